@@ -1,0 +1,103 @@
+//! The manifests that `check` and `fix` are given, laid over the cluster.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use anyhow::{Result, ensure};
+use clap::Args;
+
+use super::Global;
+use super::source::SourceArgs;
+use crate::cluster::Cluster;
+use crate::model::meta::{HELM_NAMESPACE, HELM_RELEASE};
+use crate::model::{Object, ObjectRef};
+use crate::sources::files;
+use crate::sources::manifests::location::Origin;
+use crate::sources::manifests::{self, Entry, Problem};
+
+#[derive(Args)]
+pub struct InputArgs {
+    /// Files or directories of manifests; - is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    source: SourceArgs,
+    /// Read the cluster of the current kubeconfig context
+    #[arg(long)]
+    live: bool,
+    /// The namespace of objects that name none
+    #[arg(short, long, default_value = "default")]
+    namespace: String,
+    /// The Helm release that the manifests replace
+    #[arg(long, value_name = "NAME")]
+    release: Option<String>,
+}
+
+#[derive(Default)]
+pub struct Input {
+    /// In the order read. Of several with one identity, the last counts, as it would in an apply.
+    pub objects: Vec<Object>,
+    pub origins: HashMap<ObjectRef, Origin>,
+    pub problems: Vec<Problem>,
+    /// Objects of kinds that no rule reads.
+    pub others: usize,
+    pub not_kubernetes: usize,
+    pub before: Cluster,
+    pub after: Cluster,
+}
+
+impl InputArgs {
+    pub fn read(&self, global: &Global) -> Result<Input> {
+        let before = self.source.load(global, self.live || self.source.kubeconfig.is_some())?;
+        let mut input = Input { after: before.clone(), before, ..Input::default() };
+        let mut positions = HashMap::new();
+        manifests::read(&self.paths, &self.namespace, &mut |entry| match entry {
+            Entry::Object(mut object, origin) => {
+                self.stamp(&mut object);
+                input.origins.insert(object.id(), origin);
+                let position = *positions.entry(object.id()).or_insert(input.objects.len());
+                match input.objects.get_mut(position) {
+                    Some(earlier) => *earlier = object,
+                    None => input.objects.push(object),
+                }
+            }
+            Entry::Custom { namespace } => {
+                input.after.with_custom_resources.insert(namespace);
+                input.others += 1;
+            }
+            Entry::Other => input.others += 1,
+            Entry::NotKubernetes => input.not_kubernetes += 1,
+            Entry::Problem(problem) => input.problems.push(problem),
+        });
+        ensure!(
+            input.objects.len() + input.others + input.problems.len() > 0,
+            "no Kubernetes object was found in the input"
+        );
+        self.remove_replaced(&mut input.after);
+        files::add(&mut input.after, input.objects.iter().cloned());
+        Ok(input)
+    }
+
+    /// Helm adds its release annotations as it installs, so `helm template` does not show them.
+    fn stamp(&self, object: &mut Object) {
+        if let Some(release) = self.release.as_ref().filter(|_| !object.meta().is_hook()) {
+            let annotations = &mut object.meta_mut().annotations;
+            annotations.insert(HELM_RELEASE, release);
+            annotations.insert(HELM_NAMESPACE, &self.namespace);
+        }
+    }
+
+    /// An upgrade deletes what the release no longer has.
+    fn remove_replaced(&self, cluster: &mut Cluster) {
+        let Some(release) = self.release.as_deref() else { return };
+        let is_replaced = |object: &Object| {
+            let says = |key, value| object.meta().annotation(key) == Some(value);
+            says(HELM_RELEASE, release)
+                && says(HELM_NAMESPACE, &self.namespace)
+                && !says("helm.sh/resource-policy", "keep")
+                && object.meta().owner().is_none()
+        };
+        let replaced: Vec<ObjectRef> = cluster.objects("").filter(is_replaced).map(|object| object.id()).collect();
+        replaced.iter().for_each(|id| cluster.remove(id));
+    }
+}

@@ -1,0 +1,90 @@
+//! The command line.
+
+mod check;
+mod input;
+mod output;
+mod serve;
+mod source;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{Args, Parser, Subcommand};
+
+use crate::engine::Engine;
+use crate::engine::config::{Config, expect_one_of};
+use crate::model::text::printable;
+use crate::report::reference;
+use crate::rules;
+
+/// The exit status for findings at or above `--fail-on`.
+const FOUND: u8 = 1;
+/// The exit status for a job that could not be done.
+const FAILED: u8 = 2;
+
+/// Stops Kubernetes specs that can never work, and explains the cause and the cure
+#[derive(Parser)]
+#[command(version)]
+struct Cli {
+    #[command(subcommand)]
+    command: Command,
+    #[command(flatten)]
+    global: Global,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+struct Global {
+    /// Configuration file: actions, exemptions and patches
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    #[command(flatten)]
+    eks: source::EksArgs,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run the admission webhook
+    Serve(serve::Serve),
+    /// Check manifests before they are applied
+    Check(check::Check),
+    /// List the rules
+    Rules,
+    /// Say what a rule finds and how to cure it
+    Explain {
+        /// A rule id such as schedule/too-large, or a family
+        rule: String,
+    },
+}
+
+impl Global {
+    fn engine(&self) -> Result<Engine> {
+        Config::load(self.config.as_deref()).map(Engine::new)
+    }
+}
+
+/// Runs the command in the process's arguments. The status is 0 if clean, 1 on findings, and 2 if the job could not be done.
+pub fn run() -> ExitCode {
+    let Cli { command, global } = Cli::parse();
+    let _ = crate::webhook::tls::provider().install_default();
+    let status = match command {
+        Command::Serve(serve) => serve.run(&global),
+        Command::Check(check) => check.run(&global),
+        Command::Rules => global.engine().and_then(|_| output::print(&reference::table())),
+        Command::Explain { rule } => explain(&rule),
+    };
+    status.unwrap_or_else(|error| {
+        output::complain(&printable(&format!("{error:#}")));
+        ExitCode::from(FAILED)
+    })
+}
+
+fn explain(name: &str) -> Result<ExitCode> {
+    expect_one_of("rule", name, rules::all().flat_map(|rule| [rule.id(), rules::family_of(rule.id())]))?;
+    let named = rules::all().filter(|rule| rule.id() == name || rules::family_of(rule.id()) == name);
+    output::print(&named.map(reference::section).collect::<Vec<_>>().join("\n"))
+}

@@ -1,0 +1,63 @@
+//! Writes results, and turns them into an exit status.
+
+use std::io::{self, BufWriter, ErrorKind, Write};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::{Args, ValueEnum};
+
+use super::{FAILED, FOUND};
+use crate::engine::batch::Severity;
+use crate::model::text::printable;
+use crate::report::{Format, Report};
+
+#[derive(Args)]
+pub struct OutputArgs {
+    /// Output format
+    #[arg(long, value_enum, default_value = "text")]
+    format: Format,
+    /// The least finding that makes the exit status 1
+    #[arg(long, value_enum, default_value = "error", value_name = "LEVEL")]
+    fail_on: FailOn,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum FailOn {
+    Error,
+    Warning,
+    Never,
+}
+
+impl OutputArgs {
+    pub fn finish(&self, report: Report) -> Result<ExitCode> {
+        to_stdout(|out| report.write(self.format, out))?;
+        report.problems.iter().for_each(|problem| complain(&printable(&problem.to_string())));
+        let failing = match self.fail_on {
+            FailOn::Error => report.count(Severity::Error),
+            FailOn::Warning => report.entries.len(),
+            FailOn::Never => 0,
+        };
+        Ok(match (report.problems.is_empty(), failing) {
+            (false, _) => FAILED.into(),
+            (true, 0) => ExitCode::SUCCESS,
+            (true, _) => FOUND.into(),
+        })
+    }
+}
+
+/// Colour follows the terminal and `NO_COLOR`. A reader that has gone away, like `head`, is no error.
+pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(anstream::stdout().lock());
+    match write(&mut out).and_then(|()| out.flush()) {
+        Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
+        result => result.context("cannot write the output"),
+    }
+}
+
+pub fn print(text: &str) -> Result<ExitCode> {
+    to_stdout(|out| out.write_all(text.as_bytes())).map(|()| ExitCode::SUCCESS)
+}
+
+pub fn complain(message: &str) {
+    let _ = writeln!(io::stderr(), "error: {message}");
+}

@@ -1,0 +1,290 @@
+//! The nodes and the pods on them. Replicas share one shape, and each node keeps its totals.
+
+use std::sync::Arc;
+
+use imbl::OrdMap;
+
+use crate::model::node::Node;
+use crate::model::pod::{HostPort, PodTerm};
+use crate::model::workload::Workload;
+use crate::model::{Kind, Labels, ObjectRef, Quantity, Resources, hash_of};
+
+/// All that other pods can notice of a pod, apart from its node.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct Shape {
+    pub namespace: String,
+    pub labels: Labels,
+    /// The workload that it belongs to: the Deployment rather than the ReplicaSet, or the Pod itself.
+    pub workload: Option<(Kind, String)>,
+    /// As the scheduler counts them, with one of `pods`.
+    pub requests: Resources,
+    pub limits: Resources,
+    pub host_ports: Vec<HostPort>,
+    pub anti_affinity: Vec<PodTerm>,
+    pub claims: Vec<String>,
+    pub priority: i32,
+    pub terminating: bool,
+    pub ready: bool,
+}
+
+impl Shape {
+    fn of(pod: &Workload) -> Self {
+        let spec = pod.pod();
+        // A stored pod has its defaults, but a hand-written one may give only limits.
+        let requested: Vec<Resources> = (spec.all_containers())
+            .map(|(_, container)| {
+                let mut requests = container.resources.requests.clone();
+                requests.fill_from(&container.resources.limits);
+                requests
+            })
+            .collect();
+        let with_overhead = |mut amounts: Resources, containers: Resources| {
+            amounts.fill_from(&containers);
+            amounts.add(&spec.overhead);
+            amounts
+        };
+        let limits = spec.total(spec.all_containers().map(|(_, container)| &container.resources.limits));
+        Self {
+            namespace: pod.metadata.namespace.clone(),
+            labels: pod.metadata.labels.clone(),
+            workload: workload_of(pod),
+            requests: as_scheduled(with_overhead(spec.resources.requests.clone(), spec.total(requested.iter()))),
+            limits: with_overhead(spec.resources.limits.clone(), limits),
+            host_ports: spec.host_ports(),
+            anti_affinity: spec.affinity.pod_anti_affinity.required.clone(),
+            claims: spec.claim_names().map(str::to_owned).collect(),
+            priority: spec.priority.unwrap_or(0),
+            terminating: pod.metadata.is_terminating(),
+            ready: pod.has_condition("Ready"),
+        }
+    }
+
+    pub fn belongs_to(&self, workload: &Workload) -> bool {
+        self.workload.as_ref().is_some_and(|(kind, name)| *kind == workload.kind && *name == workload.metadata.name)
+            && self.namespace == workload.metadata.namespace
+    }
+
+    pub fn is_daemon(&self) -> bool {
+        matches!(self.workload, Some((Kind::DaemonSet, _)))
+    }
+}
+
+/// Requests as the scheduler counts them: whole units of all but CPU, nothing for zero, and one pod.
+pub fn as_scheduled(mut requests: Resources) -> Resources {
+    requests.retain(|name, amount| {
+        if name != "cpu" {
+            *amount = Quantity::from_milli(amount.units().saturating_mul(1000));
+        }
+        amount.is_positive()
+    });
+    requests.insert("pods", Quantity::from_units(1));
+    requests
+}
+
+fn workload_of(pod: &Workload) -> Option<(Kind, String)> {
+    let Some(owner) = pod.metadata.owner().filter(|_| pod.is_derived()) else {
+        return Some((Kind::Pod, pod.metadata.name.clone()));
+    };
+    // A ReplicaSet is named after its Deployment or Rollout and the hash that its pods are labelled with.
+    let parents = [("pod-template-hash", Kind::Deployment), ("rollouts-pod-template-hash", Kind::Rollout)];
+    let parent = parents.into_iter().find_map(|(label, kind)| {
+        let name = owner.name.strip_suffix(pod.metadata.labels.value(label)?)?.strip_suffix('-')?;
+        Some((kind, name.to_owned()))
+    });
+    parent.or_else(|| Some((owner.known_kind()?, owner.name.clone())))
+}
+
+/// The pods of one shape.
+#[derive(Clone)]
+pub struct Group {
+    pub shape: Arc<Shape>,
+    /// The node of each pod; empty for a pod that has none yet.
+    pub nodes: Vec<Arc<str>>,
+}
+
+/// A node and its load. Pods may be seen before their node, or outlive it.
+#[derive(Clone, Default)]
+pub struct Host {
+    pub node: Option<Arc<Node>>,
+    pub requested: Resources,
+    pub pods: Vec<Arc<Shape>>,
+}
+
+impl Host {
+    pub fn add(&mut self, pod: Arc<Shape>) {
+        self.requested.add(&pod.requests);
+        self.pods.push(pod);
+    }
+
+    pub fn remove(&mut self, pod: &Arc<Shape>) {
+        self.requested.subtract(&pod.requests);
+        remove_one(&mut self.pods, |each| Arc::ptr_eq(each, pod));
+    }
+}
+
+/// Hashes of a shape's workload and of the whole shape, so that a workload's groups lie side by side.
+type ShapeId = (u64, u64);
+
+#[derive(Clone)]
+struct Entry {
+    shape: ShapeId,
+    node: Arc<str>,
+}
+
+#[derive(Clone, Default)]
+struct InNamespace {
+    pods: OrdMap<Arc<str>, Entry>,
+    groups: OrdMap<ShapeId, Arc<Group>>,
+}
+
+/// Finished pods use nothing, and are left out.
+#[derive(Clone, Default)]
+pub struct Pods {
+    hosts: OrdMap<Arc<str>, Arc<Host>>,
+    namespaces: OrdMap<Arc<str>, InNamespace>,
+    /// The shapes that have anti-affinity, under a label that each of their terms requires.
+    repelling: OrdMap<(u64, ShapeId), Arc<Shape>>,
+    eks_nodes: usize,
+}
+
+impl Pods {
+    pub fn hosts(&self) -> impl Iterator<Item = (&Arc<Node>, &Host)> {
+        self.hosts.values().filter_map(|host| Some((host.node.as_ref()?, host.as_ref())))
+    }
+
+    pub fn host(&self, name: &str) -> Option<(&Arc<Node>, &Host)> {
+        self.hosts.get(name).and_then(|host| Some((host.node.as_ref()?, host.as_ref())))
+    }
+
+    pub fn nodes(&self) -> impl Iterator<Item = &Arc<Node>> {
+        self.hosts().map(|(node, _)| node)
+    }
+
+    pub fn has_eks_nodes(&self) -> bool {
+        self.eks_nodes > 0
+    }
+
+    pub fn groups_in<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Group> + use<'a> {
+        self.namespaces.get(namespace).into_iter().flat_map(|each| each.groups.values().map(Arc::as_ref))
+    }
+
+    /// The namespaces that have pods.
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.namespaces.keys().map(Arc::as_ref)
+    }
+
+    pub fn groups_of<'a>(&'a self, workload: &'a Workload) -> impl Iterator<Item = &'a Group> {
+        let owner = hash_of(Some((&workload.kind, workload.metadata.name.as_str())));
+        let groups =
+            self.namespaces.get(workload.namespace()).map(|each| each.groups.range((owner, 0)..=(owner, u64::MAX)));
+        groups.into_iter().flatten().map(|(_, group)| group.as_ref()).filter(|group| group.shape.belongs_to(workload))
+    }
+
+    /// The groups whose anti-affinity might select a pod. The caller tests their terms.
+    pub fn repelling(&self, pod: &Shape) -> impl Iterator<Item = &Group> {
+        let tokens = pod.labels.iter().map(hash_of).chain([ANY_LABELS]);
+        let found = tokens.flat_map(|token| self.repelling.range((token, (0, 0))..=(token, (u64::MAX, u64::MAX))));
+        let mut shapes: Vec<(ShapeId, &Shape)> = found.map(|((_, id), shape)| (*id, shape.as_ref())).collect();
+        shapes.sort_unstable_by_key(|(id, _)| *id);
+        shapes.dedup_by_key(|(id, _)| *id);
+        shapes
+            .into_iter()
+            .filter_map(|(id, shape)| self.namespaces.get(shape.namespace.as_str())?.groups.get(&id).map(Arc::as_ref))
+    }
+
+    pub(super) fn ids(&self) -> impl Iterator<Item = ObjectRef> {
+        self.namespaces
+            .iter()
+            .flat_map(|(namespace, each)| each.pods.keys().map(|name| ObjectRef::new(Kind::Pod, namespace, name)))
+    }
+
+    pub(super) fn insert_node(&mut self, node: Arc<Node>) {
+        self.eks_nodes += usize::from(node.is_eks());
+        let host = Arc::make_mut(self.hosts.entry(node.name().into()).or_default());
+        self.eks_nodes -= usize::from(host.node.replace(node).is_some_and(|old| old.is_eks()));
+    }
+
+    pub(super) fn remove_node(&mut self, name: &str) {
+        if let Some(host) = self.hosts.get_mut(name).map(Arc::make_mut) {
+            self.eks_nodes -= usize::from(host.node.take().is_some_and(|old| old.is_eks()));
+            if host.pods.is_empty() {
+                self.hosts.remove(name);
+            }
+        }
+    }
+
+    pub(super) fn insert_pod(&mut self, pod: &Workload) {
+        if pod.is_finished() {
+            self.remove_pod(pod.namespace(), &pod.metadata.name);
+        } else {
+            self.place(&pod.metadata.name, Shape::of(pod), &pod.pod().node_name);
+        }
+    }
+
+    /// Adds or replaces a pod. `node` is empty for one that is not scheduled.
+    pub fn place(&mut self, name: &str, shape: Shape, node: &str) {
+        let hash = (hash_of(shape.workload.as_ref().map(|(kind, name)| (kind, name.as_str()))), hash_of(&shape));
+        let stored = self.namespaces.get(shape.namespace.as_str()).and_then(|each| each.pods.get(name));
+        if stored.is_some_and(|entry| entry.shape == hash && &*entry.node == node) {
+            return;
+        }
+        self.remove_pod(&shape.namespace, name);
+        let node: Arc<str> = self.hosts.get_key_value(node).map_or_else(|| node.into(), |(shared, _)| shared.clone());
+        let namespace = self.namespaces.entry(shape.namespace.as_str().into()).or_default();
+        let group = namespace
+            .groups
+            .entry(hash)
+            .or_insert_with(|| Arc::new(Group { shape: Arc::new(shape), nodes: Vec::new() }));
+        let shape = group.shape.clone();
+        Arc::make_mut(group).nodes.push(node.clone());
+        namespace.pods.insert(name.into(), Entry { shape: hash, node: node.clone() });
+        for token in repelled_labels(&shape) {
+            self.repelling.entry((token, hash)).or_insert_with(|| shape.clone());
+        }
+        if !node.is_empty() {
+            Arc::make_mut(self.hosts.entry(node).or_default()).add(shape);
+        }
+    }
+
+    pub fn remove_pod(&mut self, namespace_name: &str, name: &str) {
+        let Some(namespace) = self.namespaces.get_mut(namespace_name) else { return };
+        let Some(entry) = namespace.pods.remove(name) else { return };
+        let Some(group) = namespace.groups.get_mut(&entry.shape).map(Arc::make_mut) else { return };
+        let shape = group.shape.clone();
+        remove_one(&mut group.nodes, |node| *node == entry.node);
+        if group.nodes.is_empty() {
+            namespace.groups.remove(&entry.shape);
+            repelled_labels(&shape).for_each(|token| drop(self.repelling.remove(&(token, entry.shape))));
+        }
+        if namespace.pods.is_empty() {
+            self.namespaces.remove(namespace_name);
+        }
+        if let Some(host) = self.hosts.get_mut(&entry.node).map(Arc::make_mut) {
+            host.remove(&shape);
+            if host.node.is_none() && host.pods.is_empty() {
+                self.hosts.remove(&entry.node);
+            }
+        }
+    }
+}
+
+/// The token of an anti-affinity term that requires no single label.
+const ANY_LABELS: u64 = 0;
+
+fn repelled_labels(shape: &Shape) -> impl Iterator<Item = u64> {
+    let selectors = shape.anti_affinity.iter().filter_map(|term| term.label_selector.as_ref());
+    selectors.flat_map(|selector| {
+        let listed = selector.match_expressions.iter().find(|each| each.operator == "In");
+        match (selector.match_labels.iter().last(), listed) {
+            (Some(label), _) => vec![hash_of(label)],
+            (None, Some(listed)) => listed.values.iter().map(|value| hash_of((listed.key.as_str(), value))).collect(),
+            (None, None) => vec![ANY_LABELS],
+        }
+    })
+}
+
+fn remove_one<T>(items: &mut Vec<T>, is_it: impl Fn(&T) -> bool) {
+    if let Some(at) = items.iter().position(is_it) {
+        items.swap_remove(at);
+    }
+}

@@ -1,0 +1,45 @@
+//! The templates that workloads can be rolled back to, kept as fingerprints.
+
+use imbl::OrdMap;
+
+use crate::model::pod::PodTemplate;
+use crate::model::workload::Workload;
+use crate::model::{Kind, Meta, ObjectRef, hash_of};
+
+#[derive(Clone, Default)]
+pub struct Revisions {
+    /// For each ReplicaSet and ControllerRevision, a hash of its owner and template.
+    by_namespace: OrdMap<String, OrdMap<(Kind, String), u64>>,
+}
+
+impl Revisions {
+    /// Whether the workload's template is one that it has had before.
+    pub fn retains(&self, workload: &Workload) -> bool {
+        let wanted =
+            hash_of((workload.kind.name(), workload.metadata.name.as_str(), workload.spec.template.fingerprint()));
+        self.by_namespace
+            .get(workload.namespace())
+            .is_some_and(|revisions| revisions.values().any(|hash| *hash == wanted))
+    }
+
+    pub(super) fn insert(&mut self, kind: Kind, meta: &Meta, template: &PodTemplate) {
+        let Some(owner) = meta.owner() else { return self.remove(&ObjectRef::of(kind, meta)) };
+        let hash = hash_of((owner.kind.as_str(), owner.name.as_str(), template.fingerprint()));
+        self.by_namespace.entry(meta.namespace.clone()).or_default().insert((kind, meta.name.clone()), hash);
+    }
+
+    pub(super) fn remove(&mut self, id: &ObjectRef) {
+        if let Some(revisions) = self.by_namespace.get_mut(&id.namespace) {
+            revisions.remove(&(id.kind, id.name.clone()));
+            if revisions.is_empty() {
+                self.by_namespace.remove(&id.namespace);
+            }
+        }
+    }
+
+    pub(super) fn ids(&self, kind: Kind, within: &str) -> Vec<ObjectRef> {
+        let namespaces = self.by_namespace.iter().filter(|(namespace, _)| within.is_empty() || *namespace == within);
+        let all = namespaces.flat_map(|(namespace, revisions)| revisions.keys().map(move |key| (namespace, key)));
+        all.filter(|(_, key)| key.0 == kind).map(|(namespace, key)| ObjectRef::new(kind, namespace, &key.1)).collect()
+    }
+}

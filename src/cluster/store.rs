@@ -1,0 +1,212 @@
+//! Objects of one kind, by namespace and name, with a secondary index.
+
+use std::borrow::Cow;
+use std::sync::Arc;
+
+use imbl::OrdMap;
+
+use crate::model::config_map::ConfigMap;
+use crate::model::ingress::Ingress;
+use crate::model::service::Service;
+use crate::model::storage::PersistentVolume;
+use crate::model::workload::Workload;
+use crate::model::{Kind, Labels, Meta, hash_of};
+
+/// Something that an object can be looked up by. Tokens are hashes, so a lookup must check what it finds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Token(u64);
+
+impl Token {
+    pub fn new(purpose: &str, scope: &str, value: &str) -> Self {
+        Self(hash_of((purpose, scope, value)))
+    }
+
+    pub fn labels<'a>(namespace: &'a str, labels: &'a Labels) -> impl Iterator<Item = Self> + 'a {
+        labels.iter().map(move |(key, value)| Self::new(key, namespace, value))
+    }
+}
+
+pub trait HasMeta {
+    fn meta(&self) -> &Meta;
+}
+
+pub trait Stored: HasMeta {
+    /// Index an object under its rarest token alone, for lookups that present all the tokens it could have.
+    const RAREST_TOKEN_ONLY: bool = false;
+
+    fn key(&self) -> Cow<'_, str> {
+        Cow::Borrowed(&self.meta().name)
+    }
+
+    fn tokens(&self) -> Vec<Token> {
+        Vec::new()
+    }
+}
+
+pub struct Store<T> {
+    objects: OrdMap<Arc<str>, OrdMap<Arc<str>, Arc<T>>>,
+    index: OrdMap<Token, Arc<Vec<Arc<T>>>>,
+}
+
+impl<T> Default for Store<T> {
+    fn default() -> Self {
+        Self { objects: OrdMap::new(), index: OrdMap::new() }
+    }
+}
+
+impl<T> Clone for Store<T> {
+    fn clone(&self) -> Self {
+        Self { objects: self.objects.clone(), index: self.index.clone() }
+    }
+}
+
+impl<T: Stored> Store<T> {
+    pub fn get(&self, namespace: &str, key: &str) -> Option<&Arc<T>> {
+        self.objects.get(namespace)?.get(key)
+    }
+
+    /// An object of a kind that has no namespaces.
+    pub fn named(&self, name: &str) -> Option<&Arc<T>> {
+        self.get("", name)
+    }
+
+    pub fn all(&self) -> impl Iterator<Item = &Arc<T>> {
+        self.objects.values().flat_map(OrdMap::values)
+    }
+
+    pub fn in_namespace<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
+        self.objects.get(namespace).into_iter().flat_map(OrdMap::values)
+    }
+
+    /// The objects of a namespace, or of all if it is empty.
+    pub fn within<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
+        let everywhere = namespace.is_empty().then(|| self.all());
+        let one = (!namespace.is_empty()).then(|| self.in_namespace(namespace));
+        everywhere.into_iter().flatten().chain(one.into_iter().flatten())
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
+    /// The objects under a token, in no fixed order.
+    pub fn indexed(&self, token: Token) -> &[Arc<T>] {
+        self.index.get(&token).map_or(&[], |bucket| bucket.as_slice())
+    }
+
+    pub(super) fn insert(&mut self, object: Arc<T>) {
+        let (namespace, key) = (object.meta().namespace.as_str(), object.key());
+        self.remove(namespace, &key);
+        let mut tokens = object.tokens();
+        tokens.sort_unstable();
+        tokens.dedup();
+        if T::RAREST_TOKEN_ONLY {
+            tokens = tokens.into_iter().min_by_key(|token| self.indexed(*token).len()).into_iter().collect();
+        }
+        for token in tokens {
+            Arc::make_mut(self.index.entry(token).or_default()).push(object.clone());
+        }
+        self.objects.entry(namespace.into()).or_default().insert(key.as_ref().into(), object.clone());
+    }
+
+    pub(super) fn remove(&mut self, namespace: &str, key: &str) {
+        let Some(old) = self.get(namespace, key).cloned() else { return };
+        if let Some(objects) = self.objects.get_mut(namespace) {
+            objects.remove(key);
+            if objects.is_empty() {
+                self.objects.remove(namespace);
+            }
+        }
+        for token in old.tokens() {
+            let Some(at) = self.indexed(token).iter().position(|each| Arc::ptr_eq(each, &old)) else { continue };
+            match self.index.get_mut(&token) {
+                Some(bucket) if bucket.len() > 1 => drop(Arc::make_mut(bucket).swap_remove(at)),
+                _ => drop(self.index.remove(&token)),
+            }
+        }
+    }
+}
+
+macro_rules! has_meta {
+    ($($projection:ty),* $(,)?) => {$(
+        impl HasMeta for $projection {
+            fn meta(&self) -> &Meta {
+                &self.metadata
+            }
+        }
+    )*};
+}
+
+macro_rules! unindexed {
+    ($($module:ident::$projection:ident),* $(,)?) => {$(
+        has_meta!(crate::model::$module::$projection);
+        impl Stored for crate::model::$module::$projection {}
+    )*};
+}
+
+has_meta!(Workload, Service, Ingress, ConfigMap, PersistentVolume);
+unindexed!(
+    policy::Namespace,
+    policy::LimitRange,
+    policy::ResourceQuota,
+    policy::PriorityClass,
+    policy::RuntimeClass,
+    policy::DeviceClass,
+    policy::MutatingWebhookConfiguration,
+    storage::PersistentVolumeClaim,
+    storage::StorageClass,
+    karpenter::NodePool,
+    karpenter::NodeClass,
+    eksctl::ClusterConfig,
+);
+
+pub fn workload_key(kind: Kind, name: &str) -> String {
+    [kind.name(), "/", name].concat()
+}
+
+/// The last part of an image's repository: `controller` for `public.ecr.aws/karpenter/controller:1.5.0`.
+pub fn image_name(image: &str) -> &str {
+    image.rsplit('/').next().and_then(|name| name.split([':', '@']).next()).unwrap_or(image)
+}
+
+impl Stored for Workload {
+    fn key(&self) -> Cow<'_, str> {
+        workload_key(self.kind, &self.metadata.name).into()
+    }
+
+    fn tokens(&self) -> Vec<Token> {
+        let images = self.pod().containers.iter().map(|each| Token::new("image", "", image_name(&each.image)));
+        let kind =
+            matches!(self.kind, Kind::DaemonSet | Kind::Rollout).then(|| Token::new("kind", "", self.kind.name()));
+        Token::labels(self.namespace(), self.pod_labels()).chain(images).chain(kind).collect()
+    }
+}
+
+impl Stored for Service {
+    const RAREST_TOKEN_ONLY: bool = true;
+
+    fn tokens(&self) -> Vec<Token> {
+        Token::labels(&self.metadata.namespace, &self.spec.selector).collect()
+    }
+}
+
+impl Stored for Ingress {
+    fn tokens(&self) -> Vec<Token> {
+        self.routes().map(|route| Token::new("backend", &self.metadata.namespace, &route.service.name)).collect()
+    }
+}
+
+impl Stored for ConfigMap {
+    fn tokens(&self) -> Vec<Token> {
+        self.autoscaler.iter().map(|_| Token::new("autoscaler", "", "")).collect()
+    }
+}
+
+impl Stored for PersistentVolume {
+    fn tokens(&self) -> Vec<Token> {
+        vec![match &self.spec.claim_ref {
+            Some(claim) => Token::new("claim", &claim.namespace, &claim.name),
+            None => Token::new("free", "", &self.spec.storage_class_name),
+        }]
+    }
+}

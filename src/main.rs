@@ -1,0 +1,5 @@
+//! The `foregate` command.
+
+fn main() -> std::process::ExitCode {
+    foregate::run()
+}

@@ -1,0 +1,135 @@
+//! What is kept of a container's arguments and environment, either of which may hold secrets.
+
+use serde::{Deserialize, Serialize};
+
+use super::ValueFrom;
+
+/// Flags of the ingress and load balancer controllers that change a verdict.
+const CONTROLLER_FLAGS: &[&str] = &[
+    "--cluster-name",
+    "--configmap",
+    "--controller-class",
+    "--default-load-balancer-scheme",
+    "--default-ssl-certificate",
+    "--default-target-type",
+    "--disable-ingress-class-annotation",
+    "--disable-ingress-group-name-annotation",
+    "--enable-backend-security-group",
+    "--enable-manage-backend-security-group-rules",
+    "--external-managed-tags",
+    "--feature-gates",
+    "--ingress-class",
+    "--ingress-class-by-name",
+    "--load-balancer-class",
+    "--service-target-eni-security-group-tags",
+    "--tolerate-non-existent-backend-action",
+    "--tolerate-non-existent-backend-service",
+    "--watch-ingress-without-class",
+    "--watch-namespace",
+];
+const PORT_FLAG: &str = "--port=";
+
+/// The controller flags and the listening ports of a command line, each as `--flag=value`.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "Vec<String>")]
+pub struct Arguments(Vec<String>);
+
+impl Arguments {
+    /// The value of a controller flag such as `--ingress-class`. A bare flag reads as `true`.
+    pub fn flag(&self, name: &str) -> Option<&str> {
+        self.0.iter().rev().find_map(|flag| flag.strip_prefix(name)?.strip_prefix('='))
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = u16> {
+        self.0.iter().filter_map(|flag| flag.strip_prefix(PORT_FLAG)?.parse().ok())
+    }
+}
+
+impl From<Vec<String>> for Arguments {
+    fn from(arguments: Vec<String>) -> Self {
+        let mut kept = Vec::new();
+        // A shell script is one argument of many words.
+        let mut words = arguments.iter().flat_map(|argument| argument.split_whitespace()).peekable();
+        while let Some(word) = words.next() {
+            let following = words.peek().copied().filter(|next| !next.starts_with('-'));
+            let (name, value) = word.split_once('=').map_or((word, following), |(name, value)| (name, Some(value)));
+            if CONTROLLER_FLAGS.contains(&name) {
+                kept.push(format!("{name}={}", value.unwrap_or("true")));
+            } else if let Some(port) = own_address(word.rsplit('=').next().unwrap_or(word)) {
+                kept.push(format!("{PORT_FLAG}{port}"));
+            } else if let Some(port) = value.and_then(|value| value.parse::<u16>().ok()).filter(|_| is_port_flag(name))
+            {
+                kept.push(format!("{PORT_FLAG}{port}"));
+            }
+        }
+        Self(kept)
+    }
+}
+
+fn is_port_flag(name: &str) -> bool {
+    name == "-p"
+        || name == "http.server"
+        || ["port", "listen"].iter().any(|end| name.to_ascii_lowercase().ends_with(end))
+}
+
+/// The port of an address that can only be the container's own, such as `:8080` or `0.0.0.0:8080`.
+fn own_address(text: &str) -> Option<u16> {
+    let (host, port) = text.trim_end_matches('/').rsplit_once(':')?;
+    let host = host.rsplit('/').next().unwrap_or(host);
+    matches!(host, "" | "0.0.0.0" | "[::]" | "+" | "*").then(|| port.parse().ok())?
+}
+
+/// An environment variable without its value.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "WrittenEnvVar", rename_all = "camelCase")]
+pub struct EnvVar {
+    pub name: String,
+    pub value_from: Option<Box<ValueFrom>>,
+    /// The port that a variable such as `PORT` tells the program to listen on.
+    pub listen_port: Option<u16>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct WrittenEnvVar {
+    name: String,
+    value: Option<serde_json::Value>,
+    value_from: Option<Box<ValueFrom>>,
+    listen_port: Option<u16>,
+}
+
+impl From<WrittenEnvVar> for EnvVar {
+    fn from(written: WrittenEnvVar) -> Self {
+        let ends = ["HTTP_PORT", "HTTPS_PORT", "GRPC_PORT", "SERVER_PORT", "LISTEN_PORT", "APP_PORT", "METRICS_PORT"];
+        let names_port = written.name == "PORT" || ends.iter().any(|end| written.name.ends_with(end));
+        let value = written.value.as_ref().and_then(serde_json::Value::as_str).unwrap_or_default();
+        let port = own_address(value).or_else(|| value.parse().ok().filter(|_| names_port));
+        Self { listen_port: written.listen_port.or(port), name: written.name, value_from: written.value_from }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::{from_value, json, to_value};
+
+    use super::*;
+
+    #[test]
+    fn keeps_only_controller_flags_and_ports() {
+        let line =
+            json!(["--token=hunter2", "--ingress-class", "alb", "--metrics-addr=:9090", "run --port 81 --db=db:5432"]);
+        let kept: Arguments = from_value(line).unwrap();
+        assert_eq!(to_value(&kept).unwrap(), json!(["--ingress-class=alb", "--port=9090", "--port=81"]));
+        assert_eq!(kept.flag("--ingress-class"), Some("alb"));
+        assert_eq!(from_value::<Arguments>(to_value(&kept).unwrap()).unwrap(), kept);
+    }
+
+    #[test]
+    fn a_variable_keeps_at_most_its_listening_port() {
+        let port = |name, value| from_value::<EnvVar>(json!({"name": name, "value": value})).unwrap().listen_port;
+        assert_eq!(port("PORT", "8080"), Some(8080));
+        assert_eq!(port("ASPNETCORE_URLS", "http://+:5000"), Some(5000));
+        assert_eq!(port("DB_PORT", "5432"), None);
+        assert_eq!(port("PIN", "1234"), None);
+    }
+}

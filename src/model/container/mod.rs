@@ -1,0 +1,162 @@
+//! A container of a pod.
+
+mod command_line;
+
+use std::fmt;
+
+pub use command_line::{Arguments, EnvVar};
+
+use super::Resources;
+use super::map::Dropped;
+use super::port::{IntOrString, Protocol};
+
+projection! {
+    pub struct Container {
+        pub name: String,
+        pub image: String,
+        pub command: Arguments,
+        pub args: Arguments,
+        pub env: Vec<EnvVar>,
+        pub env_from: Vec<EnvFrom>,
+        pub ports: Vec<ContainerPort>,
+        pub resources: Requirements,
+        pub restart_policy: String,
+        pub volume_mounts: Vec<super::meta::Named>,
+        pub volume_devices: Vec<super::meta::Named>,
+        pub liveness_probe: Option<Box<Handler>>,
+        pub readiness_probe: Option<Box<Handler>>,
+        pub startup_probe: Option<Box<Handler>>,
+        pub lifecycle: Option<Box<Lifecycle>>,
+        pub security_context: Option<Box<SecurityContext>>,
+    }
+
+    pub struct ContainerPort {
+        pub name: String,
+        pub container_port: i32,
+        pub protocol: Protocol,
+        pub host_port: i32,
+        #[serde(rename = "hostIP")]
+        pub host_ip: String,
+    }
+
+    pub struct Requirements {
+        pub requests: Resources,
+        pub limits: Resources,
+    }
+
+    pub struct EnvFrom {
+        pub config_map_ref: Option<KeyRef>,
+        pub secret_ref: Option<KeyRef>,
+    }
+
+    pub struct ValueFrom {
+        pub config_map_key_ref: Option<KeyRef>,
+        pub secret_key_ref: Option<KeyRef>,
+    }
+
+    /// A ConfigMap or Secret, or one key of it.
+    pub struct KeyRef {
+        pub name: String,
+        pub key: String,
+        pub optional: bool,
+    }
+
+    /// A probe or a lifecycle hook.
+    pub struct Handler {
+        pub http_get: Option<Dial>,
+        pub tcp_socket: Option<Dial>,
+        pub grpc: Option<Dial>,
+        pub exec: Option<Dropped>,
+    }
+
+    pub struct Dial {
+        pub port: IntOrString,
+        pub host: String,
+        pub path: String,
+        pub scheme: String,
+    }
+
+    pub struct Lifecycle {
+        pub post_start: Option<Handler>,
+        pub pre_stop: Option<Handler>,
+    }
+
+    /// The security settings of a pod or of a container; each level leaves some unset.
+    pub struct SecurityContext {
+        pub privileged: Option<bool>,
+        pub allow_privilege_escalation: Option<bool>,
+        pub run_as_non_root: Option<bool>,
+        pub run_as_user: Option<i64>,
+        pub proc_mount: Option<String>,
+        pub capabilities: Capabilities,
+        pub seccomp_profile: Option<Profile>,
+        pub app_armor_profile: Option<Profile>,
+        pub se_linux_options: Option<SeLinux>,
+        pub windows_options: Option<WindowsOptions>,
+        pub sysctls: Vec<super::meta::Named>,
+    }
+
+    pub struct Capabilities {
+        pub add: Vec<String>,
+        pub drop: Vec<String>,
+    }
+
+    pub struct Profile {
+        #[serde(rename = "type")]
+        pub name: String,
+    }
+
+    pub struct SeLinux {
+        #[serde(rename = "type")]
+        pub name: String,
+        pub user: String,
+        pub role: String,
+    }
+
+    pub struct WindowsOptions {
+        pub host_process: bool,
+    }
+}
+
+impl Container {
+    /// Whether an init container keeps running beside the others.
+    pub fn is_sidecar(&self) -> bool {
+        self.restart_policy == "Always"
+    }
+
+    /// Each probe with the name of its field.
+    pub fn probes(&self) -> impl Iterator<Item = (&'static str, &Handler)> {
+        [
+            ("livenessProbe", &self.liveness_probe),
+            ("readinessProbe", &self.readiness_probe),
+            ("startupProbe", &self.startup_probe),
+        ]
+        .into_iter()
+        .filter_map(|(field, probe)| Some((field, probe.as_deref()?)))
+    }
+
+    /// Whether the command line or a variable such as `PORT` tells the program to listen on `port`.
+    pub fn is_told_to_listen_on(&self, port: i32) -> bool {
+        let from_env = self.env.iter().filter_map(|variable| variable.listen_port);
+        self.command.ports().chain(self.args.ports()).chain(from_env).any(|named| i32::from(named) == port)
+    }
+}
+
+impl Handler {
+    /// The address that it dials, with the name of its field.
+    pub fn dial(&self) -> Option<(&'static str, &Dial)> {
+        [("httpGet", &self.http_get), ("tcpSocket", &self.tcp_socket), ("grpc", &self.grpc)]
+            .into_iter()
+            .find_map(|(field, dial)| Some((field, dial.as_ref()?)))
+    }
+}
+
+impl fmt::Display for ContainerPort {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{}", self.container_port)?;
+        if self.protocol != Protocol::Tcp {
+            write!(out, "/{}", self.protocol)?;
+        }
+        if self.name.is_empty() { Ok(()) } else { write!(out, " ({})", self.name) }
+    }
+}

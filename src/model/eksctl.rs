@@ -1,0 +1,96 @@
+//! What an EKS cluster has outside Kubernetes: Fargate profiles and node groups, in eksctl's shape.
+
+use serde::{Deserialize, Deserializer};
+
+use super::map::Dropped;
+use super::node::Taint;
+use super::text::glob_matches;
+use super::{Labels, Meta};
+
+projection! {
+    pub struct ClusterConfig {
+        pub metadata: Meta,
+        pub fargate_profiles: Vec<FargateProfile>,
+        pub managed_node_groups: Vec<NodeGroup>,
+        pub node_groups: Vec<NodeGroup>,
+        pub auto_mode_config: AutoMode,
+        pub karpenter: Option<Dropped>,
+    }
+
+    pub struct AutoMode {
+        pub enabled: bool,
+    }
+
+    pub struct FargateProfile {
+        pub name: String,
+        pub selectors: Vec<FargateSelector>,
+        pub subnets: Vec<String>,
+    }
+
+    pub struct FargateSelector {
+        pub namespace: String,
+        pub labels: Labels,
+    }
+
+    pub struct NodeGroup {
+        pub name: String,
+        pub instance_type: String,
+        pub instance_types: Vec<String>,
+        pub instances_distribution: Distribution,
+        /// With either of these, instance types and more are decided elsewhere.
+        pub instance_selector: Option<Dropped>,
+        pub launch_template: Option<Dropped>,
+        pub min_size: Option<i32>,
+        pub max_size: Option<i32>,
+        pub desired_capacity: Option<i32>,
+        pub labels: Labels,
+        #[serde(deserialize_with = "taints")]
+        pub taints: Vec<Taint>,
+        pub availability_zones: Vec<String>,
+        pub ami_family: String,
+        /// In GiB.
+        pub volume_size: Option<i64>,
+        pub spot: bool,
+    }
+
+    pub struct Distribution {
+        pub instance_types: Vec<String>,
+    }
+}
+
+/// eksctl takes a list of taints, or a map from key to `value:effect`.
+fn taints<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Taint>, D::Error> {
+    #[derive(Deserialize)]
+    #[serde(untagged, expecting = "a list of taints, or a map from key to value:effect")]
+    enum Written {
+        List(Vec<Taint>),
+        Map(Labels),
+    }
+    let from_pair = |(key, rest): (&str, &String)| {
+        let (value, effect) = rest.rsplit_once(':').unwrap_or(("", rest));
+        Taint::new(key, value, effect)
+    };
+    Ok(match Written::deserialize(input)? {
+        Written::List(taints) => taints,
+        Written::Map(pairs) => pairs.iter().map(from_pair).collect(),
+    })
+}
+
+impl FargateProfile {
+    pub fn matches(&self, namespace: &str, labels: &Labels) -> bool {
+        self.selectors.iter().any(|selector| selector.covers(namespace) && selector.unmet(labels).next().is_none())
+    }
+}
+
+impl FargateSelector {
+    pub fn covers(&self, namespace: &str) -> bool {
+        glob_matches(&self.namespace, namespace)
+    }
+
+    /// The selector's labels that a pod lacks.
+    pub fn unmet<'a>(&'a self, labels: &Labels) -> impl Iterator<Item = (&'a str, &'a String)> {
+        self.labels
+            .iter()
+            .filter(|(key, value)| !labels.iter().any(|(has, is)| glob_matches(key, has) && glob_matches(value, is)))
+    }
+}

@@ -1,0 +1,77 @@
+//! NodePools and node classes, of Karpenter and of EKS Auto Mode.
+
+use super::meta::Condition;
+use super::node::Taint;
+use super::selector::Requirement;
+use super::{Meta, Quantity, Resources};
+
+projection! {
+    pub struct NodePool {
+        pub metadata: Meta,
+        pub spec: PoolSpec,
+        pub status: PoolStatus,
+    }
+
+    pub struct PoolSpec {
+        pub template: PoolTemplate,
+        pub limits: Resources,
+        /// Set on a static pool, which does not react to pods.
+        pub replicas: Option<i64>,
+    }
+
+    pub struct PoolTemplate {
+        pub metadata: Meta,
+        pub spec: PoolNodeSpec,
+    }
+
+    pub struct PoolNodeSpec {
+        pub node_class_ref: ClassRef,
+        pub requirements: Vec<Requirement>,
+        pub taints: Vec<Taint>,
+        pub startup_taints: Vec<Taint>,
+    }
+
+    pub struct ClassRef {
+        pub group: String,
+        pub kind: String,
+        pub name: String,
+    }
+
+    pub struct PoolStatus {
+        pub resources: Resources,
+        pub conditions: Vec<Condition>,
+    }
+
+    /// Karpenter's EC2NodeClass or Auto Mode's NodeClass.
+    pub struct NodeClass {
+        pub metadata: Meta,
+        pub spec: NodeClassSpec,
+    }
+
+    pub struct NodeClassSpec {
+        pub ami_family: String,
+        pub ami_selector_terms: Vec<AmiTerm>,
+        pub block_device_mappings: Vec<BlockDevice>,
+        pub instance_store_policy: String,
+        pub ephemeral_storage: Option<EphemeralStorage>,
+        pub kubelet: Option<super::map::Dropped>,
+    }
+
+    pub struct AmiTerm {
+        pub alias: String,
+    }
+
+    pub struct BlockDevice {
+        pub device_name: String,
+        pub root_volume: bool,
+        pub ebs: Ebs,
+    }
+
+    pub struct Ebs {
+        pub volume_size: Option<Quantity>,
+    }
+
+    pub struct EphemeralStorage {
+        pub size: Option<Quantity>,
+    }
+}

@@ -1,0 +1,176 @@
+//! Object metadata: identity, ownership and the release that an object belongs to.
+
+use std::fmt;
+use std::ops::Deref;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+
+use super::{Kind, Labels};
+
+pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
+pub const HELM_NAMESPACE: &str = "meta.helm.sh/release-namespace";
+
+projection! {
+    pub struct Meta {
+        pub name: String,
+        #[serde(skip_serializing)]
+        pub generate_name: String,
+        pub namespace: String,
+        pub labels: Labels,
+        pub annotations: Annotations,
+        pub owner_references: Vec<Owner>,
+        pub creation_timestamp: Option<Timestamp>,
+        pub deletion_timestamp: Option<Timestamp>,
+    }
+
+    pub struct Owner {
+        pub api_version: String,
+        pub kind: String,
+        pub name: String,
+        pub controller: bool,
+    }
+
+    /// A reference to an object in the same namespace.
+    pub struct Named {
+        pub name: String,
+    }
+
+    pub struct Condition {
+        #[serde(rename = "type")]
+        pub name: String,
+        pub status: String,
+        pub reason: String,
+        pub message: String,
+    }
+}
+
+impl Meta {
+    /// The controlling owner, or else any owner.
+    pub fn owner(&self) -> Option<&Owner> {
+        self.owner_references.iter().find(|owner| owner.controller).or(self.owner_references.first())
+    }
+
+    pub fn annotation(&self, key: &str) -> Option<&str> {
+        self.annotations.value(key)
+    }
+
+    pub fn is_terminating(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+
+    pub fn is_hook(&self) -> bool {
+        self.annotations.has("helm.sh/hook") || self.annotations.has("argocd.argoproj.io/hook")
+    }
+
+    /// Identities of the Helm release, Argo CD application or Flux resource that delivers this object.
+    pub fn releases(&self) -> Vec<String> {
+        let pair = |tool: &str, from: &Labels, name: &str, namespace: &str| {
+            from.value(name).map(|name| format!("{tool}:{}/{name}", from.value(namespace).unwrap_or_default()))
+        };
+        let tracked = self.annotation("argocd.argoproj.io/tracking-id").and_then(|id| id.split(':').next());
+        let instances = ["argocd.argoproj.io/instance", "app.kubernetes.io/instance"].map(|key| self.labels.value(key));
+        let flux = ["kustomize", "helm"].map(|kind| {
+            let (name, namespace) =
+                (format!("{kind}.toolkit.fluxcd.io/name"), format!("{kind}.toolkit.fluxcd.io/namespace"));
+            pair(&format!("flux-{kind}"), &self.labels, &name, &namespace)
+        });
+        let argo = instances.into_iter().chain([tracked]).flatten().map(|application| format!("argo:{application}"));
+        flux.into_iter()
+            .chain([pair("helm", &self.annotations, HELM_RELEASE, HELM_NAMESPACE)])
+            .flatten()
+            .chain(argo)
+            .collect()
+    }
+}
+
+impl Owner {
+    pub fn known_kind(&self) -> Option<Kind> {
+        Kind::find(&self.api_version, &self.kind)
+    }
+}
+
+/// The annotations that some rule may read. The rest are dropped: they are large, and may hold secrets.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "Labels")]
+pub struct Annotations(Labels);
+
+/// A key is kept if it contains one of these. They are loose so that misspelt keys can be reported.
+const KEPT: &[&str] = &[
+    "foregate.dev/",
+    "helm.sh/",
+    "argocd.argoproj.io/",
+    "ingress",
+    "alb.",
+    "nginx",
+    "load-balancer",
+    "service.beta.",
+    "amazonaws.com/",
+    "is-default-class",
+    "scheduler.alpha.kubernetes.io/",
+    "cluster-autoscaler.kubernetes.io/",
+    "container.apparmor.security.beta.kubernetes.io/",
+    "pv.kubernetes.io/",
+    "volume.kubernetes.io/",
+    "volume.beta.kubernetes.io/",
+    "cert-manager.io/",
+    "kubernetes.io/tls-acme",
+    "istio.io/",
+    "linkerd.io/",
+    "inject",
+    "dapr.io/enabled",
+];
+
+impl From<Labels> for Annotations {
+    fn from(mut all: Labels) -> Self {
+        all.retain(|key, value| {
+            // Snippets and templates are free text, where people put tokens.
+            if key.contains("snippet") || key.contains("template") || key.contains("agent-inject-") {
+                value.clear();
+            }
+            KEPT.iter().any(|part| key.contains(part))
+        });
+        Self(all)
+    }
+}
+
+impl Annotations {
+    pub fn insert(&mut self, key: &str, value: &str) {
+        self.0.insert(key, value.to_owned());
+    }
+}
+
+impl Deref for Annotations {
+    type Target = Labels;
+
+    fn deref(&self) -> &Labels {
+        &self.0
+    }
+}
+
+/// The identity of an object.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct ObjectRef {
+    pub namespace: String,
+    pub kind: Kind,
+    pub name: String,
+}
+
+impl ObjectRef {
+    pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self { kind, namespace: namespace.to_owned(), name: name.to_owned() }
+    }
+
+    pub fn of(kind: Kind, meta: &Meta) -> Self {
+        Self::new(kind, &meta.namespace, &meta.name)
+    }
+}
+
+impl fmt::Display for ObjectRef {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self.namespace.as_str() {
+            "" => write!(out, "{} {}", self.kind, self.name),
+            namespace => write!(out, "{} {namespace}/{}", self.kind, self.name),
+        }
+    }
+}

@@ -1,0 +1,52 @@
+//! Projections of Kubernetes objects, and the findings that rules make about them.
+//!
+//! A projection has the wire shape of its object but only the fields that rules read. Reading one therefore
+//! drops secret values, and writing one gives an ordinary manifest that reads back the same.
+
+/// Declares structs that read and write the wire shape, with every field optional on input.
+macro_rules! projection {
+    ($($(#[$attribute:meta])* pub struct $name:ident { $($fields:tt)* })*) => {$(
+        #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, serde::Serialize, serde::Deserialize)]
+        #[serde(default, rename_all = "camelCase")]
+        $(#[$attribute])*
+        pub struct $name { $($fields)* }
+    )*};
+}
+
+pub mod autoscaler;
+pub mod config_map;
+pub mod container;
+pub mod eksctl;
+pub mod field;
+pub mod finding;
+pub mod ingress;
+pub mod karpenter;
+pub mod kind;
+pub mod map;
+pub mod meta;
+pub mod node;
+pub mod object;
+pub mod pod;
+pub mod policy;
+pub mod port;
+pub mod quantity;
+pub mod repair;
+pub mod selector;
+pub mod service;
+pub mod storage;
+pub mod text;
+pub mod version;
+pub mod workload;
+
+pub use field::FieldPath;
+pub use finding::{Basis, Finding, Verdict};
+pub use kind::Kind;
+pub use map::{Labels, Map, Resources};
+pub use meta::{Meta, ObjectRef};
+pub use object::Object;
+pub use quantity::Quantity;
+
+/// A fast hash for indexes and fingerprints. It is never stored, since it may differ between builds.
+pub fn hash_of(value: impl std::hash::Hash) -> u64 {
+    std::hash::BuildHasher::hash_one(&foldhash::quality::FixedState::default(), value)
+}

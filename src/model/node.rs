@@ -1,0 +1,127 @@
+//! Nodes and their taints.
+
+use std::fmt;
+
+use super::meta::Condition;
+use super::{Labels, Meta, Resources};
+
+pub const HOSTNAME: &str = "kubernetes.io/hostname";
+pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const COMPUTE_TYPE: &str = "eks.amazonaws.com/compute-type";
+
+projection! {
+    pub struct Node {
+        pub metadata: Meta,
+        pub spec: NodeSpec,
+        pub status: NodeStatus,
+    }
+
+    pub struct NodeSpec {
+        pub taints: Vec<Taint>,
+        pub unschedulable: bool,
+        #[serde(rename = "providerID")]
+        pub provider_id: String,
+    }
+
+    pub struct NodeStatus {
+        pub capacity: Resources,
+        pub allocatable: Resources,
+        pub conditions: Vec<Condition>,
+        pub node_info: NodeInfo,
+    }
+
+    pub struct NodeInfo {
+        pub kubelet_version: String,
+    }
+
+    pub struct Taint {
+        pub key: String,
+        pub value: String,
+        pub effect: String,
+    }
+}
+
+impl Node {
+    pub fn name(&self) -> &str {
+        &self.metadata.name
+    }
+
+    pub fn labels(&self) -> &Labels {
+        &self.metadata.labels
+    }
+
+    /// The API server defaults allocatable to capacity.
+    pub fn allocatable(&self) -> &Resources {
+        if self.status.allocatable.is_empty() { &self.status.capacity } else { &self.status.allocatable }
+    }
+
+    /// The Ready condition, if it is not true.
+    pub fn not_ready(&self) -> Option<&Condition> {
+        self.status.conditions.iter().find(|condition| condition.name == "Ready" && condition.status != "True")
+    }
+
+    pub fn is_fargate(&self) -> bool {
+        self.labels().value(COMPUTE_TYPE) == Some("fargate")
+    }
+
+    pub fn is_eks(&self) -> bool {
+        self.status.node_info.kubelet_version.contains("-eks-")
+            || self
+                .labels()
+                .keys()
+                .any(|key| key.starts_with("eks.amazonaws.com/") || key.starts_with("alpha.eksctl.io/"))
+    }
+}
+
+impl Taint {
+    pub fn new(key: &str, value: &str, effect: &str) -> Self {
+        Self { key: key.to_owned(), value: value.to_owned(), effect: effect.to_owned() }
+    }
+
+    /// Whether it keeps pods off the node, rather than only discouraging them.
+    pub fn repels(&self) -> bool {
+        self.effect == "NoSchedule" || self.effect == "NoExecute"
+    }
+
+    /// Whether it marks a passing state (starting, failing, draining) that a controller will clear.
+    pub fn is_transient(&self) -> bool {
+        const PREFIXES: [&str; 5] = [
+            "node.kubernetes.io/",
+            "node.cloudprovider.kubernetes.io/",
+            "startup-taint.cluster-autoscaler.kubernetes.io/",
+            "ignore-taint.cluster-autoscaler.kubernetes.io/",
+            "aws-node-termination-handler/",
+        ];
+        const KEYS: [&str; 5] = [
+            "ToBeDeletedByClusterAutoscaler",
+            "karpenter.sh/disrupted",
+            "karpenter.sh/disruption",
+            "karpenter.sh/unregistered",
+            "node.cluster.x-k8s.io/uninitialized",
+        ];
+        let key = self.key.as_str();
+        PREFIXES.iter().any(|prefix| key.starts_with(prefix)) || KEYS.contains(&key) || key.ends_with("not-ready")
+    }
+}
+
+impl fmt::Display for Taint {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let equals = if self.value.is_empty() { "" } else { "=" };
+        write!(out, "{}{equals}{}:{}", self.key, self.value, self.effect)
+    }
+}
+
+/// "NotReady (KubeletNotReady: cni config uninitialized)".
+pub fn describe_not_ready(ready: &Condition) -> String {
+    let words: Vec<&str> =
+        [ready.reason.as_str(), ready.message.as_str()].into_iter().filter(|word| !word.is_empty()).collect();
+    if words.is_empty() { "NotReady".to_owned() } else { format!("NotReady ({})", words.join(": ")) }
+}
+
+/// Taints that Kubernetes itself sets, and that no configuration opens.
+pub fn is_protected_taint(key: &str) -> bool {
+    key.is_empty()
+        || key.starts_with("node.kubernetes.io/")
+        || matches!(key, "node-role.kubernetes.io/control-plane" | "node-role.kubernetes.io/master")
+}

@@ -1,0 +1,216 @@
+//! An object of any kind that Foregate reads.
+
+use std::fmt;
+use std::sync::Arc;
+
+use serde::{Deserialize, Deserializer};
+use serde_json::Value;
+
+use super::workload::Workload;
+use super::{FieldPath, Kind, Meta, ObjectRef};
+
+/// Calls a macro with every kind that is stored as it is read: `Kind(type) in its store`.
+macro_rules! with_plain_kinds {
+    ($callback:ident) => {
+        $callback! {
+            Service($crate::model::service::Service) in services,
+            Ingress($crate::model::ingress::Ingress) in ingresses,
+            Namespace($crate::model::policy::Namespace) in namespaces,
+            ConfigMap($crate::model::config_map::ConfigMap) in config_maps,
+            LimitRange($crate::model::policy::LimitRange) in limit_ranges,
+            ResourceQuota($crate::model::policy::ResourceQuota) in quotas,
+            PriorityClass($crate::model::policy::PriorityClass) in priority_classes,
+            RuntimeClass($crate::model::policy::RuntimeClass) in runtime_classes,
+            PersistentVolume($crate::model::storage::PersistentVolume) in volumes,
+            PersistentVolumeClaim($crate::model::storage::PersistentVolumeClaim) in claims,
+            StorageClass($crate::model::storage::StorageClass) in storage_classes,
+            DeviceClass($crate::model::policy::DeviceClass) in device_classes,
+            MutatingWebhookConfiguration($crate::model::policy::MutatingWebhookConfiguration) in mutating_webhooks,
+            NodePool($crate::model::karpenter::NodePool) in node_pools,
+            EC2NodeClass($crate::model::karpenter::NodeClass) in ec2_node_classes,
+            NodeClass($crate::model::karpenter::NodeClass) in auto_node_classes,
+            ClusterConfig($crate::model::eksctl::ClusterConfig) in eks_configs,
+        }
+    };
+}
+pub(crate) use with_plain_kinds;
+
+macro_rules! objects {
+    ($($kind:ident($projection:ty) in $store:ident,)*) => {
+        objects! { @all Node(super::node::Node), ControllerRevision(super::workload::ControllerRevision), $($kind($projection),)* }
+    };
+    (@all $($kind:ident($projection:ty),)*) => {
+        /// Cheap to clone.
+        #[derive(Clone, Debug, PartialEq)]
+        pub enum Object {
+            Workload(Arc<Workload>),
+            $($kind(Arc<$projection>),)*
+        }
+
+        impl Object {
+            fn read<'de, D: Deserializer<'de>>(kind: Kind, input: D) -> Result<Self, D::Error> {
+                Ok(match kind {
+                    $(Kind::$kind => Self::$kind(Arc::new(Deserialize::deserialize(input)?)),)*
+                    _ => Self::Workload(Arc::new(Workload::read(kind, input)?)),
+                })
+            }
+
+            fn fields(&self) -> serde_json::Result<Value> {
+                match self {
+                    Self::Workload(workload) => workload.to_json(),
+                    $(Self::$kind(object) => serde_json::to_value(object),)*
+                }
+            }
+
+            pub fn kind(&self) -> Kind {
+                match self {
+                    Self::Workload(workload) => workload.kind,
+                    $(Self::$kind(_) => Kind::$kind,)*
+                }
+            }
+
+            pub fn meta(&self) -> &Meta {
+                match self {
+                    Self::Workload(workload) => &workload.metadata,
+                    $(Self::$kind(object) => &object.metadata,)*
+                }
+            }
+
+            pub fn meta_mut(&mut self) -> &mut Meta {
+                match self {
+                    Self::Workload(workload) => &mut Arc::make_mut(workload).metadata,
+                    $(Self::$kind(object) => &mut Arc::make_mut(object).metadata,)*
+                }
+            }
+        }
+    };
+}
+with_plain_kinds!(objects);
+
+/// A field whose value has the wrong type or form.
+#[derive(Debug)]
+pub struct ShapeError {
+    pub field: FieldPath,
+    pub problem: String,
+}
+
+impl fmt::Display for ShapeError {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.field.steps().is_empty() {
+            self.problem.fmt(out)
+        } else {
+            write!(out, "{}: {}", self.field, self.problem)
+        }
+    }
+}
+
+impl std::error::Error for ShapeError {}
+
+impl Object {
+    /// Reads JSON text. `namespace` is for an object that names none.
+    pub fn from_json(kind: Kind, json: &str, namespace: &str) -> Result<Self, ShapeError> {
+        match Self::read(kind, &mut serde_json::Deserializer::from_str(json)) {
+            Ok(object) => Ok(object.placed_in(namespace)),
+            // The slow way copes with nulls, and names the field at fault.
+            Err(_) => match serde_json::from_str(json) {
+                Ok(value) => Self::from_value(kind, value, namespace),
+                Err(error) => Err(ShapeError { field: FieldPath::default(), problem: error.to_string() }),
+            },
+        }
+    }
+
+    pub fn from_value(kind: Kind, mut value: Value, namespace: &str) -> Result<Self, ShapeError> {
+        drop_nulls(&mut value);
+        let mut track = serde_path_to_error::Track::new();
+        match Self::read(kind, serde_path_to_error::Deserializer::new(&value, &mut track)) {
+            Ok(object) => Ok(object.placed_in(namespace)),
+            Err(error) => {
+                Err(ShapeError { field: field_of(&track.path()), problem: without_value(&error.to_string()) })
+            }
+        }
+    }
+
+    /// The projection as a manifest, which reads back as an equal object.
+    pub fn to_json(&self) -> serde_json::Result<Value> {
+        let mut value = self.fields()?;
+        if let Value::Object(fields) = &mut value {
+            fields.insert("apiVersion".into(), self.kind().api_version().into());
+            fields.insert("kind".into(), self.kind().name().into());
+        }
+        drop_nulls(&mut value);
+        Ok(value)
+    }
+
+    pub fn id(&self) -> ObjectRef {
+        ObjectRef::of(self.kind(), self.meta())
+    }
+
+    pub fn as_workload(&self) -> Option<&Workload> {
+        if let Self::Workload(workload) = self { Some(workload) } else { None }
+    }
+
+    fn placed_in(mut self, namespace: &str) -> Self {
+        let kind = self.kind();
+        let meta = self.meta_mut();
+        if !kind.is_namespaced() {
+            meta.namespace.clear();
+        } else if meta.namespace.is_empty() {
+            namespace.clone_into(&mut meta.namespace);
+        }
+        if meta.name.is_empty() {
+            meta.name.clone_from(&meta.generate_name);
+        }
+        if kind == Kind::Namespace {
+            meta.labels.insert("kubernetes.io/metadata.name", meta.name.clone());
+        }
+        self
+    }
+}
+
+/// Kubernetes reads a null as an absent field, and templates leave many. A key of a data map stays, as empty.
+fn drop_nulls(value: &mut Value) {
+    match value {
+        Value::Object(fields) => fields.retain(|name, field| {
+            if let (Value::Object(keys), "data" | "stringData" | "binaryData") = (&mut *field, name.as_str()) {
+                keys.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+            }
+            drop_nulls(field);
+            !field.is_null()
+        }),
+        Value::Array(items) => items.retain_mut(|item| {
+            drop_nulls(item);
+            !item.is_null()
+        }),
+        _ => {}
+    }
+}
+
+fn field_of(path: &serde_path_to_error::Path) -> FieldPath {
+    path.iter().fold(FieldPath::default(), |field, segment| match segment {
+        serde_path_to_error::Segment::Seq { index } => field.index(*index),
+        serde_path_to_error::Segment::Map { key } => field.key(key),
+        _ => field,
+    })
+}
+
+/// Serde quotes the value that has the wrong type, and that may be a secret.
+pub fn without_value(problem: &str) -> String {
+    let parts = problem
+        .strip_prefix("invalid type: ")
+        .and_then(|rest| Some((rest.split([' ', ',']).next()?, rest.rsplit_once(", expected ")?.1)));
+    let Some((found, expected)) = parts else { return problem.to_owned() };
+    let found = match found {
+        "integer" | "floating" => "number",
+        "sequence" => "list",
+        other => other,
+    };
+    match expected {
+        "a string" if found == "number" || found == "boolean" => {
+            format!("found a {found} where a string belongs; put it in quotes")
+        }
+        "i32" | "i64" | "u32" => format!("found a {found} where a whole number belongs"),
+        "a sequence" => format!("found a {found} where a list belongs"),
+        _ if expected.starts_with("struct ") => format!("found a {found} where a map belongs"),
+        _ => format!("found a {found} where {expected} belongs"),
+    }
+}

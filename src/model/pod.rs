@@ -1,0 +1,288 @@
+//! The spec of a pod.
+
+use std::fmt;
+
+use super::container::{Container, ContainerPort, KeyRef, Requirements, SecurityContext};
+use super::map::{Dropped, Keys};
+use super::meta::Named;
+use super::node::Taint;
+use super::port::{IntOrString, Protocol};
+use super::selector::{NodeSelector, Selector};
+use super::storage::PersistentVolumeClaim;
+use super::{Labels, Meta, Resources};
+
+projection! {
+    pub struct PodTemplate {
+        pub metadata: Meta,
+        pub spec: PodSpec,
+    }
+
+    pub struct PodSpec {
+        pub containers: Vec<Container>,
+        pub init_containers: Vec<Container>,
+        pub volumes: Vec<Volume>,
+        pub resources: Requirements,
+        pub overhead: Resources,
+        pub resource_claims: Vec<Named>,
+        pub node_name: String,
+        pub node_selector: Labels,
+        pub affinity: Affinity,
+        pub tolerations: Vec<Toleration>,
+        pub topology_spread_constraints: Vec<Spread>,
+        pub scheduler_name: String,
+        pub scheduling_gates: Vec<Named>,
+        pub priority_class_name: String,
+        pub priority: Option<i32>,
+        pub preemption_policy: String,
+        pub runtime_class_name: String,
+        pub service_account_name: String,
+        /// The deprecated spelling of `serviceAccountName`.
+        pub service_account: String,
+        pub image_pull_secrets: Vec<Named>,
+        pub readiness_gates: Vec<ReadinessGate>,
+        pub subdomain: String,
+        pub active_deadline_seconds: Option<i64>,
+        pub host_network: bool,
+        #[serde(rename = "hostPID")]
+        pub host_pid: bool,
+        #[serde(rename = "hostIPC")]
+        pub host_ipc: bool,
+        pub host_users: Option<bool>,
+        pub os: Option<Named>,
+        pub security_context: Option<Box<SecurityContext>>,
+    }
+
+    pub struct ReadinessGate {
+        pub condition_type: String,
+    }
+
+    pub struct Volume {
+        pub name: String,
+        pub config_map: Option<Box<KeySource>>,
+        pub secret: Option<Box<KeySource>>,
+        pub projected: Option<Projected>,
+        pub persistent_volume_claim: Option<ClaimSource>,
+        pub ephemeral: Option<Box<Ephemeral>>,
+        pub csi: Option<super::storage::Csi>,
+        /// The name of any other volume type, such as `hostPath`.
+        #[serde(flatten)]
+        pub other: Keys,
+    }
+
+    /// A ConfigMap or Secret that is mounted.
+    pub struct KeySource {
+        pub name: String,
+        pub secret_name: String,
+        pub items: Vec<KeyRef>,
+        pub optional: bool,
+    }
+
+    pub struct Projected {
+        pub sources: Vec<ProjectedSource>,
+    }
+
+    pub struct ProjectedSource {
+        pub config_map: Option<Box<KeySource>>,
+        pub secret: Option<Box<KeySource>>,
+        pub service_account_token: Option<Dropped>,
+    }
+
+    pub struct ClaimSource {
+        pub claim_name: String,
+    }
+
+    pub struct Ephemeral {
+        pub volume_claim_template: PersistentVolumeClaim,
+    }
+
+    /// Only the required rules: preferences never keep a pod from running.
+    pub struct Affinity {
+        pub node_affinity: NodeAffinity,
+        pub pod_affinity: PodAffinity,
+        pub pod_anti_affinity: PodAffinity,
+    }
+
+    pub struct NodeAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        pub required: Option<NodeSelector>,
+    }
+
+    pub struct PodAffinity {
+        #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
+        pub required: Vec<PodTerm>,
+    }
+
+    pub struct PodTerm {
+        pub label_selector: Option<Selector>,
+        pub namespaces: Vec<String>,
+        pub namespace_selector: Option<Selector>,
+        pub topology_key: String,
+        pub match_label_keys: Vec<String>,
+        pub mismatch_label_keys: Vec<String>,
+    }
+
+    pub struct Spread {
+        pub max_skew: i32,
+        pub topology_key: String,
+        pub when_unsatisfiable: String,
+        pub label_selector: Option<Selector>,
+        pub min_domains: Option<i32>,
+        pub node_affinity_policy: String,
+        pub node_taints_policy: String,
+        pub match_label_keys: Vec<String>,
+    }
+
+    pub struct Toleration {
+        pub key: String,
+        pub operator: String,
+        pub value: String,
+        pub effect: String,
+    }
+}
+
+/// The field name of each list of containers, and a position in it.
+pub type ContainerAt = (&'static str, usize);
+
+impl PodSpec {
+    /// Every container, init containers last.
+    pub fn all_containers(&self) -> impl Iterator<Item = (ContainerAt, &Container)> + Clone {
+        [("containers", &self.containers), ("initContainers", &self.init_containers)]
+            .into_iter()
+            .flat_map(|(field, list)| list.iter().enumerate().map(move |(index, each)| ((field, index), each)))
+    }
+
+    /// The containers that run for the pod's whole life.
+    pub fn running_containers(&self) -> impl Iterator<Item = &Container> + Clone {
+        self.containers.iter().chain(self.init_containers.iter().filter(|each| each.is_sidecar()))
+    }
+
+    pub fn ports(&self) -> impl Iterator<Item = &ContainerPort> + Clone {
+        self.running_containers().flat_map(|container| &container.ports)
+    }
+
+    /// The number behind a port name.
+    pub fn named_port(&self, name: &str, protocol: Protocol) -> Option<i32> {
+        self.ports().find(|port| port.name == name && port.protocol == protocol).map(|port| port.container_port)
+    }
+
+    /// Whether anything in the spec says that the pod listens on a port.
+    pub fn listens_on(&self, number: i32, protocol: Protocol) -> bool {
+        let probed = |container: &Container| {
+            container
+                .probes()
+                .filter_map(|(_, probe)| probe.dial())
+                .any(|(_, dial)| dial.port == IntOrString::Int(number))
+        };
+        let declared = || self.ports().filter(|port| port.container_port == number);
+        if declared().next().is_some() {
+            return declared().any(|port| port.protocol == protocol)
+                || (protocol == Protocol::Tcp && self.running_containers().any(probed));
+        }
+        self.running_containers()
+            .any(|each| each.is_told_to_listen_on(number) || (protocol == Protocol::Tcp && probed(each)))
+    }
+
+    /// The ports that the pod takes on its node. On the host's network that is every declared port.
+    pub fn host_ports(&self) -> Vec<HostPort> {
+        let taken = self.ports().filter_map(|port| {
+            let number = if self.host_network && port.host_port == 0 { port.container_port } else { port.host_port };
+            let address = if port.host_ip == "0.0.0.0" { String::new() } else { port.host_ip.clone() };
+            (number > 0).then_some(HostPort { number, protocol: port.protocol, address })
+        });
+        taken.collect()
+    }
+
+    pub fn claim_names(&self) -> impl Iterator<Item = &str> {
+        self.volumes.iter().filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
+    }
+
+    /// What the pod asks of a node, given one amount for each container in the order of `all_containers`.
+    /// Init containers run one at a time, each beside the sidecars that started before it.
+    pub fn total<'a>(&self, mut amounts: impl Iterator<Item = &'a Resources>) -> Resources {
+        let (mut running, mut sidecars, mut starting) = <(Resources, Resources, Resources)>::default();
+        amounts.by_ref().take(self.containers.len()).for_each(|amount| running.add(amount));
+        for (container, amount) in self.init_containers.iter().zip(amounts) {
+            if container.is_sidecar() {
+                running.add(amount);
+                sidecars.add(amount);
+            } else {
+                let mut at_once = sidecars.clone();
+                at_once.add(amount);
+                starting.raise_to(&at_once);
+            }
+        }
+        running.raise_to(&starting);
+        running
+    }
+}
+
+impl Volume {
+    /// The field that gives the volume's type. A volume without one is an `emptyDir`.
+    pub fn type_name(&self) -> &str {
+        let known = [
+            ("configMap", self.config_map.is_some()),
+            ("secret", self.secret.is_some()),
+            ("projected", self.projected.is_some()),
+            ("persistentVolumeClaim", self.persistent_volume_claim.is_some()),
+            ("ephemeral", self.ephemeral.is_some()),
+            ("csi", self.csi.is_some()),
+        ];
+        known.iter().find(|(_, set)| *set).map(|(name, _)| *name).or(self.other.keys().next()).unwrap_or("emptyDir")
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct HostPort {
+    pub number: i32,
+    pub protocol: Protocol,
+    /// Empty for every address.
+    pub address: String,
+}
+
+impl HostPort {
+    pub fn collides_with(&self, other: &Self) -> bool {
+        (self.number, self.protocol) == (other.number, other.protocol)
+            && (self.address.is_empty() || other.address.is_empty() || self.address == other.address)
+    }
+}
+
+impl Toleration {
+    /// The narrowest toleration of a taint.
+    pub fn of(taint: &Taint) -> Self {
+        let operator = if taint.value.is_empty() { "Exists" } else { "Equal" }.to_owned();
+        Self { key: taint.key.clone(), operator, value: taint.value.clone(), effect: taint.effect.clone() }
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        (self.effect.is_empty() || self.effect == taint.effect)
+            && (self.key.is_empty() || self.key == taint.key)
+            && match self.operator.as_str() {
+                "" | "Equal" => self.value == taint.value,
+                "Gt" | "Lt" => {
+                    super::selector::Requirement::new("", &self.operator, &self.value).allows(Some(&taint.value))
+                }
+                operator => operator == "Exists",
+            }
+    }
+
+    /// The toleration as it is written in a manifest.
+    pub fn to_json(&self) -> serde_json::Value {
+        self.fields().map(|(name, text)| (name.to_owned(), serde_json::Value::from(text))).collect()
+    }
+
+    fn fields(&self) -> impl Iterator<Item = (&'static str, &str)> {
+        [("key", &self.key), ("operator", &self.operator), ("value", &self.value), ("effect", &self.effect)]
+            .into_iter()
+            .filter(|(_, text)| !text.is_empty())
+            .map(|(name, text)| (name, text.as_str()))
+    }
+}
+
+/// One line of YAML, ready to paste.
+impl fmt::Display for Toleration {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let field =
+            |(name, text)| if name == "value" { format!("{name}: {text:?}") } else { format!("{name}: {text}") };
+        write!(out, "{{{}}}", self.fields().map(field).collect::<Vec<_>>().join(", "))
+    }
+}

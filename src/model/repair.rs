@@ -1,0 +1,63 @@
+//! Edits that cure a finding.
+
+use serde_json::Value;
+
+use super::FieldPath;
+
+/// The repairs that the webhook may make. Each has a switch in the configuration.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Patch {
+    PinnedToleration,
+}
+
+impl Patch {
+    pub const ALL: &[Self] = &[Self::PinnedToleration];
+
+    /// The rules that offer it. The mutating webhook runs no others.
+    pub const fn rules(self) -> &'static [&'static str] {
+        match self {
+            Self::PinnedToleration => &["schedule/taint"],
+        }
+    }
+
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::PinnedToleration => "pinned-toleration",
+        }
+    }
+
+    /// Tolerations go on Pods, since GitOps tools compare a template's list whole.
+    pub const fn is_toleration(self) -> bool {
+        matches!(self, Self::PinnedToleration)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Edit {
+    /// Sets a field, making the maps above it as needed.
+    Set(FieldPath, Value),
+    /// Adds an item to a list, making the list as needed.
+    Append(FieldPath, Value),
+}
+
+#[derive(Clone, Debug)]
+pub struct Repair {
+    /// `None` for a suggestion, which guesses at intent or changes a written value.
+    pub patch: Option<Patch>,
+    /// What the edits do, in the past tense: "added a toleration for ...".
+    pub summary: String,
+    pub edits: Vec<Edit>,
+}
+
+impl Repair {
+    /// Supplies what the user left out, where the intent is beyond doubt.
+    pub fn patch(patch: Patch, summary: impl Into<String>, edits: Vec<Edit>) -> Self {
+        Self { patch: Some(patch), summary: summary.into(), edits }
+    }
+
+    /// Suggests another value for one field.
+    pub fn suggest(field: FieldPath, value: impl Into<Value>) -> Self {
+        let value = value.into();
+        Self { patch: None, summary: format!("set {field} to {value}"), edits: vec![Edit::Set(field, value)] }
+    }
+}

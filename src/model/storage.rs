@@ -1,0 +1,127 @@
+//! Volumes, claims and storage classes.
+
+use super::container::Requirements;
+use super::map::Keys;
+use super::meta::Named;
+use super::selector::{NodeSelector, Requirement, Selector};
+use super::{Meta, Resources};
+
+projection! {
+    pub struct PersistentVolumeClaim {
+        pub metadata: Meta,
+        pub spec: ClaimSpec,
+        pub status: Phase,
+    }
+
+    pub struct ClaimSpec {
+        pub access_modes: Vec<String>,
+        pub resources: Requirements,
+        /// `None` takes the default class, and an empty name asks for none.
+        pub storage_class_name: Option<String>,
+        pub volume_name: String,
+        pub volume_mode: Option<String>,
+        pub selector: Option<Selector>,
+    }
+
+    pub struct Phase {
+        pub phase: String,
+    }
+
+    pub struct PersistentVolume {
+        pub metadata: Meta,
+        pub spec: VolumeSpec,
+        pub status: Phase,
+    }
+
+    pub struct VolumeSpec {
+        pub access_modes: Vec<String>,
+        pub capacity: Resources,
+        pub storage_class_name: String,
+        pub volume_mode: Option<String>,
+        pub claim_ref: Option<ClaimRef>,
+        pub node_affinity: VolumeAffinity,
+        pub csi: Option<Csi>,
+        /// The names of the other fields, among them the volume's type.
+        #[serde(flatten)]
+        pub other: Keys,
+    }
+
+    pub struct ClaimRef {
+        pub namespace: String,
+        pub name: String,
+    }
+
+    pub struct VolumeAffinity {
+        pub required: Option<NodeSelector>,
+    }
+
+    pub struct Csi {
+        pub driver: String,
+        pub volume_attributes: CsiAttributes,
+        pub node_publish_secret_ref: Option<Named>,
+    }
+
+    pub struct CsiAttributes {
+        pub secret_provider_class: String,
+    }
+
+    pub struct StorageClass {
+        pub metadata: Meta,
+        pub provisioner: String,
+        pub volume_binding_mode: String,
+        pub allowed_topologies: Vec<Topology>,
+    }
+
+    pub struct Topology {
+        /// These have no operator, which means `In`.
+        pub match_label_expressions: Vec<Requirement>,
+    }
+}
+
+impl PersistentVolumeClaim {
+    /// The class as written, in the field or in the annotation that came before it.
+    pub fn class_name(&self) -> Option<&str> {
+        self.metadata.annotation("volume.beta.kubernetes.io/storage-class").or(self.spec.storage_class_name.as_deref())
+    }
+
+    pub fn has_mode(&self, mode: &str) -> bool {
+        self.spec.access_modes.iter().any(|each| each == mode)
+    }
+}
+
+impl PersistentVolume {
+    /// Whether Kubernetes could bind this volume to an unbound claim of the given class.
+    pub fn suits(&self, claim: &PersistentVolumeClaim, class: &str) -> bool {
+        let mode = |mode: &Option<String>| mode.as_deref() == Some("Block");
+        let usable = !self.metadata.is_terminating()
+            && self.spec.capacity.amount("storage") >= claim.spec.resources.requests.amount("storage")
+            && mode(&self.spec.volume_mode) == mode(&claim.spec.volume_mode);
+        usable
+            && match &self.spec.claim_ref {
+                Some(reserved) => {
+                    reserved.name == claim.metadata.name && reserved.namespace == claim.metadata.namespace
+                }
+                None => {
+                    self.spec.storage_class_name == class
+                        && claim.spec.access_modes.iter().all(|mode| self.spec.access_modes.contains(mode))
+                        && claim.spec.selector.as_ref().is_none_or(|selector| selector.matches(&self.metadata.labels))
+                }
+            }
+    }
+}
+
+impl StorageClass {
+    pub fn is_default(&self) -> bool {
+        ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"]
+            .iter()
+            .any(|key| self.metadata.annotation(key) == Some("true"))
+    }
+
+    pub fn waits_for_pod(&self) -> bool {
+        self.volume_binding_mode == "WaitForFirstConsumer"
+    }
+
+    pub fn provisions(&self) -> bool {
+        self.provisioner != "kubernetes.io/no-provisioner"
+    }
+}

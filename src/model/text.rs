@@ -1,0 +1,99 @@
+//! Small helpers for wording and for spotting slips.
+
+use std::fmt::Display;
+
+/// How many items a sentence names before it says "and N more".
+const NAMED_ITEMS: usize = 5;
+
+/// The candidate that `word` is most likely a slip for, if any is close.
+pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let squash = |text: &str| text.to_lowercase().replace(['-', '_', '.'], "");
+    let wanted = squash(word);
+    let allowed = (wanted.len() / 4).min(3);
+    candidates
+        .into_iter()
+        .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= 8 && word.len() <= 320)
+        .map(|candidate| (strsim::osa_distance(&wanted, &squash(candidate)), candidate))
+        .filter(|(distance, _)| *distance <= allowed)
+        .min()
+        .map(|(_, candidate)| candidate)
+}
+
+/// The candidate most like `word`, however far off.
+pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    let likeness = |candidate: &str| strsim::sorensen_dice(word, candidate) + strsim::jaro_winkler(word, candidate);
+    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+}
+
+/// "a", "a and b", "a, b and c", with a long list cut short.
+pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
+    let mut items = items.into_iter();
+    let mut words: Vec<String> = items.by_ref().take(NAMED_ITEMS).map(|item| item.to_string()).collect();
+    match items.count() {
+        0 => {}
+        more => words.push(format!("{more} more")),
+    }
+    match words.split_last() {
+        Some((last, rest)) if !rest.is_empty() => format!("{} and {last}", rest.join(", ")),
+        _ => words.concat(),
+    }
+}
+
+/// "1 node", "3 nodes".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// Makes users' text safe for one line of a terminal or a header, by escaping control and direction characters.
+pub fn printable(text: &str) -> String {
+    let mut out = String::with_capacity(text.len());
+    for c in text.chars() {
+        if c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}') {
+            out.extend(c.escape_default());
+        } else {
+            out.push(c);
+        }
+    }
+    out
+}
+
+/// Matches a pattern in which `*` is any run of characters and `?` is any one.
+pub fn glob_matches(pattern: &str, text: &str) -> bool {
+    let (pattern, text) = (pattern.as_bytes(), text.as_bytes());
+    let (mut p, mut t, mut last_star) = (0, 0, None);
+    while let Some(&byte) = text.get(t) {
+        match (pattern.get(p), last_star) {
+            (Some(b'*'), _) => (p, last_star) = (p + 1, Some((p + 1, t))),
+            (Some(&wanted), _) if wanted == b'?' || wanted == byte => (p, t) = (p + 1, t + 1),
+            (_, Some((after_star, from))) => (p, t, last_star) = (after_star, from + 1, Some((after_star, from + 1))),
+            _ => return false,
+        }
+    }
+    pattern.iter().skip(p).all(|&byte| byte == b'*')
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn nearest_finds_slips_but_not_other_words() {
+        assert_eq!(nearest("listenPorts", ["scheme", "listen-ports"]), Some("listen-ports"));
+        assert_eq!(nearest("nvidia.com/gpus", ["cpu", "nvidia.com/gpu"]), Some("nvidia.com/gpu"));
+        assert_eq!(nearest("api", ["app", "web"]), None);
+    }
+
+    #[test]
+    fn globs_backtrack() {
+        assert!(glob_matches("prod-*-eu?", "prod-a-eu-b-eu1"));
+        assert!(glob_matches("prod*", "prod"));
+        assert!(!glob_matches("prod?", "prod"));
+        assert!(!glob_matches("*a", "ab"));
+    }
+
+    #[test]
+    fn lists_are_cut_short() {
+        assert_eq!(list(1..=2), "1 and 2");
+        assert_eq!(list(1..=8), "1, 2, 3, 4, 5 and 3 more");
+    }
+}

@@ -1,0 +1,201 @@
+//! Everything that makes pods, in one shape. A Pod is a workload whose template is itself.
+
+use serde::{Deserialize, Serialize};
+
+use super::meta::{Condition, Named};
+use super::pod::{ContainerAt, PodSpec, PodTemplate};
+use super::port::IntOrString;
+use super::selector::Selector;
+use super::storage::PersistentVolumeClaim;
+use super::{FieldPath, Kind, Labels, Meta, ObjectRef, hash_of};
+
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Workload {
+    pub kind: Kind,
+    pub metadata: Meta,
+    pub spec: WorkloadSpec,
+    pub status: WorkloadStatus,
+}
+
+projection! {
+    /// The union of the workload kinds' specs.
+    pub struct WorkloadSpec {
+        pub template: PodTemplate,
+        pub replicas: Option<i32>,
+        pub selector: Option<Selector>,
+        pub strategy: Strategy,
+        pub paused: bool,
+        pub parallelism: Option<i32>,
+        pub completions: Option<i32>,
+        pub suspend: bool,
+        pub service_name: String,
+        pub volume_claim_templates: Vec<PersistentVolumeClaim>,
+        /// The Deployment from which an Argo Rollout takes its template.
+        pub workload_ref: Option<Named>,
+    }
+
+    pub struct Strategy {
+        #[serde(rename = "type")]
+        pub name: String,
+        pub rolling_update: RollingUpdate,
+    }
+
+    pub struct RollingUpdate {
+        pub max_surge: Option<IntOrString>,
+        pub max_unavailable: Option<IntOrString>,
+    }
+
+    /// The union of the workload kinds' statuses.
+    pub struct WorkloadStatus {
+        pub phase: String,
+        pub conditions: Vec<Condition>,
+        pub replicas: i32,
+        pub ready_replicas: i32,
+        pub updated_replicas: i32,
+        pub desired_number_scheduled: i32,
+        pub updated_number_scheduled: i32,
+        pub number_ready: i32,
+        pub succeeded: i32,
+    }
+
+    pub struct CronSpec {
+        pub suspend: bool,
+        pub job_template: JobTemplate,
+    }
+
+    pub struct JobTemplate {
+        pub spec: WorkloadSpec,
+    }
+
+    /// A template that a StatefulSet or DaemonSet can be rolled back to.
+    pub struct ControllerRevision {
+        pub metadata: Meta,
+        pub data: RevisionData,
+    }
+
+    pub struct RevisionData {
+        pub spec: RevisionSpec,
+    }
+
+    pub struct RevisionSpec {
+        pub template: PodTemplate,
+    }
+}
+
+/// A workload as it is written, where the kind decides the type of `spec`.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+struct Written<Spec: Default> {
+    metadata: Meta,
+    spec: Spec,
+    status: WorkloadStatus,
+}
+
+impl Workload {
+    pub fn read<'de, D: serde::Deserializer<'de>>(kind: Kind, input: D) -> Result<Self, D::Error> {
+        let (metadata, spec, status) = match kind {
+            Kind::Pod => {
+                let Written::<PodSpec> { metadata, spec, status } = Written::deserialize(input)?;
+                let (labels, annotations) = (metadata.labels.clone(), metadata.annotations.clone());
+                let template = PodTemplate { metadata: Meta { labels, annotations, ..Meta::default() }, spec };
+                (metadata, WorkloadSpec { template, ..WorkloadSpec::default() }, status)
+            }
+            Kind::CronJob => {
+                let Written::<CronSpec> { metadata, spec, status } = Written::deserialize(input)?;
+                let job = spec.job_template.spec;
+                (metadata, WorkloadSpec { suspend: spec.suspend || job.suspend, ..job }, status)
+            }
+            _ => Written::deserialize(input).map(|Written { metadata, spec, status }| (metadata, spec, status))?,
+        };
+        Ok(Self { kind, metadata, spec, status })
+    }
+
+    pub fn to_json(&self) -> serde_json::Result<serde_json::Value> {
+        let Self { kind, metadata, spec, status } = self.clone();
+        match kind {
+            Kind::Pod => serde_json::to_value(Written { metadata, spec: spec.template.spec, status }),
+            Kind::CronJob => {
+                let spec = CronSpec { suspend: spec.suspend, job_template: JobTemplate { spec } };
+                serde_json::to_value(Written { metadata, spec, status })
+            }
+            _ => serde_json::to_value(Written { metadata, spec, status }),
+        }
+    }
+
+    pub fn id(&self) -> ObjectRef {
+        ObjectRef::of(self.kind, &self.metadata)
+    }
+
+    pub fn namespace(&self) -> &str {
+        &self.metadata.namespace
+    }
+
+    pub fn pod(&self) -> &PodSpec {
+        &self.spec.template.spec
+    }
+
+    pub fn pod_labels(&self) -> &Labels {
+        &self.spec.template.metadata.labels
+    }
+
+    /// How many pods it wants at once. A DaemonSet's count depends on the nodes, and reads as 1.
+    pub fn replicas(&self) -> u32 {
+        let wanted = match self.kind {
+            _ if self.spec.suspend => 0,
+            Kind::Job | Kind::CronJob => {
+                self.spec.parallelism.unwrap_or(1).min(self.spec.completions.unwrap_or(i32::MAX))
+            }
+            _ => self.spec.replicas.unwrap_or(1),
+        };
+        wanted.try_into().unwrap_or(0)
+    }
+
+    /// Whether its pods are meant to sit behind a Service. Jobs, bare Pods and hooks often share labels with those that are.
+    pub fn serves(&self) -> bool {
+        Kind::SERVING.contains(&self.kind) && !self.metadata.is_hook()
+    }
+
+    pub fn is_finished(&self) -> bool {
+        matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
+            || self.has_condition("Complete")
+            || self.has_condition("Failed")
+    }
+
+    pub fn has_condition(&self, name: &str) -> bool {
+        self.status.conditions.iter().any(|condition| condition.name == name && condition.status == "True")
+    }
+
+    /// Whether it is a copy of another workload's template, such as a Deployment's ReplicaSet or its Pod.
+    pub fn is_derived(&self) -> bool {
+        self.metadata.owner().and_then(|owner| owner.known_kind()).is_some_and(|owner| match self.kind {
+            Kind::Pod => {
+                matches!(owner, Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::Job | Kind::Node)
+            }
+            Kind::ReplicaSet => owner == Kind::Deployment,
+            Kind::Job => owner == Kind::CronJob,
+            _ => false,
+        })
+    }
+
+    /// The path of a field of the pod template, such as `spec.nodeSelector` or `metadata.labels`.
+    pub fn field(&self, in_template: &str) -> FieldPath {
+        let template = match self.kind {
+            Kind::Pod => "",
+            Kind::CronJob => "spec.jobTemplate.spec.template",
+            _ => "spec.template",
+        };
+        FieldPath::of(template).then(in_template)
+    }
+
+    pub fn container_field(&self, (list, index): ContainerAt, in_container: &str) -> FieldPath {
+        self.field("spec").key(list).index(index).then(in_container)
+    }
+}
+
+impl PodTemplate {
+    /// Equal for templates that the rules cannot tell apart, whichever controller copied them.
+    pub fn fingerprint(&self) -> u64 {
+        let labels: Vec<_> = self.metadata.labels.iter().filter(|(key, _)| *key != "pod-template-hash").collect();
+        hash_of((labels, &self.metadata.annotations, &self.spec))
+    }
+}

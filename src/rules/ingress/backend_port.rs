@@ -1,0 +1,146 @@
+use crate::model::ingress::{Ingress, Route};
+use crate::model::port::IntOrString;
+use crate::model::repair::Repair;
+use crate::model::service::{Service, ServicePort};
+use crate::model::text::{list, nearest};
+use crate::model::{FieldPath, Finding, Kind};
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "ingress/backend-port",
+    summary: "An Ingress names a port that its Service does not have",
+    documentation: "\
+A backend's port is the Service's `port` or that port's `name`, never the container's. With any other, the controller \
+finds no endpoints: ingress-nginx answers 503, and the AWS load balancer controller stops updating the whole load balancer.
+
+ingress-nginx also accepts a Service's `targetPort` there, so under any other controller than AWS's that slip only warns. \
+A Service that is created after its Ingress gets a warning, since refusing it would leave the Ingress no better off.
+
+Use one of the Service's own ports in the Ingress.",
+    on: &[On::Ingress(check_ingress), On::Service(check_service)],
+};
+
+fn check_ingress(ingress: &Ingress, context: &mut Context) {
+    let cluster = context.cluster;
+    for route in ingress.routes() {
+        let Some(service) = cluster.services.get(&ingress.metadata.namespace, &route.service.name) else { continue };
+        if !misses(&route, service) {
+            continue;
+        }
+        let wanted = &route.service.port;
+        let field = route.field(if wanted.name.is_empty() { "port.number" } else { "port.name" });
+        let repair = meant(&route, service).and_then(|port| match (wanted.name.is_empty(), port.name.is_empty()) {
+            (true, _) => Some(Repair::suggest(field.clone(), port.port)),
+            (false, false) => Some(Repair::suggest(field.clone(), port.name.as_str())),
+            (false, true) => None,
+        });
+        let finding = Finding::fails(field, format!("cannot route {route}: {} has no port {wanted}", service.id()));
+        context.report(
+            explained(finding, ingress, &route, service)
+                .note("not a port of the Service")
+                .repair(repair)
+                .contradicts(Kind::Service, &service.metadata),
+        );
+    }
+}
+
+fn check_service(service: &Service, context: &mut Context) {
+    let cluster = context.cluster;
+    for ingress in cluster.ingresses_routing_to(&service.metadata.namespace, &service.metadata.name) {
+        if let Some(route) =
+            ingress.routes().find(|route| route.service.name == service.metadata.name && misses(route, service))
+        {
+            let outcome = format!("has no port {}, to which {} routes {route}", route.service.port, ingress.id());
+            let finding = explained(Finding::fails(FieldPath::of("spec.ports"), outcome), ingress, &route, service);
+            context.report(finding.denies(false).contradicts(Kind::Ingress, &ingress.metadata).echo());
+        }
+    }
+}
+
+fn misses(route: &Route, service: &Service) -> bool {
+    let wanted = &route.service.port;
+    !wanted.is_action() && !service.is_external_name() && !service.spec.ports.iter().any(|port| wanted.matches(port))
+}
+
+/// The Service's port whose target the Ingress names instead.
+fn by_target<'a>(route: &Route, service: &'a Service) -> Option<&'a ServicePort> {
+    let wanted = &route.service.port;
+    let as_target =
+        if wanted.name.is_empty() { IntOrString::Int(wanted.number) } else { IntOrString::Text(wanted.name.clone()) };
+    service.spec.ports.iter().find(|port| port.target() == as_target)
+}
+
+fn meant<'a>(route: &Route, service: &'a Service) -> Option<&'a ServicePort> {
+    let ports = &service.spec.ports;
+    let alike = nearest(&route.service.port.name, ports.iter().map(|port| port.name.as_str()));
+    by_target(route, service)
+        .or(ports.iter().find(|port| Some(port.name.as_str()) == alike))
+        .or(ports.first().filter(|_| ports.len() == 1))
+}
+
+fn explained(finding: Finding, ingress: &Ingress, route: &Route, service: &Service) -> Finding {
+    let wanted = &route.service.port;
+    let has = if service.spec.ports.is_empty() { "no ports".to_owned() } else { list(&service.spec.ports) };
+    let is_target = by_target(route, service).is_some();
+    let fix = match meant(route, service) {
+        Some(port) => format!("use port number {} in the Ingress", port.port),
+        None => format!("use one of the Service's ports in the Ingress, or add {wanted} to the Service"),
+    };
+    let class =
+        ingress.metadata.annotation("kubernetes.io/ingress.class").or(ingress.spec.ingress_class_name.as_deref());
+    let lenient = is_target && class != Some("alb");
+    (finding
+        .key(format!("{}/{}/{wanted}", ingress.metadata.name, service.metadata.name))
+        .evidence(format!("{} has {has}", service.id())))
+    .all_evidence(
+        is_target.then(|| format!("{wanted} is the Service's targetPort; an Ingress names the Service's own port")),
+    )
+    .fix(fix)
+    .doubted(lenient.then(|| "ingress-nginx tolerates this, but other controllers do not".to_owned()))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn web() -> String {
+        service("web", "ports: [{name: http, port: 80, targetPort: 8080}]")
+    }
+
+    fn ingress(class: &str, port: &str) -> String {
+        let spec = format!(
+            "spec: {{ingressClassName: {class}, rules: [{{http: {{paths: [{{path: /, backend: {{service: {{name: web, port: {{{port}}}}}}}}}]}}}}]}}"
+        );
+        object("networking.k8s.io/v1", "Ingress", "door", &spec)
+    }
+
+    #[test]
+    fn a_port_that_the_service_lacks_is_denied() {
+        insta::assert_snapshot!(caught(RULE.id, &web(), &ingress("nginx", "number: 81")), @r"
+        Fails Deny: Ingress default/door cannot route /: Service default/web has no port 81
+        Service default/web has 80 (http)
+        fix: use port number 80 in the Ingress
+        ");
+        assert_quiet(RULE.id, &web(), &ingress("nginx", "number: 80"));
+        assert_quiet(RULE.id, &web(), &ingress("nginx", "name: http"));
+        assert_quiet(RULE.id, &web(), &ingress("alb", "name: use-annotation"));
+    }
+
+    #[test]
+    fn the_target_port_is_denied_only_where_it_cannot_work() {
+        assert_says(
+            &caught(RULE.id, &web(), &ingress("alb", "number: 8080")),
+            &["Fails Deny", "is the Service's targetPort"],
+        );
+        assert_says(&caught(RULE.id, &web(), &ingress("nginx", "number: 8080")), &["Suspect Warn"]);
+    }
+
+    #[test]
+    fn a_service_that_comes_second_is_warned() {
+        assert_says(
+            &caught(RULE.id, &ingress("alb", "number: 81"), &web()),
+            &["Fails Warn: Service default/web has no port 81"],
+        );
+    }
+}

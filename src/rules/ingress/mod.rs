@@ -1,0 +1,5 @@
+//! From an Ingress to its Services, whichever controller serves it.
+
+rules! {
+    backend_port,
+}

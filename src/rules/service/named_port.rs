@@ -1,0 +1,141 @@
+use super::backends::{Backends, from_service, from_workload};
+use crate::model::port::IntOrString;
+use crate::model::repair::Repair;
+use crate::model::text::nearest;
+use crate::model::{FieldPath, Finding};
+use crate::rules::{Checks, Context, On, chain};
+
+pub const RULE: Checks = Checks {
+    id: "service/named-port",
+    summary: "A Service targets a port name that none of its pods has",
+    documentation: "\
+A `targetPort` given as a name is looked up in each selected pod, together with the protocol. A pod without that name \
+gets no endpoint for the port, so connections are refused and an Ingress answers 503.
+
+The rule is quiet if any selected workload has the name. It only warns where a sidecar is injected, since the sidecar \
+may bring the port, or where another port of the Service works.
+
+Give the container's port that name, or target the name or number that it has.",
+    on: &[
+        On::Service(|service, context| from_service(service, context, check)),
+        On::Workload(|pods, context| from_workload(pods, context, check)),
+    ],
+};
+
+fn check(backends: &Backends, context: &mut Context) {
+    let service = backends.service;
+    for (index, port) in service.spec.ports.iter().enumerate() {
+        let IntOrString::Text(name) = port.target() else { continue };
+        if backends.reaches(port) {
+            continue;
+        }
+        let declared: Vec<_> = backends.workloads.iter().flat_map(|workload| workload.pod().ports()).collect();
+        let usable = || declared.iter().filter(|each| each.protocol == port.protocol);
+        let meant = match nearest(&name, usable().map(|each| each.name.as_str())) {
+            Some(alike) => usable().find(|each| each.name == alike),
+            None => usable().next().filter(|first| usable().all(|each| each.container_port == first.container_port)),
+        };
+        let meant = meant.map(|each| {
+            if each.name.is_empty() {
+                IntOrString::Int(each.container_port)
+            } else {
+                IntOrString::Text(each.name.clone())
+            }
+        });
+        let other_protocol = declared.iter().find(|each| each.name == name);
+        let fix = match (other_protocol, &meant) {
+            (Some(other), _) => format!(
+                "use one protocol on both sides: the Service has {} and the container {}",
+                port.protocol, other.protocol
+            ),
+            (None, Some(meant)) => {
+                format!("set the Service's targetPort to {meant}, or name the container's port {name}")
+            }
+            (None, None) => format!("add `name: {name}` to the container port that should receive the traffic"),
+        };
+        let finding = match backends.seen_from {
+            Some(workload) => Finding::fails(
+                workload.container_field(("containers", 0), "ports"),
+                format!(
+                    "has no {} port named {name}, so port {} of {} will lead nowhere",
+                    port.protocol,
+                    port.port,
+                    service.id()
+                ),
+            ),
+            None => {
+                let field = FieldPath::of("spec.ports").index(index).key("targetPort");
+                let outcome = format!(
+                    "will have no endpoints on port {}: no selected pod has a {} port named {name}",
+                    port.port, port.protocol
+                );
+                let repair = meant
+                    .filter(|_| other_protocol.is_none())
+                    .map(|meant| Repair::suggest(field.clone(), serde_json::json!(meant)));
+                Finding::fails(field, outcome).note("no pod has this name").repair(repair)
+            }
+        };
+        let partly = backends.has_working_port().then(|| "the Service's other ports work".to_owned());
+        let finding = (finding.key(format!("{}/{name}", service.metadata.name)).all_evidence(backends.declarations()))
+            .all_evidence(if partly.is_none() { chain::routes_to(service, context.cluster) } else { Vec::new() })
+            .fix(fix)
+            .doubted(backends.doubt(context.cluster).or(partly));
+        context.report(backends.disagreement(finding));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn api() -> String {
+        deployment("api", "ports: [{name: http, containerPort: 8080}]", "")
+    }
+
+    fn targeting(name: &str) -> String {
+        service("api", &format!("selector: {{app: api}}, ports: [{{port: 80, targetPort: {name}}}]"))
+    }
+
+    #[test]
+    fn an_unknown_name_is_denied_from_both_sides() {
+        insta::assert_snapshot!(caught(RULE.id, &api(), &targeting("web")), @r"
+        Fails Deny: Service default/api will have no endpoints on port 80: no selected pod has a TCP port named web
+        Deployment default/api declares 8080 (http)
+        fix: set the Service's targetPort to http, or name the container's port web
+        ");
+        assert_says(&caught(RULE.id, &targeting("web"), &api()), &["Fails Deny", "has no TCP port named web"]);
+        assert_quiet(RULE.id, &api(), &targeting("http"));
+    }
+
+    #[test]
+    fn the_protocol_is_part_of_the_name() {
+        assert_says(
+            &caught(RULE.id, &api(), &targeting("http, protocol: UDP")),
+            &["the Service has UDP and the container TCP"],
+        );
+    }
+
+    #[test]
+    fn one_workload_with_the_name_is_enough() {
+        let worker = deployment("api", "", "").replace("{name: api}", "{name: worker}");
+        assert_quiet(RULE.id, &(api() + &targeting("http")), &worker);
+    }
+
+    #[test]
+    fn jobs_and_hooks_are_not_faulted() {
+        assert_quiet(RULE.id, &targeting("web"), &api().replace("apps/v1, kind: Deployment", "batch/v1, kind: Job"));
+        assert_quiet(
+            RULE.id,
+            &targeting("web"),
+            &api().replace("{name: api}", "{name: api, annotations: {helm.sh/hook: test}}"),
+        );
+    }
+
+    #[test]
+    fn an_injected_sidecar_may_bring_the_port() {
+        let meshed =
+            "---\n{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {istio-injection: enabled}}}\n";
+        assert_says(&caught(RULE.id, &(api() + meshed), &targeting("envoy-prom")), &["Suspect Warn"]);
+    }
+}

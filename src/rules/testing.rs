@@ -1,0 +1,81 @@
+//! Builds small clusters from YAML for the rules' tests.
+
+use crate::cluster::Cluster;
+use crate::engine::config::Config;
+use crate::engine::{Engine, Judged};
+use crate::model::Object;
+use crate::sources::manifests::objects_in;
+
+/// A ready node with 4 CPU and 16Gi. `labels` and `spec` are the insides of YAML maps.
+pub fn node(name: &str, labels: &str, spec: &str) -> String {
+    format!(
+        "---\n{{apiVersion: v1, kind: Node, metadata: {{name: {name}, labels: {{kubernetes.io/hostname: {name}, {labels}}}}}, spec: {{{spec}}}, \
+         status: {{allocatable: {{cpu: 4, memory: 16Gi, pods: 110, ephemeral-storage: 50Gi}}}}}}\n"
+    )
+}
+
+/// A Deployment whose pods are labelled `app: NAME`. `container` and `pod` add to its one container and its pod spec.
+pub fn deployment(name: &str, container: &str, pod: &str) -> String {
+    format!(
+        "---\n{{apiVersion: apps/v1, kind: Deployment, metadata: {{name: {name}}}, spec: {{replicas: 1, template: {{metadata: {{labels: {{app: {name}}}}}, \
+         spec: {{containers: [{{name: main, image: {name}, {container}}}], {pod}}}}}}}}}\n"
+    )
+}
+
+/// Any object. `rest` is what follows its metadata.
+pub fn object(api_version: &str, kind: &str, name: &str, rest: &str) -> String {
+    format!("---\n{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: {name}}}, {rest}}}\n")
+}
+
+pub fn service(name: &str, spec: &str) -> String {
+    object("v1", "Service", name, &format!("spec: {{{spec}}}"))
+}
+
+pub fn parse(yaml: &str) -> Vec<Object> {
+    objects_in(yaml, "default").unwrap()
+}
+
+/// A cluster that is known in full and holds these objects.
+pub fn cluster(yaml: &str) -> Cluster {
+    let mut cluster = Cluster::described_in_full();
+    crate::sources::files::add(&mut cluster, parse(yaml));
+    cluster
+}
+
+/// What the webhook would find if the object in `subject` were created in the cluster.
+pub fn judge_with(config: &str, cluster: &Cluster, subject: &str) -> Vec<Judged> {
+    let engine = Engine::new(Config::parse(config).unwrap());
+    let outcome = engine.judge(&parse(subject)[0], None, cluster);
+    assert_eq!(outcome.crashed, Vec::<&str>::new());
+    outcome.findings
+}
+
+pub fn findings(rule: &str, cluster_yaml: &str, subject: &str) -> Vec<Judged> {
+    judge_with("", &cluster(cluster_yaml), subject).into_iter().filter(|judged| judged.rule == rule).collect()
+}
+
+/// The rule's one finding as `verdict action: message`, with its evidence and fix on further lines.
+#[track_caller]
+pub fn caught(rule: &str, cluster_yaml: &str, subject: &str) -> String {
+    let found = findings(rule, cluster_yaml, subject);
+    assert_eq!(found.len(), 1, "expected one finding of {rule}: {found:#?}");
+    describe(&found[0])
+}
+
+pub fn describe(judged: &Judged) -> String {
+    let head = format!("{:?} {:?}: {}", judged.finding.verdict, judged.action, judged.message());
+    [vec![head], judged.finding.evidence.clone(), vec![format!("fix: {}", judged.finding.fix)]].concat().join("\n")
+}
+
+#[track_caller]
+pub fn assert_quiet(rule: &str, cluster_yaml: &str, subject: &str) {
+    let found = findings(rule, cluster_yaml, subject);
+    assert!(found.is_empty(), "expected no finding of {rule}: {found:#?}");
+}
+
+#[track_caller]
+pub fn assert_says(text: &str, parts: &[&str]) {
+    for part in parts {
+        assert!(text.contains(part), "`{part}` is missing from:\n{text}");
+    }
+}

@@ -1,0 +1,204 @@
+//! The Pod that a template will become once its controller and the API server have filled it in.
+
+use std::sync::Arc;
+
+use crate::cluster::Cluster;
+use crate::cluster::pods::{Shape, as_scheduled};
+use crate::model::container::Requirements;
+use crate::model::eksctl::FargateProfile;
+use crate::model::node::{COMPUTE_TYPE, Taint};
+use crate::model::pod::{PodSpec, PodTerm, Toleration};
+use crate::model::policy::LimitItem;
+use crate::model::quantity::is_extended;
+use crate::model::selector::Requirement;
+use crate::model::workload::Workload;
+use crate::model::{Kind, Labels, Resources};
+
+pub const FARGATE_PROFILE_LABEL: &str = "eks.amazonaws.com/fargate-profile";
+const FARGATE_SCHEDULER: &str = "fargate-scheduler";
+
+#[derive(Clone)]
+pub struct Candidate<'a> {
+    pub workload: &'a Workload,
+    pub spec: &'a PodSpec,
+    pub shape: Arc<Shape>,
+    /// Each container's resources with all defaults, in the order of `PodSpec::all_containers`.
+    pub containers: Vec<Requirements>,
+    /// The whole pod's requests before the scheduler's rounding, as quotas count them.
+    pub requests: Resources,
+    pub node_selector: Labels,
+    pub tolerations: Vec<Toleration>,
+    pub priority_class: &'a str,
+    pub may_preempt: bool,
+    /// The profile through which Fargate will claim the pod.
+    pub fargate: Option<&'a FargateProfile>,
+}
+
+impl<'a> Candidate<'a> {
+    pub fn new(workload: &'a Workload, cluster: &'a Cluster) -> Self {
+        let spec = workload.pod();
+        let (containers, mut requests, mut limits) = resources(workload, cluster);
+        let (mut node_selector, mut tolerations) = (spec.node_selector.clone(), spec.tolerations.clone());
+        let runtime = cluster.runtime_classes.named(&spec.runtime_class_name);
+        if let Some(runtime) = runtime {
+            runtime.scheduling.node_selector.iter().for_each(|(key, value)| node_selector.insert(key, value.clone()));
+            tolerations.extend_from_slice(&runtime.scheduling.tolerations);
+        }
+        let overhead = runtime.map_or(&spec.overhead, |runtime| &runtime.overhead.pod_fixed);
+        requests.add(overhead);
+        limits
+            .add(&overhead.iter().filter(|(name, _)| limits.has(name)).map(|(name, amount)| (name, *amount)).collect());
+        // A DaemonSet's controller picks nodes from the template, before any plugin has seen a pod.
+        if workload.kind != Kind::DaemonSet && requests.keys().any(is_extended) && tolerates_extended_resources(cluster)
+        {
+            tolerations.extend(
+                requests
+                    .keys()
+                    .filter(|name| is_extended(name))
+                    .map(|name| Toleration::of(&Taint::new(name, "", "NoSchedule"))),
+            );
+        }
+
+        let class = match spec.priority_class_name.as_str() {
+            "" => cluster.priority_classes.all().filter(|class| class.global_default).min_by_key(|class| class.value),
+            name => cluster.priority_classes.named(name),
+        };
+        let labels = labels(workload);
+        let shape = Shape {
+            namespace: workload.namespace().to_owned(),
+            workload: Some((workload.kind, workload.metadata.name.clone())),
+            requests: as_scheduled(requests.clone()),
+            limits,
+            host_ports: spec.host_ports(),
+            anti_affinity: spec
+                .affinity
+                .pod_anti_affinity
+                .required
+                .iter()
+                .map(|term| with_label_keys(term, &labels))
+                .collect(),
+            claims: spec.claim_names().map(str::to_owned).collect(),
+            priority: class.map(|class| class.value).or(spec.priority).unwrap_or(0),
+            labels,
+            ..Shape::default()
+        };
+        Self {
+            workload,
+            spec,
+            shape: Arc::new(shape),
+            containers,
+            requests,
+            node_selector,
+            tolerations,
+            priority_class: class.map_or(&spec.priority_class_name, |class| &class.metadata.name),
+            may_preempt: class.map_or(&spec.preemption_policy, |class| &class.preemption_policy) != "Never",
+            fargate: fargate_profile(workload, cluster),
+        }
+    }
+
+    pub fn tolerates(&self, taint: &Taint) -> bool {
+        self.tolerations.iter().any(|toleration| toleration.tolerates(taint)) || self.tolerates_by_default(taint)
+    }
+
+    fn tolerates_by_default(&self, taint: &Taint) -> bool {
+        let daemon = self.workload.kind == Kind::DaemonSet;
+        match taint.key.strip_prefix("node.kubernetes.io/") {
+            Some("not-ready" | "unreachable") => taint.effect == "NoExecute",
+            Some("disk-pressure" | "memory-pressure" | "pid-pressure" | "unschedulable") => {
+                daemon && taint.effect == "NoSchedule"
+            }
+            Some("network-unavailable") => daemon && self.spec.host_network,
+            _ => false,
+        }
+    }
+
+    pub fn is_on_fargate(&self) -> bool {
+        self.fargate.is_some() || self.spec.scheduler_name == FARGATE_SCHEDULER
+    }
+
+    pub fn has_default_scheduler(&self) -> bool {
+        matches!(self.spec.scheduler_name.as_str(), "" | "default-scheduler") && self.fargate.is_none()
+    }
+
+    /// The node selector as requirements.
+    pub fn selector_requirements(&self) -> impl Iterator<Item = Requirement> {
+        self.node_selector.iter().map(|(key, value)| Requirement::new(key, "In", value))
+    }
+}
+
+/// Whether the API server runs the ExtendedResourceToleration plugin.
+fn tolerates_extended_resources(cluster: &Cluster) -> bool {
+    cluster.is_eks() || cluster.version.as_ref().is_some_and(|version| version.contains("-gke."))
+}
+
+/// Each container's resources, then the pod's requests and limits. The order of the steps is the API server's.
+fn resources(workload: &Workload, cluster: &Cluster) -> (Vec<Requirements>, Resources, Resources) {
+    let spec = workload.pod();
+    let mut containers: Vec<Requirements> = spec.all_containers().map(|(_, each)| each.resources.clone()).collect();
+    containers.iter_mut().for_each(|each| each.requests.fill_from(&each.limits));
+
+    let Requirements { mut requests, mut limits } = spec.resources.clone();
+    if !limits.is_empty() {
+        let mut from_containers = spec.total(containers.iter().map(|each| &each.requests));
+        from_containers.retain(|name, _| name == "cpu" || name == "memory");
+        requests.fill_from(&from_containers);
+        requests.fill_from(&limits);
+    }
+
+    let items = cluster.limit_ranges.in_namespace(workload.namespace()).flat_map(|range| &range.spec.limits);
+    for defaults in items.filter(|item| item.applies_to == "Container").map(container_defaults) {
+        for container in &mut containers {
+            container.limits.fill_from(&defaults.limits);
+            container.requests.fill_from(&defaults.requests);
+        }
+    }
+    requests.fill_from(&spec.total(containers.iter().map(|each| &each.requests)));
+    limits.fill_from(&spec.total(containers.iter().map(|each| &each.limits)));
+    (containers, requests, limits)
+}
+
+/// What a LimitRange gives a container, with the defaults that the LimitRange itself gets when it is stored.
+pub fn container_defaults(item: &LimitItem) -> Requirements {
+    let (mut limits, mut requests) = (item.default.clone(), item.default_request.clone());
+    limits.fill_from(&item.max);
+    requests.fill_from(&limits);
+    requests.fill_from(&item.min);
+    Requirements { requests, limits }
+}
+
+/// The template's labels and those that its controller adds. A new revision's hash equals no existing one.
+fn labels(workload: &Workload) -> Labels {
+    let mut labels = workload.pod_labels().clone();
+    let (keys, value): (&[&str], &str) = match workload.kind {
+        Kind::Deployment => (&["pod-template-hash"], "(new)"),
+        Kind::StatefulSet | Kind::DaemonSet => (&["controller-revision-hash"], "(new)"),
+        Kind::Job | Kind::CronJob => (&["job-name", "batch.kubernetes.io/job-name"], &workload.metadata.name),
+        _ => (&[], ""),
+    };
+    keys.iter().for_each(|key| labels.insert(*key, value.to_owned()));
+    labels
+}
+
+/// Folds `matchLabelKeys` and `mismatchLabelKeys` into a term's selector.
+pub fn with_label_keys(term: &PodTerm, labels: &Labels) -> PodTerm {
+    let mut term = term.clone();
+    if let Some(selector) = &mut term.label_selector {
+        for (keys, operator) in [(&term.match_label_keys, "In"), (&term.mismatch_label_keys, "NotIn")] {
+            let present = keys.iter().filter_map(|key| Some(Requirement::new(key, operator, labels.value(key)?)));
+            selector.match_expressions.extend(present);
+        }
+    }
+    term
+}
+
+/// Of several matching profiles, the one that the pod names wins, or else the first by name.
+fn fargate_profile<'a>(workload: &Workload, cluster: &'a Cluster) -> Option<&'a FargateProfile> {
+    let template = &workload.spec.template.metadata;
+    let opted_out = template.annotation(COMPUTE_TYPE) == Some("ec2");
+    if opted_out || workload.kind == Kind::DaemonSet || !workload.pod().node_name.is_empty() {
+        return None;
+    }
+    let named = template.labels.value(FARGATE_PROFILE_LABEL);
+    let matching = cluster.fargate_profiles().filter(|profile| profile.matches(workload.namespace(), &template.labels));
+    matching.min_by_key(|profile| (named != Some(profile.name.as_str()), &profile.name))
+}

@@ -1,0 +1,151 @@
+//! Pod affinity and anti-affinity, in both directions.
+
+use foldhash::HashMap;
+
+use crate::cluster::Cluster;
+use crate::cluster::pods::{Group, Shape};
+use crate::model::Kind;
+use crate::model::node::Node;
+use crate::model::pod::PodTerm;
+use crate::scheduler::candidate::{Candidate, with_label_keys};
+use crate::scheduler::reason::{Obstacle, Reason};
+
+/// How many pods of some sort each topology domain holds, by label key and then value.
+#[derive(Default)]
+struct Domains(HashMap<String, HashMap<String, i32>>);
+
+impl Domains {
+    fn count(&mut self, key: &str, node: &Node, change: i32) {
+        let Some(value) = node.labels().value(key) else { return };
+        if !self.0.contains_key(key) {
+            self.0.insert(key.to_owned(), HashMap::default());
+        }
+        let Some(values) = self.0.get_mut(key) else { return };
+        match values.get_mut(value) {
+            Some(count) => *count += change,
+            None => drop(values.insert(value.to_owned(), change)),
+        }
+    }
+
+    fn has(&self, key: &str, node: &Node) -> bool {
+        node.labels().value(key).and_then(|value| self.0.get(key)?.get(value)).is_some_and(|count| *count > 0)
+    }
+
+    fn is_empty(&self) -> bool {
+        self.0.values().flat_map(HashMap::values).all(|count| *count <= 0)
+    }
+}
+
+pub struct Affinity<'a> {
+    cluster: &'a Cluster,
+    pod: &'a Shape,
+    terms: Vec<PodTerm>,
+    wanted: Domains,
+    avoided: Domains,
+    /// The domains of pods whose own anti-affinity selects this one.
+    repelling: Domains,
+}
+
+/// Whether a term that `owner` carries selects the pod `other`.
+pub fn selects(term: &PodTerm, owner: &Shape, other: &Shape, cluster: &Cluster) -> bool {
+    term.label_selector.as_ref().is_some_and(|selector| selector.matches(&other.labels))
+        && covers(term, owner, &other.namespace, cluster)
+}
+
+fn covers(term: &PodTerm, owner: &Shape, namespace: &str, cluster: &Cluster) -> bool {
+    match &term.namespace_selector {
+        None if term.namespaces.is_empty() => namespace == owner.namespace,
+        selector => {
+            term.namespaces.iter().any(|listed| listed == namespace)
+                || selector.as_ref().is_some_and(|selector| cluster.namespace_matches(namespace, selector))
+        }
+    }
+}
+
+impl<'a> Affinity<'a> {
+    pub fn new(pod: &'a Candidate, cluster: &'a Cluster) -> Self {
+        let shape = pod.shape.as_ref();
+        let written = pod.spec.affinity.pod_affinity.required.iter().filter(|_| cluster.knows(Kind::Pod));
+        let terms: Vec<PodTerm> = written.map(|term| with_label_keys(term, &shape.labels)).collect();
+        let mut state = Self {
+            cluster,
+            pod: shape,
+            terms,
+            wanted: Domains::default(),
+            avoided: Domains::default(),
+            repelling: Domains::default(),
+        };
+        let nodes =
+            |group: &'a Group| group.nodes.iter().filter_map(|name| cluster.pods.host(name)).map(|(node, _)| node);
+
+        for group in cluster.pods.repelling(shape) {
+            if group.shape.anti_affinity.iter().any(|term| selects(term, &group.shape, shape, cluster)) {
+                nodes(group).for_each(|node| state.count_their_terms(&group.shape, node, 1));
+            }
+        }
+        if !state.terms.is_empty() || !shape.anti_affinity.is_empty() {
+            for namespace in cluster.pods.namespaces() {
+                if !state.terms.iter().chain(&shape.anti_affinity).any(|term| covers(term, shape, namespace, cluster)) {
+                    continue;
+                }
+                for group in cluster.pods.groups_in(namespace) {
+                    if state
+                        .terms
+                        .iter()
+                        .chain(&shape.anti_affinity)
+                        .any(|term| selects(term, shape, &group.shape, cluster))
+                    {
+                        nodes(group).for_each(|node| state.count_our_terms(&group.shape, node, 1));
+                    }
+                }
+            }
+        }
+        state
+    }
+
+    /// Accounts for a pod arriving on a node (1) or leaving it (-1).
+    pub fn count(&mut self, other: &Shape, node: &Node, change: i32) {
+        self.count_our_terms(other, node, change);
+        self.count_their_terms(other, node, change);
+    }
+
+    fn count_our_terms(&mut self, other: &Shape, node: &Node, change: i32) {
+        // Affinity wants one pod that meets every term, not one pod for each.
+        if self.wants(other) {
+            self.terms.iter().for_each(|term| self.wanted.count(&term.topology_key, node, change));
+        }
+        for term in self.pod.anti_affinity.iter().filter(|term| selects(term, self.pod, other, self.cluster)) {
+            self.avoided.count(&term.topology_key, node, change);
+        }
+    }
+
+    fn count_their_terms(&mut self, other: &Shape, node: &Node, change: i32) {
+        for term in other.anti_affinity.iter().filter(|term| selects(term, other, self.pod, self.cluster)) {
+            self.repelling.count(&term.topology_key, node, change);
+        }
+    }
+
+    fn wants(&self, other: &Shape) -> bool {
+        self.terms.iter().all(|term| selects(term, self.pod, other, self.cluster))
+    }
+
+    /// The first of a set of pods that want each other may go anywhere.
+    pub fn is_first_of_its_kind(&self) -> bool {
+        !self.terms.is_empty() && self.wants(self.pod) && self.wanted.is_empty()
+    }
+
+    pub fn check(&self, node: &Node, reasons: &mut Vec<Reason>) {
+        for (index, term) in self.terms.iter().enumerate() {
+            if !node.labels().has(&term.topology_key) {
+                reasons.push(Reason::new(Obstacle::TopologyLabel, index));
+            } else if !self.wanted.has(&term.topology_key, node) && !self.is_first_of_its_kind() {
+                reasons.push(Reason::new(Obstacle::PodAffinity, index));
+            }
+        }
+        if let Some(index) = self.pod.anti_affinity.iter().position(|term| self.avoided.has(&term.topology_key, node)) {
+            reasons.push(Reason::new(Obstacle::AntiAffinity, index));
+        } else if self.repelling.0.keys().any(|key| self.repelling.has(key, node)) {
+            reasons.push(Reason::new(Obstacle::Repelled, 0));
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! Whether a node has room: resources, the pod count and host ports.
+
+use crate::cluster::Cluster;
+use crate::cluster::pods::Host;
+use crate::model::node::{INSTANCE_TYPE, Node};
+use crate::model::quantity::is_extended;
+use crate::model::{Kind, Quantity};
+use crate::scheduler::candidate::Candidate;
+use crate::scheduler::reason::{Obstacle, Reason};
+
+pub fn check(pod: &Candidate, node: &Node, host: &Host, cluster: &Cluster, reasons: &mut Vec<Reason>) {
+    for (index, (name, &wanted)) in pod.shape.requests.iter().enumerate() {
+        let listed = node.allocatable().get(name).copied();
+        let offered = listed.unwrap_or_default();
+        let free = offered - host.requested.amount(name);
+        if wanted <= free {
+            continue;
+        }
+        let (obstacle, available) = match name {
+            _ if wanted <= offered => (Obstacle::Full, free.max(Quantity::ZERO)),
+            _ if offered.is_positive() => (Obstacle::TooLarge, offered),
+            // Every kubelet reports these, so only a hand-written or newborn Node lacks them.
+            "cpu" | "memory" | "pods" | "ephemeral-storage" if listed.is_none() && node.allocatable().is_empty() => {
+                (Obstacle::NotYetOffered, offered)
+            }
+            "pods" if listed.is_none() => continue,
+            "ephemeral-storage" if listed.is_none() => (Obstacle::NotYetOffered, offered),
+            _ if may_come_from_dra(name, cluster) => continue,
+            _ if is_extended(name) && (listed.is_some() || has_device(node, name)) => {
+                (Obstacle::NotYetOffered, offered)
+            }
+            _ => (Obstacle::MissingResource, offered),
+        };
+        reasons.push(Reason { obstacle, index, available });
+    }
+    for (index, wanted) in pod.shape.host_ports.iter().enumerate() {
+        if host.pods.iter().flat_map(|other| &other.host_ports).any(|taken| taken.collides_with(wanted)) {
+            reasons.push(Reason::new(Obstacle::HostPort, index));
+        }
+    }
+}
+
+/// Dynamic resource allocation can stand in for an extended resource that no node lists.
+pub fn may_come_from_dra(resource: &str, cluster: &Cluster) -> bool {
+    resource.starts_with("deviceclass.resource.kubernetes.io/")
+        || cluster.device_classes.all().any(|class| class.spec.extended_resource_name == resource)
+        || (is_extended(resource) && !cluster.knows(Kind::DeviceClass))
+}
+
+/// Whether the machine has the hardware, so that only its device plugin is missing.
+fn has_device(node: &Node, resource: &str) -> bool {
+    let instance = node.labels().value(INSTANCE_TYPE).unwrap_or_default();
+    let in_family =
+        |prefix: &str| instance.strip_prefix(prefix).is_some_and(|rest| rest.starts_with(|c: char| c.is_ascii_digit()));
+    match resource {
+        "nvidia.com/gpu" => {
+            ["g", "gr", "p"].into_iter().any(in_family)
+                || node.labels().keys().any(|key| key.contains("gpu") || key.contains("accelerator"))
+        }
+        "aws.amazon.com/neuron" | "aws.amazon.com/neuroncore" => ["inf", "trn"].into_iter().any(in_family),
+        _ => false,
+    }
+}

@@ -1,0 +1,140 @@
+//! Topology spread constraints that must be met.
+
+use std::collections::BTreeMap;
+
+use foldhash::HashMap;
+
+use super::node::{matches_labels, untolerated};
+use crate::cluster::Cluster;
+use crate::cluster::pods::Shape;
+use crate::model::node::Node;
+use crate::model::pod::Spread as Written;
+use crate::model::selector::{Requirement, Selector};
+use crate::scheduler::candidate::Candidate;
+use crate::scheduler::reason::{Obstacle, Reason};
+
+struct Constraint<'a> {
+    index: usize,
+    written: &'a Written,
+    selector: Option<Selector>,
+    /// 1 if the pod counts towards its own constraint.
+    own: i32,
+    pods_in: HashMap<&'a str, i32>,
+    /// How many domains hold each number of pods, which keeps the minimum at hand.
+    domains_with: BTreeMap<i32, usize>,
+}
+
+pub struct Spread<'a> {
+    pod: &'a Candidate<'a>,
+    constraints: Vec<Constraint<'a>>,
+}
+
+pub fn is_hard(constraint: &Written) -> bool {
+    constraint.when_unsatisfiable != "ScheduleAnyway"
+}
+
+impl<'a> Spread<'a> {
+    pub fn new(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Self {
+        let hard = pod.spec.topology_spread_constraints.iter().enumerate().filter(|(_, written)| is_hard(written));
+        let mut state = Self {
+            pod,
+            constraints: hard.map(|(index, written)| Constraint::new(index, written, &pod.shape)).collect(),
+        };
+        if state.constraints.is_empty() {
+            return state;
+        }
+        for node in cluster.pods.nodes() {
+            if state.has_every_key(node) {
+                for constraint in state.constraints.iter_mut().filter(|constraint| constraint.includes(pod, node)) {
+                    constraint
+                        .pods_in
+                        .entry(node.labels().value(&constraint.written.topology_key).unwrap_or_default())
+                        .or_insert(0);
+                }
+            }
+        }
+        for constraint in state.constraints.iter_mut().filter(|constraint| !constraint.pods_in.is_empty()) {
+            constraint.domains_with.insert(0, constraint.pods_in.len());
+        }
+        for group in cluster.pods.groups_in(&pod.shape.namespace) {
+            if state.constraints.iter().any(|constraint| constraint.counts(&group.shape)) {
+                group
+                    .nodes
+                    .iter()
+                    .filter_map(|name| cluster.pods.host(name))
+                    .for_each(|(node, _)| state.count(&group.shape, node, 1));
+            }
+        }
+        state
+    }
+
+    fn has_every_key(&self, node: &Node) -> bool {
+        self.constraints.iter().all(|constraint| node.labels().has(&constraint.written.topology_key))
+    }
+
+    /// Accounts for a pod arriving on a node (1) or leaving it (-1).
+    pub fn count(&mut self, other: &Shape, node: &Node, change: i32) {
+        if other.namespace != self.pod.shape.namespace || !self.has_every_key(node) {
+            return;
+        }
+        for constraint in self.constraints.iter_mut().filter(|each| each.counts(other) && each.includes(self.pod, node))
+        {
+            let domain = node.labels().value(&constraint.written.topology_key);
+            let Some(pods) = domain.and_then(|domain| constraint.pods_in.get_mut(domain)) else { continue };
+            match constraint.domains_with.get_mut(pods) {
+                Some(domains) if *domains > 1 => *domains -= 1,
+                _ => drop(constraint.domains_with.remove(pods)),
+            }
+            *pods += change;
+            *constraint.domains_with.entry(*pods).or_default() += 1;
+        }
+    }
+
+    /// A missing label's `index` comes after those of the pod's affinity terms.
+    pub fn check(&self, node: &Node, reasons: &mut Vec<Reason>) {
+        for constraint in &self.constraints {
+            match node.labels().value(&constraint.written.topology_key) {
+                None => reasons.push(Reason::new(
+                    Obstacle::TopologyLabel,
+                    self.pod.spec.affinity.pod_affinity.required.len() + constraint.index,
+                )),
+                Some(domain) if constraint.is_exceeded_in(domain) => {
+                    reasons.push(Reason::new(Obstacle::Spread, constraint.index))
+                }
+                Some(_) => {}
+            }
+        }
+    }
+}
+
+impl<'a> Constraint<'a> {
+    fn new(index: usize, written: &'a Written, pod: &Shape) -> Self {
+        let mut selector = written.label_selector.clone();
+        if let Some(selector) = &mut selector {
+            let present = written
+                .match_label_keys
+                .iter()
+                .filter_map(|key| Some(Requirement::new(key, "In", pod.labels.value(key)?)));
+            selector.match_expressions.extend(present);
+        }
+        let own = selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels)).into();
+        Self { index, written, selector, own, pods_in: HashMap::default(), domains_with: BTreeMap::new() }
+    }
+
+    /// Unlike everywhere else, an empty selector counts no pod here.
+    fn counts(&self, other: &Shape) -> bool {
+        !other.terminating
+            && self.selector.as_ref().is_some_and(|selector| !selector.is_empty() && selector.matches(&other.labels))
+    }
+
+    fn includes(&self, pod: &Candidate, node: &Node) -> bool {
+        (self.written.node_affinity_policy == "Ignore" || matches_labels(pod, node))
+            && (self.written.node_taints_policy != "Honor" || untolerated(pod, node).next().is_none())
+    }
+
+    fn is_exceeded_in(&self, domain: &str) -> bool {
+        let too_few_domains = self.pods_in.len() < usize::try_from(self.written.min_domains.unwrap_or(1)).unwrap_or(1);
+        let fewest = self.domains_with.keys().next().filter(|_| !too_few_domains).copied().unwrap_or(0);
+        self.pods_in.get(domain).copied().unwrap_or(0) + self.own - fewest > self.written.max_skew
+    }
+}

@@ -1,0 +1,125 @@
+//! Where a pod's volumes can be attached. A claim that is absent or can never bind is the reference rules' matter.
+
+use crate::cluster::Cluster;
+use crate::cluster::pods::Shape;
+use crate::model::node::{Node, ZONE};
+use crate::model::selector::{NodeSelector, NodeTerm, Requirement};
+use crate::model::storage::{PersistentVolume, PersistentVolumeClaim};
+use crate::scheduler::candidate::Candidate;
+use crate::scheduler::reason::{Obstacle, Reason};
+
+/// The nodes that one claim can be used on.
+pub struct Reach<'a> {
+    pub claim: &'a PersistentVolumeClaim,
+    /// The volume's position in the pod; `None` for a StatefulSet's claim template.
+    pub volume_index: Option<usize>,
+    pub nodes: NodeSelector,
+    /// The claim is not bound yet, so a volume that is created later could widen this.
+    pub awaits_volume: bool,
+}
+
+pub struct Volumes<'a> {
+    namespace: &'a str,
+    reaches: Vec<Reach<'a>>,
+    /// Each ReadWriteOncePod claim, with its volume's position and the number of pods that use it.
+    exclusive: Vec<(usize, &'a str, i32)>,
+}
+
+impl<'a> Volumes<'a> {
+    pub fn new(pod: &Candidate<'a>, cluster: &'a Cluster) -> Self {
+        let namespace = pod.workload.namespace();
+        let users = |claim: &str| {
+            let groups =
+                cluster.pods.groups_in(namespace).filter(|group| group.shape.claims.iter().any(|each| each == claim));
+            groups.flat_map(|group| &group.nodes).filter(|node| cluster.pods.host(node).is_some()).map(|_| 1).sum()
+        };
+        let exclusive = pod.spec.volumes.iter().enumerate().filter_map(|(index, volume)| {
+            let name = volume.persistent_volume_claim.as_ref()?.claim_name.as_str();
+            cluster.claims.get(namespace, name)?.has_mode("ReadWriteOncePod").then(|| (index, name, users(name)))
+        });
+        Self { namespace, reaches: reaches(pod, cluster), exclusive: exclusive.collect() }
+    }
+
+    /// Accounts for a pod arriving (1) or leaving (-1).
+    pub fn count(&mut self, other: &Shape, change: i32) {
+        for (_, claim, users) in &mut self.exclusive {
+            if other.namespace == self.namespace && other.claims.iter().any(|each| each == claim) {
+                *users += change;
+            }
+        }
+    }
+
+    pub fn check(&self, node: &Node, reasons: &mut Vec<Reason>) {
+        if let Some(index) = self.reaches.iter().position(|reach| !reach.nodes.matches(node.name(), node.labels())) {
+            reasons.push(Reason::new(Obstacle::Volume, index));
+        }
+        if let Some((index, ..)) = self.exclusive.iter().find(|(.., users)| *users > 0) {
+            reasons.push(Reason::new(Obstacle::ClaimInUse, *index));
+        }
+    }
+}
+
+/// The reach of each claim that cannot be used everywhere.
+pub fn reaches<'a>(pod: &Candidate<'a>, cluster: &'a Cluster) -> Vec<Reach<'a>> {
+    let templates = &pod.workload.spec.volume_claim_templates;
+    let from_volumes = pod
+        .spec
+        .volumes
+        .iter()
+        .enumerate()
+        .filter(|(_, volume)| templates.iter().all(|each| each.metadata.name != volume.name));
+    let from_volumes =
+        from_volumes.filter_map(|(index, volume)| match (&volume.persistent_volume_claim, &volume.ephemeral) {
+            (Some(source), _) => {
+                Some((Some(index), cluster.claims.get(pod.workload.namespace(), &source.claim_name)?.as_ref()))
+            }
+            (_, Some(ephemeral)) => Some((Some(index), &ephemeral.volume_claim_template)),
+            _ => None,
+        });
+    // Each replica of a StatefulSet that has run keeps a volume of its own, so no one reach holds for all.
+    let is_new = |template: &&PersistentVolumeClaim| {
+        let first = format!("{}-{}-0", template.metadata.name, pod.workload.metadata.name);
+        cluster.claims.get(pod.workload.namespace(), &first).is_none()
+            && cluster.storage_class_of(template).is_some_and(|class| class.provisions())
+    };
+    let claims = from_volumes.chain(templates.iter().filter(is_new).map(|template| (None, template)));
+    let reach = |(volume_index, claim): (Option<usize>, &'a PersistentVolumeClaim)| {
+        let nodes = NodeSelector { node_selector_terms: terms(claim, cluster)? };
+        Some(Reach { claim, volume_index, nodes, awaits_volume: claim.spec.volume_name.is_empty() })
+    };
+    claims.filter_map(reach).collect()
+}
+
+/// `None` if the claim can be used on any node, or if nothing can be said.
+fn terms(claim: &PersistentVolumeClaim, cluster: &Cluster) -> Option<Vec<NodeTerm>> {
+    if !claim.spec.volume_name.is_empty() {
+        return volume_terms(cluster.volumes.named(&claim.spec.volume_name)?);
+    }
+    let class = cluster.storage_class_of(claim).filter(|class| class.waits_for_pod())?;
+    if class.provisions() && class.allowed_topologies.is_empty() {
+        return None;
+    }
+    let provisioned = class.allowed_topologies.iter().filter(|_| class.provisions()).map(|topology| {
+        let as_in = |each: &Requirement| Requirement { operator: "In".to_owned(), ..each.clone() };
+        NodeTerm {
+            match_expressions: topology.match_label_expressions.iter().map(as_in).collect(),
+            ..NodeTerm::default()
+        }
+    });
+    let existing: Option<Vec<Vec<NodeTerm>>> = cluster.volumes_for(claim).into_iter().map(volume_terms).collect();
+    Some(existing?.into_iter().flatten().chain(provisioned).collect::<Vec<_>>()).filter(|terms| !terms.is_empty())
+}
+
+/// A volume's node affinity, or the zone labels that came before it.
+fn volume_terms(volume: &PersistentVolume) -> Option<Vec<NodeTerm>> {
+    if let Some(required) = &volume.spec.node_affinity.required {
+        return Some(required.node_selector_terms.clone());
+    }
+    let zones =
+        [ZONE, "failure-domain.beta.kubernetes.io/zone"].iter().find_map(|key| volume.metadata.labels.value(key))?;
+    let term = |operator: &str, values: Vec<String>| NodeTerm {
+        match_expressions: vec![Requirement { key: ZONE.to_owned(), operator: operator.to_owned(), values }],
+        ..NodeTerm::default()
+    };
+    Some(vec![term("In", zones.split("__").map(str::to_owned).collect()), term("DoesNotExist", Vec::new())])
+}

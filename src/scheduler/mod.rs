@@ -1,0 +1,8 @@
+//! Where a pod can run, and why not: kube-scheduler's hard filters, and the nodes that could still appear.
+
+pub mod candidate;
+pub mod filters;
+pub mod placement;
+pub mod reason;
+pub mod supply;
+pub mod trial;

@@ -1,0 +1,198 @@
+//! Places a workload's replicas, and sorts the nodes that refuse them by how near they came.
+
+use std::sync::Arc;
+
+use super::candidate::Candidate;
+use super::filters::node::{matches_labels, untolerated};
+use super::reason::{Obstacle, Reason};
+use super::supply::{self, Supply};
+use super::trial::Trial;
+use crate::cluster::Cluster;
+use crate::cluster::pods::Host;
+use crate::model::node::Node;
+use crate::model::{Kind, ObjectRef};
+
+/// Replicas beyond this many are not simulated.
+pub const REPLICA_LIMIT: u32 = 1_000;
+/// After this many tries of a node the simulation gives up, and reports nothing.
+const TRY_LIMIT: usize = 50_000;
+/// Nodes beyond this many different sets of reasons are counted with the last set.
+const MISS_LIMIT: usize = 64;
+
+/// Where a node is, or would come from.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Source {
+    Existing,
+    Pool(ObjectRef),
+    Group(String),
+}
+
+/// Nodes that refuse the pod for the same reasons.
+#[derive(Clone)]
+pub struct Miss {
+    pub source: Source,
+    /// The one that comes nearest. For a pool or a group it is imagined.
+    pub node: Arc<Node>,
+    pub reasons: Vec<Reason>,
+    pub count: usize,
+}
+
+/// Some or all of a workload's pods have nowhere to go.
+pub struct Stuck {
+    pub wanted: u32,
+    pub placed: u32,
+    /// Nearest first. Empty if there is no node at all.
+    pub misses: Vec<Miss>,
+    /// Why there may be capacity that cannot be seen.
+    pub doubt: Option<String>,
+}
+
+impl Miss {
+    pub fn has(&self, obstacle: Obstacle) -> bool {
+        self.reason(obstacle).is_some()
+    }
+
+    pub fn reason(&self, obstacle: Obstacle) -> Option<&Reason> {
+        self.reasons.iter().find(|reason| reason.obstacle == obstacle)
+    }
+
+    pub fn is_permanent(&self) -> bool {
+        self.reasons.iter().any(|reason| reason.obstacle.is_permanent())
+    }
+
+    fn distance(&self) -> u32 {
+        let mut obstacles: Vec<Obstacle> = self.reasons.iter().map(|reason| reason.obstacle).collect();
+        obstacles.dedup();
+        obstacles.into_iter().map(Obstacle::distance).sum()
+    }
+
+    fn is_like(&self, node: &Node, reasons: &[Reason]) -> bool {
+        let alike = |(mine, theirs): (&Reason, &Reason)| match mine.obstacle {
+            _ if mine.obstacle != theirs.obstacle => false,
+            Obstacle::Taint => self.node.spec.taints.get(mine.index) == node.spec.taints.get(theirs.index),
+            _ => mine.index == theirs.index,
+        };
+        self.reasons.len() == reasons.len() && self.reasons.iter().zip(reasons).all(alike)
+    }
+}
+
+/// Orders alike nodes by what they have of the resources that are short.
+fn room(reasons: &[Reason]) -> impl Iterator<Item = i128> {
+    reasons.iter().map(|reason| reason.available.milli())
+}
+
+fn record(misses: &mut Vec<Miss>, node: &Arc<Node>, reasons: &[Reason]) {
+    let is_full = misses.len() >= MISS_LIMIT;
+    let new = || Miss { source: Source::Existing, node: node.clone(), reasons: reasons.to_vec(), count: 1 };
+    if let Some(miss) = misses.iter_mut().find(|miss| miss.is_like(node, reasons)) {
+        miss.count += 1;
+        if room(reasons).gt(room(&miss.reasons)) {
+            *miss = Miss { count: miss.count, ..new() };
+        }
+    } else if let Some(farthest) = misses.iter_mut().filter(|_| is_full).max_by_key(|miss| miss.distance()) {
+        let new = new();
+        if new.distance() < farthest.distance() {
+            *farthest = new;
+        }
+    } else {
+        misses.push(new());
+    }
+}
+
+impl Stuck {
+    pub fn nearest(&self) -> Option<&Miss> {
+        self.misses.first()
+    }
+
+    /// Whether no node could take even one pod, whatever else leaves or recovers.
+    pub fn is_permanent(&self) -> bool {
+        self.placed == 0 && self.nearest().is_some_and(Miss::is_permanent)
+    }
+}
+
+/// Fargate's nodes each belong to one pod, and are never spare capacity.
+fn hosts(cluster: &Cluster) -> impl Iterator<Item = (&Arc<Node>, &Host)> {
+    cluster.pods.hosts().filter(|(node, _)| !node.is_fargate())
+}
+
+/// What a simulation came to.
+pub struct Attempt<'a> {
+    /// The node of each pod that found one.
+    pub placed: Vec<&'a Node>,
+    /// Why the next pod has none; `None` if all found one, or might by preemption or a luckier order.
+    pub misses: Option<Vec<Miss>>,
+}
+
+/// Puts up to `wanted` pods on the existing nodes.
+pub fn attempt<'a>(mut trial: Trial<'a>, cluster: &'a Cluster, wanted: u32) -> Attempt<'a> {
+    let (mut placed, mut reasons, mut misses, mut tries) = (Vec::new(), Vec::new(), Vec::new(), 0);
+    let wanted = if trial.first_choice_matters() { 1 } else { wanted.min(REPLICA_LIMIT) as usize };
+    // A pod placed late in one pass can open a spread domain that the pass has left behind.
+    loop {
+        let (before, mut could_preempt) = (placed.len(), false);
+        misses.clear();
+        for (node, host) in hosts(cluster) {
+            while trial.place(node, host, &mut reasons) {
+                placed.push(node.as_ref());
+                if placed.len() >= wanted {
+                    return Attempt { placed, misses: None };
+                }
+            }
+            could_preempt = could_preempt || trial.could_preempt(node, host, &reasons);
+            record(&mut misses, node, &reasons);
+            tries += 1;
+        }
+        if placed.len() == before {
+            return Attempt { placed, misses: Some(misses).filter(|_| !could_preempt) };
+        } else if tries > TRY_LIMIT {
+            return Attempt { placed, misses: None };
+        }
+    }
+}
+
+/// `None` if every pod can run, now or on nodes that would be added for it.
+pub fn place<'a>(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Option<Stuck> {
+    if pod.workload.kind == Kind::DaemonSet {
+        return place_daemons(pod, cluster);
+    }
+    let wanted = pod.workload.replicas().max(1);
+    conclude(pod, cluster, attempt(Trial::replacing(pod, cluster), cluster, wanted), wanted)
+}
+
+/// Asks the autoscalers about what an attempt left over.
+pub fn conclude(pod: &Candidate, cluster: &Cluster, attempt: Attempt, wanted: u32) -> Option<Stuck> {
+    let mut misses = attempt.misses?;
+    let Supply::Cannot { misses: unborn, doubt } = supply::ask(pod, cluster, &misses) else { return None };
+    misses.extend(unborn);
+    Some(stuck(wanted, attempt.placed.len(), misses, doubt))
+}
+
+fn stuck(wanted: u32, placed: usize, mut misses: Vec<Miss>, doubt: Option<String>) -> Stuck {
+    misses.sort_by(|a, b| a.distance().cmp(&b.distance()).then_with(|| room(&b.reasons).cmp(room(&a.reasons))));
+    Stuck { wanted, placed: placed.try_into().unwrap_or(u32::MAX), misses, doubt }
+}
+
+/// A DaemonSet wants one pod on each node that its selector and tolerations admit, and wants none elsewhere.
+fn place_daemons<'a>(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Option<Stuck> {
+    let mut trial = Trial::replacing(pod, cluster);
+    let (mut wanted, mut placed, mut reasons, mut misses, mut fenced) = (0, 0, Vec::new(), Vec::new(), Vec::new());
+    for (node, host) in hosts(cluster).filter(|(node, _)| matches_labels(pod, node) && node.not_ready().is_none()) {
+        trial.check(node, host, &mut reasons);
+        if untolerated(pod, node).next().is_some() {
+            reasons.retain(|reason| reason.obstacle == Obstacle::Taint);
+            record(&mut fenced, node, &reasons);
+            continue;
+        }
+        wanted += 1;
+        if reasons.is_empty() || trial.could_preempt(node, host, &reasons) {
+            placed += 1;
+        } else {
+            record(&mut misses, node, &reasons);
+        }
+    }
+    if wanted == 0 && !fenced.is_empty() && fenced.iter().all(Miss::is_permanent) {
+        let doubt = "a DaemonSet that matches no node is harmless if it is meant for nodes yet to come";
+        return Some(stuck(0, 0, fenced, Some(doubt.to_owned())));
+    }
+    (!misses.is_empty()).then(|| stuck(wanted, placed, misses, supply::other_shapes(cluster)))
+}

@@ -1,0 +1,61 @@
+//! Why a node cannot take a pod. Reasons are plain data, so that the loop over nodes formats nothing.
+
+use crate::model::Quantity;
+
+/// The sorts of reason. Those up to `TooLarge` are permanent: no pod leaving and no node recovering removes them.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub enum Obstacle {
+    Selector,
+    MissingResource,
+    Volume,
+    TopologyLabel,
+    Taint,
+    TooLarge,
+    NotReady,
+    Cordoned,
+    /// A NodePool has used up its limits, or a device plugin has yet to advertise the resource.
+    NotYetOffered,
+    Full,
+    HostPort,
+    ClaimInUse,
+    PodAffinity,
+    AntiAffinity,
+    /// The anti-affinity of a pod that is already there.
+    Repelled,
+    Spread,
+}
+
+impl Obstacle {
+    pub fn is_permanent(self) -> bool {
+        self <= Self::TooLarge
+    }
+
+    /// How far a node with this obstacle is from what the pod's author had in mind.
+    pub(super) fn distance(self) -> u32 {
+        match self {
+            Self::Selector => 9_000,
+            Self::MissingResource => 8_000,
+            Self::Volume => 6_000,
+            Self::TopologyLabel => 5_000,
+            Self::Taint => 4_000,
+            Self::TooLarge => 3_000,
+            Self::NotReady | Self::Cordoned => 20,
+            _ => 1,
+        }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Reason {
+    pub obstacle: Obstacle,
+    /// Which of the node's taints, or of the pod's requests, ports, claims, terms or constraints.
+    pub index: usize,
+    /// How much of a resource there is.
+    pub available: Quantity,
+}
+
+impl Reason {
+    pub fn new(obstacle: Obstacle, index: usize) -> Self {
+        Self { obstacle, index, available: Quantity::ZERO }
+    }
+}

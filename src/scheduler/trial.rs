@@ -1,0 +1,112 @@
+//! Tries one pod against a cluster in which pods can be taken away and put down, without touching the cluster.
+
+use std::sync::Arc;
+
+use foldhash::HashMap;
+
+use super::candidate::Candidate;
+use super::filters;
+use super::filters::affinity::Affinity;
+use super::filters::spread::Spread;
+use super::filters::volumes::Volumes;
+use super::reason::{Obstacle, Reason};
+use crate::cluster::Cluster;
+use crate::cluster::pods::{Host, Shape};
+use crate::model::node::Node;
+
+pub struct Trial<'a> {
+    pod: &'a Candidate<'a>,
+    cluster: &'a Cluster,
+    affinity: Affinity<'a>,
+    spread: Spread<'a>,
+    volumes: Volumes<'a>,
+    /// The nodes whose load differs from the cluster's.
+    changed: HashMap<&'a str, Host>,
+}
+
+impl<'a> Trial<'a> {
+    /// A trial among all the cluster's pods.
+    pub fn new(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Self {
+        let (affinity, spread, volumes) =
+            (Affinity::new(pod, cluster), Spread::new(pod, cluster), Volumes::new(pod, cluster));
+        Self { pod, cluster, affinity, spread, volumes, changed: HashMap::default() }
+    }
+
+    /// A trial in which the workload's present pods have made way.
+    pub fn replacing(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Self {
+        let mut trial = Self::new(pod, cluster);
+        for group in cluster.pods.groups_of(pod.workload) {
+            for (node, host) in group.nodes.iter().filter_map(|name| cluster.pods.host(name)) {
+                trial.take_away(&group.shape, node, host);
+            }
+        }
+        trial
+    }
+
+    /// Replaces `reasons` with everything that keeps the pod off a node.
+    pub fn check(&self, node: &Node, host: &Host, reasons: &mut Vec<Reason>) {
+        reasons.clear();
+        filters::node::check(self.pod, node, self.cluster, reasons);
+        filters::resources::check(self.pod, node, self.load(node, host), self.cluster, reasons);
+        self.volumes.check(node, reasons);
+        self.affinity.check(node, reasons);
+        self.spread.check(node, reasons);
+    }
+
+    /// Puts the pod on a node if it fits there. Otherwise `reasons` says why not.
+    pub fn place(&mut self, node: &'a Node, host: &Host, reasons: &mut Vec<Reason>) -> bool {
+        self.check(node, host, reasons);
+        if reasons.is_empty() {
+            self.put_down(&self.pod.shape, node, host);
+        }
+        reasons.is_empty()
+    }
+
+    /// Whether evicting the node's pods of lower priority would remove `reasons`.
+    pub fn could_preempt(&mut self, node: &'a Node, host: &Host, reasons: &[Reason]) -> bool {
+        let helps = |reason: &Reason| reason.obstacle >= Obstacle::Full && reason.obstacle != Obstacle::PodAffinity;
+        if !self.pod.may_preempt || !reasons.iter().all(helps) {
+            return false;
+        }
+        let victims: Vec<Arc<Shape>> = self
+            .load(node, host)
+            .pods
+            .iter()
+            .filter(|other| other.priority < self.pod.shape.priority)
+            .cloned()
+            .collect();
+        if victims.is_empty() {
+            return false;
+        }
+        let mut remaining = Vec::new();
+        victims.iter().for_each(|victim| self.take_away(victim, node, host));
+        self.check(node, host, &mut remaining);
+        victims.iter().for_each(|victim| self.put_down(victim, node, host));
+        remaining.is_empty()
+    }
+
+    /// Whether the node chosen for the first replica decides where the others may go.
+    pub fn first_choice_matters(&self) -> bool {
+        self.affinity.is_first_of_its_kind()
+    }
+
+    fn load<'h>(&'h self, node: &Node, host: &'h Host) -> &'h Host {
+        if self.changed.is_empty() { host } else { self.changed.get(node.name()).unwrap_or(host) }
+    }
+
+    fn put_down(&mut self, shape: &Arc<Shape>, node: &'a Node, host: &Host) {
+        self.changed.entry(node.name()).or_insert_with(|| host.clone()).add(shape.clone());
+        self.count(shape, node, 1);
+    }
+
+    fn take_away(&mut self, shape: &Arc<Shape>, node: &'a Node, host: &Host) {
+        self.changed.entry(node.name()).or_insert_with(|| host.clone()).remove(shape);
+        self.count(shape, node, -1);
+    }
+
+    fn count(&mut self, shape: &Shape, node: &Node, change: i32) {
+        self.affinity.count(shape, node, change);
+        self.spread.count(shape, node, change);
+        self.volumes.count(shape, change);
+    }
+}

@@ -1,0 +1,33 @@
+//! A cluster that is described by files.
+
+use std::path::PathBuf;
+
+use anyhow::{Result, bail};
+
+use super::manifests::{self, Entry};
+use crate::cluster::Cluster;
+use crate::model::{Kind, Object};
+
+/// Adds the objects in `paths` to a cluster. A cluster that is only partly read would give wrong answers, so any problem is an error.
+pub fn load(paths: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
+    let mut problems = Vec::new();
+    manifests::read(paths, "default", &mut |entry| match entry {
+        Entry::Object(object, _) => add(cluster, [object]),
+        Entry::Custom { namespace } => drop(cluster.with_custom_resources.insert(namespace)),
+        Entry::Problem(problem) => problems.push(problem),
+        Entry::Other | Entry::NotKubernetes => {}
+    });
+    match problems.first() {
+        Some(problem) => bail!("the cluster cannot be read: {problem}"),
+        None => Ok(()),
+    }
+}
+
+pub fn add(cluster: &mut Cluster, objects: impl IntoIterator<Item = Object>) {
+    for object in objects {
+        if object.kind() == Kind::ClusterConfig {
+            cluster.mark_known(Kind::ClusterConfig);
+        }
+        cluster.insert(object);
+    }
+}

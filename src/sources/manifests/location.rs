@@ -1,0 +1,182 @@
+//! Finds the place in a file where a field was written.
+
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, OnceLock};
+
+use anyhow::Result;
+
+use super::text::{self, Encoding};
+use super::yaml::{self, Data, Node};
+use crate::model::FieldPath;
+use crate::model::field::Step;
+
+pub struct SourceFile {
+    /// As it is shown to the user.
+    pub name: String,
+    /// `None` for text that is not in a file.
+    pub path: Option<PathBuf>,
+    pub text: String,
+    pub encoding: Encoding,
+    line_starts: OnceLock<Vec<usize>>,
+}
+
+impl SourceFile {
+    pub fn new(name: String, text: String) -> Self {
+        Self { name, path: None, text, encoding: Encoding::default(), line_starts: OnceLock::new() }
+    }
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let (text, encoding) = text::read_encoded(path)?;
+        Ok(if path == Path::new(super::STANDARD_INPUT) {
+            Self::new("<stdin>".to_owned(), text)
+        } else {
+            Self { path: Some(path.to_owned()), encoding, ..Self::new(path.display().to_string(), text) }
+        })
+    }
+
+    /// The line and column of a byte offset, from 1.
+    pub fn position(&self, offset: usize) -> (usize, usize) {
+        let (line, start) = self.line_at(offset);
+        (line, self.text.get(start..offset).map_or(0, |before| before.chars().count()) + 1)
+    }
+
+    fn line_at(&self, offset: usize) -> (usize, usize) {
+        let starts = self
+            .line_starts
+            .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let line = starts.partition_point(|start| *start <= offset);
+        (line, starts.get(line - 1).copied().unwrap_or(0))
+    }
+}
+
+/// The line and column of a byte offset, from 1.
+pub fn position(text: &str, offset: usize) -> (usize, usize) {
+    SourceFile::new(String::new(), text.to_owned()).position(offset)
+}
+
+/// One document of a file. Its tree is built again only if a finding needs it, which few do.
+pub struct Document {
+    pub file: Arc<SourceFile>,
+    pub range: Range<usize>,
+    tree: OnceLock<Option<Node>>,
+}
+
+impl Document {
+    pub fn new(file: &Arc<SourceFile>, range: Range<usize>) -> Arc<Self> {
+        Arc::new(Self { file: file.clone(), range, tree: OnceLock::new() })
+    }
+}
+
+/// Where an object was read.
+#[derive(Clone)]
+pub struct Origin {
+    pub document: Arc<Document>,
+    /// The way from the document's root to the object, through any Lists.
+    pub within: FieldPath,
+}
+
+/// A place in a file, with as much of its line as is safe to show.
+#[derive(Clone, Debug)]
+pub struct Location {
+    pub file: String,
+    pub line: usize,
+    pub column: usize,
+    /// The field's own key and value. The rest of the line could be a secret's.
+    pub excerpt: String,
+    /// The bytes of `excerpt` to point at.
+    pub highlight: Range<usize>,
+    /// Whether the field is written, rather than only something around it.
+    pub is_exact: bool,
+}
+
+/// An excerpt is indented like its line only up to this many bytes.
+const INDENT_LIMIT: usize = 80;
+
+impl Origin {
+    /// The place of a field or, if it is not written, of the nearest thing around it.
+    pub fn locate(&self, field: &FieldPath) -> Location {
+        let Document { file, range, tree } = self.document.as_ref();
+        let root = tree.get_or_init(|| yaml::parse(&file.text, range.clone()).ok().flatten()).as_ref();
+        let object = root.map(|root| descend(root, self.within.steps()).node);
+        let found = object.map(|object| match descend(object, field.steps()) {
+            Found { key: None, depth: 0, .. } => {
+                Found { depth: 0, ..descend(object, FieldPath::of("metadata.name").steps()) }
+            }
+            found => found,
+        });
+        let is_exact = found.as_ref().is_some_and(|found| found.depth == field.steps().len());
+        let (shown, marked) = found.map_or((range.start..range.start, range.start..range.start), |found| found.spans());
+
+        let (line, line_start) = file.line_at(marked.start);
+        let start = shown.start.max(line_start);
+        let written = file
+            .text
+            .get(start..shown.end.max(start))
+            .unwrap_or_default()
+            .lines()
+            .next()
+            .unwrap_or_default()
+            .trim_end();
+        let before = file.text.get(line_start..start).filter(|before| before.len() <= INDENT_LIMIT).unwrap_or_default();
+        let indent = if before.trim_matches([' ', '-']).is_empty() {
+            before.to_owned()
+        } else {
+            " ".repeat(before.chars().count())
+        };
+        let within = |offset: usize| indent.len() + offset.saturating_sub(start).min(written.len());
+        let highlight = within(marked.start)..within(marked.end);
+        Location {
+            file: file.name.clone(),
+            line,
+            column: file.position(marked.start).1,
+            excerpt: indent + written,
+            highlight,
+            is_exact,
+        }
+    }
+}
+
+struct Found<'a> {
+    node: &'a Node,
+    key: Option<Range<usize>>,
+    /// How many steps of the path exist.
+    depth: usize,
+}
+
+impl Found<'_> {
+    /// What to show, and what to point at in it.
+    fn spans(&self) -> (Range<usize>, Range<usize>) {
+        let value = self.node.span.clone();
+        let key_alone = |key: &Range<usize>| (key.start..key.end + 1, key.clone());
+        match (&self.node.data, &self.key) {
+            (Data::Scalar(scalar), key) if !scalar.is_null() => {
+                (key.as_ref().map_or(value.start, |key| key.start)..value.end, value)
+            }
+            (_, Some(key)) => key_alone(key),
+            (Data::Map(pairs), None) => {
+                match pairs.iter().find(|pair| pair.key == "name" || pair.key == "key").or(pairs.first()) {
+                    Some(pair) if pair.key == "name" || pair.key == "key" => {
+                        Found { node: &pair.value, key: Some(pair.key_span.clone()), depth: 0 }.spans()
+                    }
+                    Some(pair) => key_alone(&pair.key_span),
+                    None => (value.clone(), value),
+                }
+            }
+            _ => (value.start..value.start, value.start..value.start),
+        }
+    }
+}
+
+fn descend<'a>(root: &'a Node, steps: &[Step]) -> Found<'a> {
+    let mut found = Found { node: root, key: None, depth: 0 };
+    for step in steps {
+        let next = match step {
+            Step::Key(key) => found.node.pair(key).map(|pair| (&pair.value, Some(pair.key_span.clone()))),
+            Step::Index(index) => found.node.items().get(*index).map(|item| (item, None)),
+        };
+        let Some((node, key)) = next else { break };
+        found = Found { node, key, depth: found.depth + 1 };
+    }
+    found
+}

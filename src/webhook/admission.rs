@@ -1,0 +1,198 @@
+//! Decides admission requests.
+
+use std::sync::Arc;
+use std::time::Instant;
+
+use arc_swap::ArcSwap;
+
+use super::metrics::Metrics;
+use super::mutation::{self, PATCHED_ANNOTATION};
+use super::review::{Request, Response};
+use super::{confirm, wording};
+use crate::cluster::Cluster;
+use crate::engine::{Action, Engine, Judged, Outcome};
+use crate::model::{Kind, Object};
+use crate::sources::live::fresh::FreshReads;
+use crate::sources::live::{SharedCluster, watch};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Mode {
+    /// Deny, warn and patch
+    Enforce,
+    /// Only warn
+    Warn,
+}
+
+pub struct Admission {
+    pub engine: ArcSwap<Engine>,
+    pub cluster: Arc<SharedCluster>,
+    /// `None` when the cluster comes from files, and so cannot be stale.
+    pub reads: Option<FreshReads>,
+    pub mode: Mode,
+    pub own_namespace: Option<String>,
+    pub metrics: Metrics,
+}
+
+/// A request that is to be judged.
+struct Case {
+    object: Object,
+    old: Option<Object>,
+    engine: Arc<Engine>,
+    cluster: Arc<Cluster>,
+}
+
+impl Admission {
+    pub fn is_ready(&self) -> bool {
+        self.reads.is_none() || watch::is_synced(&self.cluster.current())
+    }
+
+    /// Judges the final object.
+    pub async fn validate(&self, request: &Request<'_>, arrived: Instant) -> Response {
+        let mut case = match self.open(request) {
+            Ok(case) => case,
+            Err(response) => return response,
+        };
+        if case.object.kind() == Kind::Pod {
+            // Tells the rules that no webhook will change this Pod any more.
+            case.object.meta_mut().creation_timestamp.get_or_insert(case.cluster.as_of);
+        }
+        let judge = |cluster: &Cluster| case.engine.judge(&case.object, case.old.as_ref(), cluster);
+        let (mut outcome, mut response) = self.judge(&case, arrived, judge).await;
+        for judged in &mut outcome.findings {
+            let pods_get_it =
+                judged.patch().is_some_and(|(patch, _)| patch.is_toleration()) && case.object.kind() != Kind::Pod;
+            judged.action = match self.mode {
+                Mode::Warn => Action::Warn,
+                Mode::Enforce if pods_get_it => Action::Patch,
+                Mode::Enforce => judged.unpatched,
+            };
+        }
+        let denied: Vec<&Judged> = outcome.findings.iter().filter(|judged| judged.action == Action::Deny).collect();
+        response.denial = (!denied.is_empty()).then(|| wording::denial(&denied));
+        for judged in &mut outcome.findings {
+            if judged.action == Action::Patch {
+                judged.finding.outcome = "lacks a toleration, which Foregate adds to its pods".to_owned();
+                judged.action = Action::Warn;
+            }
+            if judged.action == Action::Warn {
+                response.warnings.extend(wording::warning(judged));
+            }
+        }
+        self.close(request, &outcome, response)
+    }
+
+    /// Supplies what was left out. Never denies.
+    pub async fn mutate(&self, request: &Request<'_>, arrived: Instant) -> Response {
+        let case = match self.open(request) {
+            Ok(case) if self.mode == Mode::Enforce && case.old.is_none() => case,
+            // The validating webhook speaks of any trouble, and once is enough.
+            _ => return Response::default(),
+        };
+        let (mut outcome, mut response) =
+            self.judge(&case, arrived, |cluster| case.engine.patches(&case.object, cluster)).await;
+        outcome.findings.retain(|judged| judged.action == Action::Patch);
+        outcome.ignored.clear();
+        if let Some(object) = request.object.filter(|_| !outcome.findings.is_empty()) {
+            let recorded = case.object.meta().annotation(PATCHED_ANNOTATION).unwrap_or_default();
+            response.patch = mutation::patch(object.get(), &outcome.findings, recorded);
+            if response.patch.is_none() {
+                return self.trouble("patch", "a patch did not fit the object");
+            }
+        }
+        for judged in &outcome.findings {
+            response.warnings.extend(
+                judged
+                    .patch()
+                    .map(|(_, repair)| wording::line(judged.rule, &format!("{}: {}", judged.object, repair.summary))),
+            );
+        }
+        self.close(request, &outcome, response)
+    }
+
+    /// The error is the answer for a request that is not judged.
+    fn open(&self, request: &Request) -> Result<Case, Response> {
+        let is_update = request.operation == "UPDATE";
+        let kind = Kind::in_group(&request.kind.group, &request.kind.kind).filter(|kind| kind.is_admitted());
+        let is_write =
+            (is_update || request.operation == "CREATE") && request.sub_resource.as_deref().is_none_or(str::is_empty);
+        // A Pod's spec is all but fixed, so its updates are labels and finalizers.
+        let (Some(kind), Some(json), true) =
+            (kind, request.object, is_write && !(is_update && kind == Some(Kind::Pod)))
+        else {
+            return Err(Response::default());
+        };
+        let (engine, cluster, namespace) = (self.engine.load_full(), self.cluster.current(), request.namespace());
+        let read = |json: &str| {
+            let object = Object::from_json(kind, json, if namespace.is_empty() { "default" } else { namespace });
+            object.map_err(|error| self.trouble("unreadable", &format!("the object was not checked: {error}")))
+        };
+        let object = read(json.get())?;
+        let namespace = object.meta().namespace.as_str();
+        if engine.config.exempts_at_admission(namespace) || self.own_namespace.as_deref() == Some(namespace) {
+            return Err(Response { audit: vec![("exempt", "namespace".to_owned())], ..Response::default() });
+        } else if self.reads.is_some() && !watch::is_synced(&cluster) {
+            return Err(self.trouble("unsynced", "the object was not checked: Foregate is still reading the cluster"));
+        }
+        // An update without its old object cannot be shown to introduce anything.
+        let old = is_update.then(|| read(request.old_object.unwrap_or(json).get())).transpose()?;
+        Ok(Case { object, old, engine, cluster })
+    }
+
+    /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.
+    async fn judge(&self, case: &Case, arrived: Instant, judge: impl Fn(&Cluster) -> Outcome) -> (Outcome, Response) {
+        let (outcome, unconfirmed) = confirm::judge(self.reads.as_ref(), &case.cluster, arrived, judge).await;
+        let mut response = match unconfirmed {
+            Some(why) => {
+                self.trouble("unconfirmed", &format!("a finding only warns, as it could not be confirmed: {why}"))
+            }
+            None => Response::default(),
+        };
+        for rule in &outcome.crashed {
+            response.warnings.extend(self.trouble("panic", &format!("rule {rule} crashed and was left out")).warnings);
+        }
+        (outcome, response)
+    }
+
+    /// Our own trouble never denies.
+    pub(super) fn trouble(&self, reason: &'static str, text: &str) -> Response {
+        self.metrics.count_trouble(reason);
+        tracing::warn!(reason, "{text}");
+        Response {
+            warnings: vec![wording::line(reason, text)],
+            audit: vec![("trouble", reason.to_owned())],
+            ..Response::default()
+        }
+    }
+
+    /// Records a decision in the log, the metrics and the API server's audit log.
+    fn close(&self, request: &Request, outcome: &Outcome, mut response: Response) -> Response {
+        for judged in &outcome.findings {
+            self.metrics.count_decision(judged.rule, judged.action.name());
+            let dry_run = request.dry_run.unwrap_or(false);
+            tracing::info!(uid = %request.uid, operation = %request.operation, dry_run, rule = judged.rule, action = judged.action.name(), object = %judged.object, "decision");
+        }
+        outcome.ignored.iter().for_each(|rule| self.metrics.count_decision(rule, "ignore"));
+        let with = |action| {
+            outcome
+                .findings
+                .iter()
+                .filter(move |judged| judged.action == action)
+                .map(|judged| judged.rule)
+                .collect::<Vec<_>>()
+        };
+        let lists = [
+            ("denied", with(Action::Deny)),
+            ("warned", with(Action::Warn)),
+            ("patched", with(Action::Patch)),
+            ("ignored", outcome.ignored.clone()),
+        ];
+        response.audit.extend(
+            lists
+                .into_iter()
+                .filter(|(_, rules)| !rules.is_empty())
+                .map(|(key, rules)| (key, wording::rule_list(rules))),
+        );
+        response.warnings = wording::within_budget(response.warnings);
+        response
+    }
+}
