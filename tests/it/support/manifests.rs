@@ -1,0 +1,73 @@
+//! Small valid objects in the default namespace.
+
+use serde_json::{Value, json};
+
+/// `base` with a JSON merge patch applied.
+pub fn with(mut base: Value, changes: Value) -> Value {
+    json_patch::merge(&mut base, &changes);
+    base
+}
+
+/// Several objects as one input for kubectl, which applies them in order.
+pub fn stream<'a>(objects: impl IntoIterator<Item = &'a Value>) -> String {
+    objects.into_iter().map(|object| format!("---\n{object}\n")).collect()
+}
+
+/// A ready node with 3920m of CPU.
+pub fn node(name: &str, labels: Value, taints: Value) -> Value {
+    let room = json!({"cpu": "3920m", "memory": "15Gi", "pods": "110", "ephemeral-storage": "50Gi"});
+    json!({
+        "apiVersion": "v1", "kind": "Node",
+        "metadata": {"name": name, "labels": with(json!({"kubernetes.io/hostname": name, "kubernetes.io/os": "linux"}), labels)},
+        "spec": {"taints": taints},
+        "status": {"capacity": with(room.clone(), json!({"cpu": "4"})), "allocatable": room, "conditions": [{"type": "Ready", "status": "True"}]},
+    })
+}
+
+/// One plain node, and one in the pool `batch` that is tainted `dedicated=batch`.
+pub fn two_pools() -> String {
+    let taint = json!([{"key": "dedicated", "value": "batch", "effect": "NoSchedule"}]);
+    stream(&[node("plain", json!({}), json!([])), node("batch", json!({"pool": "batch"}), taint)])
+}
+
+fn pod_spec(container: Value, pod: Value) -> Value {
+    let base =
+        json!({"name": "main", "image": "example.com/app:1", "ports": [{"name": "http", "containerPort": 8080}]});
+    with(json!({"containers": [with(base, container)]}), pod)
+}
+
+/// Its pods are labelled `app: NAME`, and declare port 8080 as `http`.
+pub fn deployment(name: &str, container: Value, pod: Value) -> Value {
+    let template = json!({"metadata": {"labels": {"app": name}}, "spec": pod_spec(container, pod)});
+    json!({
+        "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": name, "namespace": "default"},
+        "spec": {"selector": {"matchLabels": {"app": name}}, "template": template},
+    })
+}
+
+pub fn pod(name: &str, container: Value, pod: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": name, "namespace": "default", "labels": {"app": name}}, "spec": pod_spec(container, pod)})
+}
+
+pub fn cpu(amount: &str) -> Value {
+    json!({"resources": {"requests": {"cpu": amount}}})
+}
+
+/// Selects `app: NAME`.
+pub fn service(name: &str, ports: Value) -> Value {
+    json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": name, "namespace": "default"}, "spec": {"selector": {"app": name}, "ports": ports}})
+}
+
+/// Routes `NAME.example.com` to a Service, under the class that `ingress_class` makes.
+pub fn ingress(name: &str, service: &str, port: u32) -> Value {
+    let path =
+        json!({"path": "/", "pathType": "Prefix", "backend": {"service": {"name": service, "port": {"number": port}}}});
+    json!({
+        "apiVersion": "networking.k8s.io/v1", "kind": "Ingress", "metadata": {"name": name, "namespace": "default"},
+        "spec": {"ingressClassName": "nginx", "rules": [{"host": format!("{name}.example.com"), "http": {"paths": [path]}}]},
+    })
+}
+
+pub fn ingress_class() -> Value {
+    json!({"apiVersion": "networking.k8s.io/v1", "kind": "IngressClass", "metadata": {"name": "nginx"}, "spec": {"controller": "k8s.io/ingress-nginx"}})
+}

@@ -1,0 +1,77 @@
+//! A throwaway certificate for loopback, and a client that trusts it.
+
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use base64::Engine;
+use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
+
+pub struct Identity {
+    pub cert_file: PathBuf,
+    pub key_file: PathBuf,
+    pub ca_pem: String,
+}
+
+impl Identity {
+    pub fn create(folder: &Path) -> Self {
+        let mut authority = rcgen::CertificateParams::default();
+        authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
+        authority.distinguished_name.push(rcgen::DnType::CommonName, "test authority");
+        let authority = rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap()).unwrap();
+        let key = rcgen::KeyPair::generate().unwrap();
+        let cert =
+            rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+        let identity =
+            Self { cert_file: folder.join("tls.crt"), key_file: folder.join("tls.key"), ca_pem: authority.pem() };
+        std::fs::write(&identity.cert_file, cert.pem()).unwrap();
+        std::fs::write(&identity.key_file, key.serialize_pem()).unwrap();
+        identity
+    }
+
+    pub fn ca_bundle(&self) -> String {
+        base64::engine::general_purpose::STANDARD.encode(&self.ca_pem)
+    }
+
+    pub fn client(&self) -> ureq::Agent {
+        let roots = RootCerts::new_with_certs(&[Certificate::from_pem(self.ca_pem.as_bytes()).unwrap()]);
+        #[allow(deprecated)]
+        let provider = Arc::new(rustls::crypto::ring::default_provider());
+        let tls = TlsConfig::builder()
+            .provider(TlsProvider::Rustls)
+            .unversioned_rustls_crypto_provider(provider)
+            .root_certs(roots)
+            .build();
+        ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false).build().into()
+    }
+}
+
+pub struct Answer {
+    pub status: u16,
+    pub body: String,
+    pub warnings: Vec<String>,
+}
+
+impl Answer {
+    pub fn of(response: Result<ureq::http::Response<ureq::Body>, ureq::Error>) -> Option<Self> {
+        let mut response = response.ok()?;
+        let warnings = response
+            .headers()
+            .get_all("warning")
+            .iter()
+            .map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned())
+            .collect();
+        let body = response.body_mut().with_config().limit(1 << 30).read_to_string().ok()?;
+        Some(Self { status: response.status().as_u16(), body, warnings })
+    }
+
+    #[track_caller]
+    pub fn ok(self) -> Self {
+        assert!((200..300).contains(&self.status), "{} {}", self.status, self.body);
+        self
+    }
+
+    #[track_caller]
+    pub fn json(&self) -> serde_json::Value {
+        serde_json::from_str(&self.body).unwrap_or_else(|error| panic!("{error}: {}", self.body))
+    }
+}

@@ -1,0 +1,106 @@
+//! A running `foregate serve`.
+
+use serde_json::{Value, json};
+
+use super::process::{Daemon, foregate_command};
+use super::tls::{Answer, Identity};
+use super::{ControlPlane, eventually, manifests};
+
+pub struct Webhook {
+    pub daemon: Daemon,
+    pub url: String,
+    admin_url: String,
+    identity: Identity,
+    client: ureq::Agent,
+    _folder: tempfile::TempDir,
+}
+
+impl Webhook {
+    /// Starts the server with a configuration, and waits only until it listens.
+    pub fn spawn(config: &str, arguments: &[&str]) -> Self {
+        let folder = tempfile::tempdir().unwrap();
+        let identity = Identity::create(folder.path());
+        let config_file = folder.path().join("config.yaml");
+        std::fs::write(&config_file, config).unwrap();
+        let mut command = foregate_command();
+        command
+            .args(["serve", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0"])
+            .args(arguments)
+            .arg("--config")
+            .arg(config_file);
+        command.arg("--tls-cert").arg(&identity.cert_file).arg("--tls-key").arg(&identity.key_file);
+        let mut daemon = Daemon::start(&mut command, &folder.path().join("foregate.log"));
+        let started: Value = eventually("Foregate listens", || {
+            daemon.assert_running();
+            daemon
+                .log()
+                .lines()
+                .filter_map(|line| serde_json::from_str(line).ok())
+                .find(|line: &Value| line["message"] == "listening")
+        });
+        let url = |scheme, key: &str| format!("{scheme}://{}", started[key].as_str().unwrap());
+        Self {
+            daemon,
+            url: url("https", "listen"),
+            admin_url: url("http", "admin"),
+            client: identity.client(),
+            identity,
+            _folder: folder,
+        }
+    }
+
+    pub fn ready(self) -> Self {
+        eventually("Foregate is ready", || (self.admin("/readyz").status == 200).then_some(()));
+        self
+    }
+
+    /// Starts the server on a control plane, and waits until the API server calls both webhooks.
+    pub fn install(plane: &ControlPlane, config: &str, arguments: &[&str]) -> Self {
+        let webhook =
+            Self::spawn(config, &[&["--kubeconfig", plane.kubeconfig.to_str().unwrap()], arguments].concat()).ready();
+        for (kind, path) in [("MutatingWebhookConfiguration", "mutate"), ("ValidatingWebhookConfiguration", "validate")]
+        {
+            let hook = json!({
+                "name": format!("{path}.foregate.dev"),
+                "clientConfig": {"url": format!("{}/{path}", webhook.url), "caBundle": webhook.identity.ca_bundle()},
+                "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Fail",
+                "rules": [{
+                    "operations": ["CREATE", "UPDATE"], "apiVersions": ["v1"], "apiGroups": ["", "apps", "batch", "networking.k8s.io"],
+                    "resources": ["pods", "services", "deployments", "statefulsets", "daemonsets", "replicasets", "jobs", "cronjobs", "ingresses"],
+                }],
+            });
+            let configuration = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "foregate"}, "webhooks": [hook]});
+            plane.apply(&configuration.to_string()).ok();
+            eventually("the API server calls the webhook", || {
+                plane.call(
+                    "POST",
+                    "/api/v1/namespaces/default/services?dryRun=All",
+                    &manifests::service("probe", json!([{"port": 1}])),
+                );
+                let metrics = plane.call("GET", "/metrics", &Value::Null).body;
+                metrics.contains(&format!("name=\"{path}.foregate.dev\"")).then_some(())
+            });
+        }
+        webhook
+    }
+
+    pub fn admin(&self, path: &str) -> Answer {
+        Answer::of(self.client.get(format!("{}{path}", self.admin_url)).call()).unwrap()
+    }
+
+    pub fn post(&self, path: &str, body: &str) -> Answer {
+        Answer::of(self.client.post(format!("{}{path}", self.url)).content_type("application/json").send(body)).unwrap()
+    }
+
+    /// The `response` to the creation of an object.
+    pub fn review(&self, path: &str, object: &Value) -> Value {
+        self.post(path, &review(object).to_string()).ok().json()["response"].take()
+    }
+}
+
+pub fn review(object: &Value) -> Value {
+    let group = object["apiVersion"].as_str().unwrap().split_once('/').map_or("", |(group, _)| group);
+    let kind = json!({"group": group, "version": "v1", "kind": object["kind"]});
+    let request = json!({"uid": "uid-1", "kind": kind, "operation": "CREATE", "namespace": object["metadata"]["namespace"], "object": object, "oldObject": null});
+    json!({"apiVersion": "admission.k8s.io/v1", "kind": "AdmissionReview", "request": request})
+}
