@@ -67,7 +67,7 @@ impl Serve {
     async fn serve(&self, global: &Global) -> Result<()> {
         let engine = ArcSwap::from_pointee(global.engine()?);
         let tls = tls::from_files(&self.tls_cert, &self.tls_key)?;
-        let cluster = Arc::new(SharedCluster::new(self.source.read_files(global, self.source.is_live())?));
+        let cluster = self.source.follow_outside(global).await?;
         let api = if self.source.is_live() { Some(Arc::new(self.source.connect(global).await?)) } else { None };
         if let Some(api) = &api {
             watch::start(api, &cluster);

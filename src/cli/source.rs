@@ -1,6 +1,7 @@
 //! Where a command gets its picture of the cluster.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use anyhow::{Result, ensure};
 use clap::Args;
@@ -9,7 +10,7 @@ use super::Global;
 use crate::cluster::Cluster;
 use crate::model::Kind;
 use crate::sources::files;
-use crate::sources::live::{self, Api};
+use crate::sources::live::{self, Api, SharedCluster};
 
 #[derive(Args)]
 pub struct SourceArgs {
@@ -38,8 +39,8 @@ impl SourceArgs {
         Api::connect(self.kubeconfig.as_deref(), global.context.as_deref()).await
     }
 
-    /// What files say of the cluster. Of a live cluster they give only what its API server cannot.
-    pub fn read_files(&self, global: &Global, is_live: bool) -> Result<Cluster> {
+    /// What is known from outside the API server. Of a live cluster, files give only what that cannot.
+    pub async fn read_outside(&self, global: &Global, is_live: bool) -> Result<Cluster> {
         let mut cluster = if self.cluster.is_empty() { Cluster::default() } else { Cluster::described_in_full() };
         cluster.as_of = jiff::Timestamp::now();
         files::load(&self.cluster, &mut cluster)?;
@@ -60,10 +61,17 @@ impl SourceArgs {
 
     /// Reads the whole cluster once.
     pub fn load(&self, global: &Global, is_live: bool) -> Result<Cluster> {
-        let mut cluster = self.read_files(global, is_live)?;
-        if is_live {
-            live::block_on(async { live::load(&self.connect(global).await?, &mut cluster).await })?;
-        }
-        Ok(cluster)
+        live::block_on(async {
+            let mut cluster = self.read_outside(global, is_live).await?;
+            if is_live {
+                live::load(&self.connect(global).await?, &mut cluster).await?;
+            }
+            Ok(cluster)
+        })
+    }
+
+    /// A cluster for the webhook, in which what comes from outside the API server is kept current.
+    pub async fn follow_outside(&self, global: &Global) -> Result<Arc<SharedCluster>> {
+        Ok(Arc::new(SharedCluster::new(self.read_outside(global, self.is_live()).await?)))
     }
 }

@@ -114,6 +114,11 @@ impl Kind {
         Self::ALL.iter().copied().filter(|kind| kind.origin() != Origin::Outside)
     }
 
+    /// The served kinds that the webhook keeps a watch on.
+    pub fn watched() -> impl Iterator<Item = Kind> {
+        Self::served()
+    }
+
     pub fn plural(self) -> String {
         match self.name() {
             name if name.ends_with("ss") => format!("{name}es"),

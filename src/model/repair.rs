@@ -7,28 +7,45 @@ use super::FieldPath;
 /// The repairs that the webhook may make. Each has a switch in the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Patch {
+    ExtendedResourceToleration,
     PinnedToleration,
+    FargateLabel,
+    TargetType,
+    TargetPort,
 }
 
 impl Patch {
-    pub const ALL: &[Self] = &[Self::PinnedToleration];
+    pub const ALL: &[Self] = &[
+        Self::ExtendedResourceToleration,
+        Self::PinnedToleration,
+        Self::FargateLabel,
+        Self::TargetType,
+        Self::TargetPort,
+    ];
 
     /// The rules that offer it. The mutating webhook runs no others.
     pub const fn rules(self) -> &'static [&'static str] {
         match self {
-            Self::PinnedToleration => &["schedule/taint"],
+            Self::ExtendedResourceToleration | Self::PinnedToleration => &["schedule/taint"],
+            Self::FargateLabel => &["fargate/no-profile", "fargate/near-miss"],
+            Self::TargetType => &["alb/target-type", "nlb/target-type"],
+            Self::TargetPort => &["service/target-port"],
         }
     }
 
     pub const fn name(self) -> &'static str {
         match self {
+            Self::ExtendedResourceToleration => "extended-resource-toleration",
             Self::PinnedToleration => "pinned-toleration",
+            Self::FargateLabel => "fargate-label",
+            Self::TargetType => "target-type",
+            Self::TargetPort => "target-port",
         }
     }
 
     /// Tolerations go on Pods, since GitOps tools compare a template's list whole.
     pub const fn is_toleration(self) -> bool {
-        matches!(self, Self::PinnedToleration)
+        matches!(self, Self::ExtendedResourceToleration | Self::PinnedToleration)
     }
 }
 

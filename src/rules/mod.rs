@@ -8,10 +8,19 @@ macro_rules! rules {
     };
 }
 
+mod alb;
+mod aws;
 pub mod chain;
 mod context;
 mod fargate;
 mod ingress;
+mod nlb;
+mod node;
+mod probe;
+mod quota;
+mod reference;
+mod resources;
+mod rollout;
 mod schedule;
 mod service;
 mod subject;
@@ -25,7 +34,21 @@ use crate::model::Object;
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;
 
-const FAMILIES: &[&[&dyn Rule]] = &[service::RULES, ingress::RULES, schedule::RULES, fargate::RULES];
+const FAMILIES: &[&[&dyn Rule]] = &[
+    service::RULES,
+    ingress::RULES,
+    alb::RULES,
+    nlb::RULES,
+    schedule::RULES,
+    resources::RULES,
+    rollout::RULES,
+    quota::RULES,
+    reference::RULES,
+    probe::RULES,
+    fargate::RULES,
+    node::RULES,
+    aws::RULES,
+];
 
 pub fn all() -> impl Iterator<Item = &'static dyn Rule> + Clone {
     FAMILIES.iter().flat_map(|family| family.iter().copied())

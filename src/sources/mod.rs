@@ -1,5 +1,6 @@
 //! Everything that fills a `Cluster`.
 
+pub mod aws;
 pub mod files;
 pub mod live;
 pub mod manifests;

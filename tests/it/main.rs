@@ -2,6 +2,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod admission;
+mod aws;
 mod cli;
+mod limits;
+mod patches;
 mod protocol;
+mod scheduler;
 mod support;
+mod traffic;

@@ -20,7 +20,7 @@ const BATCH: usize = 250;
 
 /// Starts one task for each kind, and one for the server's version.
 pub fn start(api: &Arc<Api>, cluster: &Arc<SharedCluster>) {
-    for kind in Kind::served() {
+    for kind in Kind::watched() {
         tokio::spawn(follow(kind, api.clone(), cluster.clone()));
     }
     tokio::spawn(follow_version(api.clone(), cluster.clone()));
@@ -28,7 +28,7 @@ pub fn start(api: &Arc<Api>, cluster: &Arc<SharedCluster>) {
 
 /// Whether every kind has been listed or refused once.
 pub fn is_synced(cluster: &Cluster) -> bool {
-    cluster.version.is_some() && Kind::served().all(|kind| cluster.has_tried(kind))
+    cluster.version.is_some() && Kind::watched().all(|kind| cluster.has_tried(kind))
 }
 
 async fn follow_version(api: Arc<Api>, cluster: Arc<SharedCluster>) {

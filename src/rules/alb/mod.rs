@@ -1,0 +1,3 @@
+//! Ingresses that the AWS load balancer controller or EKS Auto Mode turns into an ALB.
+
+rules! {}

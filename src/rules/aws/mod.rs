@@ -1,0 +1,3 @@
+//! Faults in the AWS account behind the cluster.
+
+rules! {}

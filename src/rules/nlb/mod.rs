@@ -1,0 +1,3 @@
+//! Services of type LoadBalancer on AWS.
+
+rules! {}

@@ -1,0 +1,3 @@
+//! The health of nodes, and pods that name one.
+
+rules! {}

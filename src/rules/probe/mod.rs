@@ -1,0 +1,3 @@
+//! The ports of a pod's own containers.
+
+rules! {}

@@ -1,0 +1,3 @@
+//! What stops a controller from creating pods.
+
+rules! {}

@@ -1,0 +1,3 @@
+//! Objects that a pod refers to by name.
+
+rules! {}

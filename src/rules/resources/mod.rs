@@ -1,0 +1,3 @@
+//! Requests and limits that cannot be what was meant.
+
+rules! {}

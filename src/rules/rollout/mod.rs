@@ -1,0 +1,3 @@
+//! Updates that cannot finish.
+
+rules! {}

@@ -1,0 +1,1 @@
+//! Reads the AWS account behind an EKS cluster.

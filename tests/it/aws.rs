@@ -1,0 +1,1 @@
+//! `--eks-cluster` against a mock of AWS.

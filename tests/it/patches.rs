@@ -1,0 +1,1 @@
+//! Patches at admission, and `foregate fix`.

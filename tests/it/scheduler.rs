@@ -1,0 +1,1 @@
+//! Foregate's verdicts against those of the real scheduler and API server.

@@ -1,0 +1,1 @@
+//! From the load balancer to the container.
