@@ -65,6 +65,7 @@ impl InputArgs {
                 input.after.with_custom_resources.insert(namespace);
                 input.others += 1;
             }
+            Entry::Snapshot(_) => {}
             Entry::Other => input.others += 1,
             Entry::NotKubernetes => input.not_kubernetes += 1,
             Entry::Problem(problem) => input.problems.push(problem),

@@ -14,6 +14,7 @@ pub fn load(paths: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
     manifests::read(paths, "default", &mut |entry| match entry {
         Entry::Object(object, _) => add(cluster, [object]),
         Entry::Custom { namespace } => drop(cluster.with_custom_resources.insert(namespace)),
+        Entry::Snapshot(header) => header.apply(cluster),
         Entry::Problem(problem) => problems.push(problem),
         Entry::Other | Entry::NotKubernetes => {}
     });

@@ -4,3 +4,4 @@ pub mod aws;
 pub mod files;
 pub mod live;
 pub mod manifests;
+pub mod snapshot;

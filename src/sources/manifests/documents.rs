@@ -12,6 +12,7 @@ use super::{Entry, Problem, yaml};
 use crate::model::kind::group_of;
 use crate::model::object::ShapeError;
 use crate::model::{FieldPath, Kind, Object};
+use crate::sources::snapshot;
 
 pub fn read(file: &Arc<SourceFile>, namespace: &str, found: &mut dyn FnMut(Entry)) {
     let mut reader = Reader { file, namespace, found };
@@ -64,7 +65,7 @@ impl Reader<'_> {
             Origin { document: Document::new(self.file, start..start + json.len()), within: FieldPath::default() };
         match Kind::find(&written.0, &written.1) {
             Some(kind) => self.object(Object::from_json(kind, json, self.namespace), &written, origin),
-            None => self.other(&written, &serde_json::from_str(json).unwrap_or_default()),
+            None => self.other(&written, &serde_json::from_str(json).unwrap_or_default(), &origin),
         }
     }
 
@@ -98,7 +99,7 @@ impl Reader<'_> {
         }
         match Kind::find(&written.0, &written.1) {
             Some(kind) => self.object(Object::from_value(kind, value, self.namespace), &written, origin),
-            None => self.other(&written, &value),
+            None => self.other(&written, &value, &origin),
         }
     }
 
@@ -112,8 +113,14 @@ impl Reader<'_> {
         }
     }
 
-    fn other(&mut self, (api_version, kind): &Type, value: &Value) {
+    fn other(&mut self, (api_version, kind): &Type, value: &Value, origin: &Origin) {
         let group = group_of(api_version);
+        if group == snapshot::GROUP && kind == snapshot::KIND {
+            return match snapshot::Header::parse(value) {
+                Ok(header) => (self.found)(Entry::Snapshot(header)),
+                Err(why) => self.problem(self.file.position(origin.document.range.start), why),
+            };
+        }
         let namespace =
             value.pointer("/metadata/namespace").and_then(Value::as_str).unwrap_or(self.namespace).to_owned();
         (self.found)(match group {

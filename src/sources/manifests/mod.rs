@@ -12,6 +12,7 @@ use std::sync::Arc;
 use anyhow::{Result, anyhow, ensure};
 
 use self::location::{Origin, SourceFile};
+use super::snapshot;
 use crate::model::Object;
 
 pub const STANDARD_INPUT: &str = "-";
@@ -23,6 +24,7 @@ pub enum Entry {
     Custom {
         namespace: String,
     },
+    Snapshot(snapshot::Header),
     /// A built-in kind that no rule reads.
     Other,
     NotKubernetes,

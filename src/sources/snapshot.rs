@@ -1,0 +1,171 @@
+//! A snapshot: the projections of a cluster's objects as one sorted `List`, led by a header.
+
+use std::collections::BTreeMap;
+use std::io::{self, Write};
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::cluster::Cluster;
+use crate::model::kind::Origin;
+use crate::model::{Kind, Object, ObjectRef};
+
+pub const GROUP: &str = "foregate.dev";
+pub const KIND: &str = "Snapshot";
+const VERSION: u64 = 1;
+
+/// What a list of objects cannot say: the server's version, and which kinds it holds in full.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Header {
+    api_version: String,
+    kind: String,
+    version: u64,
+    server_version: Option<String>,
+    read: Vec<String>,
+    /// Why each other kind could not be read.
+    unreadable: BTreeMap<String, String>,
+}
+
+impl Header {
+    /// Records how reading a cluster went.
+    pub fn of(cluster: &Cluster) -> Self {
+        let mut header = Self {
+            api_version: format!("{GROUP}/v1"),
+            kind: KIND.to_owned(),
+            version: VERSION,
+            server_version: cluster.version.as_deref().map(str::to_owned),
+            ..Self::default()
+        };
+        for &kind in Kind::ALL.iter().filter(|kind| cluster.has_tried(**kind)) {
+            match cluster.why_unknown(kind) {
+                None => header.read.push(name_of(kind)),
+                Some(why) => {
+                    let cause = why.split_once("could not be read: ").map_or(why.as_str(), |(_, cause)| cause);
+                    header.unreadable.insert(name_of(kind), cause.to_owned());
+                }
+            }
+        }
+        header.read.sort_unstable();
+        header
+    }
+
+    pub fn parse(value: &Value) -> Result<Self, String> {
+        match value.get("version").unwrap_or(&Value::Null) {
+            version if *version == VERSION => {
+                Self::deserialize(value).map_err(|error| format!("the snapshot's header is damaged: {error}"))
+            }
+            other => Err(format!(
+                "the snapshot has format version {other}, and this Foregate reads version {VERSION}; take it again"
+            )),
+        }
+    }
+
+    /// Gives a cluster the knowledge, and the ignorance, of the one that the snapshot was taken of.
+    pub fn apply(&self, cluster: &mut Cluster) {
+        cluster.version = self.server_version.as_deref().map(Into::into);
+        for &kind in Kind::ALL {
+            let name = name_of(kind);
+            if self.read.contains(&name) {
+                cluster.mark_known(kind);
+            } else if let Some(why) = self.unreadable.get(&name) {
+                cluster.mark_unreadable(kind, why);
+            } else if kind.origin() != Origin::Outside {
+                cluster.mark_unreadable(kind, "the snapshot was taken by a Foregate that did not read them");
+            }
+        }
+    }
+}
+
+/// As kubectl spells it: `deployments.apps`.
+fn name_of(kind: Kind) -> String {
+    format!("{}.{}", kind.resource(), kind.group()).trim_end_matches('.').to_owned()
+}
+
+/// The objects of a snapshot, each already as its line of the file.
+#[derive(Default)]
+pub struct Items(BTreeMap<ObjectRef, serde_json::Result<String>>);
+
+impl Items {
+    pub fn add(&mut self, object: &Object) {
+        self.0.insert(object.id(), line(object));
+    }
+
+    /// One object on a line, so that two snapshots can be compared with `diff`.
+    pub fn write(self, header: &Header, out: &mut dyn Write) -> io::Result<()> {
+        write!(out, "{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n{}", serde_json::to_string(header)?)?;
+        for line in self.0.into_values() {
+            write!(out, ",\n{}", line?)?;
+        }
+        writeln!(out, "\n]}}")
+    }
+}
+
+/// The shortest form that reads back as the same object. Emptiness can have a meaning: `selector: {}` selects all.
+fn line(object: &Object) -> serde_json::Result<String> {
+    let whole = object.to_json()?;
+    for drops_empty_maps in [true, false] {
+        let mut short = whole.clone();
+        prune(&mut short, drops_empty_maps);
+        let short = short.to_string();
+        if Object::from_json(object.kind(), &short, "").is_ok_and(|read| read == *object) {
+            return Ok(short);
+        }
+    }
+    Ok(whole.to_string())
+}
+
+/// Fields whose keys are data, and stay however empty their values are.
+const DATA_MAPS: [&str; 6] = ["annotations", "data", "labels", "matchLabels", "nodeSelector", "securityContext"];
+
+fn prune(value: &mut Value, drops_empty_maps: bool) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(|item| prune(item, drops_empty_maps)),
+        Value::Object(fields) => fields.retain(|name, field| {
+            if !DATA_MAPS.contains(&name.as_str()) {
+                prune(field, drops_empty_maps);
+            }
+            match field {
+                Value::String(text) => !text.is_empty(),
+                Value::Array(items) => !items.is_empty(),
+                Value::Object(inner) => !(drops_empty_maps && inner.is_empty()),
+                _ => true,
+            }
+        }),
+        _ => {}
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+    use crate::rules::testing::{deployment, parse};
+
+    #[test]
+    fn emptiness_is_dropped_only_where_it_means_nothing() {
+        let all =
+            "affinity: {podAntiAffinity: {requiredDuringSchedulingIgnoredDuringExecution: [{labelSelector: {}}]}}";
+        for (pod, keeps_maps) in [("nodeSelector: {role: ''}", false), (all, true)] {
+            let object = &parse(&deployment("api", "", pod))[0];
+            let line = line(object).unwrap();
+            assert_eq!(&Object::from_json(Kind::Deployment, &line, "").unwrap(), object);
+            assert_eq!((line.contains("[]"), line.contains("\"overhead\":{}")), (false, keeps_maps), "{line}");
+        }
+    }
+
+    #[test]
+    fn what_was_not_read_stays_unknown() {
+        let mut taken = Cluster::default();
+        taken.mark_known(Kind::Node);
+        taken.mark_unreadable(Kind::Service, "forbidden");
+        let mut cluster = Cluster::described_in_full();
+        Header::parse(&json!(Header::of(&taken))).unwrap().apply(&mut cluster);
+        assert!(cluster.knows(Kind::Node) && !cluster.knows(Kind::Ingress));
+        for kind in [Kind::Service, Kind::ClusterConfig] {
+            assert_eq!(cluster.why_unknown(kind), taken.why_unknown(kind));
+        }
+        assert!(Header::parse(&json!({"version": 2})).unwrap_err().contains("format version 2"));
+    }
+}
