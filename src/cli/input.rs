@@ -39,6 +39,8 @@ pub struct Input {
     pub objects: Vec<Object>,
     pub origins: HashMap<ObjectRef, Origin>,
     pub problems: Vec<Problem>,
+    /// Objects that were left out because a later one replaced them.
+    pub notes: Vec<String>,
     /// Objects of kinds that no rule reads.
     pub others: usize,
     pub not_kubernetes: usize,
@@ -54,7 +56,16 @@ impl InputArgs {
         manifests::read(&self.paths, &self.namespace, &mut |entry| match entry {
             Entry::Object(mut object, origin) => {
                 self.stamp(&mut object);
-                input.origins.insert(object.id(), origin);
+                let file = origin.document.file.clone();
+                let earlier =
+                    input.origins.insert(object.id(), origin).map(|earlier| earlier.document.file.name.clone());
+                if let Some(earlier) = earlier.filter(|earlier| *earlier != file.name) {
+                    input.notes.push(format!(
+                        "{} in {earlier} was not checked: {} replaces it",
+                        object.id(),
+                        file.name
+                    ));
+                }
                 let position = *positions.entry(object.id()).or_insert(input.objects.len());
                 match input.objects.get_mut(position) {
                     Some(earlier) => *earlier = object,

@@ -1,16 +1,19 @@
 //! The command line.
 
+mod audit;
 mod check;
 mod input;
 mod output;
+mod progress;
 mod serve;
+mod snapshot;
 mod source;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{Args, Parser, Subcommand};
+use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::engine::Engine;
 use crate::engine::config::{Config, expect_one_of};
@@ -52,6 +55,10 @@ enum Command {
     Serve(serve::Serve),
     /// Check manifests before they are applied
     Check(check::Check),
+    /// Report on what a cluster already runs, and on what enforcement would deny
+    Audit(audit::Audit),
+    /// Save what the rules need of a cluster, without secret values, for `--cluster`
+    Snapshot(snapshot::Snapshot),
     /// List the rules
     Rules,
     /// Say what a rule finds and how to cure it
@@ -59,6 +66,8 @@ enum Command {
         /// A rule id such as schedule/too-large, or a family
         rule: String,
     },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }
 
 impl Global {
@@ -74,6 +83,9 @@ pub fn run() -> ExitCode {
     let status = match command {
         Command::Serve(serve) => serve.run(&global),
         Command::Check(check) => check.run(&global),
+        Command::Audit(audit) => audit.run(&global),
+        Command::Snapshot(snapshot) => snapshot.run(&global),
+        Command::Completions { shell } => completions(shell),
         Command::Rules => global.engine().and_then(|_| output::print(&reference::table())),
         Command::Explain { rule } => explain(&rule),
     };
@@ -87,4 +99,11 @@ fn explain(name: &str) -> Result<ExitCode> {
     expect_one_of("rule", name, rules::all().flat_map(|rule| [rule.id(), rules::family_of(rule.id())]))?;
     let named = rules::all().filter(|rule| rule.id() == name || rules::family_of(rule.id()) == name);
     output::print(&named.map(reference::section).collect::<Vec<_>>().join("\n"))
+}
+
+fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {
+    // The generator panics on a closed pipe, so it writes to memory.
+    let mut script = Vec::new();
+    clap_complete::generate(shell, &mut Cli::command(), env!("CARGO_PKG_NAME"), &mut script);
+    output::print(&String::from_utf8_lossy(&script))
 }

@@ -1,6 +1,7 @@
 //! Writes results, and turns them into an exit status.
 
 use std::io::{self, BufWriter, ErrorKind, Write};
+use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
@@ -9,7 +10,8 @@ use clap::{Args, ValueEnum};
 use super::{FAILED, FOUND};
 use crate::engine::batch::Severity;
 use crate::model::text::printable;
-use crate::report::{Format, Report};
+use crate::report::baseline::Baseline;
+use crate::report::{Entry, Format, Report};
 
 #[derive(Args)]
 pub struct OutputArgs {
@@ -19,6 +21,9 @@ pub struct OutputArgs {
     /// The least finding that makes the exit status 1
     #[arg(long, value_enum, default_value = "error", value_name = "LEVEL")]
     fail_on: FailOn,
+    /// An earlier `--format json` report; only findings that it lacks fail the run
+    #[arg(long, value_name = "FILE")]
+    baseline: Option<PathBuf>,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -29,18 +34,21 @@ enum FailOn {
 }
 
 impl OutputArgs {
-    pub fn finish(&self, report: Report) -> Result<ExitCode> {
-        to_stdout(|out| report.write(self.format, out))?;
-        report.problems.iter().for_each(|problem| complain(&printable(&problem.to_string())));
-        let failing = match self.fail_on {
-            FailOn::Error => report.count(Severity::Error),
-            FailOn::Warning => report.entries.len(),
-            FailOn::Never => 0,
+    pub fn finish(&self, mut report: Report) -> Result<ExitCode> {
+        if let Some(path) = &self.baseline {
+            Baseline::load(path)?.apply(&mut report);
+        }
+        let fails = |entry: &Entry| match self.fail_on {
+            FailOn::Error => entry.severity == Severity::Error,
+            FailOn::Warning => true,
+            FailOn::Never => false,
         };
-        Ok(match (report.problems.is_empty(), failing) {
+        to_stdout(|out| report.write(self.format, fails, out))?;
+        report.problems.iter().for_each(|problem| complain(&printable(&problem.to_string())));
+        Ok(match (report.problems.is_empty(), report.entries.iter().any(fails)) {
             (false, _) => FAILED.into(),
-            (true, 0) => ExitCode::SUCCESS,
-            (true, _) => FOUND.into(),
+            (true, false) => ExitCode::SUCCESS,
+            (true, true) => FOUND.into(),
         })
     }
 }
@@ -60,4 +68,8 @@ pub fn print(text: &str) -> Result<ExitCode> {
 
 pub fn complain(message: &str) {
     let _ = writeln!(io::stderr(), "error: {message}");
+}
+
+pub fn warn(message: &str) {
+    let _ = writeln!(io::stderr(), "warning: {}", printable(message));
 }

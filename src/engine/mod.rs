@@ -1,5 +1,6 @@
 //! Runs the rules on an object, and turns verdicts into actions.
 
+mod audit;
 pub mod batch;
 pub mod config;
 pub mod edits;

@@ -4,16 +4,19 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Entry, Report};
+use super::{Entry, Report, write_json};
 use crate::engine::Action;
-use crate::engine::batch::Severity;
 use crate::model::Verdict;
+
+pub const VERSION: u32 = 1;
 
 #[derive(Serialize)]
 struct Output<'a> {
     version: u32,
     findings: Vec<Finding<'a>>,
     skipped: Vec<Skipped<'a>>,
+    problems: Vec<Problem<'a>>,
+    notes: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -31,6 +34,9 @@ struct Finding<'a> {
     message: String,
     evidence: &'a [String],
     fix: &'a str,
+    fingerprint: &'a str,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
+    baseline: bool,
 }
 
 #[derive(Serialize)]
@@ -49,22 +55,40 @@ struct Skipped<'a> {
     why: &'a str,
 }
 
-pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    let skipped = report.skipped.iter().map(|(rule, why)| Skipped { rule, why }).collect();
-    serde_json::to_writer_pretty(
-        &mut *out,
-        &Output { version: 1, findings: report.entries.iter().map(finding).collect(), skipped },
-    )?;
-    writeln!(out)
+#[derive(Serialize)]
+struct Problem<'a> {
+    file: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    column: Option<usize>,
+    message: &'a str,
 }
 
-fn finding(Entry { severity, judged, location }: &Entry) -> Finding<'_> {
+pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let known = report.known.iter().map(|entry| Finding { baseline: true, ..finding(entry) });
+    let problems = report.problems.iter().map(|problem| {
+        let (line, column) = problem.position.unzip();
+        Problem { file: &problem.file, line, column, message: &problem.message }
+    });
+    let output = Output {
+        version: VERSION,
+        findings: report.entries.iter().map(finding).chain(known).collect(),
+        skipped: report.skipped.iter().map(|(rule, why)| Skipped { rule, why }).collect(),
+        problems: problems.collect(),
+        notes: &report.notes,
+    };
+    write_json(&output, out)
+}
+
+fn finding(entry: &Entry) -> Finding<'_> {
+    let Entry { judged, location, fingerprint, .. } = entry;
     let id = &judged.object;
     Finding {
         rule: judged.rule,
         verdict: judged.finding.verdict,
         action: judged.action,
-        severity: if *severity == Severity::Error { "error" } else { "warning" },
+        severity: entry.level(),
         object: Identity {
             api_version: id.kind.api_version(),
             kind: id.kind.name(),
@@ -77,5 +101,7 @@ fn finding(Entry { severity, judged, location }: &Entry) -> Finding<'_> {
         message: judged.message(),
         evidence: &judged.finding.evidence,
         fix: &judged.finding.fix,
+        fingerprint,
+        baseline: false,
     }
 }

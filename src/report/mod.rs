@@ -1,15 +1,24 @@
 //! The results of `check` and `audit`, in each output format.
 
+pub mod baseline;
+mod causes;
+mod github;
+mod gitlab;
 mod json;
+mod junit;
+mod markdown;
 pub mod reference;
+mod sarif;
+mod summary;
 mod text;
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
 use crate::engine::Judged;
 use crate::engine::batch::{Batch, Severity};
 use crate::model::ObjectRef;
+use crate::model::text::printable;
 use crate::sources::manifests::Problem;
 use crate::sources::manifests::location::{Location, Origin};
 
@@ -17,6 +26,15 @@ use crate::sources::manifests::location::{Location, Origin};
 pub enum Format {
     Text,
     Json,
+    /// SARIF 2.1.0, for code scanning
+    Sarif,
+    Junit,
+    /// GitHub Actions annotations
+    Github,
+    /// For a pull-request comment
+    Markdown,
+    /// GitLab Code Quality
+    Gitlab,
 }
 
 pub struct Entry {
@@ -24,37 +42,109 @@ pub struct Entry {
     pub judged: Judged,
     /// `None` for an object that is not in a file.
     pub location: Option<Location>,
+    /// Names the fault across runs, whatever its line and wording.
+    pub fingerprint: String,
 }
 
+impl Entry {
+    pub fn level(&self) -> &'static str {
+        if self.severity == Severity::Error { "error" } else { "warning" }
+    }
+
+    /// The message, the evidence and the cure, as lines without control characters.
+    pub fn explanation(&self) -> String {
+        let finding = &self.judged.finding;
+        let mut lines = vec![self.judged.message()];
+        lines.extend(finding.evidence.iter().map(|line| format!("- {line}")));
+        lines.extend([format!("at: {}", finding.field), format!("fix: {}", finding.fix)]);
+        lines.iter().map(|line| printable(line)).collect::<Vec<_>>().join("\n")
+    }
+
+    /// The file and line that a code host can annotate.
+    fn place(&self) -> Option<(&str, usize)> {
+        self.location.as_ref()?.in_repository.as_ref().map(|(file, line)| (without_dot(file), *line))
+    }
+
+    /// For formats that need a path even where there is no file.
+    fn place_or_identity(&self) -> (String, usize) {
+        let ObjectRef { namespace, kind, name } = &self.judged.object;
+        let identity = || (format!("{namespace}/{kind}/{name}").trim_start_matches('/').to_owned(), 1);
+        self.place().map_or_else(identity, |(file, line)| (file.to_owned(), line))
+    }
+}
+
+#[derive(Default)]
 pub struct Report {
+    /// Worst first.
     pub entries: Vec<Entry>,
+    /// Findings that the baseline already has.
+    pub known: Vec<Entry>,
     pub skipped: BTreeSet<(&'static str, String)>,
     /// Input that could not be read.
     pub problems: Vec<Problem>,
+    /// What else was left out, such as kinds that are forbidden.
+    pub notes: Vec<String>,
     pub objects: usize,
     /// Documents that are not Kubernetes objects.
     pub not_kubernetes: usize,
+    /// An audit is grouped by cause, and ends with what enforcement would do.
+    is_audit: bool,
 }
 
 impl Report {
     pub fn new<'a>(batch: Batch, objects: usize, origin: impl Fn(&ObjectRef) -> Option<&'a Origin>) -> Self {
+        let mut repeats: HashMap<String, usize> = HashMap::new();
         let entry = |(severity, judged): (Severity, Judged)| {
             let location = origin(&judged.object).map(|origin| origin.locate(&judged.finding.field));
-            Entry { severity, judged, location }
+            let fault = format!("{}\n{}\n{}", judged.rule, judged.object, judged.finding.key);
+            let repeat = repeats.entry(fault.clone()).and_modify(|seen| *seen += 1).or_default();
+            Entry { severity, judged, location, fingerprint: digest(&format!("{fault}\n{repeat}")) }
         };
         let mut entries: Vec<Entry> = batch.findings.into_iter().map(entry).collect();
         entries.sort_by_key(|entry| entry.severity);
-        Self { entries, skipped: batch.skipped, problems: Vec::new(), objects, not_kubernetes: 0 }
+        Self { entries, skipped: batch.skipped, objects, ..Self::default() }
+    }
+
+    pub fn of_audit(batch: Batch, objects: usize) -> Self {
+        let report = Self::new(batch, objects, |_| None);
+        Self { entries: causes::worst_first(report.entries), is_audit: true, ..report }
     }
 
     pub fn count(&self, severity: Severity) -> usize {
         self.entries.iter().filter(|entry| entry.severity == severity).count()
     }
 
-    pub fn write(&self, format: Format, out: &mut dyn Write) -> io::Result<()> {
+    /// `fails` says which findings fail the run.
+    pub fn write(&self, format: Format, fails: impl Fn(&Entry) -> bool, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Text => text::write(self, out),
             Format::Json => json::write(self, out),
+            Format::Sarif => sarif::write(self, out),
+            Format::Junit => junit::write(self, fails, out),
+            Format::Github => github::write(self, out),
+            Format::Markdown => markdown::write(self, out),
+            Format::Gitlab => gitlab::write(self, out),
         }
     }
+
+    /// The findings that are shown as one.
+    fn groups(&self) -> impl Iterator<Item = &[Entry]> {
+        self.entries.chunk_by(|a, b| self.is_audit && causes::cause(a) == causes::cause(b))
+    }
+}
+
+/// Code hosts match paths as text, and theirs have no leading `./`.
+fn without_dot(path: &str) -> &str {
+    path.trim_start_matches("./")
+}
+
+/// 128 bits of SHA-256, in hexadecimal.
+fn digest(text: &str) -> String {
+    let hash = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
+    hash.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
+    serde_json::to_writer_pretty(&mut *out, value)?;
+    writeln!(out)
 }

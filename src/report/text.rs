@@ -1,37 +1,22 @@
 //! `--format text`. It is written with colour, which the output stream strips where it is not wanted.
 
-use std::collections::BTreeMap;
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{Entry, Report};
+use super::{Entry, Report, causes, summary};
 use crate::engine::batch::Severity;
-use crate::model::text::{count, list, printable};
+use crate::model::text::printable;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    for entry in &report.entries {
-        writeln!(out, "{}\n", render(entry))?;
+    for (entry, others) in report.groups().filter_map(<[Entry]>::split_first) {
+        writeln!(out, "{}\n", render(entry, others))?;
     }
-    let mut skipped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
-    report.skipped.iter().for_each(|(rule, why)| skipped.entry(why).or_default().push(rule));
-    for (why, rules) in skipped {
-        writeln!(out, "Skipped {}: {}.", list(rules), printable(why))?;
-    }
-    if report.not_kubernetes > 0 {
-        writeln!(out, "Skipped {} that Kubernetes would not take.", count(report.not_kubernetes, "document"))?;
-    }
-    let (errors, warnings) = (report.count(Severity::Error), report.count(Severity::Warning));
-    writeln!(
-        out,
-        "{} and {} in {}.",
-        count(errors, "error"),
-        count(warnings, "warning"),
-        count(report.objects, "object")
-    )
+    let ending = [summary::omissions(report), summary::enforcement(report), vec![summary::totals(report)]];
+    ending.iter().flatten().try_for_each(|line| writeln!(out, "{line}"))
 }
 
-fn render(Entry { severity, judged, location }: &Entry) -> String {
+fn render(Entry { severity, judged, location, .. }: &Entry, others: &[Entry]) -> String {
     let finding = &judged.finding;
     let level = if *severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(printable(&judged.message())).id(judged.rule));
@@ -49,5 +34,6 @@ fn render(Entry { severity, judged, location }: &Entry) -> String {
         None => notes.insert(0, format!("at {}", printable(&finding.field.to_string()))),
     }
     notes.push(format!("fix: {}", printable(&finding.fix)));
+    notes.extend(causes::other_victims(others).map(|line| printable(&line)));
     Renderer::styled().render(&[group.elements(notes.into_iter().map(|note| Level::NOTE.no_name().message(note)))])
 }

@@ -8,14 +8,14 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::location::{Document, Origin, SourceFile};
-use super::{Entry, Problem, yaml};
+use super::{Entry, Problem, templates, versions, yaml};
 use crate::model::kind::group_of;
 use crate::model::object::ShapeError;
 use crate::model::{FieldPath, Kind, Object};
 use crate::sources::snapshot;
 
 pub fn read(file: &Arc<SourceFile>, namespace: &str, found: &mut dyn FnMut(Entry)) {
-    let mut reader = Reader { file, namespace, found };
+    let mut reader = Reader { file, namespace, found, is_template: false };
     // JSON is YAML too, but its own parser is many times faster and builds no tree.
     let values: Option<Vec<&RawValue>> = (file.text.trim_start().starts_with('{'))
         .then(|| serde_json::Deserializer::from_str(&file.text).into_iter().collect::<Result<_, _>>().ok())
@@ -34,6 +34,7 @@ type Type = (String, String);
 struct Head<'a> {
     api_version: Option<String>,
     kind: Option<String>,
+    metadata: Option<serde::de::IgnoredAny>,
     #[serde(borrow)]
     items: Option<Vec<&'a RawValue>>,
 }
@@ -42,6 +43,8 @@ struct Reader<'a> {
     file: &'a Arc<SourceFile>,
     namespace: &'a str,
     found: &'a mut dyn FnMut(Entry),
+    /// The file was reported as a Helm template, and once is enough.
+    is_template: bool,
 }
 
 /// The items of a typed list such as `PodList` do not repeat their type.
@@ -49,10 +52,25 @@ fn item_type((api_version, kind): &Type) -> Option<Type> {
     Some((api_version.clone(), kind.strip_suffix("List").filter(|kind| !kind.is_empty())?.to_owned()))
 }
 
+/// A document that has a kind and metadata but no `apiVersion` is a broken object, and gets an empty one.
+fn type_of(
+    api_version: Option<String>,
+    kind: Option<String>,
+    has_metadata: bool,
+    implied: Option<&Type>,
+) -> Option<Type> {
+    match (api_version, kind, implied) {
+        (Some(api_version), Some(kind), _) => Some((api_version, kind)),
+        (_, _, Some(implied)) => Some(implied.clone()),
+        (None, Some(kind), None) if has_metadata => Some((String::new(), kind)),
+        _ => None,
+    }
+}
+
 impl Reader<'_> {
     fn json(&mut self, json: &str, implied: Option<&Type>) {
         let head: Head = serde_json::from_str(json).unwrap_or_default();
-        let Some(written) = head.api_version.zip(head.kind).or_else(|| implied.cloned()) else {
+        let Some(written) = type_of(head.api_version, head.kind, head.metadata.is_some(), implied) else {
             return (self.found)(Entry::NotKubernetes);
         };
         if let Some(items) = head.items.filter(|_| written.1.ends_with("List") && implied.is_none()) {
@@ -63,32 +81,35 @@ impl Reader<'_> {
         let start = json.as_ptr().addr() - self.file.text.as_ptr().addr();
         let origin =
             Origin { document: Document::new(self.file, start..start + json.len()), within: FieldPath::default() };
-        match Kind::find(&written.0, &written.1) {
-            Some(kind) => self.object(Object::from_json(kind, json, self.namespace), &written, origin),
-            None => self.other(&written, &serde_json::from_str(json).unwrap_or_default(), &origin),
+        match served_kind(&written) {
+            Ok(Some(kind)) => self.object(Object::from_json(kind, json, self.namespace), &written, origin),
+            Ok(None) => self.other(&written, &serde_json::from_str(json).unwrap_or_default(), &origin),
+            Err(why) => self.field_problem(&origin, "apiVersion", why),
         }
     }
 
     fn yaml(&mut self, range: Range<usize>) {
-        match yaml::parse(&self.file.text, range.clone()).map(|root| root.map(|root| root.to_json())) {
+        let document = Document::new(self.file, range.clone());
+        match yaml::parse(&self.file.text, range).map(|root| root.map(|root| root.to_json())) {
             Ok(None | Some(Value::Null)) => {}
-            Ok(Some(value)) => self.value(
-                value,
-                None,
-                Origin { document: Document::new(self.file, range), within: FieldPath::default() },
-            ),
-            Err(error) => self.problem(self.file.position(error.offset), error.message),
+            Ok(Some(value)) => self.value(value, None, Origin { document, within: FieldPath::default() }),
+            Err(error) => {
+                match templates::action_in(document.text(), error.offset.saturating_sub(document.range.start)) {
+                    Some(offset) => self.template(self.file.position(document.range.start + offset)),
+                    None => self.problem(document, self.file.position(error.offset), error.message),
+                }
+            }
         }
     }
 
     fn value(&mut self, mut value: Value, implied: Option<&Type>, origin: Origin) {
         let text = |key: &str| value.get(key)?.as_str().map(str::to_owned);
-        let Some(written) = text("apiVersion").zip(text("kind")).or_else(|| implied.cloned()) else {
+        let Some(written) = type_of(text("apiVersion"), text("kind"), value.get("metadata").is_some(), implied) else {
             return (self.found)(Entry::NotKubernetes);
         };
-        if let Some(Value::Array(items)) = value.get_mut("items").filter(|_| written.1.ends_with("List")) {
+        if let Some(items) = value.get_mut("items").filter(|_| written.1.ends_with("List")) {
             let implied = item_type(&written);
-            for (index, item) in std::mem::take(items).into_iter().enumerate() {
+            for (index, item) in items.as_array_mut().map(std::mem::take).into_iter().flatten().enumerate() {
                 self.value(
                     item,
                     implied.as_ref(),
@@ -97,19 +118,32 @@ impl Reader<'_> {
             }
             return;
         }
-        match Kind::find(&written.0, &written.1) {
-            Some(kind) => self.object(Object::from_value(kind, value, self.namespace), &written, origin),
-            None => self.other(&written, &value, &origin),
+        match served_kind(&written) {
+            Ok(Some(kind)) => self.object(Object::from_value(kind, value, self.namespace), &written, origin),
+            Ok(None) => self.other(&written, &value, &origin),
+            Err(why) => self.field_problem(&origin, "apiVersion", why),
         }
     }
 
     fn object(&mut self, read: Result<Object, ShapeError>, (_, kind): &Type, origin: Origin) {
+        // A template whose actions are all in quotes is valid YAML.
+        let is_template = |field| {
+            let place = origin.locate(field);
+            place.excerpt.contains("{{").then_some((place.line, place.column))
+        };
         match read {
-            Ok(object) => (self.found)(Entry::Object(object, origin)),
-            Err(error) => {
-                let place = origin.locate(&error.field);
-                self.problem((place.line, place.column), format!("{kind}: {error}"));
+            Ok(object) if object.meta().name.contains("{{") => {
+                let place = origin.locate(&FieldPath::of("metadata.name"));
+                self.template((place.line, place.column));
             }
+            Ok(object) => (self.found)(Entry::Object(object, origin)),
+            Err(error) => match is_template(&error.field) {
+                Some(position) => self.template(position),
+                None => {
+                    let place = origin.locate(&error.field);
+                    self.problem(origin.document, (place.line, place.column), format!("{kind}: {error}"));
+                }
+            },
         }
     }
 
@@ -118,19 +152,40 @@ impl Reader<'_> {
         if group == snapshot::GROUP && kind == snapshot::KIND {
             return match snapshot::Header::parse(value) {
                 Ok(header) => (self.found)(Entry::Snapshot(header)),
-                Err(why) => self.problem(self.file.position(origin.document.range.start), why),
+                Err(why) => self.field_problem(origin, "version", why),
             };
         }
         let namespace =
             value.pointer("/metadata/namespace").and_then(Value::as_str).unwrap_or(self.namespace).to_owned();
         (self.found)(match group {
-            _ if kind.is_empty() => Entry::NotKubernetes,
+            _ if kind.is_empty() || api_version.is_empty() || group.ends_with(".config.k8s.io") => Entry::NotKubernetes,
             _ if group.contains('.') && !group.ends_with(".k8s.io") => Entry::Custom { namespace },
             _ => Entry::Other,
         });
     }
 
-    fn problem(&mut self, position: (usize, usize), message: String) {
-        (self.found)(Entry::Problem(Problem { file: self.file.name.clone(), position: Some(position), message }));
+    fn template(&mut self, position: (usize, usize)) {
+        if !std::mem::replace(&mut self.is_template, true) {
+            let whole = Document::new(self.file, 0..self.file.text.len());
+            self.problem(whole, position, templates::UNRENDERED.to_owned());
+        }
+    }
+
+    fn field_problem(&mut self, origin: &Origin, field: &str, message: String) {
+        let place = origin.locate(&FieldPath::of(field));
+        self.problem(origin.document.clone(), (place.line, place.column), message);
+    }
+
+    fn problem(&mut self, document: Arc<Document>, position: (usize, usize), message: String) {
+        let file = self.file.name.clone();
+        (self.found)(Entry::Problem(Problem { file, position: Some(position), message, document: Some(document) }));
+    }
+}
+
+/// The kind, if a rule reads it. The error says why the API server would not know the type.
+fn served_kind((api_version, kind): &Type) -> Result<Option<Kind>, String> {
+    match Kind::find(api_version, kind) {
+        Some(usual) if usual.api_version() == api_version => Ok(Some(usual)),
+        found => versions::why_not_served(api_version, kind).map_or(Ok(found), Err),
     }
 }

@@ -16,6 +16,8 @@ pub struct SourceFile {
     pub name: String,
     /// `None` for text that is not in a file.
     pub path: Option<PathBuf>,
+    /// The kustomization that the text was built from.
+    pub built_from: Option<PathBuf>,
     pub text: String,
     pub encoding: Encoding,
     line_starts: OnceLock<Vec<usize>>,
@@ -23,7 +25,7 @@ pub struct SourceFile {
 
 impl SourceFile {
     pub fn new(name: String, text: String) -> Self {
-        Self { name, path: None, text, encoding: Encoding::default(), line_starts: OnceLock::new() }
+        Self { name, path: None, built_from: None, text, encoding: Encoding::default(), line_starts: OnceLock::new() }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -66,6 +68,10 @@ impl Document {
     pub fn new(file: &Arc<SourceFile>, range: Range<usize>) -> Arc<Self> {
         Arc::new(Self { file: file.clone(), range, tree: OnceLock::new() })
     }
+
+    pub fn text(&self) -> &str {
+        self.file.text.get(self.range.clone()).unwrap_or_default()
+    }
 }
 
 /// Where an object was read.
@@ -82,6 +88,8 @@ pub struct Location {
     pub file: String,
     pub line: usize,
     pub column: usize,
+    /// The file and line that a code host can show: these, or the top of a kustomization.
+    pub in_repository: Option<(String, usize)>,
     /// The field's own key and value. The rest of the line could be a secret's.
     pub excerpt: String,
     /// The bytes of `excerpt` to point at.
@@ -126,7 +134,9 @@ impl Origin {
         };
         let within = |offset: usize| indent.len() + offset.saturating_sub(start).min(written.len());
         let highlight = within(marked.start)..within(marked.end);
+        let built_from = || file.built_from.as_ref().map(|path| (path.display().to_string(), 1));
         Location {
+            in_repository: file.path.as_ref().map(|_| (file.name.clone(), line)).or_else(built_from),
             file: file.name.clone(),
             line,
             column: file.position(marked.start).1,

@@ -1,19 +1,24 @@
 //! Reads manifests from files, directories and standard input.
 
 mod documents;
+mod kustomize;
 pub mod location;
+mod templates;
 pub mod text;
+mod versions;
+mod walk;
 pub mod yaml;
 
 use std::fmt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 
-use self::location::{Origin, SourceFile};
+use self::location::{Document, Origin, SourceFile};
+use self::walk::Source;
 use super::snapshot;
-use crate::model::Object;
+use crate::model::{Kind, Object};
 
 pub const STANDARD_INPUT: &str = "-";
 
@@ -32,12 +37,30 @@ pub enum Entry {
 }
 
 /// Why a file or a document could not be read.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Problem {
     pub file: String,
     /// Line and column, from 1.
     pub position: Option<(usize, usize)>,
     pub message: String,
+    /// What failed, if it could be read as text.
+    document: Option<Arc<Document>>,
+}
+
+impl Problem {
+    pub fn line(&self) -> usize {
+        self.position.map_or(1, |(line, _)| line)
+    }
+
+    /// Whether what could not be read might have been such an object.
+    pub fn may_hide(&self, kind: Kind, name: Option<&str>) -> bool {
+        match self.document.as_ref().map(|document| document.text()).filter(|text| text.contains("kind")) {
+            Some(text) => {
+                text.contains(kind.name()) && name.is_none_or(|name| text.contains(name) || text.contains("{{"))
+            }
+            None => kind.is_namespaced(),
+        }
+    }
 }
 
 impl fmt::Display for Problem {
@@ -51,14 +74,24 @@ impl fmt::Display for Problem {
 
 /// Passes on everything in `paths`, in order. `namespace` is for objects that name none.
 pub fn read(paths: &[PathBuf], namespace: &str, found: &mut dyn FnMut(Entry)) {
-    let problem = |path: &Path, message: String| {
-        Entry::Problem(Problem { file: path.display().to_string(), position: None, message })
-    };
-    for root in paths {
-        for path in files_under(root) {
-            match path.and_then(|path| SourceFile::read(&path).map_err(|error| (path, format!("{error:#}")))) {
-                Ok(file) => read_file(&Arc::new(file), namespace, found),
-                Err((path, message)) => found(problem(&path, message)),
+    for source in paths.iter().flat_map(|root| walk::sources_under(root)) {
+        let (path, file) = match source {
+            Source::File(path) => (path.clone(), SourceFile::read(&path)),
+            Source::Kustomization(path) => (path.clone(), kustomize::build(&path)),
+            Source::Chart(path) => {
+                let why = anyhow!(
+                    "this is an unrendered Helm chart; use: helm template {} | foregate check -",
+                    path.display()
+                );
+                (path, Err(why))
+            }
+            Source::Unreadable(path, why) => (path, Err(anyhow!(why))),
+        };
+        match file {
+            Ok(file) => read_file(&Arc::new(file), namespace, found),
+            Err(error) => {
+                let (file, message) = (path.display().to_string(), format!("{error:#}"));
+                found(Entry::Problem(Problem { file, position: None, message, document: None }));
             }
         }
     }
@@ -66,23 +99,6 @@ pub fn read(paths: &[PathBuf], namespace: &str, found: &mut dyn FnMut(Entry)) {
 
 pub fn read_file(file: &Arc<SourceFile>, namespace: &str, found: &mut dyn FnMut(Entry)) {
     documents::read(file, namespace, found);
-}
-
-/// A file itself, whatever its name, or a directory's YAML and JSON files outside hidden directories.
-fn files_under(root: &Path) -> Vec<Result<PathBuf, (PathBuf, String)>> {
-    if !root.is_dir() || root == Path::new(STANDARD_INPUT) {
-        return vec![Ok(root.to_owned())];
-    }
-    let is_manifest = |path: &Path| {
-        path.extension().is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)))
-    };
-    let walk = walkdir::WalkDir::new(root).follow_links(true).sort_by_file_name().into_iter();
-    walk.filter_entry(|entry| entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.'))
-        .filter_map(|entry| match entry {
-            Ok(entry) => (entry.file_type().is_file() && is_manifest(entry.path())).then(|| Ok(entry.into_path())),
-            Err(error) => Some(Err((error.path().unwrap_or(root).to_owned(), error.to_string()))),
-        })
-        .collect()
 }
 
 /// The one document of a YAML text that is not a manifest.

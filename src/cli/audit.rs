@@ -1,0 +1,78 @@
+//! `foregate audit`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, bail, ensure};
+use clap::Args;
+use indicatif::ProgressIterator;
+use parking_lot::Mutex;
+
+use super::output::OutputArgs;
+use super::source::SourceArgs;
+use super::{Global, progress};
+use crate::cluster::Cluster;
+use crate::model::{Basis, Kind, Object};
+use crate::report::Report;
+use crate::sources::live;
+
+#[derive(Args)]
+pub struct Audit {
+    #[command(flatten)]
+    source: SourceArgs,
+    /// Report on one namespace only
+    #[arg(short, long)]
+    namespace: Option<String>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+impl Audit {
+    pub fn run(&self, global: &Global) -> Result<ExitCode> {
+        let engine = global.engine()?;
+        let namespace = self.namespace.as_deref().unwrap_or_default();
+        let (cluster, notes) = self.read(global, namespace)?;
+        let objects: Vec<Object> = cluster.objects(namespace).collect();
+        ensure!(
+            !objects.is_empty() || !cluster.knows(Kind::Namespace) || cluster.namespaces.named(namespace).is_some(),
+            "namespace {namespace} does not exist"
+        );
+        let total = objects.len();
+        let batch = engine.audit(objects.into_iter().progress_with(progress::bar("Auditing", total)), &cluster);
+        let mut report = Report::of_audit(batch, total);
+        report.notes = notes;
+        self.output.finish(report)
+    }
+
+    /// The cluster, and what could not be read of it.
+    fn read(&self, global: &Global, namespace: &str) -> Result<(Cluster, Vec<String>)> {
+        let _reading = progress::spinner("Reading the cluster");
+        let mut cluster = self.source.load(global, self.source.is_live())?;
+        let mut notes = Vec::new();
+        if self.source.is_live() && !namespace.is_empty() {
+            notes.extend(live::block_on(self.read_within(global, namespace, &mut cluster))?);
+        }
+        notes.extend(Kind::served().filter_map(|kind| cluster.why_unknown(kind)));
+        if !Kind::served().any(|kind| kind.is_admitted() && cluster.knows(kind)) {
+            bail!("nothing can be audited: {}", cluster.why_unknown(Kind::Deployment).unwrap_or_default());
+        }
+        Ok((cluster, notes))
+    }
+
+    /// A tenant may list in their own namespace what they may not list everywhere.
+    async fn read_within(&self, global: &Global, namespace: &str, cluster: &mut Cluster) -> Result<Option<String>> {
+        let api = self.source.connect(global).await?;
+        let refused: Vec<Kind> = Kind::served().filter(|kind| kind.is_namespaced() && !cluster.knows(*kind)).collect();
+        let mut narrowed = Vec::new();
+        for kind in refused {
+            let shared = Mutex::new(&mut *cluster);
+            if api.read(&Basis::all(kind, namespace), &|object| shared.lock().insert(object)).await.is_ok() {
+                narrowed.push(kind.plural());
+                // Free room depends on the pods of every namespace.
+                if kind != Kind::Pod {
+                    cluster.mark_known(kind);
+                }
+            }
+        }
+        Ok((!narrowed.is_empty()).then(|| format!("{} could be read only in {namespace}", narrowed.join(", "))))
+    }
+}

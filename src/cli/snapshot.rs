@@ -1,0 +1,79 @@
+//! `foregate snapshot`.
+
+use std::io::{BufWriter, Write};
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use anyhow::{Context, Result, ensure};
+use clap::Args;
+use parking_lot::Mutex;
+
+use super::source::SourceArgs;
+use super::{Global, output, progress};
+use crate::cluster::Cluster;
+use crate::model::Kind;
+use crate::sources::live;
+use crate::sources::snapshot::{Header, Items};
+
+#[derive(Args)]
+#[command(mut_arg("cluster", |cluster| cluster.hide(true)))]
+pub struct Snapshot {
+    #[command(flatten)]
+    source: SourceArgs,
+    /// Write to this file instead of standard output
+    #[arg(short, long, value_name = "FILE")]
+    output: Option<PathBuf>,
+}
+
+impl Snapshot {
+    pub fn run(&self, global: &Global) -> Result<ExitCode> {
+        ensure!(self.source.is_live(), "a snapshot is taken of a live cluster; give --kubeconfig instead of --cluster");
+        let (outline, items) = live::block_on(self.read(global))?;
+        ensure!(
+            Kind::served().any(|kind| (kind.is_admitted() || kind == Kind::Node) && outline.knows(kind)),
+            "nothing can be saved: {}",
+            outline.why_unknown(Kind::Node).unwrap_or_default()
+        );
+        Kind::served().filter_map(|kind| outline.why_unknown(kind)).for_each(|why| output::warn(&why));
+        let write = |out: &mut dyn Write| items.write(&Header::of(&outline), out);
+        match self.output.as_deref().filter(|path| *path != Path::new("-")) {
+            Some(path) => replace(path, write).with_context(|| format!("cannot write {}", path.display()))?,
+            None => output::to_stdout(write)?,
+        }
+        Ok(ExitCode::SUCCESS)
+    }
+
+    /// The objects, and a cluster that records only how reading them went.
+    async fn read(&self, global: &Global) -> Result<(Cluster, Items)> {
+        let _reading = progress::spinner("Reading the cluster");
+        let mut outline = self.source.read_outside(global, true).await?;
+        let items = Mutex::new(Items::default());
+        outline.objects("").for_each(|object| items.lock().add(&object));
+        let api = self.source.connect(global).await?;
+        outline.version = Some(api.version().await?.into());
+        for (kind, result) in live::read_all(&api, &|object| items.lock().add(&object)).await {
+            match result {
+                Ok(()) => outline.mark_known(kind),
+                Err(why) => outline.mark_unreadable(kind, &why),
+            }
+        }
+        Ok((outline, items.into_inner()))
+    }
+}
+
+/// An earlier snapshot stays whole until the new one is.
+fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
+    let fill = |file: &std::fs::File| {
+        let mut out = BufWriter::new(file);
+        write(&mut out).and_then(|()| out.flush())
+    };
+    // A link, a pipe or a device must be written through, not replaced.
+    if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
+        return Ok(fill(&std::fs::File::create(path)?)?);
+    }
+    let folder = path.parent().unwrap_or(Path::new(""));
+    let draft = tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
+    fill(draft.as_file())?;
+    draft.persist(path)?;
+    Ok(())
+}

@@ -1,0 +1,170 @@
+//! Judges what already exists, with its pods as evidence.
+
+use std::collections::HashSet;
+
+use super::batch::{Batch, Severity};
+use super::{Engine, Judged};
+use crate::cluster::Cluster;
+use crate::model::text::count;
+use crate::model::workload::Workload;
+use crate::model::{Kind, Object, ObjectRef, Verdict};
+use crate::rules::family_of;
+
+impl Engine {
+    /// Judges objects that the cluster holds. An action is what the webhook would do if the object were created again.
+    pub fn audit(&self, objects: impl Iterator<Item = Object>, cluster: &Cluster) -> Batch {
+        let mut batch = Batch::default();
+        let mut audited: HashSet<ObjectRef> = HashSet::new();
+        for object in objects {
+            let start = batch.findings.len();
+            self.collect(self.judge(&object, None, cluster), cluster, &mut batch);
+            if let Some(workload) = object.as_workload().filter(|_| batch.findings.len() > start) {
+                let findings = batch.findings.split_off(start);
+                batch.findings.extend(Evidence::of(workload, cluster).weigh(findings));
+            }
+            audited.insert(object.id());
+        }
+        batch.drop_echoes(|id| audited.contains(id));
+        batch
+    }
+}
+
+/// What a workload's pods show.
+struct Evidence {
+    /// Pods that have no node.
+    pending: usize,
+    has_pods: bool,
+    /// Every wanted pod exists, has the current template and has a node.
+    is_placed: bool,
+    /// And is ready.
+    works: bool,
+}
+
+impl Evidence {
+    fn of(workload: &Workload, cluster: &Cluster) -> Self {
+        let (mut pending, mut placed, mut ready) = (0, 0, 0);
+        for group in cluster.pods.groups_of(workload).filter(|group| !group.shape.terminating) {
+            let waiting = group.nodes.iter().filter(|node| node.is_empty()).count();
+            pending += waiting;
+            placed += group.nodes.len() - waiting;
+            ready += if group.shape.ready { group.nodes.len() } else { 0 };
+        }
+        let status = &workload.status;
+        let number = |count: i32| usize::try_from(count).unwrap_or(0);
+        let replicas = workload.replicas() as usize;
+        // The pods of an earlier template say nothing of this one, and only the status tells them apart.
+        let (wanted, updated, reported_ready) = match workload.kind {
+            Kind::DaemonSet if status.desired_number_scheduled > 0 => {
+                (number(status.desired_number_scheduled), number(status.updated_number_scheduled), status.number_ready)
+            }
+            Kind::Deployment | Kind::StatefulSet | Kind::Rollout if status.replicas > 0 => {
+                (replicas, number(status.updated_replicas), status.ready_replicas)
+            }
+            _ => (replicas, replicas, status.ready_replicas),
+        };
+        let has_pods = pending + placed > 0;
+        let (all, ready) = if has_pods {
+            (placed, ready)
+        } else {
+            (number(status.replicas.max(reported_ready)), number(reported_ready))
+        };
+        let is_current = wanted > 0 && updated >= wanted && pending == 0;
+        let works = is_current && ready >= wanted.max(all);
+        Self { pending, has_pods, is_placed: works || (is_current && placed >= wanted), works }
+    }
+
+    fn weigh(&self, findings: Vec<(Severity, Judged)>) -> impl Iterator<Item = (Severity, Judged)> {
+        let has_other_obstacle =
+            findings.iter().any(|(_, judged)| family_of(judged.rule) == "schedule" && !adds_toleration(judged));
+        findings.into_iter().filter_map(move |(severity, judged)| match adds_toleration(&judged) {
+            true if self.pending > 0 && !has_other_obstacle => Some((Severity::Error, self.missed_patch(judged))),
+            true if self.has_pods || self.works => None,
+            _ => self.soften(severity, judged),
+        })
+    }
+
+    /// What demonstrably works is no error, though its next pod may be in trouble.
+    fn soften(&self, severity: Severity, mut judged: Judged) -> Option<(Severity, Judged)> {
+        let is_about_room = matches!(family_of(judged.rule), "schedule" | "quota");
+        if judged.finding.is_echo || !(self.works || (self.is_placed && is_about_room)) {
+            return Some((severity, judged));
+        }
+        let is_disproved = match judged.finding.verdict {
+            Verdict::Fails => false,
+            Verdict::Waits => is_about_room,
+            Verdict::Suspect => is_about_room || judged.finding.stops_pods,
+        };
+        let state = if self.works { "are ready" } else { "have their nodes" };
+        judged.finding.evidence.insert(0, format!("its present pods {state}, so this concerns only the next ones"));
+        (!is_disproved).then_some((Severity::Warning, judged))
+    }
+
+    fn missed_patch(&self, mut judged: Judged) -> Judged {
+        let finding = &mut judged.finding;
+        let original = std::mem::take(&mut finding.outcome);
+        let cause = original.split_once(": ").map_or(original.as_str(), |(_, cause)| cause);
+        finding.outcome = format!("has {} that missed a patch: {cause}", count(self.pending, "Pending pod"));
+        let why = "Foregate adds the toleration as a pod is created, and its webhook was away or not enforcing then";
+        finding.evidence.insert(0, why.to_owned());
+        finding.fix = format!("delete the Pending pods while the webhook runs, or {}", finding.fix);
+        judged
+    }
+}
+
+fn adds_toleration(judged: &Judged) -> bool {
+    judged.patch().is_some_and(|(patch, _)| patch.is_toleration())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::config::Config;
+    use crate::rules::testing::{assert_says, cluster, deployment, describe, node};
+
+    /// One pod of the Deployment `job`; a ready one if it has a node.
+    fn pod(name: &str, node: &str) -> String {
+        let ready = if node.is_empty() { "False" } else { "True" };
+        format!(
+            "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: {name}, labels: {{app: job, pod-template-hash: h}}, \
+             ownerReferences: [{{apiVersion: apps/v1, kind: ReplicaSet, name: job-h, controller: true}}]}}, \
+             spec: {{nodeName: '{node}'}}, status: {{conditions: [{{type: Ready, status: '{ready}'}}]}}}}\n"
+        )
+    }
+
+    fn audit(config: &str, status: &str, pods: &str) -> String {
+        let nodes = node("a", "", "") + &node("b", "pool: batch", "taints: [{key: dedicated, effect: NoSchedule}]");
+        let job = deployment("job", "", "nodeSelector: {pool: batch}")
+            .replace("kind: Deployment,", &format!("kind: Deployment, status: {{{status}}},"));
+        let cluster = cluster(&(nodes + &job + pods));
+        let batch = Engine::new(Config::parse(config).unwrap()).audit(cluster.objects("default"), &cluster);
+        batch.findings.iter().map(|(severity, judged)| format!("{severity:?} {}\n", describe(judged))).collect()
+    }
+
+    #[test]
+    fn replicas_share_one_finding() {
+        let report = audit("", "", &(pod("p", "") + &pod("q", "")));
+        assert_eq!(report.matches("Error Fails Deny").count(), 1, "{report}");
+    }
+
+    #[test]
+    fn what_runs_is_only_a_warning() {
+        assert_says(&audit("", "", &pod("p", "b")), &["Warning Fails Deny", "present pods are ready"]);
+        assert_says(&audit("", "replicas: 1, updatedReplicas: 1, readyReplicas: 1", ""), &["Warning Fails Deny"]);
+    }
+
+    #[test]
+    fn the_pods_of_an_earlier_template_are_no_evidence() {
+        assert_says(&audit("", "replicas: 1, readyReplicas: 1", &pod("p", "b")), &["Error Fails Deny"]);
+        assert_says(&audit("", "", &(pod("p", "b") + &pod("q", ""))), &["Error Fails Deny"]);
+    }
+
+    #[test]
+    fn a_toleration_patch_is_reported_only_where_pods_missed_it() {
+        let listed = "tolerableTaints: [dedicated]";
+        assert_eq!(audit(listed, "", &pod("p", "b")), "");
+        assert_says(
+            &audit(listed, "", &(pod("p", "b") + &pod("q", ""))),
+            &["Error", "1 Pending pod that missed a patch", "delete the Pending pods", "{key: dedicated"],
+        );
+    }
+}
