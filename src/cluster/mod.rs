@@ -3,7 +3,9 @@
 //! All of it is held in persistent maps, so a clone shares everything and costs next to nothing. The webhook's
 //! readers keep a version while watches make the next, and laying files or fresh reads over it copies nothing.
 
+mod addresses;
 mod builtin;
+mod indexes;
 pub mod pods;
 mod queries;
 mod revisions;
@@ -14,6 +16,7 @@ use std::sync::Arc;
 use imbl::{OrdMap, OrdSet};
 use jiff::Timestamp;
 
+use self::addresses::Addresses;
 use self::pods::Pods;
 use self::revisions::Revisions;
 use self::store::Store;
@@ -31,6 +34,7 @@ macro_rules! cluster {
             /// The nodes, and the pods on them.
             pub pods: Pods,
             pub revisions: Revisions,
+            pub addresses: Addresses,
             /// Namespaces that hold objects of unknown kinds, behind which there may be an operator.
             pub with_custom_resources: OrdSet<String>,
             /// The API server's version, such as `v1.34.3-eks-113cf36`.
@@ -48,7 +52,10 @@ macro_rules! cluster {
             pub fn insert(&mut self, object: Object) {
                 match object {
                     $(Object::$kind(object) => self.$store.insert(object),)*
-                    Object::Node(node) => self.pods.insert_node(node),
+                    Object::Node(node) => {
+                        self.addresses.insert_node(&node);
+                        self.pods.insert_node(node);
+                    }
                     Object::ControllerRevision(revision) => {
                         self.revisions.insert(Kind::ControllerRevision, &revision.metadata, &revision.data.spec.template);
                     }
@@ -59,7 +66,10 @@ macro_rules! cluster {
             pub fn remove(&mut self, id: &ObjectRef) {
                 match id.kind {
                     $(Kind::$kind => self.$store.remove(&id.namespace, &id.name),)*
-                    Kind::Node => self.pods.remove_node(&id.name),
+                    Kind::Node => {
+                        self.pods.host(&id.name).into_iter().for_each(|(node, _)| self.addresses.remove_node(node));
+                        self.pods.remove_node(&id.name);
+                    }
                     _ => self.remove_workload(id),
                 }
             }
@@ -98,10 +108,12 @@ impl Cluster {
     pub fn why_unknown(&self, kind: Kind) -> Option<String> {
         match self.read.get(&kind) {
             Some(Ok(())) => None,
+            Some(Err(why)) if kind == Kind::ClusterConfig => Some(format!("Fargate profiles are unknown: {why}")),
             Some(Err(why)) => Some(format!("{} could not be read: {why}", kind.plural())),
             None if kind == Kind::ClusterConfig => {
                 Some("Fargate profiles and node groups are unknown without an eksctl file or --eks-cluster".to_owned())
             }
+            None if kind == Kind::AwsNetwork => Some("the AWS account is not read without --eks-cluster".to_owned()),
             None => Some("no cluster was given".to_owned()),
         }
     }
@@ -121,7 +133,10 @@ impl Cluster {
 
     fn insert_workload(&mut self, workload: Arc<Workload>) {
         match workload.kind {
-            Kind::Pod => self.pods.insert_pod(&workload),
+            Kind::Pod => {
+                self.pods.insert_pod(&workload);
+                self.addresses.insert_pod(&workload);
+            }
             Kind::ReplicaSet => self.revisions.insert(workload.kind, &workload.metadata, &workload.spec.template),
             _ => {}
         }
@@ -135,7 +150,10 @@ impl Cluster {
 
     fn remove_workload(&mut self, id: &ObjectRef) {
         match id.kind {
-            Kind::Pod => self.pods.remove_pod(&id.namespace, &id.name),
+            Kind::Pod => {
+                self.pods.remove_pod(&id.namespace, &id.name);
+                self.addresses.remove_pod(&id.namespace, &id.name);
+            }
             Kind::ReplicaSet | Kind::ControllerRevision => self.revisions.remove(id),
             _ => {}
         }

@@ -1,15 +1,11 @@
 //! Objects of one kind, by namespace and name, with a secondary index.
 
 use std::borrow::Cow;
+use std::ops::Bound;
 use std::sync::Arc;
 
 use imbl::OrdMap;
 
-use crate::model::config_map::ConfigMap;
-use crate::model::ingress::Ingress;
-use crate::model::service::Service;
-use crate::model::storage::PersistentVolume;
-use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, Meta, hash_of};
 
 /// Something that an object can be looked up by. Tokens are hashes, so a lookup must check what it finds.
@@ -31,14 +27,16 @@ pub trait HasMeta {
 }
 
 pub trait Stored: HasMeta {
-    /// Index an object under its rarest token alone, for lookups that present all the tokens it could have.
-    const RAREST_TOKEN_ONLY: bool = false;
-
     fn key(&self) -> Cow<'_, str> {
         Cow::Borrowed(&self.meta().name)
     }
 
     fn tokens(&self) -> Vec<Token> {
+        Vec::new()
+    }
+
+    /// Tokens of which only the rarest is indexed, for lookups that present all that the object could have.
+    fn alternative_tokens(&self) -> Vec<Token> {
         Vec::new()
     }
 }
@@ -85,6 +83,25 @@ impl<T: Stored> Store<T> {
         everywhere.into_iter().flatten().chain(one.into_iter().flatten())
     }
 
+    /// The objects of a namespace whose keys sort nearest to `key`, at most `each_side` before it and after it.
+    pub fn around<'a>(
+        &'a self,
+        namespace: &str,
+        key: &'a str,
+        each_side: usize,
+    ) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
+        self.objects.get(namespace).into_iter().flat_map(move |objects| {
+            let before = objects.range::<_, str>((Bound::Unbounded, Bound::Excluded(key))).rev().take(each_side);
+            let after = objects.range::<_, str>((Bound::Included(key), Bound::Unbounded)).take(each_side);
+            before.chain(after).map(|(_, object)| object)
+        })
+    }
+
+    /// The objects of a name in any namespace, for the kinds that are indexed by it.
+    pub fn namesakes<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Arc<T>> {
+        self.indexed(Token::new("name", "", name)).iter().filter(move |each| each.meta().name == name)
+    }
+
     pub fn is_empty(&self) -> bool {
         self.objects.is_empty()
     }
@@ -100,9 +117,7 @@ impl<T: Stored> Store<T> {
         let mut tokens = object.tokens();
         tokens.sort_unstable();
         tokens.dedup();
-        if T::RAREST_TOKEN_ONLY {
-            tokens = tokens.into_iter().min_by_key(|token| self.indexed(*token).len()).into_iter().collect();
-        }
+        tokens.extend(object.alternative_tokens().into_iter().min_by_key(|token| self.indexed(*token).len()));
         for token in tokens {
             Arc::make_mut(self.index.entry(token).or_default()).push(object.clone());
         }
@@ -117,7 +132,7 @@ impl<T: Stored> Store<T> {
                 self.objects.remove(namespace);
             }
         }
-        for token in old.tokens() {
+        for token in old.tokens().into_iter().chain(old.alternative_tokens()) {
             let Some(at) = self.indexed(token).iter().position(|each| Arc::ptr_eq(each, &old)) else { continue };
             match self.index.get_mut(&token) {
                 Some(bucket) if bucket.len() > 1 => drop(Arc::make_mut(bucket).swap_remove(at)),
@@ -127,39 +142,6 @@ impl<T: Stored> Store<T> {
     }
 }
 
-macro_rules! has_meta {
-    ($($projection:ty),* $(,)?) => {$(
-        impl HasMeta for $projection {
-            fn meta(&self) -> &Meta {
-                &self.metadata
-            }
-        }
-    )*};
-}
-
-macro_rules! unindexed {
-    ($($module:ident::$projection:ident),* $(,)?) => {$(
-        has_meta!(crate::model::$module::$projection);
-        impl Stored for crate::model::$module::$projection {}
-    )*};
-}
-
-has_meta!(Workload, Service, Ingress, ConfigMap, PersistentVolume);
-unindexed!(
-    policy::Namespace,
-    policy::LimitRange,
-    policy::ResourceQuota,
-    policy::PriorityClass,
-    policy::RuntimeClass,
-    policy::DeviceClass,
-    policy::MutatingWebhookConfiguration,
-    storage::PersistentVolumeClaim,
-    storage::StorageClass,
-    karpenter::NodePool,
-    karpenter::NodeClass,
-    eksctl::ClusterConfig,
-);
-
 pub fn workload_key(kind: Kind, name: &str) -> String {
     [kind.name(), "/", name].concat()
 }
@@ -167,46 +149,4 @@ pub fn workload_key(kind: Kind, name: &str) -> String {
 /// The last part of an image's repository: `controller` for `public.ecr.aws/karpenter/controller:1.5.0`.
 pub fn image_name(image: &str) -> &str {
     image.rsplit('/').next().and_then(|name| name.split([':', '@']).next()).unwrap_or(image)
-}
-
-impl Stored for Workload {
-    fn key(&self) -> Cow<'_, str> {
-        workload_key(self.kind, &self.metadata.name).into()
-    }
-
-    fn tokens(&self) -> Vec<Token> {
-        let images = self.pod().containers.iter().map(|each| Token::new("image", "", image_name(&each.image)));
-        let kind =
-            matches!(self.kind, Kind::DaemonSet | Kind::Rollout).then(|| Token::new("kind", "", self.kind.name()));
-        Token::labels(self.namespace(), self.pod_labels()).chain(images).chain(kind).collect()
-    }
-}
-
-impl Stored for Service {
-    const RAREST_TOKEN_ONLY: bool = true;
-
-    fn tokens(&self) -> Vec<Token> {
-        Token::labels(&self.metadata.namespace, &self.spec.selector).collect()
-    }
-}
-
-impl Stored for Ingress {
-    fn tokens(&self) -> Vec<Token> {
-        self.routes().map(|route| Token::new("backend", &self.metadata.namespace, &route.service.name)).collect()
-    }
-}
-
-impl Stored for ConfigMap {
-    fn tokens(&self) -> Vec<Token> {
-        self.autoscaler.iter().map(|_| Token::new("autoscaler", "", "")).collect()
-    }
-}
-
-impl Stored for PersistentVolume {
-    fn tokens(&self) -> Vec<Token> {
-        vec![match &self.spec.claim_ref {
-            Some(claim) => Token::new("claim", &claim.namespace, &claim.name),
-            None => Token::new("free", "", &self.spec.storage_class_name),
-        }]
-    }
 }

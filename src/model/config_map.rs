@@ -15,6 +15,30 @@ pub struct ConfigMap {
     pub data: Keys,
     /// What Cluster Autoscaler reports, if this is its status.
     pub autoscaler: Option<Box<AutoscalerStatus>>,
+    /// What it switches on in ingress-nginx, if it has any of those keys.
+    pub nginx: Option<NginxSwitches>,
+}
+
+projection! {
+    pub struct NginxSwitches {
+        pub allows_snippets: Option<bool>,
+        pub allows_critical_annotations: Option<bool>,
+        pub has_strict_paths: Option<bool>,
+    }
+}
+
+impl NginxSwitches {
+    fn of(data: &Map<Value>) -> Option<Self> {
+        let text = |key| data.get(key).and_then(Value::as_str);
+        let switch = |key| text(key).map(|value| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"));
+        let switches = Self {
+            allows_snippets: switch("allow-snippet-annotations"),
+            allows_critical_annotations: text("annotations-risk-level")
+                .map(|level| level.eq_ignore_ascii_case("critical")),
+            has_strict_paths: switch("strict-validate-path-type"),
+        };
+        (switches != Self::default()).then_some(switches)
+    }
 }
 
 #[derive(Default, Deserialize)]
@@ -24,12 +48,19 @@ struct Written {
     data: Map<Value>,
     binary_data: Keys,
     autoscaler: Option<Box<AutoscalerStatus>>,
+    nginx: Option<NginxSwitches>,
 }
 
 impl From<Written> for ConfigMap {
-    fn from(Written { metadata, data, binary_data, autoscaler }: Written) -> Self {
+    fn from(Written { metadata, data, binary_data, autoscaler, nginx }: Written) -> Self {
         let status = data.get("status").and_then(Value::as_str);
         let autoscaler = autoscaler.or_else(|| AutoscalerStatus::of(&metadata, status).map(Box::new));
-        Self { data: data.keys().chain(binary_data.keys()).map(|key| (key, Dropped)).collect(), metadata, autoscaler }
+        let nginx = nginx.or_else(|| NginxSwitches::of(&data));
+        Self {
+            data: data.keys().chain(binary_data.keys()).map(|key| (key, Dropped)).collect(),
+            metadata,
+            autoscaler,
+            nginx,
+        }
     }
 }

@@ -15,6 +15,9 @@ projection! {
         pub node_groups: Vec<NodeGroup>,
         pub auto_mode_config: AutoMode,
         pub karpenter: Option<Dropped>,
+        /// Why AWS did not give the profiles, or the node groups. An eksctl file has neither field.
+        pub profiles_unread: Option<String>,
+        pub node_groups_unread: Option<String>,
     }
 
     pub struct AutoMode {

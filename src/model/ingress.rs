@@ -2,19 +2,30 @@
 
 use std::fmt;
 
-use super::service::ServicePort;
+use super::map::Dropped;
+use super::service::{BalancerStatus, ServicePort};
 use super::{FieldPath, Kind, Meta, ObjectRef};
+
+pub const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
+pub const GROUP_ANNOTATION: &str = "alb.ingress.kubernetes.io/group.name";
 
 projection! {
     pub struct Ingress {
         pub metadata: Meta,
         pub spec: IngressSpec,
+        pub status: BalancerStatus,
     }
 
     pub struct IngressSpec {
         pub ingress_class_name: Option<String>,
         pub default_backend: Option<Backend>,
         pub rules: Vec<IngressRule>,
+        pub tls: Vec<Tls>,
+    }
+
+    pub struct Tls {
+        pub hosts: Vec<String>,
+        pub secret_name: String,
     }
 
     pub struct IngressRule {
@@ -34,6 +45,7 @@ projection! {
 
     pub struct Backend {
         pub service: Option<ServiceBackend>,
+        pub resource: Option<Dropped>,
     }
 
     pub struct ServiceBackend {
@@ -52,6 +64,7 @@ pub struct Route<'a> {
     pub host: &'a str,
     /// Empty for the default backend.
     pub path: &'a str,
+    pub path_type: &'a str,
     pub service: &'a ServiceBackend,
     /// The rule and the path in it; `None` for the default backend.
     pub position: Option<(usize, usize)>,
@@ -62,26 +75,48 @@ impl Ingress {
         ObjectRef::of(Kind::Ingress, &self.metadata)
     }
 
+    /// The class as written. Controllers prefer the annotation to the field.
+    pub fn class_name(&self) -> Option<&str> {
+        self.metadata.annotation(CLASS_ANNOTATION).or(self.spec.ingress_class_name.as_deref())
+    }
+
+    /// Whether cert-manager is asked to make its TLS Secrets.
+    pub fn asks_for_certificates(&self) -> bool {
+        let asks =
+            |key: &str| key.ends_with("issuer") && key.contains("cert-manager.io/") || key.ends_with("/tls-acme");
+        self.metadata.annotations.keys().any(asks)
+    }
+
     pub fn routes(&self) -> impl Iterator<Item = Route<'_>> {
         let paths = self.spec.rules.iter().enumerate().flat_map(|(rule_index, rule)| {
             rule.http.paths.iter().enumerate().filter_map(move |(path_index, path)| {
                 let service = path.backend.service.as_ref()?;
-                Some(Route { host: &rule.host, path: &path.path, service, position: Some((rule_index, path_index)) })
+                let position = Some((rule_index, path_index));
+                Some(Route { host: &rule.host, path: &path.path, path_type: &path.path_type, service, position })
             })
         });
         let default = self.spec.default_backend.iter().filter_map(|backend| backend.service.as_ref());
-        paths.chain(default.map(|service| Route { host: "", path: "", service, position: None }))
+        paths.chain(default.map(|service| Route { host: "", path: "", path_type: "", service, position: None }))
     }
 }
 
 impl Route<'_> {
     /// The path of a field below the backend's `service`.
     pub fn field(&self, below_service: &str) -> FieldPath {
-        let backend = match self.position {
-            Some((rule, path)) => FieldPath::of("spec.rules").index(rule).then("http.paths").index(path).key("backend"),
+        self.entry_field("backend").key("service").then(below_service)
+    }
+
+    /// The path of a field of its entry in `paths`, such as `pathType`. The default backend stands for all of its own.
+    pub fn entry_field(&self, name: &str) -> FieldPath {
+        match self.position {
+            Some((rule, path)) => FieldPath::of("spec.rules").index(rule).then("http.paths").index(path).key(name),
             None => FieldPath::of("spec.defaultBackend"),
-        };
-        backend.key("service").then(below_service)
+        }
+    }
+
+    /// Whether the path is a Prefix or an Exact one, whose meaning no controller may change.
+    pub fn is_literal(&self) -> bool {
+        matches!(self.path_type, "Prefix" | "Exact")
     }
 }
 

@@ -3,7 +3,7 @@
 use std::fmt;
 
 macro_rules! kinds {
-    ($($kind:ident: $api_version:literal, $plural:literal, $scope:ident, $origin:ident;)*) => {
+    ($($kind:ident $(as $name:literal)?: $api_version:literal, $plural:literal, $scope:ident, $origin:ident;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind { $($kind),* }
 
@@ -12,7 +12,7 @@ macro_rules! kinds {
 
             const fn row(self) -> (&'static str, &'static str, &'static str, Scope, Origin) {
                 match self {
-                    $(Kind::$kind => (stringify!($kind), $api_version, $plural, Scope::$scope, Origin::$origin)),*
+                    $(Kind::$kind => ([$($name,)? stringify!($kind)][0], $api_version, $plural, Scope::$scope, Origin::$origin)),*
                 }
             }
         }
@@ -46,9 +46,25 @@ kinds! {
     ControllerRevision: "apps/v1", "controllerrevisions", Namespace, Core;
     Service: "v1", "services", Namespace, Core;
     Ingress: "networking.k8s.io/v1", "ingresses", Namespace, Core;
+    IngressClass: "networking.k8s.io/v1", "ingressclasses", Cluster, Core;
+    IngressClassParams: "elbv2.k8s.aws/v1beta1", "ingressclassparams", Cluster, Optional;
+    AutoModeClassParams as "IngressClassParams": "eks.amazonaws.com/v1", "ingressclassparams", Cluster, Optional;
+    TargetGroupBinding: "elbv2.k8s.aws/v1beta1", "targetgroupbindings", Namespace, Optional;
+    NetworkPolicy: "networking.k8s.io/v1", "networkpolicies", Namespace, Core;
+    Event: "v1", "events", Namespace, Core;
     Node: "v1", "nodes", Cluster, Core;
     Namespace: "v1", "namespaces", Cluster, Core;
     ConfigMap: "v1", "configmaps", Namespace, Core;
+    Secret: "v1", "secrets", Namespace, Core;
+    Certificate: "cert-manager.io/v1", "certificates", Namespace, Optional;
+    ExternalSecret: "external-secrets.io/v1", "externalsecrets", Namespace, Optional;
+    SealedSecret: "bitnami.com/v1alpha1", "sealedsecrets", Namespace, Optional;
+    SecretProviderClass: "secrets-store.csi.x-k8s.io/v1", "secretproviderclasses", Namespace, Optional;
+    ServiceAccount: "v1", "serviceaccounts", Namespace, Core;
+    Role: "rbac.authorization.k8s.io/v1", "roles", Namespace, Core;
+    RoleBinding: "rbac.authorization.k8s.io/v1", "rolebindings", Namespace, Core;
+    ClusterRole: "rbac.authorization.k8s.io/v1", "clusterroles", Cluster, Core;
+    ClusterRoleBinding: "rbac.authorization.k8s.io/v1", "clusterrolebindings", Cluster, Core;
     LimitRange: "v1", "limitranges", Namespace, Core;
     ResourceQuota: "v1", "resourcequotas", Namespace, Core;
     PriorityClass: "scheduling.k8s.io/v1", "priorityclasses", Cluster, Core;
@@ -56,12 +72,14 @@ kinds! {
     PersistentVolume: "v1", "persistentvolumes", Cluster, Core;
     PersistentVolumeClaim: "v1", "persistentvolumeclaims", Namespace, Core;
     StorageClass: "storage.k8s.io/v1", "storageclasses", Cluster, Core;
+    CSIDriver: "storage.k8s.io/v1", "csidrivers", Cluster, Core;
     DeviceClass: "resource.k8s.io/v1", "deviceclasses", Cluster, Optional;
     MutatingWebhookConfiguration: "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", Cluster, Core;
     NodePool: "karpenter.sh/v1", "nodepools", Cluster, Optional;
     EC2NodeClass: "karpenter.k8s.aws/v1", "ec2nodeclasses", Cluster, Optional;
     NodeClass: "eks.amazonaws.com/v1", "nodeclasses", Cluster, Optional;
     ClusterConfig: "eksctl.io/v1alpha5", "clusterconfigs", Cluster, Outside;
+    AwsNetwork: "foregate.dev/v1", "awsnetworks", Cluster, Outside;
 }
 
 impl Kind {
@@ -114,9 +132,9 @@ impl Kind {
         Self::ALL.iter().copied().filter(|kind| kind.origin() != Origin::Outside)
     }
 
-    /// The served kinds that the webhook keeps a watch on.
+    /// The served kinds that the webhook keeps a watch on. Events, and the bindings that they name, matter only to an audit.
     pub fn watched() -> impl Iterator<Item = Kind> {
-        Self::served()
+        Self::served().filter(|kind| !matches!(kind, Kind::Event | Kind::TargetGroupBinding))
     }
 
     pub fn plural(self) -> String {

@@ -119,13 +119,18 @@ const KEPT: &[&str] = &[
     "linkerd.io/",
     "inject",
     "dapr.io/enabled",
+    "reflection-auto-enabled",
+    "/replicate-to",
+    "kubed.appscode.com/sync",
 ];
 
 impl From<Labels> for Annotations {
     fn from(mut all: Labels) -> Self {
         all.retain(|key, value| {
             // Snippets and templates are free text, where people put tokens.
-            if key.contains("snippet") || key.contains("template") || key.contains("agent-inject-") {
+            let is_free_text = key.contains("snippet") || key.contains("template") || key.contains("agent-inject-");
+            // An ALB annotation can end in a Service's name, which may be any word.
+            if is_free_text && !key.starts_with("alb.ingress.kubernetes.io/") {
                 value.clear();
             }
             KEPT.iter().any(|part| key.contains(part))

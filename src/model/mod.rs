@@ -13,17 +13,22 @@ macro_rules! projection {
     )*};
 }
 
+pub mod access;
 pub mod autoscaler;
+pub mod aws;
 pub mod config_map;
 pub mod container;
 pub mod eksctl;
+pub mod event;
 pub mod field;
 pub mod finding;
 pub mod ingress;
+pub mod ingress_class;
 pub mod karpenter;
 pub mod kind;
 pub mod map;
 pub mod meta;
+pub mod network_policy;
 pub mod node;
 pub mod object;
 pub mod pod;
@@ -31,6 +36,7 @@ pub mod policy;
 pub mod port;
 pub mod quantity;
 pub mod repair;
+pub mod secret;
 pub mod selector;
 pub mod service;
 pub mod storage;

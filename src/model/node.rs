@@ -65,6 +65,21 @@ impl Node {
         self.labels().value(COMPUTE_TYPE) == Some("fargate")
     }
 
+    /// The EC2 instance, from a provider id such as `aws:///eu-west-1a/i-0abc`.
+    pub fn instance_id(&self) -> Option<&str> {
+        self.spec.provider_id.rsplit('/').next().filter(|id| id.starts_with("i-"))
+    }
+
+    /// Whether a load balancer on instance targets may register it.
+    pub fn can_be_target(&self) -> bool {
+        const EXCLUDING: [&str; 3] = [
+            "node.kubernetes.io/exclude-from-external-load-balancers",
+            "alpha.service-controller.kubernetes.io/exclude-balancer",
+            "node-role.kubernetes.io/master",
+        ];
+        !self.is_fargate() && !self.labels().keys().any(|key| EXCLUDING.contains(&key))
+    }
+
     pub fn is_eks(&self) -> bool {
         self.status.node_info.kubelet_version.contains("-eks-")
             || self

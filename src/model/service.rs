@@ -9,6 +9,20 @@ projection! {
     pub struct Service {
         pub metadata: Meta,
         pub spec: ServiceSpec,
+        pub status: BalancerStatus,
+    }
+
+    /// The status of a Service or an Ingress.
+    pub struct BalancerStatus {
+        pub load_balancer: BalancerAddresses,
+    }
+
+    pub struct BalancerAddresses {
+        pub ingress: Vec<BalancerAddress>,
+    }
+
+    pub struct BalancerAddress {
+        pub hostname: String,
     }
 
     pub struct ServiceSpec {
@@ -19,6 +33,15 @@ projection! {
         pub ports: Vec<ServicePort>,
         #[serde(rename = "clusterIP")]
         pub cluster_ip: String,
+        pub ip_families: Vec<String>,
+        pub session_affinity: String,
+        pub external_traffic_policy: String,
+        pub health_check_node_port: i32,
+        pub allocate_load_balancer_node_ports: Option<bool>,
+        pub load_balancer_class: Option<String>,
+        #[serde(rename = "loadBalancerIP")]
+        pub load_balancer_ip: String,
+        pub load_balancer_source_ranges: Vec<String>,
     }
 
     pub struct ServicePort {
@@ -43,9 +66,44 @@ impl Service {
         self.spec.cluster_ip == "None"
     }
 
+    pub fn type_name(&self) -> &str {
+        if self.spec.service_type.is_empty() { "ClusterIP" } else { &self.spec.service_type }
+    }
+
+    pub fn is_load_balancer(&self) -> bool {
+        self.spec.service_type == "LoadBalancer"
+    }
+
+    /// Whether only nodes that run one of its pods take traffic from outside.
+    pub fn is_local(&self) -> bool {
+        self.spec.external_traffic_policy == "Local"
+    }
+
+    /// Whether a port has a node port, or will be given one.
+    pub fn has_node_port(&self, port: &ServicePort) -> bool {
+        self.spec.service_type == "NodePort"
+            || self.is_load_balancer()
+                && (port.node_port != 0 || self.spec.allocate_load_balancer_node_ports != Some(false))
+    }
+
+    pub fn has_ipv6(&self) -> bool {
+        self.spec.ip_families.iter().any(|family| family == "IPv6")
+    }
+
     /// Whether Kubernetes fills its endpoints from pods.
     pub fn selects_pods(&self) -> bool {
         !self.spec.selector.is_empty() && !self.is_external_name()
+    }
+}
+
+impl BalancerStatus {
+    pub fn hostname(&self) -> Option<&str> {
+        self.load_balancer.ingress.iter().map(|address| address.hostname.as_str()).find(|name| !name.is_empty())
+    }
+
+    /// Whether a controller has taken the object and given it an address.
+    pub fn is_served(&self) -> bool {
+        !self.load_balancer.ingress.is_empty()
     }
 }
 

@@ -65,6 +65,10 @@ projection! {
         pub secret_provider_class: String,
     }
 
+    pub struct CsiDriver {
+        pub metadata: Meta,
+    }
+
     pub struct StorageClass {
         pub metadata: Meta,
         pub provisioner: String,

@@ -56,6 +56,8 @@ projection! {
         pub updated_number_scheduled: i32,
         pub number_ready: i32,
         pub succeeded: i32,
+        #[serde(rename = "podIP")]
+        pub pod_ip: String,
     }
 
     pub struct CronSpec {

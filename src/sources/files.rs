@@ -6,6 +6,7 @@ use anyhow::{Result, bail};
 
 use super::manifests::{self, Entry};
 use crate::cluster::Cluster;
+use crate::model::kind::Origin;
 use crate::model::{Kind, Object};
 
 /// Adds the objects in `paths` to a cluster. A cluster that is only partly read would give wrong answers, so any problem is an error.
@@ -26,8 +27,14 @@ pub fn load(paths: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
 
 pub fn add(cluster: &mut Cluster, objects: impl IntoIterator<Item = Object>) {
     for object in objects {
-        if object.kind() == Kind::ClusterConfig {
-            cluster.mark_known(Kind::ClusterConfig);
+        // What comes from outside the API server is known only by being there.
+        if object.kind().origin() == Origin::Outside {
+            cluster.mark_known(object.kind());
+        }
+        if let Object::ClusterConfig(config) = &object
+            && let Some(why) = &config.profiles_unread
+        {
+            cluster.mark_unreadable(Kind::ClusterConfig, why);
         }
         cluster.insert(object);
     }

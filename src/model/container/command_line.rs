@@ -6,6 +6,7 @@ use super::ValueFrom;
 
 /// Flags of the ingress and load balancer controllers that change a verdict.
 const CONTROLLER_FLAGS: &[&str] = &[
+    "--annotations-prefix",
     "--cluster-name",
     "--configmap",
     "--controller-class",
@@ -37,7 +38,12 @@ pub struct Arguments(Vec<String>);
 impl Arguments {
     /// The value of a controller flag such as `--ingress-class`. A bare flag reads as `true`.
     pub fn flag(&self, name: &str) -> Option<&str> {
-        self.0.iter().rev().find_map(|flag| flag.strip_prefix(name)?.strip_prefix('='))
+        self.values(name).last()
+    }
+
+    /// Every value of a flag that may be repeated.
+    pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
+        self.0.iter().filter_map(move |flag| flag.strip_prefix(name)?.strip_prefix('='))
     }
 
     pub fn ports(&self) -> impl Iterator<Item = u16> {

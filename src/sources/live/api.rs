@@ -97,7 +97,9 @@ impl Api {
             format!("metadata.name={}", name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\="))
         });
         let limit = named.is_none().then(|| page_size(what.kind));
-        let mut page = ListParams { limit, field_selector: named, ..ListParams::default() };
+        // Nearly all events are about pods, or report that all is well.
+        let warnings = (what.kind == Kind::Event).then(|| "type=Warning,involvedObject.kind!=Pod".to_owned());
+        let mut page = ListParams { limit, field_selector: named.or(warnings), ..ListParams::default() };
         loop {
             let list = match endpoint.list(&page).await {
                 Err(error) if status(&error) == Some(404) => {

@@ -1,0 +1,188 @@
+//! The VPC behind an EKS cluster, as far as it decides whether traffic and images arrive.
+
+use std::net::{IpAddr, Ipv4Addr};
+
+use super::port::Protocol;
+use super::{Labels, Meta};
+
+// Each fact goes by the IAM action that reads it.
+pub const SUBNETS: &str = "ec2:DescribeSubnets";
+pub const ROUTE_TABLES: &str = "ec2:DescribeRouteTables";
+pub const NAT_GATEWAYS: &str = "ec2:DescribeNatGateways";
+pub const ENDPOINTS: &str = "ec2:DescribeVpcEndpoints";
+pub const VPC_ATTRIBUTES: &str = "ec2:DescribeVpcAttribute";
+pub const SECURITY_GROUPS: &str = "ec2:DescribeSecurityGroups";
+pub const INTERFACES: &str = "ec2:DescribeNetworkInterfaces";
+pub const LOAD_BALANCERS: &str = "elasticloadbalancing:DescribeLoadBalancers";
+
+projection! {
+    /// Named after the EKS cluster.
+    pub struct AwsNetwork {
+        pub metadata: Meta,
+        pub vpc: String,
+        /// The group that EKS made for the cluster, and tags again at every update.
+        pub cluster_security_group: String,
+        pub is_ipv6: bool,
+        /// Whether the API server can be reached only over the internet.
+        pub lacks_private_endpoint: bool,
+        /// Of `enableDnsSupport` and `enableDnsHostnames`, those that are off.
+        pub dns_attributes_off: Vec<String>,
+        pub subnets: Vec<Subnet>,
+        pub route_tables: Vec<RouteTable>,
+        pub nat_gateways: Vec<NatGateway>,
+        pub endpoints: Vec<Endpoint>,
+        pub security_groups: Vec<SecurityGroup>,
+        pub interfaces: Vec<Interfaces>,
+        pub load_balancers: Vec<LoadBalancer>,
+        /// Why each fact that is unknown could not be read.
+        pub unread: Labels,
+    }
+
+    pub struct Subnet {
+        pub id: String,
+        pub zone: String,
+        pub cidr: String,
+        pub free_addresses: i64,
+        /// Only `Name` and the `kubernetes.io` tags.
+        pub tags: Labels,
+    }
+
+    pub struct RouteTable {
+        pub id: String,
+        pub is_main: bool,
+        pub subnets: Vec<String>,
+        pub routes: Vec<Route>,
+    }
+
+    /// A route that leaves the VPC.
+    pub struct Route {
+        pub destination: String,
+        /// The id of a gateway, an interface or the like.
+        pub target: String,
+        pub is_blackhole: bool,
+    }
+
+    pub struct NatGateway {
+        pub id: String,
+        /// Empty for a regional gateway.
+        pub subnet: String,
+        pub state: String,
+        pub is_private: bool,
+    }
+
+    /// An available VPC endpoint.
+    pub struct Endpoint {
+        /// Such as `com.amazonaws.eu-west-1.ecr.api`.
+        pub service: String,
+        /// A gateway endpoint serves only these tables, and an interface endpoint the whole VPC.
+        pub route_tables: Option<Vec<String>>,
+    }
+
+    pub struct SecurityGroup {
+        pub id: String,
+        pub name: String,
+        pub tags: Labels,
+        pub inbound: Vec<Permission>,
+    }
+
+    pub struct Permission {
+        /// `tcp`, `udp`, a protocol's number, or `-1` for all.
+        pub protocol: String,
+        pub from_port: i32,
+        pub to_port: i32,
+        /// CIDR blocks, security groups and prefix lists.
+        pub sources: Vec<String>,
+    }
+
+    /// The interfaces in one zone that have the same security groups. There are few such sets, however many nodes.
+    pub struct Interfaces {
+        pub security_groups: Vec<String>,
+        pub zone: String,
+        pub members: Vec<Interface>,
+    }
+
+    pub struct Interface {
+        pub id: String,
+        /// Empty for the interface of a Fargate pod, or of a pod with security groups of its own.
+        pub instance: String,
+        pub is_primary: bool,
+        /// Addresses and delegated prefixes, kept only where there are several security groups.
+        pub addresses: Vec<String>,
+    }
+
+    pub struct LoadBalancer {
+        pub name: String,
+        pub dns_name: String,
+        /// What it was made for, by its tags: `Service namespace/name`, `Ingress namespace/name` or `Ingress group`.
+        pub owner: String,
+        pub is_public: bool,
+        pub zones: Vec<String>,
+        pub subnets: Vec<String>,
+        pub security_groups: Vec<String>,
+        /// The ports of its target groups.
+        pub target_ports: Vec<i32>,
+    }
+}
+
+impl AwsNetwork {
+    pub fn subnet(&self, id: &str) -> Option<&Subnet> {
+        self.subnets.iter().find(|subnet| subnet.id == id)
+    }
+
+    pub fn security_group(&self, id: &str) -> Option<&SecurityGroup> {
+        self.security_groups.iter().find(|group| group.id == id)
+    }
+
+    /// The table that a subnet is associated with, or else the main one.
+    pub fn route_table(&self, subnet: &str) -> Option<&RouteTable> {
+        let own = self.route_tables.iter().find(|table| table.subnets.iter().any(|each| each == subnet));
+        own.or_else(|| self.route_tables.iter().find(|table| table.is_main))
+    }
+
+    pub fn is_public(&self, subnet: &str) -> bool {
+        self.route_table(subnet).is_some_and(|table| table.routes.iter().any(|route| route.target.starts_with("igw-")))
+    }
+}
+
+impl RouteTable {
+    pub fn default_route(&self) -> Option<&Route> {
+        self.routes.iter().find(|route| route.destination == "0.0.0.0/0")
+    }
+}
+
+impl Permission {
+    pub fn covers(&self, port: i32, protocol: Protocol) -> bool {
+        let named = match protocol {
+            Protocol::Tcp => ["tcp", "6"],
+            Protocol::Udp => ["udp", "17"],
+            Protocol::Sctp => ["sctp", "132"],
+        };
+        self.protocol == "-1"
+            || named.contains(&self.protocol.as_str()) && (self.from_port..=self.to_port).contains(&port)
+    }
+}
+
+/// A block of addresses in CIDR notation.
+#[derive(Clone, Copy)]
+pub struct Cidr {
+    pub address: IpAddr,
+    length: u32,
+}
+
+impl Cidr {
+    pub fn parse(text: &str) -> Option<Self> {
+        let (address, length) = text.split_once('/')?;
+        let (address, length): (IpAddr, u32) = (address.parse().ok()?, length.parse().ok()?);
+        (length <= if address.is_ipv4() { 32 } else { 128 }).then_some(Self { address, length })
+    }
+
+    pub fn single(address: Ipv4Addr) -> Self {
+        Self { address: address.into(), length: 32 }
+    }
+
+    /// Whether two IPv4 blocks share an address.
+    pub fn overlaps(self, other: Self) -> bool {
+        let (IpAddr::V4(a), IpAddr::V4(b)) = (self.address, other.address) else { return false };
+        (a.to_bits() ^ b.to_bits()).leading_zeros() >= self.length.min(other.length)
+    }
+}
