@@ -5,7 +5,7 @@ use std::sync::Arc;
 use imbl::OrdMap;
 
 use crate::model::node::Node;
-use crate::model::pod::{HostPort, PodTerm};
+use crate::model::pod::{HostPort, PodSpec, PodTerm};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, ObjectRef, Quantity, Resources, hash_of};
 
@@ -23,8 +23,41 @@ pub struct Shape {
     pub anti_affinity: Vec<PodTerm>,
     pub claims: Vec<String>,
     pub priority: i32,
+    pub quota_class: QuotaClass,
     pub terminating: bool,
     pub ready: bool,
+}
+
+/// What a quota's scopes can tell about a pod.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
+pub struct QuotaClass {
+    pub priority_class: String,
+    pub has_deadline: bool,
+    pub is_best_effort: bool,
+    pub crosses_namespaces: bool,
+}
+
+impl QuotaClass {
+    pub fn new(spec: &PodSpec, priority_class: &str, requests: &Resources, limits: &Resources) -> Self {
+        let affinity = &spec.affinity;
+        let mut terms = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required);
+        Self {
+            priority_class: priority_class.to_owned(),
+            has_deadline: spec.active_deadline_seconds.is_some(),
+            is_best_effort: ["cpu", "memory"]
+                .iter()
+                .all(|name| !requests.amount(name).is_positive() && !limits.amount(name).is_positive()),
+            crosses_namespaces: terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some()),
+        }
+    }
+}
+
+/// What the pods of one class in a namespace add up to.
+#[derive(Clone, Default)]
+pub struct Usage {
+    pub class: QuotaClass,
+    pub requests: Resources,
+    pub limits: Resources,
 }
 
 impl Shape {
@@ -44,11 +77,15 @@ impl Shape {
             amounts
         };
         let limits = spec.total(spec.all_containers().map(|(_, container)| &container.resources.limits));
+        let requests = spec.total(requested.iter());
+        let mut asked = requests.clone();
+        asked.raise_to(&spec.resources.requests);
         Self {
+            quota_class: QuotaClass::new(spec, &spec.priority_class_name, &asked, &limits),
             namespace: pod.metadata.namespace.clone(),
             labels: pod.metadata.labels.clone(),
             workload: workload_of(pod),
-            requests: as_scheduled(with_overhead(spec.resources.requests.clone(), spec.total(requested.iter()))),
+            requests: as_scheduled(with_overhead(spec.resources.requests.clone(), requests)),
             limits: with_overhead(spec.resources.limits.clone(), limits),
             host_ports: spec.host_ports(),
             anti_affinity: spec.affinity.pod_anti_affinity.required.clone(),
@@ -135,6 +172,20 @@ struct Entry {
 struct InNamespace {
     pods: OrdMap<Arc<str>, Entry>,
     groups: OrdMap<ShapeId, Arc<Group>>,
+    usage: Arc<Vec<Usage>>,
+}
+
+impl InNamespace {
+    fn account(&mut self, shape: &Shape, change: fn(&mut Resources, &Resources)) {
+        let usage = Arc::make_mut(&mut self.usage);
+        if usage.iter().all(|each| each.class != shape.quota_class) {
+            usage.push(Usage { class: shape.quota_class.clone(), ..Usage::default() });
+        }
+        for each in usage.iter_mut().filter(|each| each.class == shape.quota_class) {
+            change(&mut each.requests, &shape.requests);
+            change(&mut each.limits, &shape.limits);
+        }
+    }
 }
 
 /// Finished pods use nothing, and are left out.
@@ -166,6 +217,20 @@ impl Pods {
 
     pub fn groups_in<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Group> + use<'a> {
         self.namespaces.get(namespace).into_iter().flat_map(|each| each.groups.values().map(Arc::as_ref))
+    }
+
+    pub fn usage_in(&self, namespace: &str) -> &[Usage] {
+        self.namespaces.get(namespace).map_or(&[], |each| each.usage.as_slice())
+    }
+
+    /// Removes every pod of a namespace whose shape `is_gone`.
+    pub fn remove_pods(&mut self, namespace: &str, is_gone: impl Fn(&Shape) -> bool) {
+        let Some(stored) = self.namespaces.get(namespace).cloned() else { return };
+        let gone = stored
+            .pods
+            .iter()
+            .filter(|(_, entry)| stored.groups.get(&entry.shape).is_some_and(|group| is_gone(&group.shape)));
+        gone.for_each(|(name, _)| self.remove_pod(namespace, name));
     }
 
     /// The namespaces that have pods.
@@ -237,6 +302,7 @@ impl Pods {
             .or_insert_with(|| Arc::new(Group { shape: Arc::new(shape), nodes: Vec::new() }));
         let shape = group.shape.clone();
         Arc::make_mut(group).nodes.push(node.clone());
+        namespace.account(&shape, Resources::add);
         namespace.pods.insert(name.into(), Entry { shape: hash, node: node.clone() });
         for token in repelled_labels(&shape) {
             self.repelling.entry((token, hash)).or_insert_with(|| shape.clone());
@@ -256,6 +322,7 @@ impl Pods {
             namespace.groups.remove(&entry.shape);
             repelled_labels(&shape).for_each(|token| drop(self.repelling.remove(&(token, entry.shape))));
         }
+        namespace.account(&shape, Resources::subtract);
         if namespace.pods.is_empty() {
             self.namespaces.remove(namespace_name);
         }

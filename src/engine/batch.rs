@@ -5,6 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::{Action, Engine, Judged, Outcome};
 use crate::cluster::Cluster;
 use crate::model::{Kind, Object, ObjectRef, Verdict};
+use crate::scheduler::settle::settle;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
@@ -23,7 +24,10 @@ impl Engine {
     /// Judges `objects`, which `after` holds and `before` does not, and whatever else they newly break.
     pub fn check(&self, objects: &[Object], before: &Cluster, after: &Cluster) -> Batch {
         let mut batch = Batch::default();
-        objects.iter().for_each(|object| self.collect(self.judge(object, None, after), after, &mut batch));
+        let settled = settle(objects.iter().filter_map(Object::as_workload), after);
+        objects
+            .iter()
+            .for_each(|object| self.collect(self.judge_over(object, None, &settled, before), after, &mut batch));
 
         let checked: HashSet<ObjectRef> = objects.iter().map(Object::id).collect();
         for namespace in reach(objects) {

@@ -101,13 +101,18 @@ impl Engine {
 
     /// Judges an object that is created, or that replaces `old`.
     pub fn judge(&self, object: &Object, old: Option<&Object>, cluster: &Cluster) -> Outcome {
+        self.judge_over(object, old, cluster, cluster)
+    }
+
+    /// Judges an object in a cluster that checked files have been laid over. `before` is that cluster without them.
+    fn judge_over(&self, object: &Object, old: Option<&Object>, cluster: &Cluster, before: &Cluster) -> Outcome {
         if !safeguards::is_judged(object) {
             return Outcome::default();
         }
-        let mut outcome = self.run(&self.rules, object, cluster);
+        let mut outcome = self.run(&self.rules, object, cluster, before);
         if let Some(old) = old {
             safeguards::limit_to_new_faults(&mut outcome.findings, object, old, cluster, || {
-                self.run(&self.rules, old, cluster).findings
+                self.run(&self.rules, old, cluster, before).findings
             });
         }
         outcome
@@ -115,20 +120,26 @@ impl Engine {
 
     /// The findings that the mutating webhook would patch on CREATE.
     pub fn patches(&self, object: &Object, cluster: &Cluster) -> Outcome {
-        let mut outcome = self.run(&self.patching, object, cluster);
+        let mut outcome = self.run(&self.patching, object, cluster, cluster);
         outcome.findings.retain(|judged| {
             judged.patch().is_some_and(|(patch, _)| !patch.is_toleration() || object.kind() == Kind::Pod)
         });
         outcome
     }
 
-    fn run(&self, rules: &[(&'static dyn Rule, Option<RuleAction>)], object: &Object, cluster: &Cluster) -> Outcome {
+    fn run(
+        &self,
+        rules: &[(&'static dyn Rule, Option<RuleAction>)],
+        object: &Object,
+        cluster: &Cluster,
+        before: &Cluster,
+    ) -> Outcome {
         let mut outcome = Outcome::default();
         if self.config.exempts(&object.meta().namespace) {
             return outcome;
         }
         let subject = Subject::new(object, cluster, &self.config.settings);
-        let mut context = Context::new(cluster, &self.config.settings);
+        let mut context = Context::new(cluster, before, &self.config.settings);
         for &(rule, configured) in rules {
             if catch_unwind(AssertUnwindSafe(|| rule.check(&subject, &mut context))).is_err() {
                 outcome.crashed.push(rule.id());

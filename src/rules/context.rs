@@ -4,6 +4,8 @@ use std::collections::BTreeSet;
 
 use crate::cluster::Cluster;
 use crate::model::repair::Patch;
+use crate::model::text::glob_matches;
+use crate::model::workload::Workload;
 use crate::model::{Finding, Kind};
 
 /// The part of the configuration that changes what rules find.
@@ -54,6 +56,8 @@ impl Settings {
 
 pub struct Context<'a> {
     pub cluster: &'a Cluster,
+    /// The cluster without the files that are being checked. At admission it is `cluster`.
+    pub before: &'a Cluster,
     pub settings: &'a Settings,
     pub findings: Vec<Finding>,
     /// Why the rule could not do all of its work.
@@ -61,8 +65,8 @@ pub struct Context<'a> {
 }
 
 impl<'a> Context<'a> {
-    pub fn new(cluster: &'a Cluster, settings: &'a Settings) -> Self {
-        Self { cluster, settings, findings: Vec::new(), skipped: Vec::new() }
+    pub fn new(cluster: &'a Cluster, before: &'a Cluster, settings: &'a Settings) -> Self {
+        Self { cluster, before, settings, findings: Vec::new(), skipped: Vec::new() }
     }
 
     pub fn report(&mut self, finding: Finding) {
@@ -78,7 +82,22 @@ impl<'a> Context<'a> {
         known
     }
 
+    /// A mutating webhook that sees a workload's pods, and is not known to leave them as they are.
+    pub fn foreign_mutator(&self, workload: &'a Workload) -> Option<&'a str> {
+        let is_harmless =
+            |name: &str| self.settings.harmless_webhooks.iter().any(|pattern| glob_matches(pattern, name));
+        let mut hooks = self.cluster.webhooks_mutating(workload).filter(|_| !is_final(workload));
+        hooks
+            .find(|(configuration, hook)| !is_harmless(configuration) && !is_harmless(&hook.name))
+            .map(|(_, hook)| hook.name.as_str())
+    }
+
     pub fn knows_all(&mut self, kinds: &[Kind]) -> bool {
         kinds.iter().all(|kind| self.knows(*kind))
     }
+}
+
+/// The API server stamps a Pod only after every mutation, so no webhook will change a stamped one.
+pub fn is_final(workload: &Workload) -> bool {
+    workload.kind == Kind::Pod && workload.metadata.creation_timestamp.is_some()
 }

@@ -19,6 +19,7 @@ mod node;
 mod probe;
 mod quota;
 mod reference;
+mod refusal;
 mod resources;
 mod rollout;
 mod schedule;

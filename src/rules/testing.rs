@@ -22,6 +22,22 @@ pub fn deployment(name: &str, container: &str, pod: &str) -> String {
     )
 }
 
+/// A ready pod of the Deployment that `deployment` makes, on a node.
+pub fn running(name: &str, node: &str, container: &str, pod: &str) -> String {
+    format!(
+        "---\n{{apiVersion: v1, kind: Pod, metadata: {{name: {name}-5d-{node}, labels: {{app: {name}, pod-template-hash: 5d}}, \
+         ownerReferences: [{{apiVersion: apps/v1, kind: ReplicaSet, name: {name}-5d}}]}}, \
+         spec: {{nodeName: {node}, containers: [{{name: main, image: {name}, {container}}}], {pod}}}, \
+         status: {{phase: Running, conditions: [{{type: Ready, status: 'True'}}]}}}}\n"
+    )
+}
+
+/// The part of a pod spec that keeps it off nodes with pods labelled `app: APP`.
+pub fn avoiding(app: &str) -> String {
+    let term = format!("{{labelSelector: {{matchLabels: {{app: {app}}}}}, topologyKey: kubernetes.io/hostname}}");
+    format!("affinity: {{podAntiAffinity: {{requiredDuringSchedulingIgnoredDuringExecution: [{term}]}}}}")
+}
+
 /// Any object. `rest` is what follows its metadata.
 pub fn object(api_version: &str, kind: &str, name: &str, rest: &str) -> String {
     format!("---\n{{apiVersion: {api_version}, kind: {kind}, metadata: {{name: {name}}}, {rest}}}\n")

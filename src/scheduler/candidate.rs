@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use crate::cluster::Cluster;
-use crate::cluster::pods::{Shape, as_scheduled};
+use crate::cluster::pods::{QuotaClass, Shape, as_scheduled};
 use crate::model::container::Requirements;
 use crate::model::eksctl::FargateProfile;
 use crate::model::node::{COMPUTE_TYPE, Taint};
@@ -24,11 +24,12 @@ pub struct Candidate<'a> {
     pub shape: Arc<Shape>,
     /// Each container's resources with all defaults, in the order of `PodSpec::all_containers`.
     pub containers: Vec<Requirements>,
+    /// The pod-level resources with their defaults.
+    pub pod_level: Requirements,
     /// The whole pod's requests before the scheduler's rounding, as quotas count them.
     pub requests: Resources,
     pub node_selector: Labels,
     pub tolerations: Vec<Toleration>,
-    pub priority_class: &'a str,
     pub may_preempt: bool,
     /// The profile through which Fargate will claim the pod.
     pub fargate: Option<&'a FargateProfile>,
@@ -37,13 +38,26 @@ pub struct Candidate<'a> {
 impl<'a> Candidate<'a> {
     pub fn new(workload: &'a Workload, cluster: &'a Cluster) -> Self {
         let spec = workload.pod();
-        let (containers, mut requests, mut limits) = resources(workload, cluster);
+        let (containers, pod_level) = resources(workload, cluster);
+        let Requirements { mut requests, mut limits } = pod_level.clone();
+        requests.fill_from(&spec.total(containers.iter().map(|each| &each.requests)));
+        limits.fill_from(&spec.total(containers.iter().map(|each| &each.limits)));
         let (mut node_selector, mut tolerations) = (spec.node_selector.clone(), spec.tolerations.clone());
         let runtime = cluster.runtime_classes.named(&spec.runtime_class_name);
         if let Some(runtime) = runtime {
             runtime.scheduling.node_selector.iter().for_each(|(key, value)| node_selector.insert(key, value.clone()));
             tolerations.extend_from_slice(&runtime.scheduling.tolerations);
         }
+        let class = match spec.priority_class_name.as_str() {
+            "" => cluster.priority_classes.all().filter(|class| class.global_default).min_by_key(|class| class.value),
+            name => cluster.priority_classes.named(name),
+        };
+        let quota_class = QuotaClass::new(
+            spec,
+            class.map_or(&spec.priority_class_name, |class| &class.metadata.name),
+            &requests,
+            &limits,
+        );
         let overhead = runtime.map_or(&spec.overhead, |runtime| &runtime.overhead.pod_fixed);
         requests.add(overhead);
         limits
@@ -59,10 +73,6 @@ impl<'a> Candidate<'a> {
             );
         }
 
-        let class = match spec.priority_class_name.as_str() {
-            "" => cluster.priority_classes.all().filter(|class| class.global_default).min_by_key(|class| class.value),
-            name => cluster.priority_classes.named(name),
-        };
         let labels = labels(workload);
         let shape = Shape {
             namespace: workload.namespace().to_owned(),
@@ -79,6 +89,7 @@ impl<'a> Candidate<'a> {
                 .collect(),
             claims: spec.claim_names().map(str::to_owned).collect(),
             priority: class.map(|class| class.value).or(spec.priority).unwrap_or(0),
+            quota_class,
             labels,
             ..Shape::default()
         };
@@ -87,10 +98,10 @@ impl<'a> Candidate<'a> {
             spec,
             shape: Arc::new(shape),
             containers,
+            pod_level,
             requests,
             node_selector,
             tolerations,
-            priority_class: class.map_or(&spec.priority_class_name, |class| &class.metadata.name),
             may_preempt: class.map_or(&spec.preemption_policy, |class| &class.preemption_policy) != "Never",
             fargate: fargate_profile(workload, cluster),
         }
@@ -131,13 +142,13 @@ fn tolerates_extended_resources(cluster: &Cluster) -> bool {
     cluster.is_eks() || cluster.version.as_ref().is_some_and(|version| version.contains("-gke."))
 }
 
-/// Each container's resources, then the pod's requests and limits. The order of the steps is the API server's.
-fn resources(workload: &Workload, cluster: &Cluster) -> (Vec<Requirements>, Resources, Resources) {
+/// Each container's resources, and the pod's own. The order of the steps is the API server's.
+fn resources(workload: &Workload, cluster: &Cluster) -> (Vec<Requirements>, Requirements) {
     let spec = workload.pod();
     let mut containers: Vec<Requirements> = spec.all_containers().map(|(_, each)| each.resources.clone()).collect();
     containers.iter_mut().for_each(|each| each.requests.fill_from(&each.limits));
 
-    let Requirements { mut requests, mut limits } = spec.resources.clone();
+    let Requirements { mut requests, limits } = spec.resources.clone();
     if !limits.is_empty() {
         let mut from_containers = spec.total(containers.iter().map(|each| &each.requests));
         from_containers.retain(|name, _| name == "cpu" || name == "memory");
@@ -152,9 +163,7 @@ fn resources(workload: &Workload, cluster: &Cluster) -> (Vec<Requirements>, Reso
             container.requests.fill_from(&defaults.requests);
         }
     }
-    requests.fill_from(&spec.total(containers.iter().map(|each| &each.requests)));
-    limits.fill_from(&spec.total(containers.iter().map(|each| &each.limits)));
-    (containers, requests, limits)
+    (containers, Requirements { requests, limits })
 }
 
 /// What a LimitRange gives a container, with the defaults that the LimitRange itself gets when it is stored.

@@ -4,5 +4,6 @@ pub mod candidate;
 pub mod filters;
 pub mod placement;
 pub mod reason;
+pub mod settle;
 pub mod supply;
 pub mod trial;

@@ -16,7 +16,7 @@ use crate::model::{Kind, ObjectRef};
 pub const REPLICA_LIMIT: u32 = 1_000;
 /// After this many tries of a node the simulation gives up, and reports nothing.
 const TRY_LIMIT: usize = 50_000;
-/// Nodes beyond this many different sets of reasons are counted with the last set.
+/// Only this many different sets of reasons are kept, the nearest.
 const MISS_LIMIT: usize = 64;
 
 /// Where a node is, or would come from.
@@ -35,6 +35,8 @@ pub struct Miss {
     pub node: Arc<Node>,
     pub reasons: Vec<Reason>,
     pub count: usize,
+    /// What a pool's own settings have to do with it.
+    pub remark: Option<String>,
 }
 
 /// Some or all of a workload's pods have nowhere to go.
@@ -61,9 +63,7 @@ impl Miss {
     }
 
     fn distance(&self) -> u32 {
-        let mut obstacles: Vec<Obstacle> = self.reasons.iter().map(|reason| reason.obstacle).collect();
-        obstacles.dedup();
-        obstacles.into_iter().map(Obstacle::distance).sum()
+        Reason::distance(&self.reasons)
     }
 
     fn is_like(&self, node: &Node, reasons: &[Reason]) -> bool {
@@ -83,7 +83,8 @@ fn room(reasons: &[Reason]) -> impl Iterator<Item = i128> {
 
 fn record(misses: &mut Vec<Miss>, node: &Arc<Node>, reasons: &[Reason]) {
     let is_full = misses.len() >= MISS_LIMIT;
-    let new = || Miss { source: Source::Existing, node: node.clone(), reasons: reasons.to_vec(), count: 1 };
+    let new =
+        || Miss { source: Source::Existing, node: node.clone(), reasons: reasons.to_vec(), count: 1, remark: None };
     if let Some(miss) = misses.iter_mut().find(|miss| miss.is_like(node, reasons)) {
         miss.count += 1;
         if room(reasons).gt(room(&miss.reasons)) {
@@ -162,14 +163,19 @@ pub fn place<'a>(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Option<Stuck> 
 /// Asks the autoscalers about what an attempt left over.
 pub fn conclude(pod: &Candidate, cluster: &Cluster, attempt: Attempt, wanted: u32) -> Option<Stuck> {
     let mut misses = attempt.misses?;
-    let Supply::Cannot { misses: unborn, doubt } = supply::ask(pod, cluster, &misses) else { return None };
+    let placed = u32::try_from(attempt.placed.len()).unwrap_or(u32::MAX);
+    let Supply::Cannot { pods, misses: unborn, doubt } =
+        supply::ask(pod, wanted.saturating_sub(placed), cluster, &misses)
+    else {
+        return None;
+    };
     misses.extend(unborn);
-    Some(stuck(wanted, attempt.placed.len(), misses, doubt))
+    Some(stuck(wanted, placed.saturating_add(pods), misses, doubt))
 }
 
-fn stuck(wanted: u32, placed: usize, mut misses: Vec<Miss>, doubt: Option<String>) -> Stuck {
+fn stuck(wanted: u32, placed: u32, mut misses: Vec<Miss>, doubt: Option<String>) -> Stuck {
     misses.sort_by(|a, b| a.distance().cmp(&b.distance()).then_with(|| room(&b.reasons).cmp(room(&a.reasons))));
-    Stuck { wanted, placed: placed.try_into().unwrap_or(u32::MAX), misses, doubt }
+    Stuck { wanted, placed, misses, doubt }
 }
 
 /// A DaemonSet wants one pod on each node that its selector and tolerations admit, and wants none elsewhere.
@@ -195,4 +201,13 @@ fn place_daemons<'a>(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Option<Stu
         return Some(stuck(0, 0, fenced, Some(doubt.to_owned())));
     }
     (!misses.is_empty()).then(|| stuck(wanted, placed, misses, supply::other_shapes(cluster)))
+}
+
+/// The nodes on which a DaemonSet's pod would run.
+pub fn daemon_nodes<'a>(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> impl Iterator<Item = &'a Arc<Node>> {
+    let (trial, mut reasons) = (Trial::replacing(pod, cluster), Vec::new());
+    hosts(cluster).filter_map(move |(node, host)| {
+        trial.check(node, host, &mut reasons);
+        reasons.is_empty().then_some(node)
+    })
 }

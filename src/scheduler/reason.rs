@@ -10,11 +10,14 @@ pub enum Obstacle {
     Volume,
     TopologyLabel,
     Taint,
+    /// A NodePool's limits are below any node that would hold the pod.
+    PoolLimit,
     TooLarge,
     NotReady,
     Cordoned,
-    /// A NodePool has used up its limits, or a device plugin has yet to advertise the resource.
+    /// A device plugin has yet to advertise the resource.
     NotYetOffered,
+    PoolUsedUp,
     Full,
     HostPort,
     ClaimInUse,
@@ -31,7 +34,7 @@ impl Obstacle {
     }
 
     /// How far a node with this obstacle is from what the pod's author had in mind.
-    pub(super) fn distance(self) -> u32 {
+    fn distance(self) -> u32 {
         match self {
             Self::Selector => 9_000,
             Self::MissingResource => 8_000,
@@ -39,6 +42,7 @@ impl Obstacle {
             Self::TopologyLabel => 5_000,
             Self::Taint => 4_000,
             Self::TooLarge => 3_000,
+            Self::PoolLimit => 2_000,
             Self::NotReady | Self::Cordoned => 20,
             _ => 1,
         }
@@ -55,6 +59,15 @@ pub struct Reason {
 }
 
 impl Reason {
+    /// How far a node with these reasons is from taking the pod.
+    pub fn distance(reasons: &[Self]) -> u32 {
+        reasons
+            .chunk_by(|a, b| a.obstacle == b.obstacle)
+            .filter_map(<[_]>::first)
+            .map(|reason| reason.obstacle.distance())
+            .sum()
+    }
+
     pub fn new(obstacle: Obstacle, index: usize) -> Self {
         Self { obstacle, index, available: Quantity::ZERO }
     }

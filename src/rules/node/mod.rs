@@ -1,3 +1,9 @@
 //! The health of nodes, and pods that name one.
 
-rules! {}
+pub mod skew;
+
+rules! {
+    not_ready,
+    version_skew,
+    pinned,
+}

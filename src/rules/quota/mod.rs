@@ -1,3 +1,9 @@
-//! What stops a controller from creating pods.
+//! Quotas and limit ranges, which stop a controller from creating pods.
 
-rules! {}
+pub mod usage;
+
+rules! {
+    exceeded,
+    unset_resources,
+    limit_range,
+}

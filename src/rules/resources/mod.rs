@@ -1,3 +1,5 @@
 //! Requests and limits that cannot be what was meant.
 
-rules! {}
+rules! {
+    unit_slip,
+}

@@ -1,3 +1,10 @@
-//! Updates that cannot finish.
+//! Rollouts that cannot start or cannot finish.
 
-rules! {}
+mod security_standards;
+mod update;
+
+rules! {
+    surge,
+    shared_disk,
+    pod_security,
+}

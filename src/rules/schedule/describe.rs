@@ -28,6 +28,7 @@ pub fn line(miss: &Miss, pod: &Candidate, cluster: &Cluster) -> String {
     let mut phrases: Vec<String> =
         miss.reasons.iter().filter_map(|each| reason(each, &miss.node, pod, cluster)).collect();
     phrases.dedup();
+    phrases.extend(miss.remark.clone());
     format!("{}: {}", nodes(miss), phrases.join("; "))
 }
 
@@ -125,10 +126,13 @@ pub fn reason(reason: &Reason, node: &Node, pod: &Candidate, cluster: &Cluster) 
                 .unwrap_or_else(|| "not among the nodes asked for".to_owned())
         }
         Obstacle::Taint => format!("taint {}", node.spec.taints.get(reason.index)?),
-        Obstacle::NotReady => match (node.spec.taints.get(reason.index), node.not_ready()) {
-            (Some(taint), _) => format!("not taking pods for now ({taint})"),
-            (None, condition) => condition.map(crate::model::node::describe_not_ready)?,
-        },
+        Obstacle::NotReady => {
+            match (node.spec.taints.get(reason.index).filter(|taint| !pod.tolerates(taint)), node.not_ready()) {
+                (Some(taint), _) => format!("not taking pods for now ({taint})"),
+                (None, condition) => condition.map(crate::model::node::describe_not_ready)?,
+            }
+        }
+        Obstacle::PoolLimit | Obstacle::PoolUsedUp => return None,
         Obstacle::Cordoned => "cordoned".to_owned(),
         Obstacle::MissingResource => format!("no {}", request(reason, pod)?.0),
         Obstacle::NotYetOffered => format!("no {} on offer for now", request(reason, pod)?.0),

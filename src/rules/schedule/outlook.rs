@@ -3,10 +3,11 @@
 use super::describe;
 use super::toleration_patch::TolerationPatch;
 use crate::cluster::Cluster;
-use crate::model::text::glob_matches;
 use crate::model::{Basis, FieldPath, Finding, Kind, Quantity, Verdict};
+use crate::rules::context::is_final;
 use crate::rules::{Context, Pods, Settings};
 use crate::scheduler::candidate::Candidate;
+use crate::scheduler::filters::volumes::reaches;
 use crate::scheduler::placement::{Miss, Source, Stuck, place};
 use crate::scheduler::reason::{Obstacle, Reason};
 
@@ -103,7 +104,9 @@ impl Blocked<'_> {
             (_, 0) => format!("will stay Pending: {because}"),
             (wanted, placed) => format!("has room for only {placed} of its {wanted} pods: {because}"),
         };
-        let verdict = if stuck.is_permanent() { Verdict::Fails } else { Verdict::Waits };
+        let awaits_volume = self.reason.obstacle == Obstacle::Volume
+            && reaches(pods.candidate(), cluster).get(self.reason.index).is_some_and(|reach| reach.awaits_volume);
+        let verdict = if stuck.is_permanent() && !awaits_volume { Verdict::Fails } else { Verdict::Waits };
         let mut finding = Finding::new(verdict, field, outcome).key("").all_evidence(describe::misses(
             stuck,
             pods.candidate(),
@@ -135,7 +138,7 @@ impl Blocked<'_> {
             }
         }
         let runtime = &pods.spec.runtime_class_name;
-        if !runtime.is_empty() && cluster.runtime_classes.named(runtime).is_none() {
+        if self.miss.has(Obstacle::Taint) && !runtime.is_empty() && cluster.runtime_classes.named(runtime).is_none() {
             return Some(format!("RuntimeClass {runtime} is not there to see, and may add tolerations"));
         }
         self.stuck.misses.iter().any(only_tainted).then(|| added_toleration(pods, context)).flatten()
@@ -150,22 +153,15 @@ fn only_tainted(miss: &Miss) -> bool {
 /// Who might give the pod a toleration that its template lacks.
 fn added_toleration(pods: &Pods, context: &Context) -> Option<String> {
     let (workload, cluster) = (pods.workload, context.cluster);
-    // The API server stamps a Pod only after every mutation, so this one is final.
-    if workload.kind == Kind::Pod && workload.metadata.creation_timestamp.is_some() {
+    if is_final(workload) {
         return None;
     }
     let namespace = cluster.namespaces.named(workload.namespace());
     if namespace.is_some_and(|each| each.metadata.annotations.has("scheduler.alpha.kubernetes.io/defaultTolerations")) {
         return Some(format!("namespace {} has default tolerations, which may cover the taint", workload.namespace()));
     }
-    let is_harmless = |name: &str| context.settings.harmless_webhooks.iter().any(|pattern| glob_matches(pattern, name));
-    match cluster
-        .webhooks_mutating(workload)
-        .find(|(configuration, hook)| !is_harmless(configuration) && !is_harmless(&hook.name))
-    {
-        Some((_, hook)) => {
-            Some(format!("the mutating webhook {} sees these pods, and may add a toleration", hook.name))
-        }
+    match context.foreign_mutator(workload) {
+        Some(hook) => Some(format!("the mutating webhook {hook} sees these pods, and may add a toleration")),
         None => cluster.why_unknown(Kind::MutatingWebhookConfiguration),
     }
 }

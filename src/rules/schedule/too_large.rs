@@ -41,6 +41,9 @@ fn check(pods: &Pods, context: &mut Context) {
         let slip = unit_slip(resource, origin.amount);
         let fix = match &slip {
             Some(meant) => format!("this looks like a slip of the unit: write {meant}"),
+            None if resource == "ephemeral-storage" && blocked.miss.source != Source::Existing => {
+                format!("request at most {most}, or give the nodes a larger disk in their node class or group")
+            }
             None if daemons.is_positive() => {
                 format!("request at most {most} (DaemonSets take {}), or add larger nodes", daemons.of(resource))
             }

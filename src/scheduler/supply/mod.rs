@@ -1,23 +1,165 @@
 //! Nodes that do not exist yet.
 
+mod autoscaler;
+mod blueprint;
+mod catalogue;
+mod karpenter;
+mod node_group;
+
+use foldhash::HashMap;
+
+use self::blueprint::Blueprint;
+use self::catalogue::Reserve;
 use super::candidate::Candidate;
-use super::placement::Miss;
+use super::placement::{Miss, Source};
+use super::reason::{Obstacle, Reason};
+use super::trial::Trial;
 use crate::cluster::Cluster;
+use crate::cluster::pods::Host;
+use crate::model::Kind;
+use crate::model::node::Node;
 
 pub enum Supply {
     Can,
-    Cannot { misses: Vec<Miss>, doubt: Option<String> },
+    Cannot {
+        /// How many of the pods new nodes can take all the same.
+        pods: u32,
+        misses: Vec<Miss>,
+        /// Why there may be capacity that cannot be seen.
+        doubt: Option<String>,
+    },
 }
 
-/// Whether something would add a node for a pod that the existing nodes refuse.
-pub fn ask(_pod: &Candidate, cluster: &Cluster, _existing: &[Miss]) -> Supply {
-    if other_shapes(cluster).is_some() { Supply::Can } else { Supply::Cannot { misses: Vec::new(), doubt: None } }
+/// The best that one pool or group can do. The miss has no reasons if it can take all the pods.
+pub struct Offer {
+    miss: Miss,
+    pods: u32,
+    /// The pod fits if the system keeps less of the node than usual.
+    is_borderline: bool,
+}
+
+fn offer(blueprint: &mut Blueprint, source: Source, pod: &Candidate, cluster: &Cluster) -> Option<Offer> {
+    let best = blueprint.best_for(pod, cluster)?;
+    let only_size = !best.reasons.is_empty() && best.reasons.iter().all(|reason| reason.obstacle == Obstacle::TooLarge);
+    let is_borderline = only_size && blueprint.reserve == Reserve::Usual && {
+        blueprint.reserve = Reserve::Least;
+        blueprint.best_for(pod, cluster).is_some_and(|generous| generous.reasons.is_empty())
+    };
+    let pods = if best.reasons.is_empty() { u32::MAX } else { 0 };
+    Some(Offer {
+        miss: Miss { source, node: best.node, reasons: best.reasons, count: 1, remark: None },
+        pods,
+        is_borderline,
+    })
+}
+
+fn is_location_label(key: &str) -> bool {
+    matches!(key, "topology.kubernetes.io/zone" | "topology.kubernetes.io/region" | "topology.k8s.aws/zone-id")
+}
+
+/// Whether something would add nodes for `wanted` pods that the existing nodes refuse.
+pub fn ask(pod: &Candidate, wanted: u32, cluster: &Cluster, existing: &[Miss]) -> Supply {
+    // A new node brings neither the pod that this one wants to be near nor a claim that another holds.
+    let everywhere = |obstacle| !existing.is_empty() && existing.iter().all(|miss| miss.has(obstacle));
+    let is_beyond_help = everywhere(Obstacle::PodAffinity) || everywhere(Obstacle::ClaimInUse);
+
+    let mut sizes: HashMap<&str, usize> = HashMap::default();
+    if node_group::all(cluster).next().is_some() {
+        cluster
+            .pods
+            .nodes()
+            .filter_map(|node| node_group::name_on(node))
+            .for_each(|name| *sizes.entry(name).or_default() += 1);
+    }
+    let size_of = |name: &str| sizes.get(name).copied().unwrap_or(0);
+    let growing: Vec<_> =
+        node_group::all(cluster).filter(|group| size_of(&group.name) < node_group::max_size(group)).collect();
+    let from_pools = cluster.node_pools.all().filter_map(|pool| karpenter::ask(pool, pod, wanted, cluster));
+    let from_groups = growing.iter().filter_map(|group| {
+        let offer = offer(&mut node_group::blueprint(group), Source::Group(group.name.clone()), pod, cluster)?;
+        // A group's own nodes show its shape better than an imagined one.
+        (offer.pods > 0 || size_of(&group.name) == 0).then_some(offer)
+    });
+
+    let (mut pods, mut misses, mut doubt) = (0_u32, Vec::new(), None);
+    for mut offer in from_pools.chain(from_groups) {
+        if is_beyond_help && offer.pods > 0 {
+            let unmet = existing
+                .iter()
+                .flat_map(|miss| &miss.reasons)
+                .find(|reason| matches!(reason.obstacle, Obstacle::PodAffinity | Obstacle::ClaimInUse));
+            (offer.pods, offer.miss.reasons) = (0, unmet.copied().into_iter().collect());
+        }
+        pods = pods.saturating_add(offer.pods);
+        if pods >= wanted {
+            return Supply::Can;
+        } else if offer.is_borderline {
+            doubt =
+                Some("it is a near thing, and a new node may offer a little more than Karpenter's estimate".to_owned());
+        }
+        misses.push(offer.miss);
+    }
+
+    let may_copy = !growing.is_empty() || cluster.autoscaler_statuses().next().is_some();
+    let can_copy = |node: &Node| {
+        growing.iter().any(|group| node_group::name_on(node) == Some(&group.name))
+            || autoscaler::could_copy(node, cluster)
+    };
+    if may_copy
+        && !is_beyond_help
+        && existing.iter().any(|miss| !miss.is_permanent())
+        && a_copy_would_do(pod, cluster, can_copy)
+    {
+        return Supply::Can;
+    }
+    Supply::Cannot {
+        pods,
+        misses,
+        doubt: doubt.or_else(|| unseen_capacity(cluster, existing)).filter(|_| !is_beyond_help),
+    }
+}
+
+/// Whether the pod would fit on a fresh copy of a node, which holds only DaemonSets' pods.
+fn a_copy_would_do(pod: &Candidate, cluster: &Cluster, can_copy: impl Fn(&Node) -> bool) -> bool {
+    let (trial, mut reasons) = (Trial::replacing(pod, cluster), Vec::<Reason>::new());
+    // The copies of a node that is not ready may well be no better.
+    cluster.pods.hosts().filter(|(node, _)| !node.is_fargate() && node.not_ready().is_none()).any(|(node, host)| {
+        trial.check(node, host, &mut reasons);
+        let mut daemons = Host::default();
+        let fits_beside_daemons = |daemons: &Host| {
+            let mut crowded = Vec::new();
+            super::filters::resources::check(pod, node, daemons, cluster, &mut crowded);
+            crowded.is_empty()
+        };
+        reasons.iter().all(|reason| !reason.obstacle.is_permanent()) && can_copy(node) && {
+            host.pods.iter().filter(|other| other.is_daemon()).for_each(|other| daemons.add(other.clone()));
+            fits_beside_daemons(&daemons)
+        }
+    })
+}
+
+/// Why some autoscaler that cannot be modelled might add a node.
+fn unseen_capacity(cluster: &Cluster, existing: &[Miss]) -> Option<String> {
+    const PROVISIONERS: [&str; 4] =
+        ["karpenter.sh/provisioner-name", "spotinst.io/", "provisioner.cast.ai/", "cloud.google.com/gke-nodepool"];
+    let mut keys = existing.iter().flat_map(|miss| miss.node.labels().keys());
+    if let Some(key) = keys.find(|key| PROVISIONERS.iter().any(|prefix| key.starts_with(prefix))) {
+        return Some(format!("the node label {key} suggests an autoscaler that may add other nodes"));
+    }
+    let has_pools =
+        cluster.eks_configs.all().any(|config| config.auto_mode_config.enabled || config.karpenter.is_some())
+            || existing.iter().any(|miss| miss.node.labels().has("karpenter.sh/nodepool"));
+    match cluster.why_unknown(Kind::NodePool) {
+        Some(why) => Some(format!("Karpenter may add other nodes; {why}")),
+        None if has_pools && cluster.node_pools.is_empty() => {
+            Some("the cluster uses Karpenter or Auto Mode, but none of its NodePools can be seen".to_owned())
+        }
+        None => autoscaler::doubt(cluster),
+    }
 }
 
 /// Says so if nodes unlike the present ones may appear.
 pub fn other_shapes(cluster: &Cluster) -> Option<String> {
-    let groups =
-        cluster.eks_configs.all().any(|each| !each.node_groups.is_empty() || !each.managed_node_groups.is_empty());
-    (groups || !cluster.node_pools.is_empty() || cluster.autoscaler_statuses().next().is_some())
-        .then(|| "an autoscaler may add nodes of another shape".to_owned())
+    let planned = !cluster.node_pools.is_empty() || node_group::all(cluster).next().is_some();
+    planned.then(|| "nodes of another shape may be added".to_owned()).or_else(|| unseen_capacity(cluster, &[]))
 }

@@ -1,0 +1,84 @@
+use crate::model::text::nearest;
+use crate::model::{Finding, Kind, Verdict};
+use crate::rules::schedule::describe;
+use crate::rules::schedule::outlook::dormancy;
+use crate::rules::{Checks, Context, On, Pods};
+use crate::scheduler::reason::{Obstacle, Reason};
+use crate::scheduler::trial::Trial;
+
+pub const RULE: Checks = Checks {
+    id: "node/pinned",
+    summary: "A pod's `nodeName` names a node that is absent or will reject it",
+    documentation: "\
+A pod with a `nodeName` bypasses the scheduler, so cordons, `NoSchedule` taints and pod affinity do not apply. The kubelet \
+still rejects a pod that does not fit, whose host port is taken, whose node selector does not match or that does not \
+tolerate a `NoExecute` taint; a controller then creates failed pods without end. A pod on an absent node is deleted.
+
+Remove `nodeName`, and use a `nodeSelector` if the pod must run on particular nodes.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let (name, cluster) = (&pods.spec.node_name, context.cluster);
+    // A stored Pod with a status got its node from the scheduler, or has been let in by the kubelet.
+    let is_bound = pods.workload.status.phase == "Running"
+        || !pods.workload.status.conditions.is_empty() && pods.workload.kind == Kind::Pod;
+    if name.is_empty() || is_bound || pods.workload.kind == Kind::DaemonSet || !context.knows(Kind::Node) {
+        return;
+    }
+    let (field, fix) = (
+        pods.workload.field("spec.nodeName"),
+        "remove nodeName, and use a nodeSelector if the pod must run on particular nodes",
+    );
+    let Some((node, host)) = cluster.pods.host(name) else {
+        let alike =
+            nearest(name, cluster.pods.nodes().map(|node| node.name())).map(|alike| format!("there is a node {alike}"));
+        let finding = Finding::waits(field, format!("will never start: there is no node {name}")).all_evidence(alike);
+        return context.report(finding.fix(fix).stops_pods().doubted(dormancy(pods)));
+    };
+    let (pod, mut reasons) = (pods.candidate(), Vec::new());
+    Trial::replacing(pod, cluster).check(node, host, &mut reasons);
+    reasons.retain(|reason: &Reason| match reason.obstacle {
+        Obstacle::Taint => node.spec.taints.get(reason.index).is_some_and(|taint| taint.effect == "NoExecute"),
+        // The kubelet evicts others for a critical pod.
+        Obstacle::Full => pod.shape.priority < 2_000_000_000,
+        obstacle => matches!(obstacle, Obstacle::Selector | Obstacle::TooLarge | Obstacle::HostPort),
+    });
+    if reasons.is_empty() {
+        return;
+    }
+    let verdict =
+        if reasons.iter().any(|reason| reason.obstacle.is_permanent()) { Verdict::Fails } else { Verdict::Waits };
+    let why: Vec<String> = reasons.iter().filter_map(|reason| describe::reason(reason, node, pod, cluster)).collect();
+    let mutator = context
+        .foreign_mutator(pods.workload)
+        .map(|hook| format!("the mutating webhook {hook} sees these pods, and may change them"));
+    let finding =
+        Finding::new(verdict, field, format!("will be rejected by the kubelet of node {name}: {}", why.join("; ")));
+    context.report(finding.fix(fix).stops_pods().doubted(dormancy(pods).or(mutator)));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn only_what_the_kubelet_checks_counts() {
+        let fenced = |effect: &str| {
+            node("worker-1", "", &format!("unschedulable: true, taints: [{{key: gpu, effect: {effect}}}]"))
+        };
+        let pinned = deployment("api", "", "nodeName: worker-1");
+        assert!(judge_with("", &cluster(&fenced("NoSchedule")), &pinned).is_empty());
+        assert_says(&caught(RULE.id, &fenced("NoExecute"), &pinned), &["Fails Deny", "taint gpu:NoExecute"]);
+        assert_says(
+            &caught(
+                RULE.id,
+                &fenced("NoSchedule"),
+                &deployment("api", "resources: {limits: {cpu: 8}}", "nodeName: worker-1"),
+            ),
+            &["4 cpu allocatable"],
+        );
+        assert_says(&caught(RULE.id, &node("worker1", "", ""), &pinned), &["Waits Warn", "there is a node worker1"]);
+    }
+}

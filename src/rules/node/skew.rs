@@ -1,0 +1,30 @@
+//! Compares a kubelet's version with the control plane's.
+
+use crate::cluster::Cluster;
+use crate::model::node::Node;
+use crate::model::version::minor;
+
+pub struct Skew {
+    /// Worded to follow the node's name.
+    pub fault: String,
+    pub fix: String,
+}
+
+/// The API server's own word, or else an eksctl file's.
+pub fn control_plane(cluster: &Cluster) -> Option<u32> {
+    cluster.version.as_deref().and_then(minor)
+}
+
+/// A kubelet may never be newer, and may be three minors older (two before 1.25).
+pub fn of(node: &Node, cluster: &Cluster) -> Option<Skew> {
+    let version = &node.status.node_info.kubelet_version;
+    let (kubelet, server) = (minor(version)?, control_plane(cluster)?);
+    let allowed = if kubelet < 25 { 2 } else { 3 };
+    let (relation, or) = match server.checked_sub(kubelet) {
+        None => ("newer than".to_owned(), ", or upgrade the control plane first"),
+        Some(behind) if behind > allowed => (format!("more than {allowed} versions behind"), ""),
+        Some(_) => return None,
+    };
+    let fault = format!("runs kubelet {version}, which is {relation} the control plane (1.{server})");
+    Some(Skew { fault, fix: format!("replace the nodes with ones that run kubelet 1.{server}{or}") })
+}

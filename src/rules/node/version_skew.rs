@@ -1,0 +1,46 @@
+use super::skew;
+use crate::model::{FieldPath, Finding, Object, Verdict};
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "node/version-skew",
+    summary: "A Node's kubelet is newer than the control plane, or too old for it",
+    documentation: "\
+Kubernetes supports a kubelet of the API server's minor version or up to three before it (two for kubelets below 1.25), \
+and never a newer one. Unsupported is not certainly broken, so a node that is ready only gets a warning.
+
+The control plane's version comes from the API server, a snapshot or an eksctl file. Replace the nodes, and upgrade the \
+control plane before the nodes in future.",
+    on: &[On::Other(check)],
+};
+
+fn check(object: &Object, context: &mut Context) {
+    let Object::Node(node) = object else { return };
+    if skew::control_plane(context.cluster).is_none() {
+        context.skipped.push("the control plane's version is unknown".to_owned());
+    }
+    if let Some(skew) = skew::of(node, context.cluster) {
+        let verdict = if node.not_ready().is_some() { Verdict::Waits } else { Verdict::Suspect };
+        context
+            .report(Finding::new(verdict, FieldPath::of("status.nodeInfo.kubeletVersion"), skew.fault).fix(skew.fix));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::rules::testing::*;
+
+    #[test]
+    fn only_supported_versions_pass() {
+        let mut cluster = cluster("");
+        cluster.version = Some("v1.31.2-eks-7f9249a".into());
+        let verdict = |kubelet: &str| -> String {
+            let node =
+                node("a", "", "").replace("status: {", &format!("status: {{nodeInfo: {{kubeletVersion: {kubelet}}}, "));
+            judge_with("", &cluster, &node).iter().map(describe).collect()
+        };
+        assert_says(&verdict("v1.32.0"), &["Suspect", "newer than the control plane (1.31)"]);
+        assert_says(&verdict("v1.27.9"), &["more than 3 versions behind"]);
+        assert_eq!(verdict("v1.28.0") + &verdict("v1.31.9"), "");
+    }
+}

@@ -1,0 +1,172 @@
+use crate::model::container::Requirements;
+use crate::model::policy::{LimitItem, LimitRange};
+use crate::model::{Basis, FieldPath, Finding, Kind, Quantity};
+use crate::rules::{Checks, Context, On, Pods, refusal};
+use crate::scheduler::candidate::container_defaults;
+
+pub const RULE: Checks = Checks {
+    id: "quota/limit-range",
+    summary: "A pod is outside a LimitRange, or gets a default limit below its own request",
+    documentation: "\
+The API server refuses a pod whose container, or whose total, is below a LimitRange's `min`, above its `max` or beyond its \
+`maxLimitRequestRatio`. It also refuses one that is given a `default` limit smaller than the request that it wrote.
+
+Move the value within the range, or set a limit of the container's own.",
+    on: &[On::Workload(check)],
+};
+
+/// A bound that is broken.
+struct Breach<'a> {
+    list: &'static str,
+    resource: &'a str,
+    what: String,
+    fix: String,
+}
+
+fn check(pods: &Pods, context: &mut Context) {
+    let (workload, cluster) = (pods.workload, context.cluster);
+    context.knows(Kind::LimitRange);
+    for range in cluster.limit_ranges.in_namespace(workload.namespace()).filter(|_| !refusal::is_past(pods)) {
+        let containers = &pods.candidate().containers;
+        let mut total = pods.candidate().pod_level.clone();
+        total.requests.fill_from(&pods.spec.total(containers.iter().map(|each| &each.requests)));
+        total.limits.fill_from(&pods.spec.total(containers.iter().map(|each| &each.limits)));
+        let mut found: Vec<(FieldPath, String, Breach)> = Vec::new();
+        for item in &range.spec.limits {
+            if item.applies_to == "Pod" {
+                found.extend(
+                    breaches(item, &total)
+                        .map(|breach| (workload.field("spec.containers"), "the pod".to_owned(), breach)),
+                );
+            }
+            for ((at, container), filled) in
+                pods.spec.all_containers().zip(containers).filter(|_| item.applies_to == "Container")
+            {
+                let breach = breaches(item, filled).next().or_else(|| low_default(item, &container.resources, filled));
+                found.extend(breach.map(|breach| {
+                    (
+                        workload.container_field(at, "resources").key(breach.list).key(breach.resource),
+                        format!("container {}", container.name),
+                        breach,
+                    )
+                }));
+            }
+        }
+        found.into_iter().for_each(|(field, who, breach)| report(range, field, &who, breach, pods, context));
+    }
+}
+
+fn report(range: &LimitRange, field: FieldPath, who: &str, breach: Breach, pods: &Pods, context: &mut Context) {
+    let finding =
+        Finding::fails(field, format!("will get no pods: {who} {} in LimitRange {}", breach.what, range.metadata.name))
+            .key(format!("{who}/{}", breach.resource))
+            .fix(breach.fix)
+            .limited_by(Kind::LimitRange, &range.metadata)
+            .rests_on([Basis::all(Kind::LimitRange, pods.workload.namespace())]);
+    context.report(refusal::unless_mutated(finding, pods, context));
+}
+
+fn breaches<'a>(item: &'a LimitItem, has: &'a Requirements) -> impl Iterator<Item = Breach<'a>> {
+    let bound = move |resource: &'a str, bound: Quantity, is_min: bool| {
+        let (word, cure, lists) = if is_min {
+            ("below the min", "at least", ["requests", "limits"])
+        } else {
+            ("above the max", "at most", ["limits", "requests"])
+        };
+        lists.into_iter().enumerate().find_map(|(position, list)| {
+            let (noun, amounts) = if list == "limits" { ("limit", &has.limits) } else { ("request", &has.requests) };
+            let what = match amounts.get(resource) {
+                None if position == 0 => format!(
+                    "has no {resource} {noun}, which is needed for the {} of {}",
+                    if is_min { "min" } else { "max" },
+                    bound.of(resource)
+                ),
+                Some(&amount) if (is_min && amount < bound) || (!is_min && amount > bound) => {
+                    format!("has a {resource} {noun} of {}, {word} of {}", amount.of(resource), bound.of(resource))
+                }
+                _ => return None,
+            };
+            Some(Breach {
+                list,
+                resource,
+                what,
+                fix: format!("set a {resource} {noun} of {cure} {}, or change the LimitRange", bound.of(resource)),
+            })
+        })
+    };
+    let ratio = move |(resource, most): (&'a str, &Quantity)| {
+        let (request, limit) = (has.requests.amount(resource), has.limits.amount(resource));
+        let is_within = request.is_positive()
+            && limit.is_positive()
+            && limit.milli() as f64 / request.milli() as f64 * 1000.0 <= most.milli() as f64;
+        let most = most.milli() as f64 / 1000.0;
+        (!is_within).then(|| Breach {
+            list: "limits",
+            resource,
+            what: format!(
+                "has a {resource} request of {} and limit of {}, against a maxLimitRequestRatio of {most}",
+                request.of(resource),
+                limit.of(resource)
+            ),
+            fix: format!("set both, with the limit at most {most} times the request"),
+        })
+    };
+    let below = item.min.iter().filter_map(move |(resource, min)| bound(resource, *min, true));
+    let above = item.max.iter().filter_map(move |(resource, max)| bound(resource, *max, false));
+    below.chain(above).chain(item.max_limit_request_ratio.iter().filter_map(ratio))
+}
+
+fn low_default<'a>(item: &LimitItem, written: &'a Requirements, filled: &Requirements) -> Option<Breach<'a>> {
+    let defaults = container_defaults(item).limits;
+    written.requests.iter().filter(|(resource, _)| !written.limits.has(resource)).find_map(|(resource, request)| {
+        let limit =
+            defaults.get(resource).filter(|limit| filled.limits.get(resource) == Some(limit) && *limit < request)?;
+        let (request, limit) = (request.of(resource), limit.of(resource));
+        let what = format!("has a {resource} request of {request}, above the default limit of {limit}");
+        Some(Breach {
+            list: "requests",
+            resource,
+            what,
+            fix: format!("set a {resource} limit of at least {request} on the container"),
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn verdict(item: &str, resources: &str) -> String {
+        let range = object("v1", "LimitRange", "bounds", &format!("spec: {{limits: [{{{item}}}]}}"));
+        findings(RULE.id, &range, &deployment("api", &format!("resources: {{{resources}}}"), ""))
+            .iter()
+            .map(describe)
+            .collect()
+    }
+
+    #[test]
+    fn bounds_are_inclusive() {
+        let bounds = "type: Container, min: {cpu: 100m}, max: {cpu: 2}";
+        assert_says(
+            &verdict(bounds, "limits: {cpu: 3}"),
+            &["Fails Deny", "container main has a cpu limit of 3, above the max of 2 in LimitRange bounds"],
+        );
+        assert_says(&verdict(bounds, "requests: {cpu: 50m}"), &["below the min of 100m"]);
+        assert_eq!(verdict(bounds, "requests: {cpu: 100m}, limits: {cpu: 2}"), "");
+        assert_says(&verdict("type: Pod, max: {memory: 1Gi}", ""), &["the pod has no memory limit"]);
+        assert_says(
+            &verdict("type: Container, maxLimitRequestRatio: {cpu: 2}", "requests: {cpu: 1}, limits: {cpu: 3}"),
+            &["maxLimitRequestRatio of 2"],
+        );
+    }
+
+    #[test]
+    fn a_default_limit_may_contradict_a_request() {
+        assert_says(
+            &verdict("type: Container, default: {cpu: 500m}", "requests: {cpu: 700m}"),
+            &["above the default limit of 500m", "at least 700m"],
+        );
+        assert_eq!(verdict("type: Container, default: {cpu: 500m}", "requests: {cpu: 700m}, limits: {cpu: 1}"), "");
+    }
+}

@@ -1,0 +1,87 @@
+use super::usage;
+use crate::model::text::list;
+use crate::model::{Basis, Finding, Kind};
+use crate::rules::{Checks, Context, On, Pods, refusal};
+
+pub const RULE: Checks = Checks {
+    id: "quota/unset-resources",
+    summary: "A ResourceQuota counts a request or limit that a container does not set",
+    documentation: "\
+A quota on CPU or memory makes the API server refuse every pod with a container, init containers included, that does not \
+set that request or limit. A LimitRange's defaults and pod-level resources count as set.
+
+Set it on the container, or add a LimitRange with defaults to the namespace.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let (workload, cluster) = (pods.workload, context.cluster);
+    let has_pod_level = !pods.spec.resources.requests.is_empty() || !pods.spec.resources.limits.is_empty();
+    if cluster.quotas.in_namespace(workload.namespace()).next().is_none()
+        || has_pod_level
+        || refusal::is_past(pods)
+        || !context.knows(Kind::LimitRange)
+    {
+        return;
+    }
+    let pod = pods.candidate();
+    for quota in usage::covering(&pod.shape, cluster) {
+        for ((at, container), resources) in pods.spec.all_containers().zip(&pod.containers) {
+            let is_unset = |key: &&str| match usage::counted(key) {
+                Some((list, resource @ ("cpu" | "memory"))) => {
+                    !if list == "limits" { &resources.limits } else { &resources.requests }.has(resource)
+                }
+                _ => false,
+            };
+            let unset: Vec<String> = quota
+                .spec
+                .hard
+                .keys()
+                .filter(is_unset)
+                .filter_map(usage::counted)
+                .map(|(list, resource)| format!("{list}.{resource}"))
+                .collect();
+            if unset.is_empty() {
+                continue;
+            }
+            let outcome = format!(
+                "will get no pods: ResourceQuota {} requires {}, which container {} does not set",
+                quota.metadata.name,
+                list(&unset),
+                container.name
+            );
+            let finding = (Finding::fails(workload.container_field(at, "resources"), outcome)
+                .key(container.name.as_str()))
+            .fix(format!("set {} under the container's resources, or add a LimitRange with defaults", list(&unset)))
+            .limited_by(Kind::ResourceQuota, &quota.metadata)
+            .rests_on([
+                Basis::all(Kind::ResourceQuota, workload.namespace()),
+                Basis::all(Kind::LimitRange, workload.namespace()),
+            ]);
+            context.report(refusal::unless_mutated(finding, pods, context));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn an_init_container_needs_limits_too_unless_a_limit_range_gives_them() {
+        let quota = object("v1", "ResourceQuota", "team", "spec: {hard: {limits.cpu: 8, memory: 8Gi}}");
+        let api = deployment("api", "resources: {limits: {cpu: 1, memory: 1Gi}}", "initContainers: [{name: fetch}]");
+        assert_says(
+            &caught(RULE.id, &quota, &api),
+            &["Fails Deny", "limits.cpu and requests.memory, which container fetch does not set"],
+        );
+        let defaults = object(
+            "v1",
+            "LimitRange",
+            "defaults",
+            "spec: {limits: [{type: Container, default: {cpu: 1, memory: 1Gi}}]}",
+        );
+        assert_quiet(RULE.id, &(quota + &defaults), &api);
+    }
+}

@@ -1,0 +1,155 @@
+use super::update::SurgeOnly;
+use crate::cluster::Cluster;
+use crate::model::storage::PersistentVolumeClaim;
+use crate::model::{FieldPath, Finding, Kind, Verdict};
+use crate::rules::{Checks, Context, On, Pods};
+use crate::scheduler::trial::Trial;
+
+pub const RULE: Checks = Checks {
+    id: "rollout/shared-disk",
+    summary: "Two pods of a Deployment need one ReadWriteOnce disk on different nodes",
+    documentation: "\
+A block disk such as an EBS volume attaches to one node at a time. A second pod that lands on another node stays in \
+ContainerCreating with a Multi-Attach error. That happens to the extra pod of a rolling update, and to further replicas.
+
+The verdict is `waits` if the second pod cannot share the first one's node, and `suspect` if the scheduler is free to \
+choose. Volumes that are tied to one node, or that are not known to be block disks, get no finding.
+
+Use `strategy: {type: Recreate}` with one replica, or a StatefulSet with a claim for each.",
+    on: &[On::Workload(check)],
+};
+
+/// Parts of the names of drivers and volume types whose disks attach to one node.
+const BLOCK_DRIVERS: [&str; 9] =
+    ["ebs", "awsElasticBlockStore", "pd.csi", "gce", "disk.csi", "azure-disk", "cinder", "rbd", "longhorn"];
+
+fn check(pods: &Pods, context: &mut Context) {
+    let (workload, cluster) = (pods.workload, context.cluster);
+    let claims = || pods.spec.claim_names().filter_map(|name| cluster.claims.get(workload.namespace(), name));
+    let Some(claim) = claims().find(|claim| workload.kind == Kind::Deployment && is_single_attach(claim, cluster))
+    else {
+        return;
+    };
+    let update = SurgeOnly::of(pods, context).filter(|update| update.is_under_way);
+    if (update.is_none() && workload.replicas() < 2)
+        || !pods.spec.node_name.is_empty()
+        || pods.outlook().stuck.is_some()
+    {
+        return;
+    }
+    let (pod, before) = (pods.candidate(), context.before);
+    let holder = before
+        .pods
+        .groups_of(workload)
+        .flat_map(|group| &group.nodes)
+        .find(|node| !node.is_empty())
+        .filter(|_| update.is_some());
+    let among = if holder.is_some() { before } else { cluster };
+    let (trial, mut reasons) =
+        (if holder.is_some() { Trial::new(pod, among) } else { Trial::replacing(pod, among) }, Vec::new());
+    let open: Vec<&str> = (among.pods.hosts())
+        .filter_map(|(node, host)| {
+            trial.check(node, host, &mut reasons);
+            reasons.is_empty().then(|| node.name())
+        })
+        .collect();
+    let must_part = holder.is_some_and(|holder| !open.contains(&&**holder));
+    let stays_together =
+        pods.spec.affinity.pod_affinity.required.iter().any(|term| term.topology_key == crate::model::node::HOSTNAME);
+    if open.is_empty() || (!must_part && (open.len() == 1 || stays_together)) {
+        return;
+    }
+    let name = &claim.metadata.name;
+    let (field, outcome, fix) = match &update {
+        Some(_) if workload.replicas() == 1 => {
+            ("spec.strategy", "never finish its rolling update", "set spec.strategy.type to Recreate")
+        }
+        _ => (
+            "spec.replicas",
+            "leave replicas in ContainerCreating",
+            "run one replica with the Recreate strategy, or use a StatefulSet with volumeClaimTemplates",
+        ),
+    };
+    let (verdict, modal) = if must_part { (Verdict::Waits, "will") } else { (Verdict::Suspect, "may") };
+    let finding = Finding::new(
+        verdict,
+        FieldPath::of(field),
+        format!("{modal} {outcome}: claim {name} is ReadWriteOnce, and a pod on another node cannot attach it"),
+    );
+    let held = holder.map(|node| {
+        format!(
+            "the disk is attached to node {node}, which {} take the new pod",
+            if must_part { "cannot" } else { "need not" }
+        )
+    });
+    context.report(
+        finding
+            .all_evidence(held)
+            .all_evidence(update.map(|update| update.evidence))
+            .evidence("the pod's events will say Multi-Attach error")
+            .fix(fix),
+    );
+}
+
+fn is_single_attach(claim: &PersistentVolumeClaim, cluster: &Cluster) -> bool {
+    let is_block = |name: &str| BLOCK_DRIVERS.iter().any(|part| name.contains(part));
+    let is_shared = |modes: &[String]| modes.iter().any(|mode| mode.ends_with("Many"));
+    claim.has_mode("ReadWriteOnce")
+        && !is_shared(&claim.spec.access_modes)
+        && match cluster.volumes.named(&claim.spec.volume_name) {
+            Some(volume) => {
+                !is_shared(&volume.spec.access_modes)
+                    && volume
+                        .spec
+                        .csi
+                        .iter()
+                        .map(|csi| csi.driver.as_str())
+                        .chain(volume.spec.other.keys())
+                        .any(is_block)
+            }
+            None => cluster.storage_class_of(claim).is_some_and(|class| is_block(&class.provisioner)),
+        }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    const MOUNTS: &str = "volumes: [{name: data, persistentVolumeClaim: {claimName: data}}]";
+
+    fn storage(provisioner: &str) -> String {
+        object("v1", "PersistentVolumeClaim", "data", "spec: {accessModes: [ReadWriteOnce], storageClassName: fast}")
+            + &object("storage.k8s.io/v1", "StorageClass", "fast", &format!("provisioner: {provisioner}"))
+    }
+
+    #[test]
+    fn an_update_may_land_away_from_the_disk() {
+        let stored = deployment("db", "", MOUNTS);
+        let with = |first: &str, provisioner| {
+            node("a", "", first)
+                + &node("b", "", "")
+                + &storage(provisioner)
+                + &running("db", "a", "", MOUNTS)
+                + &stored
+        };
+        let new = stored.replace("image: db", "image: db2");
+        assert_says(&caught(RULE.id, &with("", "ebs.csi.aws.com"), &new), &["Suspect Warn", "Recreate"]);
+        assert_says(
+            &caught(RULE.id, &with("unschedulable: true", "ebs.csi.aws.com"), &new),
+            &["Waits Warn", "node a, which cannot"],
+        );
+        assert_quiet(RULE.id, &with("", "ebs.csi.aws.com"), &new.replace("replicas: 1", "strategy: {type: Recreate}"));
+        assert_quiet(RULE.id, &with("", "efs.csi.aws.com"), &new);
+    }
+
+    #[test]
+    fn replicas_on_several_nodes_cannot_share_it() {
+        let (one_node, two) = (
+            node("a", "", "") + &storage("ebs.csi.aws.com"),
+            deployment("db", "", MOUNTS).replace("replicas: 1", "replicas: 2"),
+        );
+        assert_quiet(RULE.id, &one_node, &two);
+        assert_says(&caught(RULE.id, &(one_node + &node("b", "", "")), &two), &["ContainerCreating", "StatefulSet"]);
+    }
+}

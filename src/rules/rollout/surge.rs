@@ -1,0 +1,153 @@
+use super::update::{MAKE_WAY, SurgeOnly};
+use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
+use crate::rules::quota::usage;
+use crate::rules::schedule::describe;
+use crate::rules::{Checks, Context, On, Pods};
+use crate::scheduler::placement::{attempt, conclude};
+use crate::scheduler::reason::Obstacle;
+use crate::scheduler::trial::Trial;
+
+pub const RULE: Checks = Checks {
+    id: "rollout/surge",
+    summary: "A rolling update needs one extra pod, and that pod can never start",
+    documentation: "\
+With the default strategy and fewer than four replicas, `maxUnavailable` rounds down to zero: a new pod must be ready \
+before an old one stops. If the old pods' anti-affinity, host port or `ReadWriteOncePod` claim, full nodes or a quota keep \
+that pod out, the update hangs while the old version goes on running.
+
+The verdict is `waits` for an update that is under way. A Deployment that is not being updated gets a warning only if its \
+own pods are the obstacle, and a new one gets nothing.
+
+Set `maxUnavailable: 1`, or make room for one more pod.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let Some(update) = SurgeOnly::of(pods, context) else { return };
+    let Some((because, evidence)) = no_node(&update, pods, context).or_else(|| no_quota(&update, pods, context)) else {
+        return;
+    };
+    let verdict = if update.is_under_way { Verdict::Waits } else { Verdict::Suspect };
+    let finding = Finding::new(
+        verdict,
+        FieldPath::of("spec.strategy.rollingUpdate.maxUnavailable"),
+        format!("{}: {because}", update.hangs()),
+    );
+    let basis = [Basis::all(Kind::NodePool, ""), Basis::all(Kind::ResourceQuota, pods.workload.namespace())];
+    context.report(
+        finding
+            .evidence(update.evidence)
+            .all_evidence(evidence)
+            .fix(format!("{MAKE_WAY}; or make room for one more pod"))
+            .rests_on(basis),
+    );
+}
+
+fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<String>)> {
+    let (pod, cluster) = (pods.candidate(), context.cluster);
+    let is_own_obstacle =
+        !(pod.shape.anti_affinity.is_empty() && pod.shape.host_ports.is_empty() && pod.shape.claims.is_empty());
+    let is_scheduled = pod.has_default_scheduler() && pod.spec.node_name.is_empty() && cluster.knows(Kind::Node);
+    if !(update.is_under_way || is_own_obstacle)
+        || !is_scheduled
+        || pods.outlook().stuck.is_some()
+        || pods.outlook().patch.is_some()
+    {
+        return None;
+    }
+    // The new nodes and pools, with the old pods.
+    let mut during = cluster.clone();
+    during.pods = if update.sees_old_pods { context.before } else { cluster }.pods.clone();
+    if update.sees_old_pods {
+        cluster
+            .pods
+            .nodes()
+            .filter(|node| during.pods.host(node.name()).is_none())
+            .cloned()
+            .collect::<Vec<_>>()
+            .into_iter()
+            .for_each(|node| during.insert(crate::model::Object::Node(node)));
+    }
+    let (trial, wanted) = if update.sees_old_pods {
+        (Trial::new(pod, &during), 1)
+    } else {
+        (Trial::replacing(pod, &during), pods.workload.replicas().saturating_add(1))
+    };
+    let stuck =
+        conclude(pod, &during, attempt(trial, &during, wanted), wanted).filter(|stuck| stuck.doubt.is_none())?;
+    let obstacle = stuck.nearest()?.reasons.iter().map(|reason| reason.obstacle).max()?;
+    let because = match obstacle {
+        Obstacle::AntiAffinity | Obstacle::Repelled => "anti-affinity leaves no node for the extra pod",
+        Obstacle::HostPort => "the old pods hold the host port on every node",
+        Obstacle::ClaimInUse => "the old pod holds the ReadWriteOncePod claim",
+        _ if update.is_under_way => "no node has room for the extra pod",
+        _ => return None,
+    };
+    Some((because.to_owned(), describe::misses(&stuck, pod, &during)))
+}
+
+fn no_quota(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<String>)> {
+    let (workload, cluster, before) = (pods.workload, context.cluster, context.before);
+    let pod = &update.is_under_way.then(|| pods.candidate())?.shape;
+    usage::covering(pod, cluster).find_map(|quota| {
+        quota.spec.hard.iter().find_map(|(key, &hard)| {
+            let (each, used) = (usage::of_pod(key, pod), usage::used(key, quota, before));
+            let fits_at_rest =
+                usage::by_others(key, quota, workload, before, cluster) + each * workload.replicas() <= hard;
+            let has_extra_pod = before.pods.groups_of(workload).map(|group| group.nodes.len()).sum::<usize>()
+                > workload.replicas() as usize;
+            (each.is_positive() && fits_at_rest && !has_extra_pod && used + each > hard).then(|| {
+                let [each, used, hard] = [each, used, hard].map(|amount| amount.of(key));
+                (
+                    format!("ResourceQuota {} has no room for the extra pod", quota.metadata.name),
+                    vec![format!("{key}: {used} of {hard} is used, and the pod needs {each}")],
+                )
+            })
+        })
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    /// One node that runs the Deployment's only pod, and the Deployment with a new image.
+    fn update(container: &str, pod: &str) -> (String, String) {
+        let stored = deployment("web", container, pod);
+        (
+            node("a", "", "") + &running("web", "a", container, pod) + &stored,
+            stored.replace("image: web", "image: web2"),
+        )
+    }
+
+    #[test]
+    fn anti_affinity_blocks_the_extra_pod() {
+        let (cluster, new) = update("", &avoiding("web"));
+        assert_says(
+            &caught(RULE.id, &cluster, &new),
+            &["Waits Warn", "anti-affinity leaves no node", "25% of 1, which rounds down to 0"],
+        );
+        assert_says(&caught(RULE.id, &cluster, &new.replace("web2", "web")), &["Suspect Warn", "next rolling update"]);
+        assert_quiet(RULE.id, &(cluster.clone() + &node("b", "", "")), &new);
+        for strategy in ["rollingUpdate: {maxUnavailable: 1}", "rollingUpdate: {maxSurge: 0}", "type: Recreate"] {
+            assert_quiet(RULE.id, &cluster, &new.replace("replicas: 1", &format!("strategy: {{{strategy}}}")));
+        }
+        assert_quiet(RULE.id, &node("a", "", ""), &new);
+    }
+
+    #[test]
+    fn so_do_a_host_port_capacity_and_quota() {
+        let (cluster, new) = update("ports: [{containerPort: 80, hostPort: 80}]", "");
+        assert_says(&caught(RULE.id, &cluster, &new), &["hold the host port"]);
+        let (cluster, new) = update("resources: {requests: {cpu: 3}}", "");
+        assert_says(&caught(RULE.id, &cluster, &new), &["no node has room"]);
+        assert_quiet(RULE.id, &cluster, &new.replace("web2", "web"));
+        let (cluster, new) = update("", "");
+        let quota = |pods: u32| {
+            cluster.clone() + &object("v1", "ResourceQuota", "team", &format!("spec: {{hard: {{pods: {pods}}}}}"))
+        };
+        assert_says(&caught(RULE.id, &quota(1), &new), &["ResourceQuota team has no room"]);
+        assert_quiet(RULE.id, &quota(2), &new);
+    }
+}

@@ -1,0 +1,85 @@
+use super::describe::selected_by;
+use super::outlook::blocked_by;
+use crate::rules::{Checks, Context, On, Pods};
+use crate::scheduler::filters::affinity::selects;
+use crate::scheduler::reason::Obstacle;
+
+pub const RULE: Checks = Checks {
+    id: "schedule/anti-affinity",
+    summary: "Anti-affinity keeps a pod off every node that suits it",
+    documentation: "\
+Required anti-affinity works in both directions: a pod's own terms keep it from other pods, and their terms keep it from \
+them. Replicas that avoid each other need a node, or a zone, each.
+
+Run fewer replicas, add nodes, or make the anti-affinity preferred.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let Some(blocked) = blocked_by(&[Obstacle::AntiAffinity, Obstacle::Repelled], pods, context) else { return };
+    let own = pods
+        .spec
+        .affinity
+        .pod_anti_affinity
+        .required
+        .get(blocked.reason.index)
+        .filter(|_| blocked.reason.obstacle == Obstacle::AntiAffinity);
+    let finding = match own {
+        Some(term) => {
+            let field = pods
+                .workload
+                .field("spec.affinity.podAntiAffinity.requiredDuringSchedulingIgnoredDuringExecution")
+                .index(blocked.reason.index);
+            let because = format!(
+                "its anti-affinity needs a {} without a pod with {}, and none is left",
+                term.topology_key,
+                selected_by(term)
+            );
+            blocked
+                .finding(field, &because, pods, context)
+                .fix("run fewer replicas, add nodes, or use preferredDuringSchedulingIgnoredDuringExecution")
+        }
+        None => {
+            let (pod, cluster) = (&pods.candidate().shape, context.cluster);
+            let terms = cluster
+                .pods
+                .repelling(pod)
+                .flat_map(|group| group.shape.anti_affinity.iter().map(move |term| (&group.shape, term)));
+            let term = terms
+                .filter(|(owner, term)| selects(term, owner, pod, cluster))
+                .map(|(_, term)| selected_by(term))
+                .min();
+            let because = format!(
+                "other pods' anti-affinity keeps pods with {} off every node left for it",
+                term.unwrap_or_else(|| "its labels".to_owned())
+            );
+            blocked
+                .finding(pods.workload.field("metadata.labels"), &because, pods, context)
+                .fix("change the label that those pods avoid, or add nodes")
+        }
+    };
+    context.report(finding);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn replicas_that_avoid_each_other_need_a_node_each() {
+        let (nodes, web) = (node("a", "", "") + &node("b", "", ""), deployment("web", "", &avoiding("web")));
+        assert_says(
+            &caught(RULE.id, &nodes, &web.replace("replicas: 1", "replicas: 3")),
+            &["Waits Warn", "only 2 of its 3 pods"],
+        );
+        assert_quiet(RULE.id, &nodes, &web.replace("replicas: 1", "replicas: 2"));
+    }
+
+    #[test]
+    fn another_pods_anti_affinity_counts() {
+        let cluster = node("a", "", "") + &running("db", "a", "", &avoiding("web"));
+        assert_says(&caught(RULE.id, &cluster, &deployment("web", "", "")), &["keeps pods with app=web off"]);
+        assert_quiet(RULE.id, &cluster, &deployment("api", "", ""));
+    }
+}

@@ -1,0 +1,57 @@
+use super::outlook::dormancy;
+use crate::model::{Finding, Kind};
+use crate::rules::{Checks, Context, On, Pods};
+
+pub const RULE: Checks = Checks {
+    id: "schedule/no-nodes",
+    summary: "The cluster has no node, and nothing that would add one",
+    documentation: "\
+Pods stay Pending until a node joins. Fargate's nodes do not count, since each belongs to one pod. Where the Fargate \
+profiles are known, a pod that misses them is reported by `fargate/no-profile` instead.
+
+Add a node group, a NodePool or a Fargate profile.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let outlook = pods.outlook();
+    if !context.knows(Kind::Node)
+        || outlook.stuck.as_ref().is_none_or(|stuck| !stuck.misses.is_empty())
+        || dormancy(pods).is_some()
+    {
+        return;
+    }
+    let finding = Finding::waits(pods.workload.field("spec"), "will stay Pending: the cluster has no nodes").key("");
+    match (outlook.has_only_fargate(), context.cluster.knows(Kind::ClusterConfig)) {
+        (false, _) => {
+            context.report(outlook.qualified(finding.fix("add a node group, a NodePool or a Fargate profile"), pods))
+        }
+        // A Pod that Fargate had claimed would name its scheduler by now.
+        (true, false) if crate::rules::context::is_final(pods.workload) => {
+            let finding =
+                finding.evidence("the cluster has only Fargate nodes, and no Fargate profile has claimed this pod");
+            context.report(outlook.qualified(
+                finding.fix("give the pod the namespace and labels of a Fargate profile, or add EC2 nodes"),
+                pods,
+            ));
+        }
+        (true, _) => drop(context.knows(Kind::ClusterConfig)),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn an_empty_cluster_waits() {
+        assert_says(&caught(RULE.id, "", &deployment("api", "", "")), &["Waits Warn", "has no nodes"]);
+        assert_quiet(RULE.id, &node("a", "", ""), &deployment("api", "", ""));
+    }
+
+    #[test]
+    fn unknown_fargate_profiles_may_take_the_pod() {
+        assert_quiet(RULE.id, &node("a", "eks.amazonaws.com/compute-type: fargate", ""), &deployment("api", "", ""));
+    }
+}

@@ -1,0 +1,107 @@
+use super::describe::{amount, request};
+use super::outlook::blocked_by;
+use super::requests::origin;
+use crate::rules::{Checks, Context, On, Pods};
+use crate::scheduler::reason::Obstacle;
+
+pub const RULE: Checks = Checks {
+    id: "schedule/no-room",
+    summary: "The nodes that suit a pod are full",
+    documentation: "\
+The scheduler counts what pods request, not what they use. The finding says how many replicas fit, counting the other \
+checked files and not counting the pods that they replace.
+
+The rule is quiet if the pod could preempt others, or if an autoscaler or a node group could add a node.
+
+Request less, run fewer replicas, or add nodes.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let Some(blocked) = blocked_by(&[Obstacle::Full], pods, context) else { return };
+    let Some((resource, wanted)) = request(blocked.reason, pods.candidate()) else { return };
+    if resource == "pods" {
+        let finding =
+            blocked.finding(pods.workload.field("spec"), "the nodes run as many pods as they may", pods, context);
+        return context.report(
+            finding.fix("add nodes, or raise their pod limit; on EKS, use larger instances or prefix delegation"),
+        );
+    }
+    let (origin, free) = (origin(resource, pods), blocked.reason.available.tidy(resource));
+    let because =
+        format!("each requests {} and no node has more than {} free", amount(resource, wanted), free.of(resource));
+    let fix = match blocked.stuck.placed {
+        0 if free.is_positive() => format!("request at most {}, or add nodes", amount(resource, free)),
+        0 => "add nodes, or free some room".to_owned(),
+        placed => format!("run at most {placed}, request less {resource}, or add nodes"),
+    };
+    let because = if blocked.stuck.placed == 0 { because.replacen("each", "it", 1) } else { because };
+    context.report(blocked.finding(origin.field, &because, pods, context).all_evidence(origin.remark).fix(fix));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::engine::Engine;
+    use crate::rules::testing::*;
+
+    fn requesting(name: &str, cpu: u32) -> String {
+        deployment(name, &format!("resources: {{requests: {{cpu: {cpu}}}}}"), "")
+    }
+
+    fn node_running(name: &str) -> String {
+        node("a", "", "") + &running(name, "a", "resources: {requests: {cpu: 3}}", "")
+    }
+
+    #[test]
+    fn full_nodes_wait() {
+        insta::assert_snapshot!(caught(RULE.id, &node_running("other"), &requesting("api", 2)), @r"
+        Waits Warn: Deployment default/api will stay Pending: it requests 2 cpu and no node has more than 1 free
+        node a: only 1 cpu free
+        fix: request at most 1 cpu, or add nodes
+        ");
+        assert_quiet(RULE.id, &node_running("other"), &requesting("api", 1));
+    }
+
+    #[test]
+    fn replicas_are_counted_without_those_that_they_replace() {
+        let replicas = |count: u32| requesting("api", 2).replace("replicas: 1", &format!("replicas: {count}"));
+        assert_quiet(RULE.id, &node_running("api"), &replicas(2));
+        assert_says(&caught(RULE.id, &node_running("api"), &replicas(3)), &["only 2 of its 3 pods"]);
+    }
+
+    #[test]
+    fn finished_pods_and_pods_that_could_be_preempted_take_no_room() {
+        assert_quiet(
+            RULE.id,
+            &node_running("other").replace("phase: Running", "phase: Succeeded"),
+            &requesting("api", 2),
+        );
+        let class = |policy| {
+            node_running("other")
+                + &object(
+                    "scheduling.k8s.io/v1",
+                    "PriorityClass",
+                    "high",
+                    &format!("value: 10, preemptionPolicy: {policy}"),
+                )
+        };
+        let urgent = deployment("api", "resources: {requests: {cpu: 2}}", "priorityClassName: high");
+        assert_quiet(RULE.id, &class("PreemptLowerPriority"), &urgent);
+        assert_says(&caught(RULE.id, &class("Never"), &urgent), &["Waits"]);
+    }
+
+    #[test]
+    fn checked_files_share_the_room() {
+        let files = requesting("big", 3) + &requesting("small", 2);
+        let batch = Engine::new(Default::default()).check(
+            &parse(&files),
+            &cluster(&node("a", "", "")),
+            &cluster(&(node("a", "", "") + &files)),
+        );
+        assert_eq!(
+            batch.findings.iter().map(|(_, each)| (each.rule, each.object.name.as_str())).collect::<Vec<_>>(),
+            [(RULE.id, "small")]
+        );
+    }
+}

@@ -1,0 +1,157 @@
+use std::collections::BTreeSet;
+
+use super::describe::unmet;
+use super::outlook::blocked_by;
+use crate::cluster::Cluster;
+use crate::model::repair::Repair;
+use crate::model::selector::Requirement;
+use crate::model::text::{list, nearest};
+use crate::model::{FieldPath, Verdict};
+use crate::rules::{Checks, Context, On, Pods};
+use crate::scheduler::reason::Obstacle;
+
+pub const RULE: Checks = Checks {
+    id: "schedule/node-selector",
+    summary: "No node has the labels that a pod requires",
+    documentation: "\
+A pod's `nodeSelector`, its required node affinity and its RuntimeClass's selector must all hold on one node. The finding \
+names the requirement that the nearest node misses, the values that nodes do have, and a key or value that is spelt \
+nearly alike.
+
+The rule is quiet if a NodePool or a node group could supply such a node, even one that has none now. A label that an \
+agent such as Node Feature Discovery sets later only warns, and a DaemonSet may match no node.
+
+Correct the requirement, or label some nodes.",
+    on: &[On::Workload(check)],
+};
+
+/// Labels that appear on a node only once some DaemonSet has run there.
+const SET_BY_AGENTS: [&str; 3] = ["feature.node.kubernetes.io/", "nvidia.com/", "katacontainers.io/"];
+
+fn check(pods: &Pods, context: &mut Context) {
+    let Some(blocked) = blocked_by(&[Obstacle::Selector], pods, context) else { return };
+    let unmet = unmet(pods.candidate(), &blocked.miss.node);
+    let Some((field, wanted)) = unmet.first() else {
+        let finding = blocked.finding(
+            pods.workload.field("spec.affinity.nodeAffinity"),
+            "its node affinity has only empty terms, which match no node",
+            pods,
+            context,
+        );
+        return context.report(finding.fix("give each term a requirement, or remove the affinity"));
+    };
+    let is_alone = context.cluster.pods.nodes().all(|node| !wanted.holds_for(node.labels()));
+    let because = format!(
+        "no node {} {}",
+        if is_alone { "has" } else { "that meets its other needs has" },
+        list(unmet.iter().map(|(_, each)| each))
+    );
+    let mut finding = blocked.finding(field.clone(), &because, pods, context).note("no node has this");
+    if finding.verdict == Verdict::Fails
+        && unmet.iter().all(|(_, each)| SET_BY_AGENTS.iter().any(|prefix| each.key.starts_with(prefix)))
+    {
+        (finding.verdict, finding.denies) = (Verdict::Waits, false);
+    }
+    let values = values_of(&wanted.key, context.cluster);
+    let (fix, repair) = cure(field, wanted, &values, context.cluster);
+    let seen = (!values.is_empty()).then(|| format!("{} is {} in this cluster", wanted.key, list(&values)));
+    context.report(finding.all_evidence(seen).fix(fix).repair(repair));
+}
+
+/// Every label that a node has, or that a NodePool or node group would give one.
+fn labels(cluster: &Cluster) -> impl Iterator<Item = (&str, &str)> {
+    let pools = cluster.node_pools.all().map(|pool| &pool.spec.template);
+    let required = cluster
+        .node_pools
+        .all()
+        .flat_map(|pool| &pool.spec.template.spec.requirements)
+        .filter(|each| each.operator == "In");
+    let groups =
+        cluster.eks_configs.all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups));
+    let maps = cluster
+        .pods
+        .nodes()
+        .map(|node| node.labels())
+        .chain(pools.map(|template| &template.metadata.labels))
+        .chain(groups.map(|group| &group.labels));
+    let named = cluster.node_pools.all().map(|pool| ("karpenter.sh/nodepool", pool.metadata.name.as_str()));
+    (maps.flat_map(|map| map.iter().map(|(key, value)| (key, value.as_str()))).chain(named))
+        .chain(required.flat_map(|each| each.values.iter().map(|value| (each.key.as_str(), value.as_str()))))
+}
+
+fn values_of<'a>(key: &str, cluster: &'a Cluster) -> BTreeSet<&'a str> {
+    labels(cluster).filter(|(has, _)| *has == key).map(|(_, value)| value).collect()
+}
+
+fn cure(
+    field: &FieldPath,
+    wanted: &Requirement,
+    values: &BTreeSet<&str>,
+    cluster: &Cluster,
+) -> (String, Option<Repair>) {
+    let is_selector = matches!(field.steps().last(), Some(crate::model::field::Step::Key(_)));
+    let alike = wanted
+        .values
+        .iter()
+        .enumerate()
+        .find_map(|(index, value)| Some((index, nearest(value, values.iter().copied())?)));
+    match alike.filter(|_| wanted.operator == "In") {
+        Some((index, meant)) => {
+            let field = if is_selector { field.clone() } else { field.clone().key("values").index(index) };
+            (format!("did you mean {}={meant}?", wanted.key), Some(Repair::suggest(field, meant)))
+        }
+        None if !values.is_empty() => {
+            (format!("require a value of {} that nodes have, or add nodes with {wanted}", wanted.key), None)
+        }
+        None => {
+            let keys: BTreeSet<&str> = labels(cluster).map(|(key, _)| key).collect();
+            let same_name = |key: &&str| key.rsplit('/').next() == wanted.key.rsplit('/').next();
+            match nearest(&wanted.key, keys.iter().copied()).or_else(|| keys.iter().copied().find(same_name)) {
+                Some(meant) => (
+                    format!("did you mean the label {meant}?"),
+                    (!is_selector).then(|| Repair::suggest(field.clone().key("key"), meant)),
+                ),
+                None => (format!("remove the requirement, or give some nodes the label {}", wanted.key), None),
+            }
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn selecting(labels: &str) -> String {
+        deployment("api", "", &format!("nodeSelector: {{{labels}}}"))
+    }
+
+    #[test]
+    fn a_selector_that_no_node_meets_is_denied_with_the_near_spelling() {
+        let nodes = node("a", "example.com/pool: general", "");
+        insta::assert_snapshot!(caught(RULE.id, &nodes, &selecting("example.com/pool: genral")), @r"
+        Fails Deny: Deployment default/api will stay Pending: no node has example.com/pool=genral
+        node a: example.com/pool is general
+        example.com/pool is general in this cluster
+        fix: did you mean example.com/pool=general?
+        ");
+        assert_says(
+            &caught(RULE.id, &nodes, &selecting("pool: general")),
+            &["did you mean the label example.com/pool?"],
+        );
+        assert_quiet(RULE.id, &nodes, &selecting("example.com/pool: general"));
+    }
+
+    #[test]
+    fn a_label_that_an_agent_sets_only_waits_and_a_daemon_set_may_match_nothing() {
+        assert_says(
+            &caught(RULE.id, &node("a", "", ""), &selecting("nvidia.com/gpu.present: 'true'")),
+            &["Waits Warn"],
+        );
+        assert_quiet(
+            RULE.id,
+            &node("a", "", ""),
+            &selecting("kubernetes.io/os: windows").replace("Deployment", "DaemonSet"),
+        );
+    }
+}

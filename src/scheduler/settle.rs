@@ -1,0 +1,83 @@
+//! Lets the workloads of one check take their room in the cluster, so that each is judged with the others in place.
+
+use std::cmp::Reverse;
+use std::collections::{BTreeSet, HashSet};
+
+use super::candidate::Candidate;
+use super::placement::{REPLICA_LIMIT, attempt, daemon_nodes};
+use super::trial::Trial;
+use crate::cluster::Cluster;
+use crate::cluster::pods::Shape;
+use crate::model::Kind;
+use crate::model::workload::Workload;
+
+/// The cluster once these workloads' old pods have gone and their new ones have been placed, as far as they can be.
+pub fn settle<'a>(workloads: impl Iterator<Item = &'a Workload>, cluster: &'a Cluster) -> Cluster {
+    // Jobs come and go, and a Pod that names its node is there already.
+    let stays = |workload: &&Workload| {
+        !matches!(workload.kind, Kind::Job | Kind::CronJob) && !workload.metadata.is_hook() && !workload.is_derived()
+    };
+    let is_placed_by_hand = |workload: &Workload| {
+        workload.kind == Kind::Pod && (!workload.pod().node_name.is_empty() || workload.is_finished())
+    };
+    let mut pods: Vec<Candidate> = workloads
+        .filter(stays)
+        .filter(|each| !is_placed_by_hand(each))
+        .map(|each| Candidate::new(each, cluster))
+        .collect();
+    let mut settled = cluster.clone();
+
+    let replaced: HashSet<(&str, Kind, &str)> = pods
+        .iter()
+        .map(|pod| (pod.workload.namespace(), pod.workload.kind, pod.workload.metadata.name.as_str()))
+        .collect();
+    let is_replaced = |shape: &Shape| {
+        shape.workload.as_ref().is_some_and(|(kind, name)| replaced.contains(&(&shape.namespace, *kind, name)))
+    };
+    for namespace in replaced.iter().map(|(namespace, ..)| *namespace).collect::<BTreeSet<_>>() {
+        settled.pods.remove_pods(namespace, is_replaced);
+    }
+
+    // The choosiest go first, so that the packing wastes no room that they need; those that follow other pods go last.
+    pods.sort_by_cached_key(|pod| {
+        let spec = pod.spec;
+        let is_choosy = pod.node_selector.keys().any(|key| key != "kubernetes.io/os")
+            || spec.affinity.node_affinity.required.is_some()
+            || !(pod.shape.anti_affinity.is_empty()
+                && pod.shape.host_ports.is_empty()
+                && pod.shape.claims.is_empty()
+                && spec.topology_spread_constraints.is_empty());
+        let size = Reverse((pod.shape.priority, pod.requests.amount("cpu"), pod.requests.amount("memory")));
+        (pod.workload.kind != Kind::DaemonSet, !spec.affinity.pod_affinity.required.is_empty(), !is_choosy, size)
+    });
+    for pod in &pods {
+        let nodes = nodes_for(pod, &settled);
+        for (ordinal, node) in nodes.iter().enumerate() {
+            settled.pods.place(
+                &format!("{}/{}/{ordinal}", pod.workload.kind, pod.workload.metadata.name),
+                Shape::clone(&pod.shape),
+                node,
+            );
+        }
+    }
+    settled
+}
+
+/// The node of each pod. A pod without one has an empty name, and still counts towards quotas.
+fn nodes_for(pod: &Candidate, cluster: &Cluster) -> Vec<String> {
+    if pod.workload.kind == Kind::DaemonSet {
+        return daemon_nodes(pod, cluster).map(|node| node.name().to_owned()).collect();
+    }
+    let wanted = pod.workload.replicas().min(REPLICA_LIMIT);
+    let is_scheduled = wanted > 0
+        && pod.has_default_scheduler()
+        && pod.spec.node_name.is_empty()
+        && pod.spec.scheduling_gates.is_empty();
+    let placed = if is_scheduled { attempt(Trial::new(pod, cluster), cluster, wanted).placed } else { Vec::new() };
+    placed
+        .iter()
+        .map(|node| node.name().to_owned())
+        .chain(std::iter::repeat(String::new()))
+        .take(wanted as usize)
+        .collect()
+}

@@ -1,0 +1,55 @@
+//! What Cluster Autoscaler's status allows one to conclude. It names groups and sizes, but no shapes.
+
+use jiff::SignedDuration;
+
+use super::node_group;
+use crate::cluster::Cluster;
+use crate::model::Kind;
+use crate::model::autoscaler::ScalingGroup;
+use crate::model::node::Node;
+
+/// The status is rewritten every few seconds while the autoscaler runs.
+const STALE_AFTER: SignedDuration = SignedDuration::from_mins(10);
+
+fn groups(cluster: &Cluster) -> impl Iterator<Item = &ScalingGroup> {
+    cluster.autoscaler_statuses().flat_map(|status| &status.groups)
+}
+
+/// EKS and eksctl put a node group's name in that of its Auto Scaling group.
+fn is_behind(group: &ScalingGroup, node_group: &str) -> bool {
+    group.name == node_group
+        || group.name.strip_suffix(node_group).is_some_and(|rest| rest.ends_with('-'))
+        || group.name.contains(&format!("-{node_group}-"))
+}
+
+/// Whether the autoscaler could add another node like this one. A node whose group cannot be told may be in any.
+pub fn could_copy(node: &Node, cluster: &Cluster) -> bool {
+    let mut own =
+        groups(cluster).filter(|group| node_group::name_on(node).is_some_and(|name| is_behind(group, name))).peekable();
+    match own.peek() {
+        Some(_) => own.any(ScalingGroup::can_grow),
+        None => groups(cluster).any(|group| group.can_grow() && !group.is_empty()),
+    }
+}
+
+/// Why the autoscaler might add a node of a shape that cannot be seen.
+pub fn doubt(cluster: &Cluster) -> Option<String> {
+    if let Some(why) = cluster.why_unknown(Kind::ConfigMap) {
+        return Some(format!("Cluster Autoscaler may add other nodes; {why}"));
+    }
+    let mut statuses = cluster.autoscaler_statuses().peekable();
+    if statuses.peek().is_none() {
+        let runs = cluster.workloads_running("cluster-autoscaler").iter().any(|workload| workload.replicas() > 0);
+        return runs.then(|| "Cluster Autoscaler publishes no status, so it may add other nodes".to_owned());
+    }
+    for status in statuses {
+        if status.groups.is_empty() {
+            return Some("Cluster Autoscaler's status cannot be read, so it may add other nodes".to_owned());
+        } else if status.updated.is_some_and(|updated| cluster.as_of.duration_since(updated) > STALE_AFTER) {
+            return Some("Cluster Autoscaler's status is out of date, so it may add other nodes".to_owned());
+        }
+    }
+    let has_known_shape = |group: &ScalingGroup| node_group::all(cluster).any(|known| is_behind(group, &known.name));
+    let unseen = groups(cluster).find(|group| group.is_empty() && group.can_grow() && !has_known_shape(group))?;
+    Some(format!("Cluster Autoscaler can grow the empty group {}, whose nodes may suit the pod", unseen.name))
+}

@@ -1,0 +1,260 @@
+//! The nodes that a NodePool or a node group could launch, and the one among them that suits a pod best.
+
+use std::sync::Arc;
+
+use super::catalogue::{Attribute, INSTANCES, Instance, Reserve};
+use crate::cluster::Cluster;
+use crate::cluster::pods::Host;
+use crate::model::node::{HOSTNAME, INSTANCE_TYPE, Node, Taint};
+use crate::model::selector::Requirement;
+use crate::model::{Quantity, Resources};
+use crate::scheduler::candidate::Candidate;
+use crate::scheduler::filters::{self, spread, volumes};
+use crate::scheduler::reason::{Obstacle, Reason};
+
+/// No real node has this name, so a pod that wants a particular node is not helped by a new one.
+const UNBORN: &str = "(a new node)";
+/// How many combinations of affinity terms and volume topologies are tried.
+const CHOICE_LIMIT: usize = 64;
+const PLENTY: Quantity = Quantity::from_units(i64::MAX);
+
+pub struct Blueprint {
+    /// What is fixed or restricted about the nodes' labels.
+    pub requirements: Vec<Requirement>,
+    /// Whether the nodes may have a label that `requirements` does not mention.
+    pub is_open: fn(&str) -> bool,
+    pub taints: Vec<Taint>,
+    /// Whether `requirements` narrow down EC2's instance types. If not, any size is possible.
+    pub is_in_catalogue: bool,
+    /// Whether the nodes may advertise a resource that the catalogue does not count.
+    pub may_offer: fn(&str) -> bool,
+    /// The size of the root volume, if it is known.
+    pub disk: Option<Quantity>,
+    pub uses_instance_store: bool,
+    pub reserve: Reserve,
+    pub limits: Resources,
+}
+
+/// A node that does not exist, and what would keep the pod off it.
+pub struct Imagined {
+    pub node: Arc<Node>,
+    pub reasons: Vec<Reason>,
+}
+
+impl Blueprint {
+    /// The node that comes nearest to taking the pod. It takes it if there are no reasons.
+    pub fn best_for(&self, pod: &Candidate, cluster: &Cluster) -> Option<Imagined> {
+        let mut best: Option<Imagined> = None;
+        for wishes in wishes(pod, cluster) {
+            let imagined = self.imagine(&wishes, pod, cluster);
+            if imagined.reasons.is_empty() {
+                return Some(imagined);
+            } else if best
+                .as_ref()
+                .is_none_or(|best| Reason::distance(&imagined.reasons) < Reason::distance(&best.reasons))
+            {
+                best = Some(imagined);
+            }
+        }
+        best
+    }
+
+    fn imagine(&self, wishes: &[Requirement], pod: &Candidate, cluster: &Cluster) -> Imagined {
+        let mut node = Node::default();
+        UNBORN.clone_into(&mut node.metadata.name);
+        node.spec.taints.clone_from(&self.taints);
+        let usual = [Requirement::new("kubernetes.io/os", "In", "linux")];
+        for key in self.requirements.iter().chain(wishes).chain(&usual).map(|each| each.key.as_str()) {
+            let own = || self.requirements.iter().filter(|each| canonical(&each.key) == canonical(key));
+            let wished = || wishes.iter().filter(|each| canonical(&each.key) == canonical(key));
+            if own().next().is_some() || (self.is_open)(canonical(key)) {
+                let preferred = usual.iter().filter(|each| each.key == key);
+                let value = pick(own().chain(wished()).chain(preferred))
+                    .or_else(|| pick(own().chain(wished())))
+                    .or_else(|| pick(own()));
+                value.flatten().into_iter().for_each(|value| node.metadata.labels.insert(key, value));
+            }
+        }
+        node.metadata.labels.insert(HOSTNAME, UNBORN.to_owned());
+
+        let daemons = daemon_load(&node, pod, cluster);
+        let instance = self.instance(wishes, pod, &daemons);
+        if let Some(instance) = instance {
+            node.metadata.labels.retain(|key, _| Attribute::of_label(key).is_none());
+            for key in wishes.iter().map(|each| each.key.as_str()).chain([INSTANCE_TYPE]) {
+                let value = Attribute::of_label(key)
+                    .filter(|_| (self.is_open)(canonical(key)))
+                    .and_then(|attribute| instance.attribute(attribute));
+                value.into_iter().for_each(|value| node.metadata.labels.insert(key, value.to_owned()));
+            }
+        }
+        let offered =
+            pod.shape.requests.keys().filter_map(|name| Some((name, self.offered(instance, name, &daemons)?)));
+        node.status.allocatable = offered.filter(|(_, amount)| amount.is_positive()).collect();
+
+        let mut reasons = Vec::new();
+        filters::node::check(pod, &node, cluster, &mut reasons);
+        filters::resources::check(pod, &node, &Host::default(), cluster, &mut reasons);
+        // The catalogue has spoken, so no device plugin will add what is missing.
+        reasons
+            .iter_mut()
+            .filter(|reason| reason.obstacle == Obstacle::NotYetOffered)
+            .for_each(|reason| reason.obstacle = Obstacle::MissingResource);
+        volumes::Volumes::new(pod, cluster).check(&node, &mut reasons);
+        let lacking = topology_keys(pod).find(|(_, key)| !node.labels().has(key));
+        reasons.extend(lacking.map(|(index, _)| Reason::new(Obstacle::TopologyLabel, index)));
+        Imagined { node: Arc::new(node), reasons }
+    }
+
+    /// What is left of a resource for the pod, or `None` if the node has none.
+    fn offered(&self, instance: Option<&Instance>, resource: &str, daemons: &Resources) -> Option<Quantity> {
+        let allocatable = match (resource, instance) {
+            ("pods", _) => PLENTY,
+            ("ephemeral-storage", _) => match (self.disk, instance.filter(|_| self.uses_instance_store)) {
+                (Some(_), None) if self.uses_instance_store => PLENTY,
+                (Some(root), local) => {
+                    let size =
+                        root.max(Quantity::from_units(local.map_or(0, |instance| instance.disk_gb * 1_000_000_000)));
+                    // The kubelet keeps 1 GiB, and evicts below a tenth of the disk.
+                    if self.reserve == Reserve::Usual {
+                        Quantity::from_milli(size.milli() / 10 * 9) - Quantity::from_mebibytes(1024)
+                    } else {
+                        size
+                    }
+                }
+                (None, _) => PLENTY,
+            },
+            (_, Some(instance)) => {
+                instance.allocatable(resource, self.reserve).or((self.may_offer)(resource).then_some(PLENTY))?
+            }
+            (_, None) => PLENTY,
+        };
+        Some(allocatable - daemons.amount(resource))
+    }
+
+    /// The type that fits the pod, or else comes nearest. `None` where the catalogue cannot say.
+    fn instance(&self, wishes: &[Requirement], pod: &Candidate, daemons: &Resources) -> Option<&'static Instance> {
+        let about_instances = |all: &[Requirement]| -> Vec<(Attribute, Requirement)> {
+            all.iter().filter_map(|each| Some((Attribute::of_label(&each.key)?, each.clone()))).collect()
+        };
+        let (own, wished) = (about_instances(&self.requirements), about_instances(wishes));
+        let meets = |instance: &Instance, all: &[(Attribute, Requirement)]| {
+            all.iter().all(|(attribute, each)| each.allows(instance.attribute(*attribute)))
+        };
+        let both = [own.as_slice(), wished.as_slice()].concat();
+        if !self.is_in_catalogue {
+            return None;
+        }
+        let lack = |instance: &Instance| -> f64 {
+            let share = |(name, wanted): (&str, &Quantity)| {
+                let offered = self.offered(Some(instance), name, daemons).unwrap_or_default();
+                1.0 - (offered.milli() as f64 / wanted.milli() as f64).clamp(0.0, 1.0)
+                    + f64::from(u8::from(offered < *wanted))
+            };
+            pod.shape.requests.iter().map(share).sum()
+        };
+        let suiting = || INSTANCES.iter().filter(|instance| meets(instance, &both));
+        if let Some(fitting) = suiting().find(|instance| instance.is_within(&self.limits) && lack(instance) == 0.0) {
+            return Some(fitting);
+        } else if names_unknown_type(&both) {
+            return None;
+        }
+        let nearest = |among: &mut dyn Iterator<Item = &'static Instance>| {
+            among.map(|each| (lack(each), each)).min_by(|a, b| a.0.total_cmp(&b.0)).map(|(_, each)| each)
+        };
+        nearest(&mut suiting().filter(|instance| instance.is_within(&self.limits)))
+            .or_else(|| nearest(&mut suiting()))
+            .or_else(|| nearest(&mut INSTANCES.iter().filter(|instance| meets(instance, &own))))
+    }
+}
+
+/// Whether the requirements allow a type, family or the like that is newer or older than the catalogue.
+fn names_unknown_type(all: &[(Attribute, Requirement)]) -> bool {
+    all.iter().filter(|(attribute, each)| *attribute != Attribute::Arch && each.operator == "In").any(
+        |(attribute, each)| {
+            let is_allowed =
+                |value: &&String| all.iter().all(|(other, each)| other != attribute || each.allows(Some(value)));
+            each.values
+                .iter()
+                .filter(is_allowed)
+                .any(|value| INSTANCES.iter().all(|instance| instance.attribute(*attribute) != Some(value)))
+        },
+    )
+}
+
+/// The beta labels follow their successors.
+fn canonical(key: &str) -> &str {
+    match key {
+        "beta.kubernetes.io/arch" => "kubernetes.io/arch",
+        "beta.kubernetes.io/os" => "kubernetes.io/os",
+        "beta.kubernetes.io/instance-type" => INSTANCE_TYPE,
+        "failure-domain.beta.kubernetes.io/zone" | "topology.ebs.csi.aws.com/zone" => crate::model::node::ZONE,
+        "failure-domain.beta.kubernetes.io/region" => "topology.kubernetes.io/region",
+        other => other,
+    }
+}
+
+/// A value for one label, or its absence, that meets all the requirements on it.
+fn pick<'a>(requirements: impl Iterator<Item = &'a Requirement> + Clone) -> Option<Option<String>> {
+    let named = requirements.clone().flat_map(|each| &each.values);
+    let beside_bounds = named
+        .clone()
+        .filter_map(|value| value.parse::<i64>().ok())
+        .flat_map(|bound| [bound.saturating_add(1), bound.saturating_sub(1)]);
+    let values = named.cloned().chain(beside_bounds.map(|number| number.to_string())).chain(["any".to_owned()]);
+    [None]
+        .into_iter()
+        .chain(values.map(Some))
+        .find(|value| requirements.clone().all(|each| each.allows(value.as_deref())))
+}
+
+/// The labels that spreading and pod affinity need, each with the index that its `TopologyLabel` reason has.
+fn topology_keys<'a>(pod: &Candidate<'a>) -> impl Iterator<Item = (usize, &'a str)> {
+    let affinity = pod.spec.affinity.pod_affinity.required.iter().map(|term| Some(term.topology_key.as_str()));
+    let spreading = pod
+        .spec
+        .topology_spread_constraints
+        .iter()
+        .map(|each| spread::is_hard(each).then_some(each.topology_key.as_str()));
+    affinity.chain(spreading).enumerate().filter_map(|(index, key)| Some((index, key?)))
+}
+
+/// Each set of node labels that would satisfy the pod: its selector, with one term of its affinity and of each volume.
+fn wishes(pod: &Candidate, cluster: &Cluster) -> Vec<Vec<Requirement>> {
+    let present = topology_keys(pod).map(|(_, key)| Requirement {
+        key: key.to_owned(),
+        operator: "Exists".to_owned(),
+        values: Vec::new(),
+    });
+    let mut choices = vec![pod.selector_requirements().chain(present).collect::<Vec<_>>()];
+    let reaches = volumes::reaches(pod, cluster);
+    for selector in pod.spec.affinity.node_affinity.required.iter().chain(reaches.iter().map(|reach| &reach.nodes)) {
+        let terms = selector.node_selector_terms.iter().map(|term| term.match_expressions.as_slice());
+        let combined: Vec<_> = terms
+            .flat_map(|term| choices.iter().map(move |chosen| [chosen, term].concat()))
+            .take(CHOICE_LIMIT)
+            .collect();
+        if !combined.is_empty() {
+            choices = combined;
+        }
+    }
+    choices
+}
+
+/// What the DaemonSets that are sure to run on a node request. Those that depend on its type are left out.
+fn daemon_load(node: &Node, pod: &Candidate, cluster: &Cluster) -> Resources {
+    let mut node = node.clone();
+    node.metadata.labels.retain(|key, _| Attribute::of_label(key).is_none());
+    let mut load = Resources::default();
+    for daemon in cluster
+        .daemon_sets()
+        .filter(|daemon| !pod.shape.belongs_to(daemon))
+        .map(|daemon| Candidate::new(daemon, cluster))
+    {
+        if filters::node::matches_labels(&daemon, &node) && filters::node::untolerated(&daemon, &node).next().is_none()
+        {
+            load.add(&daemon.shape.requests);
+        }
+    }
+    load
+}

@@ -1,0 +1,165 @@
+//! What a NodePool of Karpenter or EKS Auto Mode can supply.
+
+use super::blueprint::Blueprint;
+use super::catalogue::{INSTANCES, Reserve};
+use super::{Offer, offer};
+use crate::cluster::Cluster;
+use crate::model::karpenter::{NodeClass, NodePool};
+use crate::model::node::{COMPUTE_TYPE, INSTANCE_TYPE};
+use crate::model::selector::Requirement;
+use crate::model::text::list;
+use crate::model::{Kind, ObjectRef, Quantity, Resources};
+use crate::scheduler::candidate::Candidate;
+use crate::scheduler::placement::Source;
+use crate::scheduler::reason::{Obstacle, Reason};
+
+/// The offer of one pool for `wanted` pods, or `None` if the pool does not react to pods.
+pub fn ask(pool: &NodePool, pod: &Candidate, wanted: u32, cluster: &Cluster) -> Option<Offer> {
+    if pool.spec.replicas.is_some() || pool.metadata.is_terminating() {
+        return None;
+    }
+    let source = Source::Pool(ObjectRef::of(Kind::NodePool, &pool.metadata));
+    let mut blueprint = blueprint(pool, cluster);
+    let mut offer = offer(&mut blueprint, source, pod, cluster)?;
+    let limits = || list(pool.spec.limits.iter().map(|(name, limit)| format!("{name} {}", limit.of(name))));
+    let is_launchable = |limits: &Resources, offer: &Offer| {
+        let name = offer.miss.node.labels().value(INSTANCE_TYPE);
+        INSTANCES.iter().find(|instance| Some(instance.name) == name).is_none_or(|instance| instance.is_within(limits))
+    };
+    let limited = |obstacle| {
+        let requested = pod.shape.requests.iter().position(|(name, _)| pool.spec.limits.has(name));
+        vec![Reason::new(obstacle, requested.unwrap_or(0))]
+    };
+
+    if !offer.miss.reasons.is_empty() {
+        offer.miss.remark =
+            offer.miss.has(Obstacle::TooLarge).then(|| too_large_remark(pool, &blueprint, &offer, pod)).flatten();
+        return Some(offer);
+    } else if !is_launchable(&pool.spec.limits, &offer) || room(&pool.spec.limits, pod) == 0 {
+        offer.miss.reasons = limited(Obstacle::PoolLimit);
+        offer.miss.remark = Some(format!("its limits ({}) allow no node that holds the pod", limits()));
+        return Some(offer);
+    }
+    if let Some(unready) =
+        pool.status.conditions.iter().find(|condition| condition.name == "Ready" && condition.status == "False")
+    {
+        offer.miss.reasons = vec![Reason::new(Obstacle::NotReady, 0)];
+        offer.miss.remark = Some(crate::model::node::describe_not_ready(unready));
+        return Some(offer);
+    }
+
+    blueprint.limits =
+        pool.spec.limits.iter().map(|(name, limit)| (name, *limit - pool.status.resources.amount(name))).collect();
+    let within_rest = blueprint.limits == pool.spec.limits
+        || super::offer(&mut blueprint, Source::Existing, pod, cluster)
+            .is_some_and(|rest| rest.miss.reasons.is_empty() && is_launchable(&blueprint.limits, &rest));
+    offer.pods = if within_rest { room(&blueprint.limits, pod) } else { 0 };
+    if offer.pods < wanted {
+        offer.miss.reasons = limited(Obstacle::PoolUsedUp);
+        offer.miss.remark = Some(format!("its limits ({}) leave room for {} more of these pods", limits(), offer.pods));
+    }
+    Some(offer)
+}
+
+/// An upper bound on how many of the pods some limits have room for.
+fn room(limits: &Resources, pod: &Candidate) -> u32 {
+    let counts =
+        pod.shape.requests.iter().filter_map(|(name, wanted)| limits.get(name)?.milli().checked_div(wanted.milli()));
+    counts.min().map_or(u32::MAX, |count| count.max(0).try_into().unwrap_or(u32::MAX))
+}
+
+fn too_large_remark(pool: &NodePool, blueprint: &Blueprint, offer: &Offer, pod: &Candidate) -> Option<String> {
+    let (resource, _) = pod.shape.requests.iter().nth(offer.miss.reason(Obstacle::TooLarge)?.index)?;
+    let class = &pool.spec.template.spec.node_class_ref;
+    match (resource, blueprint.disk, pool.spec.limits.get(resource)) {
+        ("ephemeral-storage", Some(disk), _) => {
+            Some(format!("{} {} gives each node a disk of {}", class.kind, class.name, disk.of(resource)))
+        }
+        (_, _, Some(limit)) => Some(format!("the pool's {resource} limit is {}", limit.of(resource))),
+        _ => None,
+    }
+}
+
+fn blueprint(pool: &NodePool, cluster: &Cluster) -> Blueprint {
+    let (template, spec) = (&pool.spec.template, &pool.spec.template.spec);
+    let reference = &spec.node_class_ref;
+    let is_auto_mode = reference.group == "eks.amazonaws.com";
+    let class =
+        if is_auto_mode { &cluster.auto_node_classes } else { &cluster.ec2_node_classes }.named(&reference.name);
+    let is_aws = is_auto_mode || matches!(reference.group.as_str(), "" | "karpenter.k8s.aws");
+
+    let class_label = if is_auto_mode { "eks.amazonaws.com/nodeclass" } else { "karpenter.k8s.aws/ec2nodeclass" };
+    let fixed = [("karpenter.sh/nodepool", pool.metadata.name.as_str()), (class_label, &reference.name)]
+        .into_iter()
+        .chain(is_auto_mode.then_some((COMPUTE_TYPE, "auto")));
+    let labels = template.metadata.labels.iter().map(|(key, value)| (key, value.as_str())).chain(fixed);
+    let mut requirements = spec.requirements.clone();
+    requirements.extend(labels.map(|(key, value)| Requirement::new(key, "In", value)));
+    let is_windows = class.is_some_and(|class| uses_image(class, "windows"));
+    if is_windows || is_auto_mode {
+        requirements.push(Requirement::new("kubernetes.io/os", "In", if is_windows { "windows" } else { "linux" }));
+    }
+    Blueprint {
+        requirements,
+        is_open: if is_auto_mode {
+            |key| {
+                is_core_label(key)
+                    || key.starts_with("eks.amazonaws.com/instance-")
+                    || key.starts_with("eks.amazonaws.com/capacity-reservation-")
+            }
+        } else {
+            |key| is_core_label(key) || key.starts_with("karpenter.")
+        },
+        taints: spec.taints.clone(),
+        is_in_catalogue: is_aws,
+        may_offer: |resource| {
+            resource.starts_with("vpc.amazonaws.com/") || matches!(resource, "amd.com/gpu" | "habana.ai/gaudi")
+        },
+        disk: class.filter(|_| is_aws).and_then(|class| disk(class, is_auto_mode)),
+        uses_instance_store: is_auto_mode || class.is_some_and(|class| class.spec.instance_store_policy == "RAID0"),
+        reserve: if class.is_some_and(|class| class.spec.kubelet.is_some()) {
+            Reserve::Nothing
+        } else {
+            Reserve::Usual
+        },
+        limits: pool.spec.limits.clone(),
+    }
+}
+
+/// The well-known labels, which a pod may ask for although the pool does not mention them.
+fn is_core_label(key: &str) -> bool {
+    matches!(
+        key,
+        "kubernetes.io/arch"
+            | "kubernetes.io/os"
+            | INSTANCE_TYPE
+            | "node.kubernetes.io/windows-build"
+            | "karpenter.sh/capacity-type"
+    ) || super::is_location_label(key)
+}
+
+fn uses_image(class: &NodeClass, family: &str) -> bool {
+    let mut names = class.spec.ami_selector_terms.iter().map(|term| &term.alias).chain([&class.spec.ami_family]);
+    names.any(|name| name.to_ascii_lowercase().starts_with(family))
+}
+
+/// Which device holds the kubelet's data depends on the image, so the largest is taken.
+fn disk(class: &NodeClass, is_auto_mode: bool) -> Option<Quantity> {
+    let gibibytes = |count: i64| Some(Quantity::from_mebibytes(count << 10));
+    let devices = &class.spec.block_device_mappings;
+    if is_auto_mode {
+        class.spec.ephemeral_storage.as_ref().and_then(|storage| storage.size).or(gibibytes(80))
+    } else if let Some(root) = devices.iter().find(|device| device.root_volume) {
+        root.ebs.volume_size
+    } else if devices.is_empty() {
+        gibibytes(if uses_image(class, "windows") { 50 } else { 20 })
+    } else {
+        devices
+            .iter()
+            .map(|device| device.ebs.volume_size)
+            .collect::<Option<Vec<_>>>()?
+            .into_iter()
+            .chain(gibibytes(20))
+            .max()
+    }
+}

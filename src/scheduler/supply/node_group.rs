@@ -1,0 +1,80 @@
+//! What a node group, from an eksctl file or from EKS, can supply.
+
+use super::blueprint::Blueprint;
+use super::catalogue::Reserve;
+use crate::cluster::Cluster;
+use crate::model::Quantity;
+use crate::model::eksctl::NodeGroup;
+use crate::model::node::{INSTANCE_TYPE, Node, ZONE};
+use crate::model::selector::Requirement;
+
+const MANAGED_LABEL: &str = "eks.amazonaws.com/nodegroup";
+const EKSCTL_LABEL: &str = "alpha.eksctl.io/nodegroup-name";
+/// eksctl's size for a group that gives none.
+const DEFAULT_SIZE: i32 = 2;
+
+pub fn all(cluster: &Cluster) -> impl Iterator<Item = &NodeGroup> {
+    cluster.eks_configs.all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups))
+}
+
+/// The group that a node belongs to.
+pub fn name_on(node: &Node) -> Option<&str> {
+    node.labels().value(MANAGED_LABEL).or_else(|| node.labels().value(EKSCTL_LABEL))
+}
+
+pub fn max_size(group: &NodeGroup) -> usize {
+    group.max_size.or(group.desired_capacity).or(group.min_size).unwrap_or(DEFAULT_SIZE).try_into().unwrap_or(0)
+}
+
+pub fn blueprint(group: &NodeGroup) -> Blueprint {
+    let one_of = |key: &str, values: Vec<String>| {
+        (!values.is_empty()).then(|| Requirement { key: key.to_owned(), operator: "In".to_owned(), values })
+    };
+    let types =
+        group.instance_types.iter().chain(&group.instances_distribution.instance_types).chain([&group.instance_type]);
+    let types: Vec<String> = types.filter(|name| !name.is_empty() && *name != "mixed").cloned().collect();
+    let is_in_catalogue = !types.is_empty();
+    let os = if group.ami_family.to_ascii_lowercase().starts_with("windows") { "windows" } else { "linux" };
+    let fixed = [(MANAGED_LABEL, group.name.as_str()), (EKSCTL_LABEL, &group.name), ("kubernetes.io/os", os)];
+    let labels = group
+        .labels
+        .iter()
+        .map(|(key, value)| (key, value.as_str()))
+        .chain(fixed)
+        .map(|(key, value)| Requirement::new(key, "In", value));
+    Blueprint {
+        requirements: labels
+            .chain(one_of(INSTANCE_TYPE, types))
+            .chain(one_of(ZONE, group.availability_zones.clone()))
+            .collect(),
+        // A launch template's user data can set any label.
+        is_open: if group.launch_template.is_some() { |_| true } else { is_set_elsewhere },
+        taints: group.taints.clone(),
+        is_in_catalogue,
+        // Nothing says which device plugins or huge pages the nodes will have.
+        may_offer: |_| true,
+        disk: group.volume_size.map(|gibibytes| Quantity::from_mebibytes(gibibytes.saturating_mul(1024))),
+        uses_instance_store: true,
+        reserve: Reserve::Least,
+        limits: Default::default(),
+    }
+}
+
+/// Labels that the kubelet, EKS, eksctl or a common agent puts on a node.
+fn is_set_elsewhere(key: &str) -> bool {
+    const PREFIXES: [&str; 6] = [
+        "eks.amazonaws.com/",
+        "alpha.eksctl.io/",
+        "k8s.amazonaws.com/",
+        "nvidia.com/",
+        "feature.node.kubernetes.io/",
+        "vpc.amazonaws.com/",
+    ];
+    let is_known =
+        matches!(key, "kubernetes.io/arch" | INSTANCE_TYPE | "node.kubernetes.io/windows-build" | "node-lifecycle")
+            || super::is_location_label(key);
+    is_known
+        || (PREFIXES.iter().any(|prefix| key.starts_with(prefix))
+            && key != crate::model::node::COMPUTE_TYPE
+            && !key.contains("/instance-"))
+}
