@@ -1,6 +1,6 @@
 use crate::model::container::Requirements;
 use crate::model::policy::{LimitItem, LimitRange};
-use crate::model::{Basis, FieldPath, Finding, Kind, Quantity};
+use crate::model::{Basis, FieldPath, Finding, Kind, Quantity, Resources};
 use crate::rules::{Checks, Context, On, Pods, refusal};
 use crate::scheduler::candidate::container_defaults;
 
@@ -52,6 +52,11 @@ fn check(pods: &Pods, context: &mut Context) {
                 }));
             }
         }
+        let own = &pods.candidate().pod_level;
+        found.extend(
+            beyond_pod_level(range, own, pods)
+                .map(|breach| (workload.field("spec.resources"), "the pod".to_owned(), breach)),
+        );
         found.into_iter().for_each(|(field, who, breach)| report(range, field, &who, breach, pods, context));
     }
 }
@@ -130,6 +135,31 @@ fn low_default<'a>(item: &LimitItem, written: &'a Requirements, filled: &Require
             fix: format!("set a {resource} limit of at least {request} on the container"),
         })
     })
+}
+
+/// Defaults are given to containers without regard to what the pod as a whole allows them.
+fn beyond_pod_level<'a>(range: &LimitRange, own: &'a Requirements, pods: &Pods) -> Option<Breach<'a>> {
+    let defaults = container_defaults(range.spec.limits.iter().find(|item| item.applies_to == "Container")?);
+    let containers = &pods.candidate().containers;
+    let requests = pods.spec.total(containers.iter().map(|each| &each.requests));
+    let mut limits = Resources::default();
+    containers.iter().take(pods.spec.containers.len()).for_each(|each| limits.raise_to(&each.limits));
+    [("requests", &own.requests, requests, defaults.requests), ("limits", &own.limits, limits, defaults.limits)]
+        .into_iter()
+        .find_map(|(list, own, theirs, defaults)| {
+            let (resource, amount) =
+                own.iter().find(|(resource, amount)| defaults.has(resource) && theirs.amount(resource) > **amount)?;
+            let (amount, theirs) = (amount.of(resource), theirs.amount(resource).of(resource));
+            let what = format!(
+                "has {resource} {list} of {amount}, below the {theirs} that its containers come to with the defaults"
+            );
+            Some(Breach {
+                list,
+                resource,
+                what,
+                fix: format!("set {resource} {list} on each container, or raise the pod's own to {theirs}"),
+            })
+        })
 }
 
 #[cfg(test)]

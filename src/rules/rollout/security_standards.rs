@@ -1,7 +1,7 @@
 //! The Pod Security Standards, as the API server's PodSecurity plugin enforces them.
 
 use crate::model::FieldPath;
-use crate::model::container::{Container, SecurityContext};
+use crate::model::container::{Container, Profile, SecurityContext};
 use crate::model::pod::ContainerAt;
 use crate::model::workload::Workload;
 
@@ -152,17 +152,20 @@ impl Audit<'_> {
             "securityContext.windowsOptions.hostProcess",
             "remove it",
         );
-        for (profile, field) in [
-            (&context.seccomp_profile, "securityContext.seccompProfile.type"),
-            (&context.app_armor_profile, "securityContext.appArmorProfile.type"),
-        ] {
-            self.flag(
-                profile.as_ref().is_some_and(|profile| profile.name == "Unconfined"),
-                at,
-                field,
-                "set it to RuntimeDefault",
-            );
-        }
+        let is_unconfined =
+            |profile: &Option<Profile>| profile.as_ref().is_some_and(|profile| profile.name == "Unconfined");
+        self.flag(
+            self.version >= 19 && is_unconfined(&context.seccomp_profile),
+            at,
+            "securityContext.seccompProfile.type",
+            "set it to RuntimeDefault",
+        );
+        self.flag(
+            is_unconfined(&context.app_armor_profile),
+            at,
+            "securityContext.appArmorProfile.type",
+            "set it to RuntimeDefault",
+        );
         let is_custom = context.se_linux_options.as_ref().is_some_and(|options| {
             let is_usual = matches!(options.name.as_str(), "" | "container_t" | "container_init_t" | "container_kvm_t")
                 || (options.name == "container_engine_t" && self.version >= 31);

@@ -86,7 +86,11 @@ pub fn blocked_by<'a>(obstacles: &[Obstacle], pods: &'a Pods, context: &mut Cont
     context.knows(Kind::Node);
     let stuck = pods.outlook().stuck.as_ref()?;
     let miss = stuck.nearest()?;
-    let reason = miss.reasons.iter().find(|reason| obstacles.contains(&reason.obstacle))?;
+    let reason = miss
+        .reasons
+        .iter()
+        .filter(|reason| obstacles.contains(&reason.obstacle))
+        .min_by_key(|reason| reason.obstacle)?;
     // Every permanent fault is listed at once. Of the passing ones, the first stands for all.
     let matters = match miss.is_permanent() {
         true => reason.obstacle.is_permanent(),

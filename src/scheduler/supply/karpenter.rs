@@ -36,14 +36,14 @@ pub fn ask(pool: &NodePool, pod: &Candidate, wanted: u32, cluster: &Cluster) -> 
             offer.miss.has(Obstacle::TooLarge).then(|| too_large_remark(pool, &blueprint, &offer, pod)).flatten();
         return Some(offer);
     } else if !is_launchable(&pool.spec.limits, &offer) || room(&pool.spec.limits, pod) == 0 {
-        offer.miss.reasons = limited(Obstacle::PoolLimit);
+        (offer.pods, offer.miss.reasons) = (0, limited(Obstacle::PoolLimit));
         offer.miss.remark = Some(format!("its limits ({}) allow no node that holds the pod", limits()));
         return Some(offer);
     }
     if let Some(unready) =
         pool.status.conditions.iter().find(|condition| condition.name == "Ready" && condition.status == "False")
     {
-        offer.miss.reasons = vec![Reason::new(Obstacle::NotReady, 0)];
+        (offer.pods, offer.miss.reasons) = (0, vec![Reason::new(Obstacle::NotReady, 0)]);
         offer.miss.remark = Some(crate::model::node::describe_not_ready(unready));
         return Some(offer);
     }

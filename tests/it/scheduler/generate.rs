@@ -153,11 +153,14 @@ impl Dice {
     fn pod(&mut self, name: &str, spec: Value) -> Value {
         let labels = json!({"app": self.pick(&APPS), "track": self.one_of(50, &["stable", "canary"])});
         let metadata = json!({"name": name, "namespace": self.pick(&["red", "red", "blue"]), "labels": labels});
+        // Half the pods ask for nothing, so that the other filters get their turn.
+        let containers = if self.chance(50) {
+            self.containers()
+        } else {
+            json!({"containers": [with(self.container("main".into()), json!({"resources": null}))]})
+        };
         let spec = with(
-            with(
-                self.containers(),
-                json!({"hostNetwork": self.chance(8), "runtimeClassName": self.one_of(6, &["sandbox"])}),
-            ),
+            with(containers, json!({"hostNetwork": self.chance(8), "runtimeClassName": self.one_of(6, &["sandbox"])})),
             spec,
         );
         pruned(json!({"apiVersion": "v1", "kind": "Pod", "metadata": metadata, "spec": spec}))
