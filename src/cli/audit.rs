@@ -36,8 +36,9 @@ impl Audit {
             !objects.is_empty() || !cluster.knows(Kind::Namespace) || cluster.namespaces.named(namespace).is_some(),
             "namespace {namespace} does not exist"
         );
-        let total = objects.len();
-        let batch = engine.audit(objects.into_iter().progress_with(progress::bar("Auditing", total)), &cluster);
+        let bar = progress::bar("Auditing", objects.len());
+        let total = objects.iter().filter(|object| object.kind().is_admitted() || object.kind() == Kind::Node).count();
+        let batch = engine.audit(objects.into_iter().progress_with(bar), &cluster);
         let mut report = Report::of_audit(batch, total);
         report.notes = notes;
         self.output.finish(report)

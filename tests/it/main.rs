@@ -2,8 +2,11 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod admission;
+mod audit;
 mod aws;
 mod cli;
+mod formats;
+mod input;
 mod limits;
 mod patches;
 mod protocol;

@@ -127,6 +127,14 @@ impl ControlPlane {
         self.file(&format!("{user}.kubeconfig"), &config.to_string())
     }
 
+    /// The kubeconfig of a ServiceAccount, which is made if it does not exist.
+    pub fn account(&self, namespace: &str, name: &str) -> String {
+        let account =
+            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": name, "namespace": namespace}});
+        self.create(&account);
+        self.kubeconfig_for(name, self.kubectl(&format!("create token {name} -n {namespace}")).ok().stdout.trim())
+    }
+
     /// Runs kubectl or helm with arguments that are separated by spaces.
     pub fn run(&self, program: &str, arguments: &str, input: &str) -> Run {
         let mut command = Command::new(tool(program));

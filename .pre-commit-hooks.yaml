@@ -1,0 +1,17 @@
+# A Service is judged with its Deployment, so the hook takes whole directories in `args`, not the changed files.
+- id: foregate
+  name: foregate
+  description: Finds Kubernetes manifests that can never work
+  language: rust
+  entry: foregate check
+  args: ["."]
+  files: (\.ya?ml|\.json|Kustomization)$
+  pass_filenames: false
+- id: foregate-installed
+  name: foregate
+  description: The same, with the foregate that is on the PATH
+  language: system
+  entry: foregate check
+  args: ["."]
+  files: (\.ya?ml|\.json|Kustomization)$
+  pass_filenames: false

@@ -1,0 +1,166 @@
+//! Manifests as people have them.
+
+use std::path::Path;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+use crate::support::manifests::*;
+use crate::support::process::{Run, foregate_command, run, tool};
+use crate::support::{assert_says, foregate};
+
+const API: &str = "\
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: api
+spec:
+  paused: false
+  selector:
+    matchLabels: {app: api}
+  template:
+    metadata:
+      labels: {app: api}
+    spec:
+      containers:
+        - name: main
+          image: example.com/api:1
+          ports: [{name: http, containerPort: 8080}]
+          resources:
+            requests: {cpu: \"64\"}
+";
+const SERVICE: &str = "apiVersion: v1\nkind: Service\nmetadata: {name: api}\nspec: {selector: {app: api}, ports: [{port: 80, targetPort: web}]}\n";
+
+fn folder(files: &[(&str, &[u8])]) -> TempDir {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, bytes) in [("cluster", two_pools().as_bytes())].iter().chain(files) {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, bytes).unwrap();
+    }
+    folder
+}
+
+/// Checks a path in a folder, whose `bin` is the whole PATH.
+fn check(folder: &TempDir, path: &str) -> Run {
+    let mut command = foregate_command();
+    command.current_dir(folder).env("PATH", folder.path().join("bin"));
+    run(command.args(["check", path, "--cluster", "cluster", "--format", "json"]), "")
+}
+
+/// The findings without their places.
+fn findings(run: &Run) -> Vec<Value> {
+    let report = run.json();
+    report["findings"]
+        .as_array()
+        .unwrap()
+        .iter()
+        .map(|each| with(each.clone(), json!({"file": null, "line": null})))
+        .collect()
+}
+
+fn rules(run: &Run) -> Vec<String> {
+    findings(run).iter().map(|each| each["rule"].as_str().unwrap().to_owned()).collect()
+}
+
+#[test]
+fn equivalent_spellings_give_the_same_findings() {
+    let yaml = format!("{API}---\n{SERVICE}");
+    let expected = check(&folder(&[("app.yaml", yaml.as_bytes())]), "app.yaml");
+    assert_eq!(rules(&expected), ["schedule/too-large", "service/named-port"]);
+
+    let objects = [deployment("api", cpu("64"), json!({})), service("api", json!([{"port": 80, "targetPort": "web"}]))];
+    let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
+    let item = |document: &str| format!("- {}\n", document.trim_end().replace('\n', "\n  "));
+    let anchored = yaml
+        .replace("matchLabels: {app: api}", "matchLabels: &ours {app: api}")
+        .replace(" labels: {app: api}", " labels: {<<: *ours}");
+    let texts = [
+        stream(&objects),
+        format!("{}{}", objects[0], objects[1]),
+        format!("{list:#}"),
+        format!("apiVersion: v1\nkind: List\nitems:\n{}{}", item(API), item(SERVICE)),
+        format!("---\n# Source: empty.yaml\n---\n\n--- # the app\n{yaml}...\n---\nnull\n---\nreplicas: 3\n"),
+        anchored,
+        yaml.replace("paused: false", "paused: off").replace("8080", "0x1F90"),
+        yaml.replace("\"64\"", "64"),
+        yaml.replace("\"64\"", "64.0"),
+        yaml.replace("\"64\"", "64000m"),
+        yaml.replace("  name: api\n", "  name: api\n  namespace: default\n  annotations:\n"),
+        format!("\u{feff}{}", yaml.replace('\n', "\r\n")),
+    ];
+    let marked = || texts[11].encode_utf16();
+    let utf16 = [marked().flat_map(u16::to_le_bytes).collect(), marked().flat_map(u16::to_be_bytes).collect()];
+    for bytes in texts.iter().map(|text| text.clone().into_bytes()).chain(utf16) {
+        let run = check(&folder(&[("app/any.yml", &bytes), ("app/.git/x.yaml", b"[")]), "app");
+        assert_eq!((run.code, findings(&run)), (1, findings(&expected)), "{}", String::from_utf8_lossy(&bytes));
+    }
+}
+
+#[test]
+fn a_broken_file_is_named_and_causes_no_other_finding() {
+    let door = ingress("door", "api", 81).to_string();
+    let stored = two_pools() + &stream(&[ingress_class(), service("api", json!([{"port": 80, "targetPort": 8080}]))]);
+    let with_service = |text: &str| {
+        let files = [("app/api.yaml", API), ("app/door.json", &door), ("app/service.yaml", text), ("cluster", &stored)];
+        check(&folder(&files.map(|(name, text)| (name, text.as_bytes()))), "app")
+    };
+    assert_eq!(rules(&with_service("")), ["schedule/too-large", "ingress/backend-port"]);
+    let run = with_service(&SERVICE.replace("port: 80,", "port: 81,,"));
+    assert_eq!((run.code, rules(&run)), (2, vec!["schedule/too-large".to_owned()]));
+    assert_says(&run.stderr, &["app/service.yaml:4:"]);
+    assert_eq!(run.json()["problems"][0]["line"], 4);
+}
+
+#[test]
+fn what_is_no_manifest_gets_a_message_that_says_what_it_is() {
+    let helm = "unrendered Helm template";
+    for (input, cause) in [
+        (API.replace("name: api", "name: {{ .Release.Name }}"), &["<stdin>:4:9", helm][..]),
+        (API.replace("name: api", "name: \"{{ .Release.Name }}\""), &[helm]),
+        (API.replace("\"64\"", "\"{{ .Values.cpu }}\""), &["<stdin>:18:", helm]),
+        (format!("{{{{- if .Values.enabled }}}}\n{API}{{{{- end }}}}\n"), &["<stdin>:1:1", helm]),
+        (API.replace("apps/v1", "extensions/v1beta1"), &["<stdin>:1:13", "removed in Kubernetes 1.16; use apps/v1"]),
+        (
+            "{\"apiVersion\": \"policy/v1beta1\", \"kind\": \"PodDisruptionBudget\"}".to_owned(),
+            &["1.25; use policy/v1"],
+        ),
+        (API.replace("apps/v1", "v1"), &["Deployment needs `apiVersion: apps/v1`"]),
+        (API.replace("apiVersion", "apiversion"), &["Deployment needs `apiVersion: apps/v1`"]),
+        ("apiVersion: v1\nkind: List\nitems: []\n".to_owned(), &["no Kubernetes object"]),
+        ("replicaCount: 1\n".to_owned(), &["no Kubernetes object"]),
+    ] {
+        let run = foregate(&["check", "-"], &input);
+        assert_eq!(run.code, 2, "{input}");
+        assert_says(&run.stderr, cause);
+    }
+    let alert = API.replace("  name: api\n", "  name: api\n  annotations: {summary: '{{ $labels.pod }}'}\n");
+    let run = foregate(&["check", "-"], &format!("{alert}---\nreplicaCount: 1\n")).ok();
+    assert_says(&run.stdout, &["Skipped 1 document"]);
+    assert_says(&check(&folder(&[("chart/Chart.yaml", b"name: x")]), "chart").stderr, &["helm template chart |"]);
+}
+
+#[test]
+fn a_kustomization_is_built_and_its_base_is_seen_only_through_it() {
+    let patch = "{apiVersion: apps/v1, kind: Deployment, metadata: {name: api}, spec: {template: {spec: {containers: [{name: main, resources: {requests: {cpu: 1}}}]}}}}";
+    let files: [(&str, &[u8]); 5] = [
+        ("app/base/kustomization.yaml", b"resources: [api.yaml, service.yaml]"),
+        ("app/base/api.yaml", API.as_bytes()),
+        ("app/base/service.yaml", SERVICE.as_bytes()),
+        ("app/prod/kustomization.yaml", b"resources: [../base]\nnamePrefix: prod-\npatches: [{path: small.yaml}]"),
+        ("app/prod/small.yaml", patch.as_bytes()),
+    ];
+    assert_says(&check(&folder(&files), "app").stderr, &["neither kustomize nor kubectl"]);
+    for program in ["kustomize", "kubectl"] {
+        let folder = folder(&files);
+        std::fs::create_dir(folder.path().join("bin")).unwrap();
+        std::os::unix::fs::symlink(tool(program), folder.path().join(Path::new("bin").join(program))).unwrap();
+        for path in ["app", "app/prod", "app/prod/kustomization.yaml"] {
+            let run = check(&folder, path);
+            assert_eq!(rules(&run), ["service/named-port"], "{run:?}");
+            assert_eq!(findings(&run)[0]["object"]["name"], "prod-api");
+        }
+        std::fs::remove_file(folder.path().join("app/prod/small.yaml")).unwrap();
+        assert_says(&check(&folder, "app").stderr, &["app/prod/kustomization.yaml", "failed", "small.yaml"]);
+    }
+}
