@@ -15,6 +15,7 @@ mod cluster;
 mod engine;
 mod model;
 mod report;
+mod rewrite;
 mod rules;
 mod scheduler;
 mod sources;

@@ -34,7 +34,7 @@ impl Check {
 }
 
 /// An object that could not be read looks absent, or as the cluster still has it. Neither is another object's fault.
-fn drop_follow_ons(input: &Input, batch: &mut Batch) {
+pub fn drop_follow_ons(input: &Input, batch: &mut Batch) {
     let was_read = |id: &ObjectRef| input.origins.contains_key(id);
     let may_be_hidden = |basis: &Basis| {
         let name = basis.name.as_deref();

@@ -2,6 +2,7 @@
 
 mod audit;
 mod check;
+mod fix;
 mod input;
 mod output;
 mod progress;
@@ -55,6 +56,8 @@ enum Command {
     Serve(serve::Serve),
     /// Check manifests before they are applied
     Check(check::Check),
+    /// Write repairs into manifests
+    Fix(fix::Fix),
     /// Report on what a cluster already runs, and on what enforcement would deny
     Audit(audit::Audit),
     /// Save what the rules need of a cluster, without secret values, for `--cluster`
@@ -83,6 +86,7 @@ pub fn run() -> ExitCode {
     let status = match command {
         Command::Serve(serve) => serve.run(&global),
         Command::Check(check) => check.run(&global),
+        Command::Fix(fix) => fix.run(&global),
         Command::Audit(audit) => audit.run(&global),
         Command::Snapshot(snapshot) => snapshot.run(&global),
         Command::Completions { shell } => completions(shell),

@@ -109,10 +109,10 @@ impl Engine {
         if !safeguards::is_judged(object) {
             return Outcome::default();
         }
-        let mut outcome = self.run(&self.rules, object, cluster, before);
+        let mut outcome = self.run(object, self.context(cluster, before));
         if let Some(old) = old {
             safeguards::limit_to_new_faults(&mut outcome.findings, object, old, cluster, || {
-                self.run(&self.rules, old, cluster, before).findings
+                self.run(old, self.context(cluster, before)).findings
             });
         }
         outcome
@@ -120,26 +120,24 @@ impl Engine {
 
     /// The findings that the mutating webhook would patch on CREATE.
     pub fn patches(&self, object: &Object, cluster: &Cluster) -> Outcome {
-        let mut outcome = self.run(&self.patching, object, cluster, cluster);
+        let mut outcome = self.run(object, Context { only_patches: true, ..self.context(cluster, cluster) });
         outcome.findings.retain(|judged| {
             judged.patch().is_some_and(|(patch, _)| !patch.is_toleration() || object.kind() == Kind::Pod)
         });
         outcome
     }
 
-    fn run(
-        &self,
-        rules: &[(&'static dyn Rule, Option<RuleAction>)],
-        object: &Object,
-        cluster: &Cluster,
-        before: &Cluster,
-    ) -> Outcome {
+    fn context<'a>(&'a self, cluster: &'a Cluster, before: &'a Cluster) -> Context<'a> {
+        Context::new(cluster, before, &self.config.settings)
+    }
+
+    fn run(&self, object: &Object, mut context: Context) -> Outcome {
+        let (rules, cluster) = (if context.only_patches { &self.patching } else { &self.rules }, context.cluster);
         let mut outcome = Outcome::default();
         if self.config.exempts(&object.meta().namespace) {
             return outcome;
         }
         let subject = Subject::new(object, cluster, &self.config.settings);
-        let mut context = Context::new(cluster, before, &self.config.settings);
         for &(rule, configured) in rules {
             if catch_unwind(AssertUnwindSafe(|| rule.check(&subject, &mut context))).is_err() {
                 outcome.crashed.push(rule.id());
@@ -176,12 +174,13 @@ impl Engine {
             finding.evidence.extend(rules::chain::consequences(workload, cluster));
         }
         let denies = configured.map_or(finding.denies, |action| action == RuleAction::Deny);
-        let unpatched =
-            if denies && !safeguards::is_spared(&finding, object, cluster) { Action::Deny } else { Action::Warn };
+        let is_spared = safeguards::is_spared(&finding, object, cluster);
+        let unpatched = if denies && !is_spared { Action::Deny } else { Action::Warn };
         let patch =
             finding.repair.as_ref().and_then(|repair| repair.patch).filter(|patch| self.config.settings.allows(*patch));
+        // A controller would undo a patch to what it owns, or make new copies without end. Its Pods are the exception.
         let is_patched =
-            configured != Some(RuleAction::Warn) && patch.is_some_and(|patch| safeguards::may_patch(patch, object));
+            configured != Some(RuleAction::Warn) && patch.is_some_and(|patch| patch.is_toleration() || !is_spared);
         Judged {
             rule,
             object: object.id(),

@@ -5,7 +5,6 @@ use jiff::SignedDuration;
 use super::{Action, Judged};
 use crate::cluster::Cluster;
 use crate::model::finding::Counterpart;
-use crate::model::repair::Patch;
 use crate::model::{Finding, Kind, Object};
 
 /// An object of the same release that is older than this may be about to change in the same upgrade.
@@ -33,11 +32,6 @@ pub fn is_spared(finding: &Finding, object: &Object, cluster: &Cluster) -> bool 
 
 fn shares_release(object: &Object, other: &Counterpart) -> bool {
     !other.releases.is_empty() && object.meta().releases().iter().any(|release| other.releases.contains(release))
-}
-
-/// A controller would undo a patch to what it owns, or make new copies without end. Its Pods are the exception.
-pub fn may_patch(patch: Patch, object: &Object) -> bool {
-    patch.is_toleration() || object.meta().owner().is_none()
 }
 
 /// Leaves an UPDATE denied only for a fault that it introduces and that is its own.

@@ -59,6 +59,8 @@ pub struct Context<'a> {
     /// The cluster without the files that are being checked. At admission it is `cluster`.
     pub before: &'a Cluster,
     pub settings: &'a Settings,
+    /// Set for the mutating webhook, which has no use for findings without a patch.
+    pub only_patches: bool,
     pub findings: Vec<Finding>,
     /// Why the rule could not do all of its work.
     pub skipped: Vec<String>,
@@ -66,7 +68,7 @@ pub struct Context<'a> {
 
 impl<'a> Context<'a> {
     pub fn new(cluster: &'a Cluster, before: &'a Cluster, settings: &'a Settings) -> Self {
-        Self { cluster, before, settings, findings: Vec::new(), skipped: Vec::new() }
+        Self { cluster, before, settings, only_patches: false, findings: Vec::new(), skipped: Vec::new() }
     }
 
     pub fn report(&mut self, finding: Finding) {

@@ -6,9 +6,8 @@ use std::time::Instant;
 use arc_swap::ArcSwap;
 
 use super::metrics::Metrics;
-use super::mutation::{self, PATCHED_ANNOTATION};
 use super::review::{Request, Response};
-use super::{confirm, wording};
+use super::{confirm, mutation, omitted, wording};
 use crate::cluster::Cluster;
 use crate::engine::{Action, Engine, Judged, Outcome};
 use crate::model::{Kind, Object};
@@ -48,7 +47,7 @@ impl Admission {
 
     /// Judges the final object.
     pub async fn validate(&self, request: &Request<'_>, arrived: Instant) -> Response {
-        let mut case = match self.open(request) {
+        let mut case = match self.open(request, false) {
             Ok(case) => case,
             Err(response) => return response,
         };
@@ -83,8 +82,13 @@ impl Admission {
 
     /// Supplies what was left out. Never denies.
     pub async fn mutate(&self, request: &Request<'_>, arrived: Instant) -> Response {
-        let case = match self.open(request) {
-            Ok(case) if self.mode == Mode::Enforce && case.old.is_none() => case,
+        let case = match self.open(request, true) {
+            Ok(case)
+                if self.mode == Mode::Enforce
+                    && case.old.as_ref().is_none_or(|old| mutation::recorded(old).next().is_some()) =>
+            {
+                case
+            }
             // The validating webhook speaks of any trouble, and once is enough.
             _ => return Response::default(),
         };
@@ -92,9 +96,11 @@ impl Admission {
             self.judge(&case, arrived, |cluster| case.engine.patches(&case.object, cluster)).await;
         outcome.findings.retain(|judged| judged.action == Action::Patch);
         outcome.ignored.clear();
-        if let Some(object) = request.object.filter(|_| !outcome.findings.is_empty()) {
-            let recorded = case.object.meta().annotation(PATCHED_ANNOTATION).unwrap_or_default();
-            response.patch = mutation::patch(object.get(), &outcome.findings, recorded);
+        if let (Some(old), Some(json)) = (&case.old, request.old_object) {
+            mutation::keep_restorations(&mut outcome.findings, old, json.get());
+        }
+        if let Some(json) = request.object.filter(|_| !outcome.findings.is_empty()) {
+            response.patch = mutation::patch(&case.object, json.get(), &outcome.findings);
             if response.patch.is_none() {
                 return self.trouble("patch", "a patch did not fit the object");
             }
@@ -110,7 +116,7 @@ impl Admission {
     }
 
     /// The error is the answer for a request that is not judged.
-    fn open(&self, request: &Request) -> Result<Case, Response> {
+    fn open(&self, request: &Request, is_mutating: bool) -> Result<Case, Response> {
         let is_update = request.operation == "UPDATE";
         let kind = Kind::in_group(&request.kind.group, &request.kind.kind).filter(|kind| kind.is_admitted());
         let is_write =
@@ -126,7 +132,7 @@ impl Admission {
             let object = Object::from_json(kind, json, if namespace.is_empty() { "default" } else { namespace });
             object.map_err(|error| self.trouble("unreadable", &format!("the object was not checked: {error}")))
         };
-        let object = read(json.get())?;
+        let mut object = read(json.get())?;
         let namespace = object.meta().namespace.as_str();
         if engine.config.exempts_at_admission(namespace) || self.own_namespace.as_deref() == Some(namespace) {
             return Err(Response { audit: vec![("exempt", "namespace".to_owned())], ..Response::default() });
@@ -135,6 +141,9 @@ impl Admission {
         }
         // An update without its old object cannot be shown to introduce anything.
         let old = is_update.then(|| read(request.old_object.unwrap_or(json).get())).transpose()?;
+        if is_mutating {
+            omitted::undo_defaults(&mut object, json.get(), old.as_ref());
+        }
         Ok(Case { object, old, engine, cluster })
     }
 

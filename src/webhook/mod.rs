@@ -4,6 +4,7 @@ pub mod admission;
 mod confirm;
 pub mod metrics;
 mod mutation;
+mod omitted;
 mod review;
 pub mod routes;
 pub mod server;

@@ -3,21 +3,44 @@
 use serde_json::Value;
 
 use crate::engine::{Judged, edits};
-use crate::model::FieldPath;
-use crate::model::repair::Edit;
+use crate::model::field::pointer;
+use crate::model::repair::{Edit, Patch};
+use crate::model::{FieldPath, Object};
 
 pub const PATCHED_ANNOTATION: &str = "foregate.dev/patched";
 
+/// The patches that an object's annotation says it was given.
+pub fn recorded(object: &Object) -> impl Iterator<Item = Patch> {
+    let names = object.meta().annotation(PATCHED_ANNOTATION).unwrap_or_default();
+    Patch::ALL.iter().copied().filter(move |patch| names.split(',').any(|name| name == patch.name()))
+}
+
+/// Keeps the patches that only put back what the old object had from us. A new one would roll a Deployment on
+/// `kubectl annotate`, or hit a Job's immutable template.
+pub fn keep_restorations(findings: &mut Vec<Judged>, old: &Object, old_json: &str) {
+    let stored: Value = serde_json::from_str(old_json).unwrap_or_default();
+    let was_there =
+        |edit: &Edit| matches!(edit, Edit::Set(field, value) if stored.pointer(&pointer(field.steps())) == Some(value));
+    findings.retain(|judged| {
+        judged
+            .patch()
+            .is_some_and(|(patch, repair)| recorded(old).any(|had| had == patch) && repair.edits.iter().all(was_there))
+    });
+}
+
 /// The repairs, and the annotation that records them. `None` if the object has an unexpected shape.
-pub fn patch(object: &str, findings: &[Judged], recorded: &str) -> Option<json_patch::Patch> {
-    let original: Value = serde_json::from_str(object).ok()?;
+pub fn patch(object: &Object, json: &str, findings: &[Judged]) -> Option<json_patch::Patch> {
+    let original: Value = serde_json::from_str(json).ok()?;
     let mut patched = original.clone();
     let repairs = || findings.iter().filter_map(Judged::patch);
     repairs().flat_map(|(_, repair)| &repair.edits).try_for_each(|edit| edits::apply(edit, &mut patched))?;
-    let names = repairs().map(|(patch, _)| patch.name()).chain(recorded.split(',').filter(|name| !name.is_empty()));
+    let names = repairs().map(|(patch, _)| patch).chain(recorded(object)).map(Patch::name);
     edits::apply(
         &Edit::Set(FieldPath::annotation(PATCHED_ANNOTATION), super::wording::rule_list(names).into()),
         &mut patched,
     )?;
     Some(json_patch::diff(&original, &patched))
 }
+
+#[cfg(test)]
+mod tests;

@@ -1,4 +1,4 @@
-use crate::model::repair::Repair;
+use crate::model::repair::{Edit, Repair};
 use crate::model::{FieldPath, Finding, Kind, Quantity, Verdict};
 use crate::rules::schedule::outlook::dormancy;
 use crate::rules::schedule::requests::unit_slip;
@@ -29,7 +29,7 @@ fn check(pods: &Pods, context: &mut Context) {
     {
         for (list, amounts) in [("limits", &resources.limits), ("requests", &resources.requests)] {
             for (resource, &amount) in amounts.iter() {
-                let field = || {
+                let field = |list| {
                     at.map_or_else(
                         || pods.workload.field("spec.resources"),
                         |at| pods.workload.container_field(at, "resources"),
@@ -39,19 +39,24 @@ fn check(pods: &Pods, context: &mut Context) {
                 };
                 let finding = match resource {
                     "memory" | "ephemeral-storage" if amount.is_positive() && amount < Quantity::from_mebibytes(1) => {
-                        // One finding is enough where the request only repeats the limit's slip.
-                        (list == "limits" || resources.limits.get(resource) != Some(&amount))
-                            .then(|| tiny(field(), resource, list, amount))
+                        // One finding and one repair serve where the request only repeats the limit's slip.
+                        let is_repeated = resources.limits.get(resource) == resources.requests.get(resource);
+                        let mut finding =
+                            (list == "limits" || !is_repeated).then(|| tiny(field(list), resource, list, amount));
+                        if let Some(repair) =
+                            finding.as_mut().and_then(|finding| finding.repair.as_mut()).filter(|_| is_repeated)
+                        {
+                            repeat_at(field("requests"), repair);
+                        }
+                        finding
                     }
                     "cpu" if amount >= IMPLAUSIBLE_CPU => {
-                        let is_request = list == "requests"
-                            || !resources.requests.has(resource)
-                            || resources.requests.amount(resource) >= IMPLAUSIBLE_CPU;
+                        let is_request = list == "requests" || !resources.requests.has(resource);
                         let is_for_scheduler = is_request && context.cluster.knows(Kind::Node);
                         unit_slip(resource, amount).filter(|_| !is_for_scheduler).map(|meant| {
                             cured(
                                 Finding::suspect(
-                                    field(),
+                                    field(list),
                                     format!(
                                         "has a cpu {} of {} whole cores",
                                         list.trim_end_matches('s'),
@@ -96,6 +101,12 @@ fn tiny(field: FieldPath, resource: &str, list: &str, amount: Quantity) -> Findi
         finding = finding.evidence("the suffix m means thousandths; mebibytes are Mi");
     }
     cured(finding, meant)
+}
+
+fn repeat_at(field: FieldPath, repair: &mut Repair) {
+    if let Some(Edit::Set(_, value)) = repair.edits.first() {
+        repair.edits.push(Edit::Set(field, value.clone()));
+    }
 }
 
 fn cured(finding: Finding, meant: String) -> Finding {

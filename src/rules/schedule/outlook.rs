@@ -40,7 +40,7 @@ impl Outlook {
             return Self { patch: None, stuck: Some(stuck), uses_fargate };
         };
         let mut patched = pod.clone();
-        patched.tolerations.extend(patch.tolerations());
+        patched.tolerations.extend_from_slice(&patch.tolerations);
         Self { stuck: place(&patched, cluster), patch: Some(patch), uses_fargate }
     }
 

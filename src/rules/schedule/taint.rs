@@ -19,17 +19,23 @@ The rule counts the tolerations that the API server and a RuntimeClass add. It o
 tolerations, or where a mutating webhook that is not listed as harmless sees the pod. Taints that mark a passing state, \
 such as `node.kubernetes.io/not-ready`, belong to `schedule/nodes-unavailable`.
 
-Add the toleration that the finding prints, if the pod belongs on those nodes. For taint keys listed under \
-`tolerableTaints`, the webhook adds it to pods that are pinned there.",
+Add the toleration that the finding prints, if the pod belongs on those nodes. The webhook adds it to pods that request \
+the extended resource for which the nodes are tainted and, for keys listed under `tolerableTaints`, to pods that are \
+pinned there.",
     on: &[On::Workload(check)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
+    // Every Pod of the cluster passes the mutating webhook, so those that it cannot help are let go at once.
+    if context.only_patches && !TolerationPatch::is_conceivable(pods.candidate(), context.settings) {
+        return;
+    }
     if let Some(patch) = &pods.outlook().patch {
         context.report(patched(patch, pods, context));
     }
     let Some(blocked) = blocked_by(&[Obstacle::Taint], pods, context) else { return };
     let taints = taints_of(blocked.miss);
+    let tolerations: Vec<Toleration> = taints.iter().map(Toleration::of).collect();
     let finding = blocked.finding(pods.workload.field("spec.tolerations"), &because(&taints), pods, context);
     let finding = finding
         .note("no toleration for the taint")
@@ -38,17 +44,19 @@ fn check(pods: &Pods, context: &mut Context) {
         Basis::all(Kind::MutatingWebhookConfiguration, ""),
         Basis::named(Kind::Namespace, "", pods.workload.namespace()),
     ];
-    context.report(finding.fix(format!("if the pod belongs on those nodes, {}", cure(&taints, pods))).rests_on(basis));
+    context.report(
+        finding.fix(format!("if the pod belongs on those nodes, {}", cure(&tolerations, pods))).rests_on(basis),
+    );
 }
 
 fn patched(patch: &TolerationPatch, pods: &Pods, context: &Context) -> Finding {
     let field = pods.workload.field("spec.tolerations");
-    let edits = patch.tolerations().map(|toleration| Edit::Append(field.clone(), toleration.to_json())).collect();
+    let edits = patch.tolerations.iter().map(|toleration| Edit::Append(field.clone(), toleration.to_json())).collect();
     Finding::fails(field, format!("will stay Pending: {}", because(&patch.taints)))
         .key("")
         .evidence(describe::line(&patch.miss, pods.candidate(), context.cluster))
-        .fix(cure(&patch.taints, pods))
-        .repair(Repair::patch(patch.patch, format!("added the toleration {}", list(patch.tolerations())), edits))
+        .fix(cure(&patch.tolerations, pods))
+        .repair(Repair::patch(patch.patch, format!("added the toleration {}", list(&patch.tolerations)), edits))
         .doubted(dormancy(pods))
 }
 
@@ -56,8 +64,8 @@ fn because(taints: &[Taint]) -> String {
     format!("it does not tolerate the taint {}", list(taints))
 }
 
-fn cure(taints: &[Taint], pods: &Pods) -> String {
-    format!("add to {}: {}", pods.workload.field("spec.tolerations"), list(taints.iter().map(Toleration::of)))
+fn cure(tolerations: &[Toleration], pods: &Pods) -> String {
+    format!("add to {}: {}", pods.workload.field("spec.tolerations"), list(tolerations))
 }
 
 /// Points out a toleration that was probably meant for the taint.
@@ -135,6 +143,25 @@ mod tests {
         assert_says(&action(&nodes(), PINNED), &["Fails Patch"]);
         let all_tainted = node("b", "kubernetes.io/os: linux", "taints: [{key: dedicated, effect: NoSchedule}]");
         assert_says(&action(&all_tainted, "nodeSelector: {kubernetes.io/os: linux}"), &["Fails Deny"]);
+    }
+
+    #[test]
+    fn a_gpu_request_earns_the_gpu_toleration_which_eks_gives_itself() {
+        let gpu = |labels| {
+            node("g", labels, "taints: [{key: nvidia.com/gpu, effect: NoSchedule}]")
+                .replace("cpu: 4", "nvidia.com/gpu: 1, cpu: 4")
+        };
+        let train = deployment("train", "resources: {limits: {nvidia.com/gpu: 1}}", "");
+        assert_says(
+            &caught(RULE.id, &gpu(""), &train),
+            &["Fails Patch", "{key: nvidia.com/gpu, operator: Exists, effect: NoSchedule}"],
+        );
+        assert_quiet(RULE.id, &gpu("eks.amazonaws.com/nodegroup: gpu"), &train);
+        assert_says(&caught(RULE.id, &gpu(""), &deployment("api", "", "")), &["Fails Deny"]);
+        assert_says(
+            &describe(&judge_with("patches: {extended-resource-toleration: off}", &cluster(&gpu("")), &train)[0]),
+            &["Fails Deny"],
+        );
     }
 
     #[test]

@@ -1,8 +1,9 @@
 //! Decides when the webhook may give a pod a toleration. A taint is somebody's fence, so it seldom may.
 
 use crate::model::Kind;
-use crate::model::node::Taint;
+use crate::model::node::{Taint, is_protected_taint};
 use crate::model::pod::Toleration;
+use crate::model::quantity::is_extended;
 use crate::model::repair::Patch;
 use crate::rules::Settings;
 use crate::scheduler::candidate::Candidate;
@@ -12,33 +13,46 @@ use crate::scheduler::reason::Obstacle;
 pub struct TolerationPatch {
     pub patch: Patch,
     pub taints: Vec<Taint>,
+    pub tolerations: Vec<Toleration>,
     /// The nodes that the tolerations open.
     pub miss: Miss,
 }
 
 impl TolerationPatch {
-    pub fn find(pod: &Candidate, stuck: &Stuck, settings: &Settings) -> Option<Self> {
+    /// Whether a pod is of a sort that could be given a toleration, which is known without looking at any node.
+    pub fn is_conceivable(pod: &Candidate, settings: &Settings) -> bool {
+        let selects = !pod.node_selector.is_empty() || pod.spec.affinity.node_affinity.required.is_some();
         // A DaemonSet's controller reads the template, so a toleration on its pods would come too late.
-        if pod.workload.kind == Kind::DaemonSet || !stuck.is_permanent() {
-            return None;
-        }
-        let nearest = stuck.nearest().filter(|miss| !miss.has(Obstacle::Selector))?;
-        let taints = taints_of(nearest);
-        let mut selected = stuck.misses.iter().filter(|miss| !miss.has(Obstacle::Selector));
-        let is_listed = |taint: &Taint| settings.tolerable_taints.contains(&taint.key);
-        let is_sure = !taints.is_empty()
-            && taints.iter().all(is_listed)
-            && is_pinned(pod, stuck)
-            && selected.all(|miss| taints_of(miss) == taints);
-        (is_sure && settings.allows(Patch::PinnedToleration)).then(|| Self {
-            patch: Patch::PinnedToleration,
-            taints,
-            miss: nearest.clone(),
-        })
+        pod.workload.kind != Kind::DaemonSet
+            && (pod.shape.requests.keys().any(is_extended) || (selects && !settings.tolerable_taints.is_empty()))
     }
 
-    pub fn tolerations(&self) -> impl Iterator<Item = Toleration> {
-        self.taints.iter().map(Toleration::of)
+    pub fn find(pod: &Candidate, stuck: &Stuck, settings: &Settings) -> Option<Self> {
+        let is_wanted = |miss: &&Miss| !miss.has(Obstacle::Selector) && !miss.has(Obstacle::MissingResource);
+        let nearest = stuck
+            .nearest()
+            .filter(is_wanted)
+            .filter(|_| stuck.is_permanent() && Self::is_conceivable(pod, settings))?;
+        let taints = taints_of(nearest);
+        let remedy = |taint: &Taint| {
+            let remedy = if is_extended(&taint.key) && pod.shape.requests.has(&taint.key) {
+                (Patch::ExtendedResourceToleration, Toleration::of(&Taint::new(&taint.key, "", &taint.effect)))
+            } else if settings.tolerable_taints.contains(&taint.key) && is_pinned(pod, stuck) {
+                (Patch::PinnedToleration, Toleration::of(taint))
+            } else {
+                return None;
+            };
+            (settings.allows(remedy.0) && !is_protected_taint(&taint.key)).then_some(remedy)
+        };
+        let (patches, tolerations): (Vec<Patch>, Vec<Toleration>) = taints.iter().map(remedy).collect::<Option<_>>()?;
+        let patch = patches.into_iter().max()?;
+        // Between two fences that a selector leads to, there is no telling which was meant.
+        let is_opened = |miss: &Miss| {
+            taints_of(miss).iter().all(|taint| tolerations.iter().any(|toleration| toleration.tolerates(taint)))
+        };
+        let is_sure =
+            patch == Patch::ExtendedResourceToleration || stuck.misses.iter().filter(is_wanted).all(is_opened);
+        is_sure.then(|| Self { patch, taints, tolerations, miss: nearest.clone() })
     }
 }
 

@@ -1,6 +1,6 @@
 use super::backends::{Backends, from_service, from_workload};
 use crate::model::port::IntOrString;
-use crate::model::repair::Repair;
+use crate::model::repair::{Patch, Repair};
 use crate::model::text::list;
 use crate::model::{FieldPath, Finding};
 use crate::rules::{Checks, Context, On, chain};
@@ -17,7 +17,8 @@ contradicts itself: every selected workload declares ports, no sidecar is inject
 one that is declared, probed or named on the command line. One dead port beside a working one warns. Pods that declare \
 no port, and headless Services, whose clients dial the pods directly, get no finding.
 
-Point `targetPort` at the port that the program listens on, or declare the port that it really uses.",
+Point `targetPort` at the port that the program listens on, or declare the port that it really uses. The webhook \
+supplies a `targetPort` that was left out, if the Service has one port and the pods declare one.",
     on: &[
         On::Service(|service, context| from_service(service, context, check)),
         On::Workload(|pods, context| from_workload(pods, context, check)),
@@ -69,9 +70,14 @@ fn check(backends: &Backends, context: &mut Context) {
                     port.port
                 );
                 let only = numbers.first().filter(|_| numbers.len() == 1 && other_protocol.is_none());
-                Finding::suspect(field.clone(), outcome)
-                    .note(format!("nothing declares {target}"))
-                    .repair(only.map(|only| Repair::suggest(field, *only)))
+                // With a second port on either side, or a sidecar, the one declared port may not be the one that was meant.
+                let is_beyond_doubt = port.target_port.is_none()
+                    && service.spec.ports.len() == 1
+                    && declared().all(|each| each.protocol == port.protocol)
+                    && backends.doubt(context.cluster).is_none();
+                let patch = is_beyond_doubt.then_some(Patch::TargetPort);
+                let repair = only.map(|only| Repair { patch, ..Repair::suggest(field.clone(), *only) });
+                Finding::suspect(field, outcome).note(format!("nothing declares {target}")).repair(repair)
             }
         };
         let is_dead = !backends.has_working_port();
@@ -112,6 +118,20 @@ mod tests {
         ");
         assert_says(&caught(RULE.id, &with_ports("{port: 80, targetPort: 3000}"), &api), &["Suspect Deny: Deployment"]);
         assert_quiet(RULE.id, &api, &with_ports("{port: 80, targetPort: 8080}"));
+    }
+
+    #[test]
+    fn an_omitted_target_is_patched_only_if_there_is_one_answer() {
+        let omitted = with_ports("{port: 80}");
+        assert_says(&caught(RULE.id, &deployment("api", DECLARES, ""), &omitted), &["Suspect Patch"]);
+        assert_says(
+            &caught(RULE.id, &deployment("api", "ports: [{containerPort: 8080}, {containerPort: 9090}]", ""), &omitted),
+            &["Suspect Deny"],
+        );
+        assert_says(
+            &caught(RULE.id, &deployment("api", DECLARES, ""), &with_ports("{port: 80, targetPort: 80}")),
+            &["Suspect Deny"],
+        );
     }
 
     #[test]

@@ -9,6 +9,7 @@ use std::sync::Arc;
 use serde_json::Value;
 
 pub use self::build::parse;
+pub use self::scalar::plain;
 
 #[derive(Debug)]
 pub struct SyntaxError {

@@ -1,0 +1,186 @@
+//! Works out the smallest change to a text that makes one edit.
+
+use std::ops::Range;
+
+use serde_json::{Value, json};
+
+use super::render::Style;
+use crate::model::field::Step;
+use crate::model::repair::Edit;
+use crate::sources::manifests::yaml::{Data, Node, Pair};
+
+/// The bytes to replace, and what to put there.
+pub type Splice = (Range<usize>, String);
+
+struct Planner<'a> {
+    text: &'a str,
+    style: Style,
+}
+
+pub fn plan(text: &str, root: &Node, edit: &Edit) -> Option<Splice> {
+    let (Edit::Set(field, value) | Edit::Append(field, value)) = edit;
+    let is_append = matches!(edit, Edit::Append(..));
+    let planner = Planner::new(text, root);
+    let (mut node, mut owner, mut in_flow, mut rest) = (root, None, false, field.steps());
+    while let Some((step, after)) = rest.split_first() {
+        in_flow |= planner.is_flow(node);
+        (node, owner) = match (step, &node.data) {
+            (Step::Index(index), Data::List(items)) => (items.get(*index)?, None),
+            (Step::Key(key), Data::Map(pairs)) => match pairs.iter().rfind(|pair| pair.key == *key) {
+                Some(pair) => (&pair.value, Some(pair)),
+                None => return planner.add_entry(node, pairs, key, &nested(after, value, is_append)?),
+            },
+            _ => break,
+        };
+        rest = after;
+    }
+    match &node.data {
+        Data::List(items) if is_append && rest.is_empty() => planner.add_item(node, items, value),
+        Data::Scalar(Value::Null) => planner.fill(node, owner?, in_flow, &nested(rest, value, is_append)?),
+        Data::Scalar(_) if !is_append && rest.is_empty() => planner.replace(node, value),
+        _ => None,
+    }
+}
+
+/// A value with the maps, and for an append the list, that are missing above it.
+fn nested(steps: &[Step], value: &Value, is_append: bool) -> Option<Value> {
+    let innermost = if is_append { json!([value]) } else { value.clone() };
+    steps
+        .iter()
+        .try_rfold(innermost, |inner, step| if let Step::Key(key) = step { Some(json!({key: inner})) } else { None })
+}
+
+impl<'a> Planner<'a> {
+    fn new(text: &'a str, root: &Node) -> Self {
+        let from_root = text.get(root.span.start..).unwrap_or_default();
+        let is_json = from_root.strip_prefix('{').is_some_and(|inside| inside.trim_start().starts_with('"'));
+        let line_end =
+            if from_root.split('\n').next().is_some_and(|line| line.ends_with('\r')) { "\r\n" } else { "\n" };
+        let mut planner = Self { text, style: Style { is_json, line_end, map_indent: 2, list_indent: 2 } };
+        planner.style.map_indent = planner.first_indent(root, false).unwrap_or(2);
+        planner.style.list_indent = planner.first_indent(root, true).unwrap_or(planner.style.map_indent);
+        planner
+    }
+
+    /// How far the document's first block list, or block map, stands from its key.
+    fn first_indent(&self, node: &Node, of_list: bool) -> Option<usize> {
+        let Data::Map(pairs) = &node.data else {
+            return node.items().iter().find_map(|item| self.first_indent(item, of_list));
+        };
+        pairs.iter().filter(|pair| !self.is_flow(&pair.value)).find_map(|pair| {
+            let inner = match &pair.value.data {
+                Data::Map(inner) if !of_list => inner.first().map(|first| self.column(first.key_span.start)),
+                Data::List(items) if of_list => self.dash_column(items),
+                _ => None,
+            };
+            inner
+                .and_then(|inner| inner.checked_sub(self.column(pair.key_span.start)))
+                .or_else(|| self.first_indent(&pair.value, of_list))
+        })
+    }
+
+    fn is_flow(&self, node: &Node) -> bool {
+        let written = self.text.get(node.span.start..).unwrap_or_default();
+        match &node.data {
+            Data::Map(_) => written.starts_with('{'),
+            Data::List(_) => written.starts_with('['),
+            _ => false,
+        }
+    }
+
+    /// What stands before an offset on its line.
+    fn line_before(&self, offset: usize) -> &'a str {
+        self.text.get(..offset).and_then(|before| before.rsplit('\n').next()).unwrap_or_default()
+    }
+
+    fn column(&self, offset: usize) -> usize {
+        self.line_before(offset).len()
+    }
+
+    fn dash_column(&self, items: &[Node]) -> Option<usize> {
+        self.line_before(items.first()?.span.start + 1).find("- ")
+    }
+
+    /// Where a node's last character is. The parser's own ends run on over blank lines and comments.
+    fn end(&self, node: &Node) -> Option<usize> {
+        match &node.data {
+            Data::Map(pairs) if !self.is_flow(node) => self.pair_end(pairs.last()?),
+            Data::List(items) if !self.is_flow(node) => self.end(items.last()?),
+            _ => Some(node.span.start + self.text.get(node.span.clone())?.trim_end().len()),
+        }
+    }
+
+    fn pair_end(&self, pair: &Pair) -> Option<usize> {
+        if self.is_unwritten(&pair.value) { self.after_colon(pair) } else { self.end(&pair.value) }
+    }
+
+    /// Whether a value is null because nothing follows its key.
+    fn is_unwritten(&self, node: &Node) -> bool {
+        let is_spelt = self
+            .text
+            .get(node.span.clone())
+            .is_some_and(|written| written == "~" || written.eq_ignore_ascii_case("null"));
+        matches!(node.data, Data::Scalar(Value::Null)) && !is_spelt
+    }
+
+    fn after_colon(&self, pair: &Pair) -> Option<usize> {
+        Some(pair.key_span.end + self.text.get(pair.key_span.end..)?.find(':')? + 1)
+    }
+
+    /// Inserts at the end of the line that holds `offset`, after any comment.
+    fn after_line(&self, offset: usize, addition: String) -> Option<Splice> {
+        let at = self.text.get(offset..)?.find(['\r', '\n']).map_or(self.text.len(), |length| offset + length);
+        Some((at..at, addition))
+    }
+
+    /// Adds to a flow collection, given where its last element starts and ends.
+    fn add_in_flow(&self, collection: &Node, last: Option<(usize, usize)>, addition: String) -> Splice {
+        let Some((start, end)) = last else { return (collection.span.start + 1..collection.span.start + 1, addition) };
+        let before = self.line_before(start);
+        let gap = if before.trim().is_empty() { format!("{}{before}", self.style.line_end) } else { " ".to_owned() };
+        (end..end, format!(",{gap}{addition}"))
+    }
+
+    fn add_entry(&self, map: &Node, pairs: &[Pair], key: &str, value: &Value) -> Option<Splice> {
+        if self.is_flow(map) {
+            let last = pairs.last().and_then(|pair| Some((pair.key_span.start, self.pair_end(pair)?)));
+            return Some(self.add_in_flow(map, last, self.style.flow_entry(key, value)));
+        }
+        let indent = self.column(pairs.first()?.key_span.start);
+        self.after_line(self.end(map)?, self.style.new_line(indent) + &self.style.block_entry(key, value, indent))
+    }
+
+    fn add_item(&self, list: &Node, items: &[Node], item: &Value) -> Option<Splice> {
+        if self.is_flow(list) {
+            let last = items.last().and_then(|last| Some((last.span.start, self.end(last)?)));
+            return Some(self.add_in_flow(list, last, self.style.flow(item)));
+        }
+        let indent = self.dash_column(items)?;
+        self.after_line(self.end(list)?, self.style.new_line(indent) + &self.style.block_item(item, indent))
+    }
+
+    /// Gives a value to a key that has null.
+    fn fill(&self, null: &Node, pair: &Pair, in_flow: bool, value: &Value) -> Option<Splice> {
+        let written = self.after_colon(pair)?..self.pair_end(pair)?;
+        let new = if in_flow {
+            format!(" {}", self.style.flow(value))
+        } else {
+            self.style.block(value, self.column(pair.key_span.start))
+        };
+        if new.starts_with(' ') || !self.is_unwritten(null) {
+            Some((written, new))
+        } else {
+            self.after_line(written.end, new)
+        }
+    }
+
+    fn replace(&self, scalar: &Node, value: &Value) -> Option<Splice> {
+        let written = scalar.span.start..self.end(scalar)?;
+        let new = match (self.text.get(written.clone())?.chars().next(), value) {
+            (Some('\''), Value::String(text)) => format!("'{}'", text.replace('\'', "''")),
+            (Some('"'), Value::String(_)) => value.to_string(),
+            _ => self.style.flow(value),
+        };
+        Some((written, new))
+    }
+}
