@@ -49,6 +49,7 @@ impl Engine {
     /// Adds one object's outcome to a batch.
     pub fn collect(&self, outcome: Outcome, cluster: &Cluster, batch: &mut Batch) {
         batch.skipped.extend(outcome.skipped);
+        batch.skipped.extend(outcome.over_limit.map(|why| ("*", format!("an object was not checked: {why}"))));
         batch.skipped.extend(
             outcome.crashed.into_iter().map(|rule| (rule, "the rule crashed, which is a bug in Foregate".to_owned())),
         );

@@ -4,9 +4,12 @@ mod audit;
 pub mod batch;
 pub mod config;
 pub mod edits;
+mod limits;
 mod safeguards;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
+
+use std::time::{Duration, Instant};
 
 use serde::Serialize;
 
@@ -72,10 +75,13 @@ pub struct Outcome {
     pub ignored: Vec<&'static str>,
     /// Rules that panicked.
     pub crashed: Vec<&'static str>,
+    /// The limit that kept the object from being judged.
+    pub over_limit: Option<String>,
 }
 
 pub struct Engine {
     pub config: Config,
+    time_limit: Duration,
     rules: Vec<(&'static dyn Rule, Option<RuleAction>)>,
     /// Those of `rules` that can patch.
     patching: Vec<(&'static dyn Rule, Option<RuleAction>)>,
@@ -96,7 +102,7 @@ impl Engine {
             .copied()
             .filter(|(rule, _)| Patch::ALL.iter().any(|patch| patch.rules().contains(&rule.id())))
             .collect();
-        Self { config, rules, patching }
+        Self { config, time_limit: limits::TIME_FOR_AN_OBJECT, rules, patching }
     }
 
     /// Judges an object that is created, or that replaces `old`.
@@ -137,8 +143,19 @@ impl Engine {
         if self.config.exempts(&object.meta().namespace) {
             return outcome;
         }
+        if let Some(why) = limits::exceeded_by(object) {
+            return Outcome { over_limit: Some(why), ..outcome };
+        }
+        let started = Instant::now();
         let subject = Subject::new(object, cluster, &self.config.settings);
-        for &(rule, configured) in rules {
+        for (position, &(rule, configured)) in rules.iter().enumerate() {
+            // Reading the clock costs more than most rules do.
+            if position % 8 == 7 && started.elapsed() > self.time_limit {
+                return Outcome {
+                    over_limit: Some(format!("it took over the limit of {:?}", self.time_limit)),
+                    ..Outcome::default()
+                };
+            }
             if catch_unwind(AssertUnwindSafe(|| rule.check(&subject, &mut context))).is_err() {
                 outcome.crashed.push(rule.id());
                 context.findings.clear();
@@ -148,7 +165,10 @@ impl Engine {
                 outcome.ignored.push(rule.id());
                 context.findings.clear();
             }
-            for finding in context.findings.drain(..) {
+            if context.findings.is_empty() {
+                continue;
+            }
+            for finding in context.findings.drain(..).take(limits::FINDINGS_OF_A_RULE) {
                 let judged = self.decide(rule.id(), configured, finding, object, cluster);
                 if !outcome
                     .findings

@@ -107,3 +107,26 @@ fn a_fault_between_two_objects_is_reported_once_on_the_one_at_hand() {
     assert_eq!(reported(&front, &pods), [Kind::Deployment]);
     assert_eq!(reported(&pods, &front), [Kind::Service]);
 }
+
+#[test]
+fn past_a_limit_nothing_is_denied_and_the_limit_is_named() {
+    let cluster = cluster(&node("a", "", ""));
+    let late = Engine { time_limit: Duration::ZERO, ..Engine::new(Config::default()) }.judge(
+        &parse(&huge(150))[0],
+        None,
+        &cluster,
+    );
+    assert!(late.findings.is_empty() && late.over_limit.unwrap().contains("took over the limit"));
+
+    let crowded = huge(150).replace("containers: [", &format!("containers: [{}", "{name: c}, ".repeat(500)));
+    let outcome = Engine::new(Config::default()).judge(&parse(&crowded)[0], None, &cluster);
+    assert!(outcome.findings.is_empty() && outcome.over_limit.unwrap().contains("limit of 500 containers"));
+
+    let swarm = Engine::new(Config::default()).judge(
+        &parse(&huge(0).replace("replicas: 1", "replicas: 2147483647"))[0],
+        None,
+        &cluster,
+    );
+    assert_says(&describe(&swarm.findings[0]), &["only 110 of its 2147483647 pods"]);
+    assert!(swarm.skipped.iter().any(|(_, why)| why.contains("first 1000 replicas")));
+}

@@ -87,7 +87,7 @@ mod tests {
     #[test]
     fn a_value_keeps_its_quotes_and_comment() {
         assert_eq!(set("a: '512m'  # why\n", "a", "512Mi"), "a: '512Mi'  # why\n");
-        assert_eq!(set("a: \"x\"\nb: x\n", "a", "y"), "a: \"y\"\nb: x\n");
+        assert_eq!(set("a: \"x\"\nb: x\n", "a", "z"), "a: \"z\"\nb: x\n");
         assert_eq!(set("a: x\n", "a", "true"), "a: \"true\"\n");
         assert_eq!(set("a: 'http'\n", "a", 80), "a: 80\n");
     }

@@ -32,6 +32,9 @@ pub struct Admission {
     pub metrics: Metrics,
 }
 
+/// An empty map takes three bytes to send and hundreds to hold, so their number is limited before they are parsed.
+const MAP_LIMIT: usize = 50_000;
+
 /// A request that is to be judged.
 struct Case {
     object: Object,
@@ -82,6 +85,11 @@ impl Admission {
 
     /// Supplies what was left out. Never denies.
     pub async fn mutate(&self, request: &Request<'_>, arrived: Instant) -> Response {
+        if let (Some(old), Some(new), "Pod", Mode::Enforce) =
+            (request.old_object, request.object, request.kind.kind.as_ref(), self.mode)
+        {
+            return Response { patch: mutation::restore_tolerations(old.get(), new.get()), ..Response::default() };
+        }
         let case = match self.open(request, true) {
             Ok(case)
                 if self.mode == Mode::Enforce
@@ -129,6 +137,12 @@ impl Admission {
         };
         let (engine, cluster, namespace) = (self.engine.load_full(), self.cluster.current(), request.namespace());
         let read = |json: &str| {
+            if json.len() > 2 * MAP_LIMIT && json.bytes().filter(|byte| *byte == b'{').count() > MAP_LIMIT {
+                return Err(self.trouble(
+                    "limit",
+                    &format!("the object was not checked: it has over the limit of {MAP_LIMIT} maps"),
+                ));
+            }
             let object = Object::from_json(kind, json, if namespace.is_empty() { "default" } else { namespace });
             object.map_err(|error| self.trouble("unreadable", &format!("the object was not checked: {error}")))
         };
@@ -156,6 +170,9 @@ impl Admission {
             }
             None => Response::default(),
         };
+        if let Some(why) = &outcome.over_limit {
+            response.warnings.extend(self.trouble("limit", &format!("the object was not checked: {why}")).warnings);
+        }
         for rule in &outcome.crashed {
             response.warnings.extend(self.trouble("panic", &format!("rule {rule} crashed and was left out")).warnings);
         }

@@ -28,6 +28,26 @@ pub fn keep_restorations(findings: &mut Vec<Judged>, old: &Object, old_json: &st
     });
 }
 
+/// Puts back the tolerations that an update drops from a Pod that we patched. Kubernetes would refuse the update
+/// without them, and a manifest that lists tolerations of its own drops ours each time it is applied.
+pub fn restore_tolerations(old_json: &str, json: &str) -> Option<json_patch::Patch> {
+    // Most updates of Pods are not of this kind, and need no parsing.
+    let stored: Value = old_json.contains(PATCHED_ANNOTATION).then(|| serde_json::from_str(old_json).ok())??;
+    let record = stored["metadata"]["annotations"].get(PATCHED_ANNOTATION)?;
+    let original: Value = serde_json::from_str(json).ok()?;
+    let mut patched = original.clone();
+    let is_kept = |old: &Value| {
+        original["spec"]["tolerations"]
+            .as_array()
+            .is_some_and(|kept| kept.iter().any(|new| new["key"] == old["key"] && new["effect"] == old["effect"]))
+    };
+    for dropped in stored["spec"]["tolerations"].as_array()?.iter().filter(|old| !is_kept(old)) {
+        edits::apply(&Edit::Append(FieldPath::of("spec.tolerations"), dropped.clone()), &mut patched)?;
+        edits::apply(&Edit::Set(FieldPath::annotation(PATCHED_ANNOTATION), record.clone()), &mut patched)?;
+    }
+    Some(json_patch::diff(&original, &patched)).filter(|patch| !patch.is_empty())
+}
+
 /// The repairs, and the annotation that records them. `None` if the object has an unexpected shape.
 pub fn patch(object: &Object, json: &str, findings: &[Judged]) -> Option<json_patch::Patch> {
     let original: Value = serde_json::from_str(json).ok()?;

@@ -138,14 +138,20 @@ fn a_gpu_pod_gets_its_toleration_and_keeps_it() {
     plane.apply(&(two_pools() + &stream([&fenced]))).ok();
     let _webhook = Webhook::install(&plane, "", &[]);
     let wants = json!({"resources": {"limits": {"nvidia.com/gpu": "1"}}});
-    let manifests = stream(&[pod("bare", wants.clone(), json!({})), deployment("train", wants, json!({}))]);
+    let manifests = stream(&[
+        pod("bare", wants.clone(), json!({"tolerations": [{"key": "own", "operator": "Exists"}]})),
+        deployment("train", wants, json!({})),
+    ]);
     plane
         .apply(&manifests)
         .warned(&["added the toleration {key: nvidia.com/gpu, operator: Exists", "Foregate adds to its pods"]);
     for app in ["bare", "train"] {
         eventually("the pod is bound", || plane.pods_of(app).into_iter().find(|pod| pod["spec"]["nodeName"] == "gpu"));
     }
-    assert_eq!(plane.apply(&manifests).ok().stdout, "pod/bare unchanged\ndeployment.apps/train unchanged\n");
+    let spec = || plane.pods_of("bare")[0]["spec"].clone();
+    let bound = spec();
+    plane.apply(&manifests).ok();
+    assert_eq!(spec(), bound);
     assert_eq!(plane.run("kubectl", "diff -f -", &manifests).ok().stdout, "");
     let unlisted = deployment("job", json!({}), json!({"nodeSelector": {"pool": "batch"}}));
     plane

@@ -2,6 +2,7 @@ use super::describe::{amount, request};
 use super::outlook::blocked_by;
 use super::requests::origin;
 use crate::rules::{Checks, Context, On, Pods};
+use crate::scheduler::placement::REPLICA_LIMIT;
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {
@@ -18,6 +19,9 @@ Request less, run fewer replicas, or add nodes.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
+    if pods.workload.replicas() > REPLICA_LIMIT {
+        context.skipped.push(format!("only the first {REPLICA_LIMIT} replicas of a workload are placed"));
+    }
     let Some(blocked) = blocked_by(&[Obstacle::Full], pods, context) else { return };
     let Some((resource, wanted)) = request(blocked.reason, pods.candidate()) else { return };
     if resource == "pods" {

@@ -20,6 +20,7 @@ pub fn parse(text: &str, range: Range<usize>) -> Result<Option<Node>, SyntaxErro
     let document = text.get(range.clone()).unwrap_or_default();
     let byte_of_char = (!document.is_ascii()).then(|| document.char_indices().map(|(at, _)| at).collect());
     let mut builder = Builder {
+        text,
         parser: Parser::new_from_str(document),
         range,
         byte_of_char,
@@ -45,6 +46,24 @@ fn error(offset: usize, message: impl Into<String>) -> SyntaxError {
     SyntaxError { offset, message: message.into() }
 }
 
+/// The parser's span of a quoted scalar runs on over a comment that follows it.
+fn quoted_length(written: &str, style: ScalarStyle) -> Option<usize> {
+    let quote = match style {
+        ScalarStyle::SingleQuoted => b'\'',
+        ScalarStyle::DoubleQuoted => b'"',
+        _ => return None,
+    };
+    let mut bytes = written.bytes().enumerate().skip(1).peekable();
+    while let Some((at, byte)) = bytes.next() {
+        if byte == b'\\' && quote == b'"' {
+            bytes.next();
+        } else if byte == quote && (quote == b'"' || bytes.next_if(|(_, next)| *next == quote).is_none()) {
+            return Some(at + 1);
+        }
+    }
+    None
+}
+
 struct Anchor {
     node: Arc<Node>,
     size: usize,
@@ -52,6 +71,7 @@ struct Anchor {
 }
 
 struct Builder<'a> {
+    text: &'a str,
     parser: Parser<'a, StrInput<'a>>,
     range: Range<usize>,
     /// The parser counts characters; `None` where those are bytes.
@@ -85,6 +105,9 @@ impl<'a> Builder<'a> {
         let (data, anchor) = match event {
             Event::Scalar(text, style, anchor, tag) => {
                 self.size += text.len();
+                if let Some(length) = self.text.get(span.clone()).and_then(|written| quoted_length(written, style)) {
+                    span.end = span.start + length;
+                }
                 let is_typed = match tag {
                     Some(tag) => matches!(tag.suffix.as_str(), "int" | "float" | "bool" | "null"),
                     None => style == ScalarStyle::Plain,
