@@ -16,6 +16,8 @@ mod engine;
 mod model;
 mod report;
 mod rewrite;
+#[cfg(test)]
+mod robustness;
 mod rules;
 mod scheduler;
 mod sources;

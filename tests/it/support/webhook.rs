@@ -10,7 +10,7 @@ pub struct Webhook {
     pub daemon: Daemon,
     pub url: String,
     admin_url: String,
-    identity: Identity,
+    pub identity: Identity,
     client: ureq::Agent,
     _folder: tempfile::TempDir,
 }

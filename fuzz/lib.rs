@@ -1,0 +1,24 @@
+//! What the fuzz targets run.
+#![allow(dead_code, unused_imports)]
+
+#[path = "../src/cluster/mod.rs"]
+mod cluster;
+#[path = "../src/engine/mod.rs"]
+mod engine;
+#[path = "../src/model/mod.rs"]
+mod model;
+#[path = "../src/rewrite/mod.rs"]
+mod rewrite;
+#[path = "../src/rules/mod.rs"]
+mod rules;
+#[path = "../src/scheduler/mod.rs"]
+mod scheduler;
+#[path = "../src/sources"]
+mod sources {
+    pub mod files;
+    pub mod manifests;
+    pub mod snapshot;
+}
+
+#[path = "../src/robustness/exercise.rs"]
+pub mod exercise;

@@ -1,0 +1,116 @@
+//! Seeded property tests: no input makes a parser or a rule panic or overflow.
+
+mod exercise;
+
+use proptest::prelude::*;
+use proptest::sample::{Index, select};
+use serde_json::{Value, json};
+
+use crate::sources::manifests::yaml;
+
+/// One or more objects of most kinds, which refer to each other.
+const EVERYTHING: &str = include_str!("everything.yaml");
+
+fn documents() -> Vec<Value> {
+    yaml::documents(EVERYTHING)
+        .filter_map(|range| yaml::parse(EVERYTHING, range).unwrap())
+        .map(|node| node.to_json())
+        .collect()
+}
+
+fn pointers(value: &Value, at: String, found: &mut Vec<String>) {
+    match value {
+        Value::Object(fields) => {
+            fields.iter().for_each(|(key, field)| pointers(field, format!("{at}/{}", key.replace('/', "~1")), found))
+        }
+        Value::Array(items) => {
+            items.iter().enumerate().for_each(|(index, item)| pointers(item, format!("{at}/{index}"), found))
+        }
+        _ => {}
+    }
+    if !at.ends_with("/kind") && !at.ends_with("/apiVersion") && at.matches('/').count() > 1 {
+        found.push(at);
+    }
+}
+
+/// Another value of the same type, so that the object stays well formed.
+fn distort(value: &mut Value, number: i64, word: &str) {
+    match value {
+        Value::Number(_) => *value = number.into(),
+        Value::Bool(flag) => *flag = !*flag,
+        Value::String(text) if text.parse::<crate::model::Quantity>().is_ok() => {
+            *text = format!("{number}{}", ["", "m", "Ei", "e-9"][word.len() % 4])
+        }
+        Value::String(text) => word.clone_into(text),
+        Value::Array(items) if number > 0 => items.extend(items.clone()),
+        _ => *value = Value::Null,
+    }
+}
+
+fn words() -> impl Strategy<Value = String> {
+    let awkward = [
+        "",
+        "*",
+        "é",
+        "/é*",
+        "0%",
+        "-1",
+        "9223372036854775807%",
+        "[{}]",
+        "[{\"HTTP\": 99999999999}]",
+        "{\"type\": \"forward\"}",
+        "=,=",
+        "\\",
+        "use-annotation",
+        "Gt",
+        "None",
+        "ip",
+        "v1.4294967295",
+    ];
+    prop_oneof![select(awkward.to_vec()).prop_map(str::to_owned), "\\PC{0,6}"]
+}
+
+#[test]
+fn the_fixture_is_read_whole() {
+    assert_eq!(crate::rules::testing::parse(EVERYTHING).len(), documents().len());
+}
+
+#[test]
+fn what_the_fuzzer_found_stays_fixed() {
+    let found: Vec<String> = serde_json::from_str(include_str!("found.json")).unwrap();
+    for text in &found {
+        exercise::manifests(text);
+        exercise::values(text);
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: proptest::test_runner::RngSeed::Fixed(1), failure_persistence: None, max_shrink_iters: 64, ..Default::default() })]
+
+    #[test]
+    fn rules_survive_any_well_formed_objects(changes in prop::collection::vec((any::<Index>(), select(vec![0, -1, 1, 65536, i32::MAX.into(), i32::MIN.into()]), words()), 1..40)) {
+        let (mut all, mut places) = (json!(documents()), Vec::new());
+        pointers(&all, String::new(), &mut places);
+        for (place, number, word) in changes {
+            if let Some(value) = all.pointer_mut(place.get(&places)) {
+                distort(value, number, &word);
+            }
+        }
+        exercise::manifests(&json!({"apiVersion": "v1", "kind": "List", "items": all}).to_string());
+    }
+
+    #[test]
+    fn the_reader_survives_damaged_text(cuts in prop::collection::vec((any::<Index>(), 0..12_usize, "[-:#&*!|>'\"{}\\[\\], \n\r\té]{0,3}"), 1..12)) {
+        let mut text = EVERYTHING.to_owned();
+        for (place, length, insertion) in cuts {
+            let start = text.floor_char_boundary(place.index(text.len()));
+            text.replace_range(start..text.floor_char_boundary(start + length), &insertion);
+        }
+        exercise::manifests(&text);
+    }
+
+    #[test]
+    fn value_parsers_survive_any_text(text in prop_oneof!["[-+]?[0-9]{0,25}\\.?[0-9]{0,25}([numkMGTPE]|[KMGTPE]i|[eE]-?[0-9]{1,11})?", "\\PC{0,20}"]) {
+        exercise::values(&text);
+    }
+}
