@@ -143,6 +143,8 @@ pub struct Group {
 #[derive(Clone, Default)]
 pub struct Host {
     pub node: Option<Arc<Node>>,
+    /// Kept here, since every placement asks it of every node.
+    pub is_fargate: bool,
     pub requested: Resources,
     pub pods: Vec<Arc<Shape>>,
 }
@@ -195,6 +197,8 @@ pub struct Pods {
     namespaces: OrdMap<Arc<str>, InNamespace>,
     /// The shapes that have anti-affinity, under a label that each of their terms requires.
     repelling: OrdMap<(u64, ShapeId), Arc<Shape>>,
+    /// How many nodes have each value of each label, by their hashes.
+    node_labels: OrdMap<u64, OrdMap<u64, usize>>,
     eks_nodes: usize,
 }
 
@@ -209,6 +213,11 @@ impl Pods {
 
     pub fn nodes(&self) -> impl Iterator<Item = &Arc<Node>> {
         self.hosts().map(|(node, _)| node)
+    }
+
+    /// How many different values the nodes have for a label.
+    pub fn values_of_label(&self, key: &str) -> usize {
+        self.node_labels.get(&hash_of(key)).map_or(0, OrdMap::len)
     }
 
     pub fn has_eks_nodes(&self) -> bool {
@@ -264,16 +273,31 @@ impl Pods {
     }
 
     pub(super) fn insert_node(&mut self, node: Arc<Node>) {
+        // Most updates of a Node are heartbeats, which its projection does not show.
+        if self.host(node.name()).is_some_and(|(stored, _)| *stored == node) {
+            return;
+        }
+        self.remove_node(node.name());
         self.eks_nodes += usize::from(node.is_eks());
+        for (key, value) in node.labels().iter() {
+            *self.node_labels.entry(hash_of(key)).or_default().entry(hash_of(value)).or_default() += 1;
+        }
         let host = Arc::make_mut(self.hosts.entry(node.name().into()).or_default());
-        self.eks_nodes -= usize::from(host.node.replace(node).is_some_and(|old| old.is_eks()));
+        (host.is_fargate, host.node) = (node.is_fargate(), Some(node));
     }
 
     pub(super) fn remove_node(&mut self, name: &str) {
-        if let Some(host) = self.hosts.get_mut(name).map(Arc::make_mut) {
-            self.eks_nodes -= usize::from(host.node.take().is_some_and(|old| old.is_eks()));
-            if host.pods.is_empty() {
-                self.hosts.remove(name);
+        let Some(host) = self.hosts.get_mut(name).map(Arc::make_mut) else { return };
+        let Some(node) = host.node.take() else { return };
+        if host.pods.is_empty() {
+            self.hosts.remove(name);
+        }
+        self.eks_nodes -= usize::from(node.is_eks());
+        for (key, value) in node.labels().iter() {
+            let Some(values) = self.node_labels.get_mut(&hash_of(key)) else { continue };
+            match values.get_mut(&hash_of(value)) {
+                Some(nodes) if *nodes > 1 => *nodes -= 1,
+                _ => drop(values.remove(&hash_of(value))),
             }
         }
     }

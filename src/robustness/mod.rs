@@ -92,7 +92,7 @@ proptest! {
         let (mut all, mut places) = (json!(documents()), Vec::new());
         pointers(&all, String::new(), &mut places);
         for (place, number, word) in changes {
-            if let Some(value) = all.pointer_mut(place.get(&places)) {
+            if let Some(value) = all.pointer_mut(place.get(&places).as_str()) {
                 distort(value, number, &word);
             }
         }

@@ -113,7 +113,7 @@ impl Stuck {
 
 /// Fargate's nodes each belong to one pod, and are never spare capacity.
 fn hosts(cluster: &Cluster) -> impl Iterator<Item = (&Arc<Node>, &Host)> {
-    cluster.pods.hosts().filter(|(node, _)| !node.is_fargate())
+    cluster.pods.hosts().filter(|(_, host)| !host.is_fargate)
 }
 
 /// What a simulation came to.

@@ -104,7 +104,7 @@ impl<'a> Trial<'a> {
         self.count(shape, node, -1);
     }
 
-    fn count(&mut self, shape: &Shape, node: &Node, change: i32) {
+    fn count(&mut self, shape: &Shape, node: &'a Node, change: i32) {
         self.affinity.count(shape, node, change);
         self.spread.count(shape, node, change);
         self.volumes.count(shape, change);

@@ -35,7 +35,7 @@ impl Outlook {
         }
         let Some(stuck) = place(pod, cluster) else { return Self::default() };
         let uses_fargate =
-            cluster.fargate_profiles().next().is_some() || cluster.pods.nodes().any(|node| node.is_fargate());
+            cluster.fargate_profiles().next().is_some() || cluster.pods.hosts().any(|(_, host)| host.is_fargate);
         let Some(patch) = TolerationPatch::find(pod, &stuck, settings) else {
             return Self { patch: None, stuck: Some(stuck), uses_fargate };
         };

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use super::node::{matches_labels, untolerated};
 use crate::cluster::Cluster;
@@ -11,6 +11,7 @@ use crate::model::node::Node;
 use crate::model::pod::Spread as Written;
 use crate::model::selector::{Requirement, Selector};
 use crate::scheduler::candidate::Candidate;
+use crate::scheduler::placement::REPLICA_LIMIT;
 use crate::scheduler::reason::{Obstacle, Reason};
 
 struct Constraint<'a> {
@@ -19,6 +20,9 @@ struct Constraint<'a> {
     selector: Option<Selector>,
     /// 1 if the pod counts towards its own constraint.
     own: i32,
+    /// How many domains count, or enough of them to be sure that one stays empty.
+    domains: usize,
+    /// Only the domains that hold pods.
     pods_in: HashMap<&'a str, i32>,
     /// How many domains hold each number of pods, which keeps the minimum at hand.
     domains_with: BTreeMap<i32, usize>,
@@ -43,19 +47,6 @@ impl<'a> Spread<'a> {
         if state.constraints.is_empty() {
             return state;
         }
-        for node in cluster.pods.nodes() {
-            if state.has_every_key(node) {
-                for constraint in state.constraints.iter_mut().filter(|constraint| constraint.includes(pod, node)) {
-                    constraint
-                        .pods_in
-                        .entry(node.labels().value(&constraint.written.topology_key).unwrap_or_default())
-                        .or_insert(0);
-                }
-            }
-        }
-        for constraint in state.constraints.iter_mut().filter(|constraint| !constraint.pods_in.is_empty()) {
-            constraint.domains_with.insert(0, constraint.pods_in.len());
-        }
         for group in cluster.pods.groups_in(&pod.shape.namespace) {
             if state.constraints.iter().any(|constraint| constraint.counts(&group.shape)) {
                 group
@@ -65,7 +56,26 @@ impl<'a> Spread<'a> {
                     .for_each(|(node, _)| state.count(&group.shape, node, 1));
             }
         }
+        let counts: Vec<usize> =
+            state.constraints.iter().map(|constraint| state.count_domains(constraint, cluster)).collect();
+        state.constraints.iter_mut().zip(counts).for_each(|(constraint, domains)| constraint.domains = domains);
         state
+    }
+
+    /// Stops at the first few nodes in the usual cases: all the zones have been seen, or more hosts than there are pods.
+    fn count_domains(&self, constraint: &Constraint, cluster: &Cluster) -> usize {
+        let key = &constraint.written.topology_key;
+        let occupied = constraint.pods_in.len() + self.pod.workload.replicas().min(REPLICA_LIMIT) as usize;
+        let enough = (occupied + 2).max(constraint.min_domains()).min(cluster.pods.values_of_label(key));
+        let mut seen = HashSet::default();
+        let mut nodes =
+            cluster.pods.nodes().filter(|node| self.has_every_key(node) && constraint.includes(self.pod, node));
+        while seen.len() < enough
+            && let Some(node) = nodes.next()
+        {
+            seen.insert(node.labels().value(key));
+        }
+        seen.len()
     }
 
     fn has_every_key(&self, node: &Node) -> bool {
@@ -73,20 +83,22 @@ impl<'a> Spread<'a> {
     }
 
     /// Accounts for a pod arriving on a node (1) or leaving it (-1).
-    pub fn count(&mut self, other: &Shape, node: &Node, change: i32) {
+    pub fn count(&mut self, other: &Shape, node: &'a Node, change: i32) {
         if other.namespace != self.pod.shape.namespace || !self.has_every_key(node) {
             return;
         }
         for constraint in self.constraints.iter_mut().filter(|each| each.counts(other) && each.includes(self.pod, node))
         {
-            let domain = node.labels().value(&constraint.written.topology_key);
-            let Some(pods) = domain.and_then(|domain| constraint.pods_in.get_mut(domain)) else { continue };
-            match constraint.domains_with.get_mut(pods) {
+            let Some(domain) = node.labels().value(&constraint.written.topology_key) else { continue };
+            let pods = constraint.pods_in.remove(domain).unwrap_or(0);
+            match constraint.domains_with.get_mut(&pods) {
                 Some(domains) if *domains > 1 => *domains -= 1,
-                _ => drop(constraint.domains_with.remove(pods)),
+                _ => drop(constraint.domains_with.remove(&pods)),
             }
-            *pods += change;
-            *constraint.domains_with.entry(*pods).or_default() += 1;
+            if pods + change > 0 {
+                constraint.pods_in.insert(domain, pods + change);
+                *constraint.domains_with.entry(pods + change).or_default() += 1;
+            }
         }
     }
 
@@ -118,7 +130,7 @@ impl<'a> Constraint<'a> {
             selector.match_expressions.extend(present);
         }
         let own = selector.as_ref().is_some_and(|selector| selector.matches(&pod.labels)).into();
-        Self { index, written, selector, own, pods_in: HashMap::default(), domains_with: BTreeMap::new() }
+        Self { index, written, selector, own, domains: 0, pods_in: HashMap::default(), domains_with: BTreeMap::new() }
     }
 
     /// Unlike everywhere else, an empty selector counts no pod here.
@@ -132,9 +144,13 @@ impl<'a> Constraint<'a> {
             && (self.written.node_taints_policy != "Honor" || untolerated(pod, node).next().is_none())
     }
 
+    fn min_domains(&self) -> usize {
+        self.written.min_domains.and_then(|least| least.try_into().ok()).unwrap_or(1)
+    }
+
     fn is_exceeded_in(&self, domain: &str) -> bool {
-        let too_few_domains = self.pods_in.len() < usize::try_from(self.written.min_domains.unwrap_or(1)).unwrap_or(1);
-        let fewest = self.domains_with.keys().next().filter(|_| !too_few_domains).copied().unwrap_or(0);
+        let has_empty_domain = self.domains > self.pods_in.len() || self.domains < self.min_domains();
+        let fewest = self.domains_with.keys().next().filter(|_| !has_empty_domain).copied().unwrap_or(0);
         self.pods_in.get(domain).copied().unwrap_or(0) + self.own - fewest > self.written.max_skew
     }
 }

@@ -123,7 +123,7 @@ pub fn ask(pod: &Candidate, wanted: u32, cluster: &Cluster, existing: &[Miss]) -
 fn a_copy_would_do(pod: &Candidate, cluster: &Cluster, can_copy: impl Fn(&Node) -> bool) -> bool {
     let (trial, mut reasons) = (Trial::replacing(pod, cluster), Vec::<Reason>::new());
     // The copies of a node that is not ready may well be no better.
-    cluster.pods.hosts().filter(|(node, _)| !node.is_fargate() && node.not_ready().is_none()).any(|(node, host)| {
+    cluster.pods.hosts().filter(|(node, host)| !host.is_fargate && node.not_ready().is_none()).any(|(node, host)| {
         trial.check(node, host, &mut reasons);
         let mut daemons = Host::default();
         let fits_beside_daemons = |daemons: &Host| {
