@@ -15,8 +15,6 @@ pub struct Quantity(i128);
 const LARGEST: i128 = i64::MAX as i128 * 1000;
 const BINARY: [&str; 6] = ["Ki", "Mi", "Gi", "Ti", "Pi", "Ei"];
 const DECIMAL: [&str; 6] = ["k", "M", "G", "T", "P", "E"];
-/// Digits beyond these only matter for rounding up, and would overflow.
-const SIGNIFICANT_DIGITS: usize = 19;
 
 impl Quantity {
     pub const ZERO: Self = Self(0);
@@ -105,9 +103,11 @@ fn parse(text: &str) -> Option<Quantity> {
     }
     let (shift, exponent) = scale(suffix)?;
 
+    // Digits beyond these only matter for rounding up, and would overflow.
+    let significant = if shift == 0 { 36 } else { 19 };
     let (mut mantissa, mut dropped, mut inexact) = (0_i128, 0_i64, false);
     for (index, digit) in whole.bytes().chain(fraction.bytes()).skip_while(|&digit| digit == b'0').enumerate() {
-        if index < SIGNIFICANT_DIGITS {
+        if index < significant {
             mantissa = mantissa * 10 + i128::from(digit - b'0');
         } else {
             dropped += 1;
