@@ -10,10 +10,13 @@
 
 #![allow(dead_code)]
 
+mod certificates;
 mod cli;
 mod cluster;
 mod engine;
 mod model;
+mod periodic;
+mod reload;
 mod report;
 mod rewrite;
 #[cfg(test)]
@@ -22,5 +25,6 @@ mod rules;
 mod scheduler;
 mod sources;
 mod webhook;
+mod writes;
 
 pub use cli::run;

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod audit;
+mod certificates;
 mod check;
 mod fix;
 mod input;
@@ -53,7 +54,7 @@ struct Global {
 #[derive(Subcommand)]
 enum Command {
     /// Run the admission webhook
-    Serve(serve::Serve),
+    Serve(Box<serve::Serve>),
     /// Check manifests before they are applied
     Check(check::Check),
     /// Write repairs into manifests

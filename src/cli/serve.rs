@@ -1,9 +1,9 @@
 //! `foregate serve`.
 
 use std::net::SocketAddr;
-use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
+use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
@@ -15,12 +15,17 @@ use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
 use super::Global;
+use super::certificates::CertificateArgs;
 use super::source::SourceArgs;
+use crate::engine::Engine;
+use crate::engine::config::Config;
+use crate::periodic::Auditor;
+use crate::reload;
 use crate::sources::live::fresh::FreshReads;
-use crate::sources::live::{SharedCluster, watch};
+use crate::sources::live::{Api, watch};
 use crate::webhook::admission::{Admission, Mode};
 use crate::webhook::metrics::Metrics;
-use crate::webhook::{routes, server, tls};
+use crate::webhook::{routes, server};
 
 #[derive(Args)]
 pub struct Serve {
@@ -30,12 +35,6 @@ pub struct Serve {
     /// Address for /healthz, /readyz and /metrics, over plain HTTP
     #[arg(long, default_value = "0.0.0.0:8080", value_name = "ADDR", value_parser = address)]
     admin_listen: SocketAddr,
-    /// The server's certificate chain, in PEM
-    #[arg(long, value_name = "FILE")]
-    tls_cert: PathBuf,
-    /// The server's private key, in PEM
-    #[arg(long, value_name = "FILE")]
-    tls_key: PathBuf,
     #[command(flatten)]
     source: SourceArgs,
     /// What to do about findings
@@ -44,12 +43,28 @@ pub struct Serve {
     /// The least level that is logged: error, warn, info or debug
     #[arg(long, default_value = "info", value_name = "LEVEL")]
     log_level: LevelFilter,
+    /// The name of this installation's Service and webhook configurations
+    #[arg(long, default_value = "foregate")]
+    name: String,
+    /// Audit the cluster this often, such as 10m, and write Events and reports
+    #[arg(long, value_name = "DURATION", value_parser = duration)]
+    audit_interval: Option<Duration>,
+    /// How long to go on answering after SIGTERM, while traffic moves to other replicas
+    #[arg(long, default_value = "0s", value_name = "DURATION", value_parser = duration)]
+    shutdown_delay: Duration,
+    #[command(flatten)]
+    certificates: CertificateArgs,
 }
 
 /// Also takes `:8443` and `localhost:8443`, as Go programs do.
 fn address(text: &str) -> Result<SocketAddr, String> {
     let full = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost:", "127.0.0.1:") };
     full.parse().map_err(|_| "expected an address and a port, such as 0.0.0.0:8443".to_owned())
+}
+
+fn duration(text: &str) -> Result<Duration, &'static str> {
+    let signed = text.parse::<jiff::SignedDuration>().ok();
+    signed.and_then(|signed| signed.try_into().ok()).ok_or("expected a duration such as 30s, 10m or 1h")
 }
 
 impl Serve {
@@ -65,44 +80,65 @@ impl Serve {
     }
 
     async fn serve(&self, global: &Global) -> Result<()> {
-        let engine = ArcSwap::from_pointee(global.engine()?);
-        let tls = tls::from_files(&self.tls_cert, &self.tls_key)?;
         let cluster = self.source.follow_outside(global).await?;
         let api = if self.source.is_live() { Some(Arc::new(self.source.connect(global).await?)) } else { None };
-        if let Some(api) = &api {
-            watch::start(api, &cluster);
-            tokio::spawn(keep_time(cluster.clone()));
-        }
-        let reads = api.map(FreshReads::new);
         let admission = Arc::new(Admission {
-            engine,
+            engine: ArcSwap::from_pointee(Engine::new(Config::default())),
             cluster,
-            reads,
+            reads: api.clone().map(FreshReads::new),
             mode: self.mode,
             own_namespace: own_namespace(),
             metrics: Metrics::default(),
         });
+        follow_config(global, admission.clone())?;
+        let tls = self.certificates.start(&self.name, api.as_deref(), &admission)?;
+        self.start_audits(api.clone(), &admission)?;
+        if let Some(api) = &api {
+            watch::start(api, &admission.cluster);
+            tokio::spawn(keep_time(admission.clone()));
+        }
+        let shared = Arc::new(routes::Shared { admission, tls: tls.clone(), is_leaving: false.into() });
 
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let bind =
             async |address| TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"));
         let (listener, admin) = (bind(self.listen).await?, bind(self.admin_listen).await?);
         tracing::info!(listen = %listener.local_addr()?, admin = %admin.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-        tokio::spawn(server::serve(admin, None, routes::admin(admission.clone()), std::future::pending()));
+        tokio::spawn(server::serve(admin, None, routes::admin(shared.clone()), std::future::pending()));
         let stop = async {
             tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
             tracing::info!("shutting down");
+            shared.is_leaving.store(true, Ordering::Relaxed);
+            tokio::time::sleep(self.shutdown_delay).await;
         };
-        server::serve(listener, Some(tls), routes::webhook(admission), stop).await;
+        server::serve(listener, Some(tls), routes::webhook(shared.clone()), stop).await;
+        Ok(())
+    }
+
+    fn start_audits(&self, api: Option<Arc<Api>>, admission: &Arc<Admission>) -> Result<()> {
+        let Some(interval) = self.audit_interval.filter(|interval| !interval.is_zero()) else { return Ok(()) };
+        let (api, namespace) = api
+            .zip(admission.own_namespace.clone())
+            .context("--audit-interval needs a live cluster and POD_NAMESPACE")?;
+        let lease = format!("{}-audit", self.name);
+        tokio::spawn(Auditor { api, admission: admission.clone(), namespace, lease, interval }.run());
         Ok(())
     }
 }
 
+fn follow_config(global: &Global, admission: Arc<Admission>) -> Result<()> {
+    let Some(path) = global.config.clone() else { return Ok(()) };
+    reload::follow(vec![path.clone()], admission.metrics.reloads("config"), move || {
+        Config::load(Some(&path)).map(|config| admission.engine.store(Arc::new(Engine::new(config))))
+    })
+}
+
 /// Rules have no clock, so the picture of the cluster carries the time.
-async fn keep_time(cluster: Arc<SharedCluster>) {
+async fn keep_time(admission: Arc<Admission>) {
     loop {
         tokio::time::sleep(Duration::from_secs(1)).await;
-        cluster.update(|cluster| cluster.as_of = jiff::Timestamp::now());
+        admission.cluster.update(|cluster| cluster.as_of = jiff::Timestamp::now());
+        admission.metrics.observe_cache(&admission.cluster.current());
     }
 }
 

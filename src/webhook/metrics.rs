@@ -1,28 +1,60 @@
 //! Prometheus metrics.
 
+use std::collections::BTreeMap;
+use std::time::{Duration, Instant};
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
-use prometheus_client::registry::Registry;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::registry::{Metric, Registry};
+
+use super::latency::Latency;
+use crate::cluster::Cluster;
+use crate::model::Kind;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
+/// A gauge that is absent until it has a value, so that no alert takes it for zero.
+type Optional = Family<Vec<(&'static str, &'static str)>, Gauge>;
 
 pub struct Metrics {
     registry: Registry,
     decisions: Family<Labels<2>, Counter>,
     trouble: Family<Labels<1>, Counter>,
+    pub validate_latency: Latency,
+    pub mutate_latency: Latency,
+    known: Family<Labels<2>, Gauge>,
+    cache_age: Gauge,
+    /// When each kind's watch was last seen working.
+    watched_at: Mutex<BTreeMap<Kind, Instant>>,
+    aws_read: Optional,
+    certificate_expiry: Optional,
+    reloads: Family<Labels<1>, Gauge>,
 }
 
 impl Default for Metrics {
     fn default() -> Self {
-        let (decisions, trouble) = (Family::default(), Family::default());
+        fn add<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+            let metric = M::default();
+            registry.register(name, help, metric.clone());
+            metric
+        }
         let mut registry = Registry::with_prefix("foregate");
-        registry.register("decisions", "Findings at admission, by rule and action", decisions.clone());
-        registry.register(
-            "trouble",
-            "Reviews that were let through because of Foregate's own trouble",
-            trouble.clone(),
-        );
-        Self { registry, decisions, trouble }
+        let all = &mut registry;
+        Self {
+            decisions: add(all, "decisions", "Findings at admission, by rule and action"),
+            trouble: add(all, "trouble", "Reviews that were let through because of Foregate's own trouble"),
+            validate_latency: add(all, "validate_duration_seconds", "Time to answer a validating review"),
+            mutate_latency: add(all, "mutate_duration_seconds", "Time to answer a mutating review"),
+            known: add(all, "kind_known", "Whether a kind is being watched, so that rules can use it"),
+            cache_age: add(all, "cache_age_seconds", "How long a watch that once worked has been broken, at most"),
+            watched_at: Mutex::default(),
+            aws_read: add(all, "aws_refresh_timestamp_seconds", "When the facts from AWS were last read"),
+            certificate_expiry: add(all, "certificate_expiry_timestamp_seconds", "When the served certificate expires"),
+            reloads: add(all, "reload_successful", "Whether the latest content of a file is in use"),
+            registry,
+        }
     }
 }
 
@@ -35,8 +67,42 @@ impl Metrics {
         self.trouble.get_or_create(&[("reason", reason)]).inc();
     }
 
-    pub fn encode(&self) -> Result<String, std::fmt::Error> {
+    pub fn reloads(&self, what: &'static str) -> Reloads {
+        let reloads = Reloads { what, successful: self.reloads.get_or_create(&[("file", what)]).clone() };
+        reloads.record(true);
+        reloads
+    }
+
+    /// Notes which watches work, and returns the age of the stalest kind. A kind that was never readable has no age.
+    pub fn observe_cache(&self, cluster: &Cluster) -> Duration {
+        let (now, mut watched_at) = (Instant::now(), self.watched_at.lock());
+        watched_at.extend(Kind::watched().filter(|kind| cluster.knows(*kind)).map(|kind| (kind, now)));
+        watched_at.values().min().map(|oldest| now.saturating_duration_since(*oldest)).unwrap_or_default()
+    }
+
+    pub fn encode(&self, cluster: &Cluster, certificate_expiry: Option<Timestamp>) -> Result<String, std::fmt::Error> {
+        for kind in Kind::watched() {
+            self.known.get_or_create(&[("group", kind.group()), ("kind", kind.name())]).set(cluster.knows(kind).into());
+        }
+        self.cache_age.set(self.observe_cache(cluster).as_secs().try_into().unwrap_or(i64::MAX));
+        for (gauge, time) in [(&self.aws_read, cluster.aws_read_at), (&self.certificate_expiry, certificate_expiry)] {
+            if let Some(time) = time {
+                gauge.get_or_create(&Vec::new()).set(time.as_second());
+            }
+        }
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
+    }
+}
+
+/// Where the reloads of one file are recorded.
+pub struct Reloads {
+    pub what: &'static str,
+    successful: Gauge,
+}
+
+impl Reloads {
+    pub fn record(&self, is_successful: bool) {
+        self.successful.set(is_successful.into());
     }
 }

@@ -2,6 +2,7 @@
 
 pub mod admission;
 mod confirm;
+mod latency;
 pub mod metrics;
 mod mutation;
 mod omitted;

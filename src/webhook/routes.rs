@@ -2,6 +2,7 @@
 
 use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::Router;
@@ -15,6 +16,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 
 use super::admission::Admission;
 use super::review::Request;
+use super::tls::Tls;
 
 /// An UPDATE carries two objects of up to 3 MiB.
 const BODY_LIMIT: usize = 7 << 20;
@@ -26,22 +28,39 @@ enum Hook {
     Mutate,
 }
 
-pub fn webhook(admission: Arc<Admission>) -> Router {
-    Router::new()
-        .route("/validate", post(|State(admission), body| review(Hook::Validate, admission, body)))
-        .route("/mutate", post(|State(admission), body| review(Hook::Mutate, admission, body)))
-        .with_state(admission)
+/// What the handlers share.
+pub struct Shared {
+    pub admission: Arc<Admission>,
+    pub tls: Arc<Tls>,
+    /// The process has been told to stop, and still answers while its traffic moves away.
+    pub is_leaving: AtomicBool,
 }
 
-pub fn admin(admission: Arc<Admission>) -> Router {
+pub fn webhook(shared: Arc<Shared>) -> Router {
+    Router::new()
+        .route("/validate", post(|State(shared), body| answer(Hook::Validate, shared, body)))
+        .route("/mutate", post(|State(shared), body| answer(Hook::Mutate, shared, body)))
+        .with_state(shared)
+}
+
+pub fn admin(shared: Arc<Shared>) -> Router {
     Router::new()
         .route("/healthz", get(|| async { "ok\n" }))
         .route("/readyz", get(ready))
         .route("/metrics", get(metrics))
-        .with_state(admission)
+        .with_state(shared)
 }
 
-async fn review(hook: Hook, admission: Arc<Admission>, body: Body) -> Response {
+async fn answer(hook: Hook, shared: Arc<Shared>, body: Body) -> Response {
+    let mut response = review(hook, &shared.admission, body).await;
+    // Closing an idle connection later could cross a review, which the API server would not send again.
+    if shared.is_leaving.load(Ordering::Relaxed) {
+        response.headers_mut().insert(header::CONNECTION, header::HeaderValue::from_static("close"));
+    }
+    response
+}
+
+async fn review(hook: Hook, admission: &Admission, body: Body) -> Response {
     let body = match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, BODY_LIMIT).collect()).await {
         Ok(Ok(body)) => body.to_bytes(),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {
@@ -69,6 +88,10 @@ async fn review(hook: Hook, admission: Arc<Admission>, body: Body) -> Response {
         .catch_unwind()
         .await
         .unwrap_or_else(|_| admission.trouble("panic", "the object was not checked: Foregate crashed"));
+    match hook {
+        Hook::Validate => admission.metrics.validate_latency.observe(arrived.elapsed()),
+        Hook::Mutate => admission.metrics.mutate_latency.observe(arrived.elapsed()),
+    }
     match response.to_json(&request.uid) {
         Ok(json) => {
             ([(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"))], json).into_response()
@@ -77,15 +100,19 @@ async fn review(hook: Hook, admission: Arc<Admission>, body: Body) -> Response {
     }
 }
 
-async fn ready(State(admission): State<Arc<Admission>>) -> (StatusCode, &'static str) {
-    if admission.is_ready() {
-        (StatusCode::OK, "ok\n")
-    } else {
-        (StatusCode::SERVICE_UNAVAILABLE, "still reading the cluster\n")
-    }
+async fn ready(State(shared): State<Arc<Shared>>) -> (StatusCode, &'static str) {
+    let why_not = match shared.as_ref() {
+        Shared { is_leaving, .. } if is_leaving.load(Ordering::Relaxed) => "shutting down\n",
+        Shared { tls, .. } if tls.expires().is_none() => "there is no certificate yet\n",
+        Shared { admission, .. } if !admission.is_ready() => "still reading the cluster\n",
+        _ => return (StatusCode::OK, "ok\n"),
+    };
+    (StatusCode::SERVICE_UNAVAILABLE, why_not)
 }
 
-async fn metrics(State(admission): State<Arc<Admission>>) -> Result<impl IntoResponse, StatusCode> {
-    let text = admission.metrics.encode().map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
+async fn metrics(State(shared): State<Arc<Shared>>) -> Result<impl IntoResponse, StatusCode> {
+    let Admission { metrics, cluster, .. } = shared.admission.as_ref();
+    let text =
+        metrics.encode(&cluster.current(), shared.tls.expires()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))
 }

@@ -10,19 +10,15 @@ use hyper_util::server::graceful::{GracefulShutdown, Watcher};
 use hyper_util::service::TowerToHyperService;
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::net::TcpListener;
-use tokio_rustls::TlsAcceptor;
+
+use super::tls::Tls;
 
 /// How long a client may take over its handshake, and over a request's headers.
 const CLIENT_TIMEOUT: Duration = Duration::from_secs(10);
 const DRAIN_TIMEOUT: Duration = Duration::from_secs(10);
 
 /// Serves until `stop` completes, then finishes the requests that are under way.
-pub async fn serve(
-    listener: TcpListener,
-    tls: Option<Arc<rustls::ServerConfig>>,
-    router: Router,
-    stop: impl Future<Output = ()>,
-) {
+pub async fn serve(listener: TcpListener, tls: Option<Arc<Tls>>, router: Router, stop: impl Future<Output = ()>) {
     let graceful = GracefulShutdown::new();
     let mut stop = std::pin::pin!(stop);
     loop {
@@ -41,7 +37,7 @@ pub async fn serve(
         let (tls, router, watcher) = (tls.clone(), router.clone(), graceful.watcher());
         tokio::spawn(async move {
             let Some(tls) = tls else { return converse(stream, router, watcher).await };
-            match tokio::time::timeout(CLIENT_TIMEOUT, TlsAcceptor::from(tls).accept(stream)).await {
+            match tokio::time::timeout(CLIENT_TIMEOUT, tls.accept(stream)).await {
                 Ok(Ok(stream)) => converse(stream, router, watcher).await,
                 Ok(Err(error)) => tracing::warn!(%error, "TLS handshake failed"),
                 Err(_) => tracing::debug!("TLS handshake timed out"),

@@ -1,0 +1,43 @@
+# Example Prometheus rules. For the Prometheus Operator, make this the spec of a PrometheusRule.
+# Foregate fails open, so each alert means that faults get through, never that applies are blocked.
+groups:
+  - name: foregate
+    rules:
+      - alert: ForegateDown
+        expr: absent(foregate_cache_age_seconds)
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: No Foregate replica is being scraped.}
+      - alert: ForegateUnreachable
+        expr: sum(rate(apiserver_admission_webhook_fail_open_count{name=~".*foregate.dev"}[5m])) > 0
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: The API server cannot call Foregate. Check security groups and the caBundle.}
+      - alert: ForegateInTrouble
+        expr: sum by (reason) (rate(foregate_trouble_total[5m])) > 0
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "Foregate lets objects through unchecked: {{ $labels.reason }}."}
+      - alert: ForegateSlow
+        expr: histogram_quantile(0.99, sum by (le) (rate(foregate_validate_duration_seconds_bucket[5m]))) > 1
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: One review in a hundred takes over a second.}
+      - alert: ForegateCacheStale
+        expr: foregate_cache_age_seconds > 300
+        labels: {severity: warning}
+        annotations: {summary: "A watch is broken, and the rules that need it are skipped. The log names the kind."}
+      - alert: ForegateCertificateExpiring
+        expr: foregate_certificate_expiry_timestamp_seconds - time() < 14 * 86400
+        for: 1h
+        labels: {severity: warning}
+        annotations: {summary: The webhook's certificate expires within two weeks.}
+      - alert: ForegateAwsFactsStale
+        expr: time() - foregate_aws_refresh_timestamp_seconds > 600
+        labels: {severity: warning}
+        annotations: {summary: "AWS has not been read for ten minutes, so findings that rest on it only warn."}
+      - alert: ForegateReloadRefused
+        expr: foregate_reload_successful == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "The new {{ $labels.file }} was refused, and a replica that restarts will not come up."}

@@ -1,0 +1,328 @@
+# Generated from deploy/chart by deploy/generate.sh.
+---
+apiVersion: policy/v1
+kind: PodDisruptionBudget
+metadata:
+  name: foregate
+  namespace: "foregate"
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+spec:
+  # Neither a single replica nor a broken one may hold up a drain.
+  maxUnavailable: 1
+  unhealthyPodEvictionPolicy: AlwaysAllow
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: foregate
+      app.kubernetes.io/instance: "foregate"
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: foregate
+  namespace: "foregate"
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+---
+# Foregate fills it. It is listed so that an uninstall removes it.
+apiVersion: v1
+kind: Secret
+metadata:
+  name: foregate-tls
+  namespace: "foregate"
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+---
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: foregate
+  namespace: "foregate"
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+data:
+  config.yaml: |
+    {}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: foregate
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+rules:
+  - apiGroups: [""]
+    resources: [configmaps, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, serviceaccounts, services]
+    verbs: [list, watch]
+  - apiGroups: ["admissionregistration.k8s.io"]
+    resources: [mutatingwebhookconfigurations]
+    verbs: [list, watch]
+  - apiGroups: ["apps"]
+    resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
+    verbs: [list, watch]
+  - apiGroups: ["argoproj.io"]
+    resources: [rollouts]
+    verbs: [list, watch]
+  - apiGroups: ["batch"]
+    resources: [cronjobs, jobs]
+    verbs: [list, watch]
+  - apiGroups: ["bitnami.com"]
+    resources: [sealedsecrets]
+    verbs: [list, watch]
+  - apiGroups: ["cert-manager.io"]
+    resources: [certificates]
+    verbs: [list, watch]
+  - apiGroups: ["eks.amazonaws.com"]
+    resources: [ingressclassparams, nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: ["elbv2.k8s.aws"]
+    resources: [ingressclassparams]
+    verbs: [list, watch]
+  - apiGroups: ["external-secrets.io"]
+    resources: [externalsecrets]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.k8s.aws"]
+    resources: [ec2nodeclasses]
+    verbs: [list, watch]
+  - apiGroups: ["karpenter.sh"]
+    resources: [nodepools]
+    verbs: [list, watch]
+  - apiGroups: ["networking.k8s.io"]
+    resources: [ingressclasses, ingresses, networkpolicies]
+    verbs: [list, watch]
+  - apiGroups: ["node.k8s.io"]
+    resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: ["rbac.authorization.k8s.io"]
+    resources: [clusterrolebindings, clusterroles, rolebindings, roles]
+    verbs: [list, watch]
+  - apiGroups: ["resource.k8s.io"]
+    resources: [deviceclasses]
+    verbs: [list, watch]
+  - apiGroups: ["scheduling.k8s.io"]
+    resources: [priorityclasses]
+    verbs: [list, watch]
+  - apiGroups: ["secrets-store.csi.x-k8s.io"]
+    resources: [secretproviderclasses]
+    verbs: [list, watch]
+  - apiGroups: ["storage.k8s.io"]
+    resources: [csidrivers, storageclasses]
+    verbs: [list, watch]
+  # To inject the CA bundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [foregate]
+    verbs: [get, patch]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: foregate
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: foregate}
+subjects:
+  - {kind: ServiceAccount, name: foregate, namespace: "foregate"}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: foregate
+  namespace: "foregate"
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+rules:
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [foregate-tls]
+    verbs: [get, create, patch, update]
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: foregate
+  namespace: "foregate"
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: foregate}
+subjects:
+  - {kind: ServiceAccount, name: foregate, namespace: "foregate"}
+---
+apiVersion: v1
+kind: Service
+metadata:
+  name: foregate
+  namespace: "foregate"
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+spec:
+  selector:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+  ports:
+    - {name: webhook, port: 443, targetPort: webhook}
+    - {name: admin, port: 8080, targetPort: admin}
+---
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: foregate
+  namespace: "foregate"
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+spec:
+  replicas: 2
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: foregate
+      app.kubernetes.io/instance: "foregate"
+  strategy:
+    rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: foregate
+        app.kubernetes.io/instance: "foregate"
+    spec:
+      serviceAccountName: foregate
+      enableServiceLinks: false
+      nodeSelector:
+        kubernetes.io/os: linux
+      topologySpreadConstraints:
+        - topologyKey: kubernetes.io/hostname
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: foregate
+              app.kubernetes.io/instance: "foregate"
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: foregate
+              app.kubernetes.io/instance: "foregate"
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      containers:
+        - name: foregate
+          image: "foregate:0.1.0"
+          imagePullPolicy: IfNotPresent
+          args:
+            - serve
+            - --name=foregate
+            - --listen=:8443
+            - --admin-listen=:8080
+            - --mode=enforce
+            - --log-level=info
+            - --config=/etc/foregate/config.yaml
+            - --shutdown-delay=10s
+          env:
+            - name: POD_NAMESPACE
+              valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+          ports:
+            - name: webhook
+              containerPort: 8443
+            - name: admin
+              containerPort: 8080
+          readinessProbe:
+            httpGet: {path: /readyz, port: admin}
+            periodSeconds: 2
+            timeoutSeconds: 3
+          livenessProbe:
+            httpGet: {path: /healthz, port: admin}
+            timeoutSeconds: 5
+            failureThreshold: 12
+          resources:
+            requests:
+              cpu: 50m
+              memory: 64Mi
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          volumeMounts:
+            - {name: config, mountPath: /etc/foregate, readOnly: true}
+      volumes:
+        - name: config
+          configMap:
+            name: foregate
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: MutatingWebhookConfiguration
+metadata:
+  name: foregate
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+webhooks:
+  - name: mutate.foregate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    reinvocationPolicy: IfNeeded
+    clientConfig:
+      service:
+        name: foregate
+        namespace: "foregate"
+        path: /mutate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","kube-public","kube-node-lease","foregate"]
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [services]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingWebhookConfiguration
+metadata:
+  name: foregate
+  labels:
+    app.kubernetes.io/name: foregate
+    app.kubernetes.io/instance: "foregate"
+webhooks:
+  - name: validate.foregate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    clientConfig:
+      service:
+        name: foregate
+        namespace: "foregate"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","kube-public","kube-node-lease","foregate"]
+    rules:
+      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [services]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
