@@ -7,8 +7,8 @@ use std::time::Duration;
 use prometheus_client::encoding::{EncodeMetric, MetricEncoder, NoLabelSet};
 use prometheus_client::metrics::MetricType;
 
-/// In seconds. The encoder writes the last as `+Inf`.
-const BOUNDS: [f64; 12] = [0.0001, 0.000_25, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, f64::MAX];
+/// In seconds.
+const BOUNDS: [f64; 12] = [0.0001, 0.000_25, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, f64::INFINITY];
 
 #[derive(Clone, Debug, Default)]
 pub struct Latency(Arc<Counts>);

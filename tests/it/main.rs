@@ -4,10 +4,14 @@
 mod admission;
 mod audit;
 mod aws;
+mod certificates;
+mod chart;
 mod cli;
 mod formats;
 mod input;
+mod install;
 mod limits;
+mod operations;
 mod patches;
 mod protocol;
 mod scheduler;

@@ -29,6 +29,10 @@ spec:
       {{- /* Unlike the configuration, it is read only at the start. */}}
       {{- $_ := set $annotations "checksum/eksctl" (sha256sum .) }}
       {{- end }}
+      {{- if .Values.rbac.readSecrets }}
+      {{- /* A restart starts or ends the watch at once. */}}
+      {{- $_ := set $annotations "rbac/read-secrets" "true" }}
+      {{- end }}
       {{- with $annotations }}
       annotations:
         {{- toYaml . | nindent 8 }}

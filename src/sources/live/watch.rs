@@ -12,8 +12,10 @@ use super::api::{self, Api, Raw};
 use crate::cluster::Cluster;
 use crate::model::{Kind, hash_of};
 
-/// How often a kind that is not served, or not allowed, is tried again.
+/// How often a kind that is not served is tried again.
 const RECHECK: Duration = Duration::from_secs(5);
+/// Secrets are forbidden by default, and each refusal is a line in the audit log, so retries slow down to this.
+const RECHECK_REFUSED: Duration = Duration::from_secs(300);
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 /// Events that are ready together are published together.
 const BATCH: usize = 250;
@@ -73,7 +75,8 @@ async fn follow(kind: Kind, api: Arc<Api>, shared: Arc<SharedCluster>) {
             }
             End::Refused(why) => {
                 mark_unreadable(kind, &why, &shared);
-                RECHECK
+                retry = if was_known { RECHECK } else { (retry * 2).clamp(RECHECK, RECHECK_REFUSED) };
+                retry
             }
             // Before the first sync, staying unready says more than an unknown kind would.
             End::Broken(why) => {
@@ -158,4 +161,39 @@ fn finish_list(kind: Kind, listed: &HashSet<u64>, cluster: &mut Cluster) {
         cluster.ids(kind, "").iter().filter(|id| !listed.contains(&hash_of(id))).for_each(|id| cluster.remove(id));
     }
     cluster.mark_known(kind);
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::{BTreeMap, BTreeSet};
+
+    use super::*;
+    use crate::model::Object;
+    use crate::sources::manifests::{objects_in, single_value};
+
+    fn deployed(file: &str) -> String {
+        std::fs::read_to_string(format!("{}/deploy/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
+    }
+
+    #[test]
+    fn the_chart_grants_just_what_is_watched() {
+        let mut watched: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
+        for kind in Kind::watched().filter(|kind| *kind != Kind::Secret) {
+            watched.entry(kind.group()).or_default().insert(kind.resource());
+        }
+        let granted = single_value(&deployed("chart/watched.yaml")).unwrap();
+        assert_eq!(granted, serde_json::json!(watched), "edit deploy/chart/watched.yaml, then run deploy/generate.sh");
+    }
+
+    #[test]
+    fn the_chart_sends_just_what_is_admitted() {
+        let objects = objects_in(&deployed("plain/foregate.yaml"), "default").unwrap();
+        let hook = objects.iter().find_map(|object| match object {
+            Object::MutatingWebhookConfiguration(configuration) => configuration.webhooks.first(),
+            _ => None,
+        });
+        for kind in Kind::served() {
+            assert_eq!(hook.unwrap().sees_creation_of(kind.group(), kind.resource()), kind.is_admitted(), "{kind}");
+        }
+    }
 }

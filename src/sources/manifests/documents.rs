@@ -96,7 +96,10 @@ impl Reader<'_> {
             Err(error) => {
                 match templates::action_in(document.text(), error.offset.saturating_sub(document.range.start)) {
                     Some(offset) => self.template(self.file.position(document.range.start + offset)),
-                    None => self.problem(document, self.file.position(error.offset), error.message),
+                    None => {
+                        let message = error.message + unseen_cause(document.text());
+                        self.problem(document, self.file.position(error.offset), message);
+                    }
                 }
             }
         }
@@ -179,6 +182,19 @@ impl Reader<'_> {
     fn problem(&mut self, document: Arc<Document>, position: (usize, usize), message: String) {
         let file = self.file.name.clone();
         (self.found)(Entry::Problem(Problem { file, position: Some(position), message, document: Some(document) }));
+    }
+}
+
+/// What pasting or an editor may have done to a document, which the parser's own words do not show.
+fn unseen_cause(text: &str) -> &'static str {
+    if text.lines().any(|line| line.starts_with("```")) {
+        "; remove the Markdown fence (```) around the manifest"
+    } else if text.contains('\u{a0}') {
+        "; the text has a no-break space (U+00A0), which YAML does not take for a space"
+    } else if text.contains('\r') && !text.contains('\n') {
+        "; the lines end in CR alone, so save the file with LF or CRLF"
+    } else {
+        ""
     }
 }
 

@@ -46,8 +46,19 @@ pub fn why_not_served(api_version: &str, kind: &str) -> Option<String> {
     if let Some((_, _, minor, instead)) = removed {
         return Some(format!("{kind} in {api_version} was removed in Kubernetes 1.{minor}; use {instead}"));
     }
-    // A group with a dot may be anyone's, and may reuse a built-in kind's name.
-    let is_built_in = !group_of(api_version).contains('.');
-    let known = Kind::ALL.iter().find(|known| is_built_in && known.name() == kind && known.origin() == Origin::Core)?;
-    (known.api_version() != api_version).then(|| format!("{kind} needs `apiVersion: {}`", known.api_version()))
+    // Any other group may be anyone's, and may reuse a built-in kind's name.
+    let group = group_of(api_version);
+    let is_meant = |known: &&Kind| {
+        known.origin() == Origin::Core
+            && (!group.contains('.') || group == known.group())
+            && known.name().eq_ignore_ascii_case(kind.trim_matches(|c: char| !c.is_alphanumeric()))
+    };
+    match Kind::ALL.iter().find(is_meant) {
+        Some(known) if known.name() != kind => Some(format!("there is no kind `{kind}`; write `kind: {known}`")),
+        Some(known) if group != known.group() || !group.contains('.') && known.api_version() != api_version => {
+            Some(format!("{kind} needs `apiVersion: {}`", known.api_version()))
+        }
+        _ => (!kind.is_ascii() && !api_version.is_empty())
+            .then(|| format!("there is no kind `{kind}`; a kind is in ASCII")),
+    }
 }

@@ -2,6 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Mutex;
 
 use serde_json::{Value, json};
 
@@ -14,7 +15,7 @@ const TOKEN: &str = "test-admin";
 pub struct ControlPlane {
     /// Dropped in this order, before the folder.
     others: Vec<Daemon>,
-    api_server: Daemon,
+    api_server: Mutex<(Command, Daemon)>,
     _etcd: Daemon,
     pub url: String,
     pub identity: Identity,
@@ -31,6 +32,18 @@ impl ControlPlane {
 
     /// Pods need no ServiceAccount here, since nothing would make one.
     pub fn api_only(extra_flags: &[&str]) -> Self {
+        Self::launch(&[&["--disable-admission-plugins=TaintNodesByCondition,ServiceAccount"], extra_flags].concat())
+    }
+
+    /// One that pods can reach, on a node with this address, and that gives them tokens and Services.
+    pub fn for_node(address: &str) -> Self {
+        let advertised = format!("--advertise-address={address}");
+        let plane = Self::launch(&["--bind-address=0.0.0.0", &advertised, "--endpoint-reconciler-type=lease"]);
+        let authority = plane.file("ca.crt", &plane.identity.ca_pem);
+        plane.with_scheduler().with("kube-controller-manager", &["--root-ca-file", &authority])
+    }
+
+    fn launch(extra_flags: &[&str]) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let path = |name: &str| folder.path().join(name);
         let identity = Identity::create(folder.path());
@@ -68,21 +81,34 @@ impl ControlPlane {
             "--service-account-issuer=https://kubernetes.default.svc",
             "--service-account-key-file=sa.pub",
             "--service-account-signing-key-file=sa.key",
-            "--disable-admission-plugins=TaintNodesByCondition,ServiceAccount",
         ]);
-        let api_server = Daemon::start(api_server.args(extra_flags), &path("api-server.log"));
+        let running = Daemon::start(api_server.args(extra_flags), &path("api-server.log"));
+        let api_server = Mutex::new((api_server, running));
         let (url, client, kubeconfig) =
             (format!("https://127.0.0.1:{port}"), identity.client(), path("admin.kubeconfig"));
-        let mut plane = Self { others: Vec::new(), api_server, _etcd: etcd, url, identity, kubeconfig, client, folder };
+        let plane = Self { others: Vec::new(), api_server, _etcd: etcd, url, identity, kubeconfig, client, folder };
         plane.kubeconfig_for("admin", TOKEN);
+        plane.await_api_server();
+        plane
+    }
+
+    fn await_api_server(&self) {
         eventually("the API server is ready", || {
-            plane.api_server.assert_running();
+            self.api_server.lock().unwrap().1.assert_running();
             ["/readyz", "/api/v1/namespaces/default"]
                 .iter()
-                .all(|path| plane.try_call("GET", path, &Value::Null).is_some_and(|answer| answer.status == 200))
+                .all(|path| self.try_call("GET", path, &Value::Null).is_some_and(|answer| answer.status == 200))
                 .then_some(())
         });
-        plane
+    }
+
+    pub fn restart_api_server(&self) {
+        {
+            let (command, running) = &mut *self.api_server.lock().unwrap();
+            running.child.kill().and_then(|()| running.child.wait()).unwrap();
+            *running = Daemon::start(command, &self.folder().join("api-server.log"));
+        }
+        self.await_api_server();
     }
 
     pub fn with_scheduler(self) -> Self {
@@ -154,7 +180,7 @@ impl ControlPlane {
         self.run("kubectl", "apply --validate=false -f -", manifests)
     }
 
-    fn try_call(&self, method: &str, path: &str, body: &Value) -> Option<Answer> {
+    pub fn try_call(&self, method: &str, path: &str, body: &Value) -> Option<Answer> {
         let content_type = if method == "PATCH" { "application/merge-patch+json" } else { "application/json" };
         let request = ureq::http::Request::builder().method(method).uri(format!("{}{path}", self.url));
         let request = request.header("authorization", format!("Bearer {TOKEN}")).header("content-type", content_type);

@@ -1,7 +1,9 @@
 //! What the tests share: programs, a control plane, the webhook and manifests.
 
+pub mod chart;
 pub mod control_plane;
 pub mod manifests;
+pub mod node;
 pub mod process;
 pub mod tls;
 pub mod webhook;

@@ -133,3 +133,7 @@ pub fn free_port() -> u16 {
     let candidates = std::iter::repeat_with(|| (10_000 + NEXT.fetch_add(1, Ordering::Relaxed) % 20_000) as u16);
     candidates.take(20_000).find(|port| TcpListener::bind(("127.0.0.1", *port)).is_ok()).unwrap()
 }
+
+pub fn signal(name: &str, process: &str) {
+    run(Command::new("sh").args(["-c", &format!("kill -{name} {process}")]), "").ok();
+}

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use base64::Engine;
-use ureq::tls::{Certificate, RootCerts, TlsConfig, TlsProvider};
+use ureq::tls::{Certificate, ClientCert, PrivateKey, RootCerts, TlsConfig, TlsProvider};
 
 pub struct Identity {
     pub cert_file: PathBuf,
@@ -19,8 +19,11 @@ impl Identity {
         authority.distinguished_name.push(rcgen::DnType::CommonName, "test authority");
         let authority = rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap()).unwrap();
         let key = rcgen::KeyPair::generate().unwrap();
-        let cert =
-            rcgen::CertificateParams::new(["127.0.0.1".to_owned()]).unwrap().signed_by(&key, &authority).unwrap();
+        // The second is the address of the API server's Service.
+        let cert = rcgen::CertificateParams::new(["127.0.0.1", "10.96.0.1"].map(str::to_owned))
+            .unwrap()
+            .signed_by(&key, &authority)
+            .unwrap();
         let identity =
             Self { cert_file: folder.join("tls.crt"), key_file: folder.join("tls.key"), ca_pem: authority.pem() };
         std::fs::write(&identity.cert_file, cert.pem()).unwrap();
@@ -33,16 +36,27 @@ impl Identity {
     }
 
     pub fn client(&self) -> ureq::Agent {
-        let roots = RootCerts::new_with_certs(&[Certificate::from_pem(self.ca_pem.as_bytes()).unwrap()]);
-        #[allow(deprecated)]
-        let provider = Arc::new(rustls::crypto::ring::default_provider());
-        let tls = TlsConfig::builder()
-            .provider(TlsProvider::Rustls)
-            .unversioned_rustls_crypto_provider(provider)
-            .root_certs(roots)
-            .build();
-        ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false).build().into()
+        client(&self.ca_pem, None)
     }
+}
+
+/// Trusts the CAs in some PEM, and may present a certificate.
+pub fn client(authorities: &str, identity: Option<&Identity>) -> ureq::Agent {
+    let read = |pem: &[u8]| Certificate::from_pem(pem).unwrap();
+    let roots: Vec<_> = authorities.split_inclusive("END CERTIFICATE-----\n").map(|pem| read(pem.as_bytes())).collect();
+    let own = identity.map(|Identity { cert_file, key_file, .. }| {
+        let key = PrivateKey::from_pem(&std::fs::read(key_file).unwrap()).unwrap();
+        ClientCert::new_with_certs(&[read(&std::fs::read(cert_file).unwrap())], key)
+    });
+    #[allow(deprecated)]
+    let provider = Arc::new(rustls::crypto::ring::default_provider());
+    let tls = TlsConfig::builder()
+        .provider(TlsProvider::Rustls)
+        .unversioned_rustls_crypto_provider(provider)
+        .root_certs(RootCerts::new_with_certs(&roots))
+        .client_cert(own)
+        .build();
+    ureq::Agent::config_builder().tls_config(tls).proxy(None).http_status_as_error(false).build().into()
 }
 
 pub struct Answer {

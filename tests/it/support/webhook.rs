@@ -1,5 +1,8 @@
 //! A running `foregate serve`.
 
+use std::path::PathBuf;
+use std::process::Command;
+
 use serde_json::{Value, json};
 
 use super::process::{Daemon, foregate_command};
@@ -11,6 +14,7 @@ pub struct Webhook {
     pub url: String,
     admin_url: String,
     pub identity: Identity,
+    pub config_file: PathBuf,
     client: ureq::Agent,
     _folder: tempfile::TempDir,
 }
@@ -18,6 +22,19 @@ pub struct Webhook {
 impl Webhook {
     /// Starts the server with a configuration, and waits only until it listens.
     pub fn spawn(config: &str, arguments: &[&str]) -> Self {
+        Self::launch(config, arguments, |command, identity| {
+            command.arg("--tls-cert").arg(&identity.cert_file).arg("--tls-key").arg(&identity.key_file);
+        })
+    }
+
+    /// As the chart runs it, with a self-managed certificate.
+    pub fn in_pod(kubeconfig: &str, arguments: &[&str]) -> Self {
+        Self::launch("", arguments, |command, _| {
+            command.args(["--kubeconfig", kubeconfig, "--tls-host", "127.0.0.1"]).env("POD_NAMESPACE", "foregate");
+        })
+    }
+
+    fn launch(config: &str, arguments: &[&str], certify: impl FnOnce(&mut Command, &Identity)) -> Self {
         let folder = tempfile::tempdir().unwrap();
         let identity = Identity::create(folder.path());
         let config_file = folder.path().join("config.yaml");
@@ -27,8 +44,8 @@ impl Webhook {
             .args(["serve", "--listen=127.0.0.1:0", "--admin-listen=127.0.0.1:0"])
             .args(arguments)
             .arg("--config")
-            .arg(config_file);
-        command.arg("--tls-cert").arg(&identity.cert_file).arg("--tls-key").arg(&identity.key_file);
+            .arg(&config_file);
+        certify(&mut command, &identity);
         let mut daemon = Daemon::start(&mut command, &folder.path().join("foregate.log"));
         let started: Value = eventually("Foregate listens", || {
             daemon.assert_running();
@@ -45,6 +62,7 @@ impl Webhook {
             admin_url: url("http", "admin"),
             client: identity.client(),
             identity,
+            config_file,
             _folder: folder,
         }
     }
@@ -86,6 +104,11 @@ impl Webhook {
 
     pub fn admin(&self, path: &str) -> Answer {
         Answer::of(self.client.get(format!("{}{path}", self.admin_url)).call()).unwrap()
+    }
+
+    #[track_caller]
+    pub fn await_metric(&self, line: &str) {
+        eventually(line, || self.admin("/metrics").body.lines().any(|each| each == line).then_some(()));
     }
 
     pub fn post(&self, path: &str, body: &str) -> Answer {
