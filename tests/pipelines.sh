@@ -21,7 +21,7 @@ finds() {
 
 cargo package --locked --allow-dirty --no-verify --quiet --target-dir "$scratch/packed"
 tar -xzf "$scratch"/packed/package/foregate-*.crate -C "$scratch"
-git clone --quiet "$checkout" "$scratch/repository"
+git -c advice.detachedHead=false clone --quiet "$checkout" "$scratch/repository"
 cp -r examples "$scratch/examples"
 cd "$scratch"
 
@@ -56,7 +56,7 @@ grep -q '^::error file=examples/shop/api.yaml' output
 grep -q '^### error' summary.md
 echo "ok: the action"
 
-git init --quiet examples
+git init --quiet --initial-branch main examples
 cat >examples/.pre-commit-config.yaml <<CONFIG
 repos:
   - repo: $scratch/repository
