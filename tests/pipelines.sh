@@ -47,7 +47,8 @@ finds foregate audit --cluster whole.yaml --format sarif
 mv output audit.sarif
 echo "a: [" >"a broken [file].yaml"
 foregate check "a broken [file].yaml" - --format sarif <whole.yaml >broken.sarif 2>/dev/null || [[ $? == 2 ]]
-check-jsonschema --default-filetype json --schemafile package/lib/schemas/sarif-2.1.0-rtm.5.json ./*.sarif
+check-jsonschema --default-filetype json --regex-variant python \
+  --schemafile package/lib/schemas/sarif-2.1.0-rtm.5.json ./*.sarif
 
 check-jsonschema --builtin-schema vendor.github-actions "$checkout/action.yml"
 finds env INPUT_BINARY=foregate INPUT_PATHS=$'examples/shop\n' INPUT_CLUSTER=examples/cluster.yaml \

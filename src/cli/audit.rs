@@ -38,6 +38,10 @@ impl Audit {
         );
         let bar = progress::bar("Auditing", objects.len());
         let total = objects.iter().filter(|object| object.kind().is_admitted() || object.kind() == Kind::Node).count();
+        ensure!(
+            total > 0 || self.source.is_live() || !namespace.is_empty(),
+            "no workload, Service, Ingress or Node was found in the cluster's files"
+        );
         let batch = engine.audit(objects.into_iter().progress_with(bar), &cluster);
         let mut report = Report::of_audit(batch, total);
         report.notes = notes;

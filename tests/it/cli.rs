@@ -76,6 +76,7 @@ fn what_cannot_be_done_is_status_2_with_the_cause() {
             "<stdin>:5:34: Pod: spec.containers[0].resources.limits.memory: `1GB`",
         ),
         (&["check", "examples/shop", "--config", "-"], "rule: {}", "did you mean `rules`?"),
+        (&["audit", "--cluster", "-"], "# nothing\n", "no workload, Service, Ingress or Node"),
         (&["explain", "schedule/tant"], "", "did you mean `schedule/taint`?"),
     ] {
         let run = foregate(arguments, input);
