@@ -87,19 +87,23 @@ impl<T: Stored> Store<T> {
     pub fn around<'a>(
         &'a self,
         namespace: &str,
-        key: &'a str,
+        key: &str,
         each_side: usize,
     ) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
-        self.objects.get(namespace).into_iter().flat_map(move |objects| {
+        let sides = self.objects.get(namespace).map(|objects| {
             let before = objects.range::<_, str>((Bound::Unbounded, Bound::Excluded(key))).rev().take(each_side);
-            let after = objects.range::<_, str>((Bound::Included(key), Bound::Unbounded)).take(each_side);
-            before.chain(after).map(|(_, object)| object)
-        })
+            before.chain(objects.range::<_, str>((Bound::Included(key), Bound::Unbounded)).take(each_side))
+        });
+        sides.into_iter().flatten().map(|(_, object)| object)
     }
 
     /// The objects of a name in any namespace, for the kinds that are indexed by it.
     pub fn namesakes<'a>(&'a self, name: &'a str) -> impl Iterator<Item = &'a Arc<T>> {
         self.indexed(Token::new("name", "", name)).iter().filter(move |each| each.meta().name == name)
+    }
+
+    pub fn namespaces(&self) -> impl Iterator<Item = &str> {
+        self.objects.keys().map(Arc::as_ref)
     }
 
     pub fn is_empty(&self) -> bool {

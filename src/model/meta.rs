@@ -140,6 +140,13 @@ impl From<Labels> for Annotations {
 }
 
 impl Annotations {
+    /// The value of the key that is `prefix` followed by `name`.
+    pub fn below(&self, prefix: &str, name: &str) -> Option<&str> {
+        let mut all = self.0.iter();
+        all.find(|(key, _)| key.len() == prefix.len() + name.len() && key.ends_with(name) && key.starts_with(prefix))
+            .map(|(_, value)| value.as_str())
+    }
+
     pub fn insert(&mut self, key: &str, value: &str) {
         self.0.insert(key, value.to_owned());
     }

@@ -1,5 +1,6 @@
 //! Follows a workload that cannot run up to the Services and Ingresses that depend on it.
 
+use super::alb::owner::Alb;
 use crate::cluster::Cluster;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
@@ -30,7 +31,14 @@ pub fn routes_to(service: &Service, cluster: &Cluster) -> Vec<String> {
     let ingresses = cluster.ingresses_routing_to(&service.metadata.namespace, &service.metadata.name);
     let line = |ingress: &crate::model::ingress::Ingress| {
         let route = ingress.routes().find(|route| route.service.name == service.metadata.name)?;
-        Some(format!("so {} will answer 503 for {route}", ingress.id()))
+        let id = ingress.id();
+        Some(match Alb::of(ingress, cluster).map(|alb| alb.has_ip_targets(service)) {
+            Some(true) => format!("so the target group will be empty, and {id} will answer 503 for {route}"),
+            Some(false) => {
+                format!("so the target group will be empty of healthy targets, and {id} will fail for {route}")
+            }
+            None => format!("so {id} will answer 503 for {route}"),
+        })
     };
     ingresses.into_iter().take(NAMED).filter_map(line).collect()
 }

@@ -25,6 +25,7 @@ const CONTROLLER_FLAGS: &[&str] = &[
     "--service-target-eni-security-group-tags",
     "--tolerate-non-existent-backend-action",
     "--tolerate-non-existent-backend-service",
+    "--validating-webhook-certificate",
     "--watch-ingress-without-class",
     "--watch-namespace",
 ];

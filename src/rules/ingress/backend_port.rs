@@ -1,9 +1,11 @@
+use crate::cluster::Cluster;
 use crate::model::ingress::{Ingress, Route};
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::service::{Service, ServicePort};
 use crate::model::text::{list, nearest};
 use crate::model::{FieldPath, Finding, Kind};
+use crate::rules::alb::owner::Alb;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -36,7 +38,7 @@ fn check_ingress(ingress: &Ingress, context: &mut Context) {
         });
         let finding = Finding::fails(field, format!("cannot route {route}: {} has no port {wanted}", service.id()));
         context.report(
-            explained(finding, ingress, &route, service)
+            explained(finding, ingress, &route, service, cluster)
                 .note("not a port of the Service")
                 .repair(repair)
                 .contradicts(Kind::Service, &service.metadata),
@@ -51,7 +53,8 @@ fn check_service(service: &Service, context: &mut Context) {
             ingress.routes().find(|route| route.service.name == service.metadata.name && misses(route, service))
         {
             let outcome = format!("has no port {}, to which {} routes {route}", route.service.port, ingress.id());
-            let finding = explained(Finding::fails(FieldPath::of("spec.ports"), outcome), ingress, &route, service);
+            let finding =
+                explained(Finding::fails(FieldPath::of("spec.ports"), outcome), ingress, &route, service, cluster);
             context.report(finding.denies(false).contradicts(Kind::Ingress, &ingress.metadata).echo());
         }
     }
@@ -78,7 +81,7 @@ fn meant<'a>(route: &Route, service: &'a Service) -> Option<&'a ServicePort> {
         .or(ports.first().filter(|_| ports.len() == 1))
 }
 
-fn explained(finding: Finding, ingress: &Ingress, route: &Route, service: &Service) -> Finding {
+fn explained(finding: Finding, ingress: &Ingress, route: &Route, service: &Service, cluster: &Cluster) -> Finding {
     let wanted = &route.service.port;
     let has = if service.spec.ports.is_empty() { "no ports".to_owned() } else { list(&service.spec.ports) };
     let is_target = by_target(route, service).is_some();
@@ -86,9 +89,7 @@ fn explained(finding: Finding, ingress: &Ingress, route: &Route, service: &Servi
         Some(port) => format!("use port number {} in the Ingress", port.port),
         None => format!("use one of the Service's ports in the Ingress, or add {wanted} to the Service"),
     };
-    let class =
-        ingress.metadata.annotation("kubernetes.io/ingress.class").or(ingress.spec.ingress_class_name.as_deref());
-    let lenient = is_target && class != Some("alb");
+    let lenient = is_target && Alb::of(ingress, cluster).is_none();
     (finding
         .key(format!("{}/{}/{wanted}", ingress.metadata.name, service.metadata.name))
         .evidence(format!("{} has {has}", service.id())))

@@ -1,3 +1,19 @@
-//! Services of type LoadBalancer on AWS.
+//! Services that become a load balancer on AWS.
 
-rules! {}
+#[cfg(test)]
+pub mod fixtures;
+pub mod owner;
+mod table;
+
+rules! {
+    unowned,
+    ignored_annotation,
+    annotation_value,
+    target_type,
+    scheme,
+    listener,
+    addresses,
+    health_check,
+    local_traffic,
+    legacy_provider,
+}

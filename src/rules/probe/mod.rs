@@ -1,3 +1,6 @@
-//! The ports of a pod's own containers.
+//! Probes, hooks and the ports of a pod's containers.
 
-rules! {}
+rules! {
+    port,
+    shared_port,
+}

@@ -1,3 +1,16 @@
-//! Objects that a pod refers to by name.
+//! Objects that a pod names, and that must exist before it can start.
 
-rules! {}
+mod binding;
+pub mod makers;
+mod mounted;
+pub mod whereabouts;
+
+rules! {
+    config_map,
+    secret,
+    pull_secret,
+    service_account,
+    claim,
+    claim_binding,
+    storage_class,
+}

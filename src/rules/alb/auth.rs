@@ -1,0 +1,98 @@
+use super::json;
+use super::owner::{Alb, PREFIX, field, on_alb, refused};
+use super::targets::Target;
+use crate::model::{Basis, Finding, Kind};
+use crate::rules::reference::makers::{is_promised, unless_made};
+use crate::rules::reference::whereabouts::absent;
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "alb/auth",
+    summary: "An ALB's sign-in is incomplete, or can be bypassed",
+    documentation: "\
+`auth-type` needs its `auth-idp-cognito` or `auth-idp-oidc`, and OIDC needs a Secret in the Ingress's namespace with the \
+keys `clientID` and `clientSecret`. Otherwise the controller stops updating the load balancer.
+
+Sign-in is attached to HTTPS listeners only. An HTTP listener serves the same rules to anyone, with no error, which warns.
+
+Complete the settings, and add `ssl-redirect` or listen on HTTPS alone.",
+    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+};
+
+fn check(alb: &Alb, context: &mut Context) {
+    for target in alb.targets(context.cluster) {
+        let Some(kind @ ("cognito" | "oidc")) = alb.backend_setting(target.service, "auth-type") else { continue };
+        let listeners = alb.serving_listeners(&alb.siblings(context.cluster));
+        if let Some(plain) = listeners.iter().find(|listener| !listener.is_https) {
+            context.report(
+                Finding::suspect(
+                    field("auth-type"),
+                    format!("will let anyone in on {plain}: an ALB asks for sign-in only on HTTPS"),
+                )
+                .key("plain")
+                .fix(format!("listen on HTTPS, and set {PREFIX}ssl-redirect: \"443\""))
+                .doubted(alb.unseen_params()),
+            );
+        }
+        if listeners.iter().any(|listener| listener.is_https)
+            && let Some(finding) = incomplete(kind, alb, target, context)
+        {
+            context.report(finding);
+        }
+    }
+}
+
+fn incomplete(kind: &str, alb: &Alb, target: Target, context: &mut Context) -> Option<Finding> {
+    let (cluster, namespace, provider) = (context.cluster, alb.namespace(), format!("auth-idp-{kind}"));
+    let Some(written) = alb.backend_setting(target.service, &provider) else {
+        let finding = refused(field("auth-type"), format!("auth-type is {kind}, and there is no {provider}"))
+            .fix(format!("add {PREFIX}{provider}"));
+        return Some(target.involved_by(&["auth-type"], finding));
+    };
+    let config = json::parse(written).ok().filter(|_| kind == "oidc")?;
+    let name = json::required_text(&config, "secretName").ok().filter(|name| !is_promised(namespace, name, cluster))?;
+    let finding = |fault: &str| {
+        Finding::waits(
+            field(&provider),
+            format!("will get no changes to its load balancer: the OIDC Secret {name} {fault}"),
+        )
+    };
+    let Some(secret) = cluster.secrets.get(namespace, name) else {
+        let finding = context
+            .knows(Kind::Secret)
+            .then(|| absent(finding("does not exist"), Kind::Secret, &cluster.secrets, namespace, name))?;
+        return Some(unless_made(finding.repair(None), Kind::Secret, namespace, name, cluster));
+    };
+    let lacking = ["clientID", "clientSecret"]
+        .into_iter()
+        .find(|key| !secret.data.has(key) && !secret.data.has(&key.replace("ID", "Id")))?;
+    Some(
+        finding(&format!("has no key {lacking}"))
+            .fix("give it the keys clientID and clientSecret")
+            .rests_on([Basis::named(Kind::Secret, namespace, name)]),
+    )
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn sign_in_needs_https_a_provider_and_its_secret() {
+        let oidc = alb("certificate-arn: arn:x\nauth-type: oidc\nauth-idp-oidc: {\"secretName\": \"login\"}");
+        let with_keys = |keys: &str| alb_cluster() + &object("v1", "Secret", "login", &format!("data: {{{keys}}}"));
+        assert_says(
+            &caught(RULE.id, &alb_cluster(), &alb("auth-type: oidc")),
+            &["Suspect", "let anyone in on HTTP 80"],
+        );
+        assert_says(
+            &caught(RULE.id, &alb_cluster(), &alb("certificate-arn: arn:x\nauth-type: oidc")),
+            &["Fails Deny", "no auth-idp-oidc"],
+        );
+        assert_says(&caught(RULE.id, &alb_cluster(), &oidc), &["Waits", "login does not exist"]);
+        assert_says(&caught(RULE.id, &with_keys("clientId: x"), &oidc), &["no key clientSecret"]);
+        assert_quiet(RULE.id, &with_keys("clientId: x, clientSecret: x"), &oidc);
+    }
+}

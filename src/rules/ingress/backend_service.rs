@@ -1,0 +1,66 @@
+use crate::model::ingress::Ingress;
+use crate::model::{Finding, Kind};
+use crate::rules::alb::owner::Alb;
+use crate::rules::reference::makers::operator_in;
+use crate::rules::reference::whereabouts::absent;
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "ingress/backend-service",
+    summary: "An Ingress routes to a Service that does not exist",
+    documentation: "\
+A backend is a Service of the Ingress's own namespace. While it is absent, the path answers 503. The finding says if the \
+Service is in another namespace or has a similar name. It may still come, so this is never denied.
+
+Correct the name, create the Service, or move the Ingress to the Service's namespace.",
+    on: &[On::Ingress(check)],
+};
+
+fn check(ingress: &Ingress, context: &mut Context) {
+    let (cluster, namespace) = (context.cluster, &ingress.metadata.namespace);
+    let mut reported = std::collections::BTreeSet::new();
+    for route in ingress.routes().filter(|route| !route.service.port.is_action()) {
+        let name = route.service.name.as_str();
+        if cluster.services.get(namespace, name).is_some() || !context.knows(Kind::Service) || !reported.insert(name) {
+            continue;
+        }
+        let finding =
+            Finding::waits(route.field("name"), format!("will answer 503 for {route}: Service {name} does not exist"));
+        let mut finding = absent(finding, Kind::Service, &cluster.services, namespace, name);
+        if let Some(alb) = Alb::of(ingress, cluster) {
+            if alb.annotation(&format!("actions.{name}")).is_some() {
+                finding = finding
+                    .evidence(format!(
+                        "there is an annotation actions.{name}, but only the port name use-annotation calls it"
+                    ))
+                    .fix("give the backend `port: {name: use-annotation}`")
+                    .repair(None);
+            } else if alb.flag("--tolerate-non-existent-backend-service") == Some("false") {
+                finding = finding.evidence(
+                    "the controller is set not to tolerate this, so it stops updating the whole load balancer",
+                );
+            }
+        }
+        context.report(finding.doubted(operator_in(namespace, cluster)));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn an_absent_service_is_traced() {
+        let to = |backend: &str, written| ingress("door", "alb", written, &format!("Prefix / {backend}"));
+        assert_says(&caught(RULE.id, &alb_cluster(), &to("web-svc:80", "")), &["Waits Warn", "use the name web"]);
+        assert_says(
+            &caught(RULE.id, &service("web, namespace: shop", ""), &to("web:80", "")),
+            &["exists in namespace shop"],
+        );
+        assert_says(&caught(RULE.id, &alb_cluster(), &to("moved:80", "actions.moved: {}")), &["use-annotation"]);
+        assert_quiet(RULE.id, &alb_cluster(), &to("web:80", ""));
+        assert_quiet(RULE.id, &alb_cluster(), &to("moved:use-annotation", ""));
+    }
+}

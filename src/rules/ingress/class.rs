@@ -1,0 +1,145 @@
+use super::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, NGINX_CONTROLLER, class_of};
+use crate::cluster::Cluster;
+use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
+use crate::model::repair::Repair;
+use crate::model::text::{list, nearest};
+use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "ingress/class",
+    summary: "No controller will take an Ingress",
+    documentation: "\
+A controller serves only the Ingresses of its class, and ignores the others without an event. The Ingress then never gets \
+an address. This happens when `ingressClassName` names no IngressClass, when there is no class and no IngressClass is the \
+default, or when the old `kubernetes.io/ingress.class` annotation names a controller that does not run. Two default \
+classes stall the AWS load balancer controller.
+
+The rule is quiet if the Ingress has an address, and about an Ingress without a class wherever some controller may \
+take those.
+
+Set `spec.ingressClassName` to one of the cluster's classes.",
+    on: &[On::Ingress(check)],
+};
+
+fn check(ingress: &Ingress, context: &mut Context) {
+    let cluster = context.cluster;
+    if ingress.status.is_served() || !context.knows(Kind::IngressClass) {
+        return;
+    }
+    let field = FieldPath::of("spec.ingressClassName");
+    let finding = match (ingress.metadata.annotation(CLASS_ANNOTATION), &ingress.spec.ingress_class_name) {
+        (Some(name), _) if is_unserved(name, ingress, cluster) => Finding::suspect(
+            FieldPath::annotation(CLASS_ANNOTATION),
+            format!("will get no address: no controller serves the ingress class {name}"),
+        ),
+        (None, Some(name)) if class_of(ingress, cluster).is_none() => {
+            Finding::waits(field, format!("will get no address: IngressClass {name} does not exist"))
+        }
+        (None, None) => {
+            let defaults: Vec<_> = cluster.ingress_classes.all().filter(|class| class.is_default()).collect();
+            if defaults.len() > 1 && defaults.iter().any(|class| class.spec.controller == ALB_CONTROLLER) {
+                let names = list(defaults.iter().map(|class| &class.metadata.name));
+                Finding::suspect(
+                    field,
+                    format!(
+                        "has no ingressClassName, and both {names} are the default, so the wrong controller or none may take it"
+                    ),
+                )
+            } else if defaults.is_empty() && !may_serve_classless(ingress, cluster) {
+                let unseen = cluster
+                    .ingress_classes
+                    .is_empty()
+                    .then(|| "a controller without an IngressClass may still take it".to_owned());
+                Finding::waits(
+                    field,
+                    "will get no address: it has no ingressClassName, and no IngressClass is the default",
+                )
+                .doubted(unseen)
+            } else {
+                return;
+            }
+        }
+        _ => return,
+    };
+    context.report(with_choices(finding, ingress, cluster).key("class").rests_on([Basis::all(Kind::IngressClass, "")]));
+}
+
+/// The annotation needs no IngressClass, so only the names of controllers that can be looked for prove anything.
+fn is_unserved(name: &str, ingress: &Ingress, cluster: &Cluster) -> bool {
+    let classes = || cluster.ingress_classes.all();
+    let has_class_of = |controller: &str| classes().any(|class| class.spec.controller.contains(controller));
+    let answers = |default| move |each: Controller| each.flag("--ingress-class").unwrap_or(default) == name;
+    let is_served = cluster.ingress_classes.named(name).is_some()
+        || Controller::of_nginx(cluster).any(answers("nginx"))
+        || Controller::of_load_balancers(&ingress.metadata.namespace, cluster).any(answers("alb"));
+    !is_served
+        && match name {
+            "alb" => !has_class_of(ALB_CONTROLLER),
+            "nginx" => !has_class_of("nginx"),
+            _ => nearest(name, classes().map(|class| class.metadata.name.as_str())).is_some(),
+        }
+}
+
+fn may_serve_classless(ingress: &Ingress, cluster: &Cluster) -> bool {
+    let is_strict = |controller: &str| [ALB_CONTROLLER, AUTO_MODE_CONTROLLER, NGINX_CONTROLLER].contains(&controller);
+    cluster.version.as_ref().is_some_and(|version| version.contains("-gke."))
+        || cluster.ingress_classes.all().any(|class| !is_strict(&class.spec.controller))
+        || Controller::of_nginx(cluster).any(|each| each.flag("--watch-ingress-without-class") == Some("true"))
+        || Controller::of_load_balancers(&ingress.metadata.namespace, cluster)
+            .any(|each| each.flag("--ingress-class") == Some(""))
+}
+
+fn with_choices(finding: Finding, ingress: &Ingress, cluster: &Cluster) -> Finding {
+    let names: Vec<&str> = cluster.ingress_classes.all().map(|class| class.metadata.name.as_str()).collect();
+    if names.is_empty() {
+        return finding
+            .evidence("the cluster has no IngressClass")
+            .fix("install an ingress controller, and name its class in spec.ingressClassName");
+    }
+    let alike = ingress.class_name().and_then(|written| nearest(written, names.iter().copied()));
+    let meant = alike.or(names.first().copied().filter(|_| names.len() == 1));
+    let repair = meant.map(|name| Repair::suggest(finding.field.clone(), name));
+    let fix = format!("set {} to {}", finding.field, meant.unwrap_or("one of those"));
+    finding.evidence(format!("the cluster has IngressClass {}", list(&names))).fix(fix).repair(repair)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::*;
+
+    fn of_class(name: &str, written: &str) -> String {
+        ingress("door", name, written, "Prefix / web:80")
+    }
+
+    #[test]
+    fn the_class_must_exist() {
+        assert_says(
+            &caught(RULE.id, &alb_cluster(), &of_class("nginx", "")),
+            &["Waits Warn", "IngressClass nginx does not exist", "to alb"],
+        );
+        assert_quiet(RULE.id, &alb_cluster(), &of_class("alb", ""));
+        assert_says(
+            &caught(RULE.id, &alb_cluster(), &of_class("", "kubernetes.io/ingress.class: nginx")),
+            &["Suspect"],
+        );
+        assert_quiet(RULE.id, &alb_cluster(), &of_class("", "kubernetes.io/ingress.class: gce"));
+    }
+
+    #[test]
+    fn without_a_class_somebody_must_take_it() {
+        let classless = of_class("", "");
+        assert_says(&caught(RULE.id, &alb_cluster(), &classless), &["Waits", "no IngressClass is the default"]);
+        let default = |name| {
+            class(
+                &format!("{name}, annotations: {{ingressclass.kubernetes.io/is-default-class: 'true'}}"),
+                "controller: ingress.k8s.aws/alb",
+            )
+        };
+        assert_quiet(RULE.id, &default("a"), &classless);
+        assert_says(&caught(RULE.id, &(default("a") + &default("b")), &classless), &["both a and b"]);
+        assert_quiet(RULE.id, &class("traefik", "controller: traefik.io/ingress-controller"), &classless);
+    }
+}

@@ -1,0 +1,106 @@
+use super::controller::class_of;
+use super::nginx::{self, Nginx};
+use crate::cluster::Cluster;
+use crate::cluster::store::Token;
+use crate::model::ingress::{Ingress, Route};
+use crate::model::{Finding, Kind, Verdict};
+use crate::rules::alb::owner::Alb;
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "ingress/duplicate-path",
+    summary: "A host and path are already routed by another Ingress of the class",
+    documentation: "\
+A controller has one route for each host and path. ingress-nginx keeps the oldest, and its own webhook refuses the \
+newcomer with \"is already defined in ingress\". The finding is on the newer Ingress. It is never denied, since a second \
+Ingress may be made on purpose just before the first is removed.
+
+One canary beside the main Ingress gets no finding. Each ALB Ingress has a load balancer of its own, or else \
+`alb/shadowed-path` applies.
+
+Remove one of the two, or give it another host or path.",
+    on: &[On::Ingress(check)],
+};
+
+/// How many Ingresses with one host and path are compared, and how many duplicates one Ingress reports.
+const SEARCHED: usize = 32;
+const REPORTED: usize = 3;
+
+fn check(ingress: &Ingress, context: &mut Context) {
+    let cluster = context.cluster;
+    if Alb::of(ingress, cluster).is_some() {
+        return;
+    }
+    let duplicates = ingress.routes().filter(|route| route.position.is_some()).filter_map(|route| {
+        let others = cluster.ingresses.indexed(Token::new("route", route.host, route.path)).iter().take(SEARCHED);
+        let others = others.map(AsRef::as_ref).filter(|other| competes(ingress, &route, other, cluster));
+        Some((others.min_by_key(|other| seniority(other))?, route))
+    });
+    for (other, route) in duplicates.take(REPORTED) {
+        let is_refused = Nginx::of(ingress, cluster).is_some_and(|nginx| nginx.has_webhook());
+        let verdict = if is_refused { Verdict::Fails } else { Verdict::Suspect };
+        let outcome = format!("will get no requests for {route}: {} already has that host and path", other.id());
+        context.report(
+            Finding::new(verdict, route.entry_field("path"), outcome)
+                .denies(false)
+                .note("already routed")
+                .key(route.to_string())
+                .all_evidence(
+                    is_refused
+                        .then(|| "ingress-nginx refuses the second with \"is already defined in ingress\"".to_owned()),
+                )
+                .fix("remove one of the two, or give it another host or path")
+                .contradicts(Kind::Ingress, &other.metadata),
+        );
+    }
+}
+
+/// What is stored comes before what is only in a file.
+fn seniority(ingress: &Ingress) -> impl Ord {
+    let meta = &ingress.metadata;
+    (meta.creation_timestamp.unwrap_or(jiff::Timestamp::MAX), &meta.namespace, &meta.name)
+}
+
+fn competes(ingress: &Ingress, route: &Route, other: &Ingress, cluster: &Cluster) -> bool {
+    let class =
+        |each: &Ingress| each.class_name().or_else(|| Some(&class_of(each, cluster)?.metadata.name)).map(str::to_owned);
+    let is_canary = |each| nginx::annotation(each, "canary") == Some("true");
+    // Other controllers tell routes apart by annotations, such as Traefik's entry points.
+    let routing = |each: &Ingress| {
+        each.metadata
+            .annotations
+            .iter()
+            .filter(|(key, _)| key.contains("ingress"))
+            .map(crate::model::hash_of)
+            .collect::<Vec<_>>()
+    };
+    (&ingress.metadata.namespace, &ingress.metadata.name) != (&other.metadata.namespace, &other.metadata.name)
+        && seniority(other) < seniority(ingress)
+        && !other.metadata.is_terminating()
+        && class(ingress) == class(other)
+        && is_canary(ingress) == is_canary(other)
+        && other
+            .routes()
+            .any(|each| (each.host, each.path, each.path_type) == (route.host, route.path, route.path_type))
+        && (Nginx::of(ingress, cluster).is_some() || !route.host.is_empty() && routing(ingress) == routing(other))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn the_second_ingress_on_a_path_warns() {
+        let taken = nginx_cluster("1.12.0", "") + &ingress("first", "nginx", "", "Prefix /api web:80");
+        let second = |class, written, path: &str| ingress("second", class, written, &format!("Prefix {path} api:80"));
+        assert_says(
+            &caught(RULE.id, &taken, &second("nginx", "", "/api")),
+            &["Fails Warn", "Ingress default/first already has"],
+        );
+        assert_quiet(RULE.id, &taken, &second("nginx", "", "/api/v2"));
+        assert_quiet(RULE.id, &taken, &second("nginx", "canary: true", "/api"));
+        assert_quiet(RULE.id, &taken, &second("internal", "", "/api"));
+    }
+}

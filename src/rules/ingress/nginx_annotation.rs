@@ -1,0 +1,138 @@
+use super::nginx::{Nginx, PREFIX};
+use crate::model::ingress::Ingress;
+use crate::model::repair::Repair;
+use crate::model::text::nearest;
+use crate::model::{FieldPath, Finding};
+use crate::rules::alb::values::parse_bool;
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "ingress/nginx-annotation",
+    summary: "ingress-nginx will ignore an annotation",
+    documentation: "\
+ingress-nginx falls back to its default when a value is malformed: `proxy-body-size: 10MB` leaves the limit at `1m`, and \
+`proxy-read-timeout: 600s` leaves the timeout at 60 seconds. The rule also finds misspelt names, annotations that were \
+removed, the old `ingress.kubernetes.io/` prefix, and canary settings without `canary: \"true\"`.
+
+Write sizes as `10m`, timeouts as plain seconds, and names as the finding gives them.",
+    on: &[On::Ingress(check)],
+};
+
+/// Enough of the names in use to recognise a slip. A name that is like none of them gets no finding.
+const NAMES: &str = "affinity affinity-mode allowlist-source-range app-root auth-method auth-realm auth-response-headers \
+    auth-secret auth-secret-type auth-signin auth-snippet auth-tls-secret auth-tls-verify-client auth-tls-verify-depth auth-type \
+    auth-url backend-protocol canary canary-by-cookie canary-by-header canary-by-header-pattern canary-by-header-value \
+    canary-weight canary-weight-total client-body-buffer-size configuration-snippet cors-allow-credentials cors-allow-headers \
+    cors-allow-methods cors-allow-origin cors-expose-headers cors-max-age custom-headers custom-http-errors default-backend \
+    denylist-source-range enable-access-log enable-cors force-ssl-redirect from-to-www-redirect limit-connections limit-rate \
+    limit-rpm limit-rps limit-allowlist limit-whitelist load-balance permanent-redirect proxy-body-size proxy-buffer-size \
+    proxy-buffering proxy-buffers-number proxy-connect-timeout proxy-read-timeout proxy-redirect-from proxy-redirect-to \
+    proxy-request-buffering proxy-send-timeout rewrite-target server-alias server-snippet service-upstream \
+    session-cookie-expires session-cookie-max-age session-cookie-name session-cookie-path ssl-passthrough ssl-redirect \
+    temporal-redirect upstream-hash-by upstream-vhost use-regex whitelist-source-range";
+
+const REMOVED: &[(&str, &str)] = &[
+    ("secure-backends", "use backend-protocol: HTTPS"),
+    ("grpc-backend", "use backend-protocol: GRPC"),
+    ("add-base-url", "remove it"),
+    ("base-url-scheme", "remove it"),
+    ("session-cookie-hash", "remove it"),
+    ("mirror-uri", "use mirror-target"),
+];
+const PROTOCOLS: [&str; 6] = ["HTTP", "HTTPS", "AUTO_HTTP", "GRPC", "GRPCS", "FCGI"];
+
+fn check(ingress: &Ingress, context: &mut Context) {
+    let Some(nginx) = Nginx::of(ingress, context.cluster) else { return };
+    let names = || NAMES.split(' ');
+    for (key, value) in ingress.metadata.annotations.iter() {
+        let ignored = |why: String| {
+            Finding::suspect(FieldPath::annotation(key), format!("will ignore {key}: {why}")).note("ignored")
+        };
+        let Some(name) = key.strip_prefix(PREFIX) else {
+            let old = key
+                .strip_prefix("ingress.kubernetes.io/")
+                .filter(|name| names().any(|each| each == *name) && nginx.annotation(name).is_none());
+            if let Some(name) = old {
+                context.report(
+                    ignored(format!("ingress-nginx reads only the prefix {PREFIX}"))
+                        .fix(format!("rename it to {PREFIX}{name}")),
+                );
+            }
+            continue;
+        };
+        context.report(if let Some((_, cure)) = REMOVED.iter().find(|(removed, _)| *removed == name) {
+            ignored("it was removed from ingress-nginx".to_owned()).fix(*cure)
+        } else if let Some((expected, meant)) = malformed(name, value) {
+            ignored(format!("{value:?} is not {expected}, so the default applies"))
+                .fix(meant.as_ref().map_or_else(|| format!("write {expected}"), |meant| format!("write {meant:?}")))
+                .repair(meant.map(|meant| Repair::suggest(FieldPath::annotation(key), meant)))
+        } else if name.starts_with("canary-") && nginx.annotation("canary").is_none() {
+            ignored("the Ingress is not marked as a canary".to_owned()).fix(format!("add {PREFIX}canary: \"true\""))
+        } else if let Some(meant) = names().all(|each| each != name).then(|| slip_for(name, names())).flatten() {
+            ignored(format!("there is no such annotation; did you mean {meant}?"))
+                .fix(format!("rename it to {PREFIX}{meant}"))
+        } else {
+            continue;
+        });
+    }
+}
+
+/// The list is not complete, so only the closest of misses counts.
+fn slip_for<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    let squash = |text: &str| text.to_lowercase().replace(['-', '_'], "");
+    nearest(name, names).filter(|meant| strsim::osa_distance(&squash(name), &squash(meant)) <= 1)
+}
+
+/// What the value should be, and the value that was probably meant.
+fn malformed(name: &str, value: &str) -> Option<(&'static str, Option<String>)> {
+    let value = value.trim();
+    let (digits, unit) = value.split_at(value.find(|c: char| !c.is_ascii_digit()).unwrap_or(value.len()));
+    let number: Option<u32> = digits.parse().ok();
+    match name {
+        "proxy-body-size" | "proxy-buffer-size" | "client-body-buffer-size" => {
+            let unit = unit.to_ascii_lowercase();
+            let letter = unit.trim().chars().next().filter(|letter| "kmg".contains(*letter));
+            (digits.is_empty() || !matches!(unit.as_str(), "" | "b" | "k" | "m" | "g"))
+                .then(|| ("a size such as 10m", number.zip(letter).map(|(number, letter)| format!("{number}{letter}"))))
+        }
+        "proxy-read-timeout" | "proxy-send-timeout" | "proxy-connect-timeout" => {
+            let scale = [("s", 1), ("m", 60), ("h", 3600)].into_iter().find(|(name, _)| *name == unit);
+            let seconds = number.zip(scale).and_then(|(number, (_, scale))| number.checked_mul(scale));
+            value
+                .parse::<i64>()
+                .is_err()
+                .then(|| ("a plain number of seconds", seconds.map(|seconds| seconds.to_string())))
+        }
+        "backend-protocol" => (!PROTOCOLS.iter().any(|each| each.eq_ignore_ascii_case(value))).then(|| {
+            ("one of HTTP, HTTPS, AUTO_HTTP, GRPC, GRPCS and FCGI", nearest(value, PROTOCOLS).map(str::to_owned))
+        }),
+        "canary" | "use-regex" | "ssl-redirect" | "force-ssl-redirect" | "ssl-passthrough" | "enable-cors" => {
+            parse_bool(value).is_none().then_some(("true or false", None))
+        }
+        _ => None,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn what_is_ignored_is_named_with_its_cure() {
+        let with = |written| ingress("door", "nginx", written, "Prefix / web:80");
+        for (wrong, cure, right) in [
+            ("proxy-body-size: 10MB", "write \"10m\"", "proxy-body-size: 10M"),
+            ("proxy-read-timeout: 2m", "write \"120\"", "proxy-read-timeout: 120"),
+            ("backend-protocol: H2C", "GRPCS", "backend-protocol: grpc"),
+            ("secure-backends: true", "backend-protocol: HTTPS", "proxy-ssl-name: web"),
+            ("canary-weight: 5", "canary: \"true\"", "canary-weight: 5\ncanary: true"),
+            ("rewrite-targets: /", "did you mean rewrite-target?", "limit-rate-after: 1"),
+            ("ingress.kubernetes.io/use-regex: true", "reads only the prefix", "use-regex: true"),
+        ] {
+            assert_says(&caught(RULE.id, "", &with(wrong)), &["Suspect Warn", cure]);
+            assert_quiet(RULE.id, "", &with(right));
+        }
+    }
+}

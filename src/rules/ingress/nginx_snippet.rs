@@ -1,0 +1,78 @@
+use super::nginx::{Nginx, PREFIX};
+use crate::model::ingress::Ingress;
+use crate::model::{FieldPath, Finding, Kind};
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "ingress/nginx-snippet",
+    summary: "An Ingress has a snippet, and ingress-nginx does not allow them",
+    documentation: "\
+Since 1.9 ingress-nginx refuses an Ingress with a `*-snippet` annotation unless its ConfigMap has \
+`allow-snippet-annotations: \"true\"`. Since 1.12 it also needs `annotations-risk-level: Critical`. The rule reads the \
+version and the ConfigMap's name from the controller's workload, and is quiet where it cannot see them.
+
+Use a dedicated annotation in place of the snippet, or have the controller's owner allow snippets.",
+    on: &[On::Ingress(check)],
+};
+
+fn check(ingress: &Ingress, context: &mut Context) {
+    let cluster = context.cluster;
+    let Some(key) =
+        ingress.metadata.annotations.keys().find(|key| key.starts_with(PREFIX) && key.ends_with("-snippet"))
+    else {
+        return;
+    };
+    let Some(nginx) = Nginx::of(ingress, cluster) else { return };
+    let (Some(controller), Some((map, switches))) = (nginx.controller, nginx.switches(cluster)) else { return };
+    let is_at_least = |release| controller.version().is_some_and(|version| version >= release);
+    let needed = [
+        (!switches.allows_snippets.unwrap_or(!is_at_least((1, 9, 1))), "allow-snippet-annotations: \"true\""),
+        (!switches.allows_critical_annotations.unwrap_or(!is_at_least((1, 12, 0))), "annotations-risk-level: Critical"),
+    ];
+    let needed: Vec<&str> = needed.iter().filter(|(lacks, _)| *lacks).map(|(_, setting)| *setting).collect();
+    if needed.is_empty() {
+        return;
+    }
+    let name = map.name.clone().unwrap_or_default();
+    let mut finding = Finding::fails(
+        FieldPath::annotation(key),
+        format!("will be refused by ingress-nginx: it has {key}, and snippets are disabled"),
+    )
+    .note("snippets are disabled")
+    .evidence(format!("{} serves it", controller.describe()))
+    .fix(format!(
+        "use a dedicated annotation instead, or set {} in ConfigMap {}/{name}",
+        needed.join(" and "),
+        map.namespace
+    ))
+    // Without its webhook, what the controller makes of the Ingress depends on its version.
+    .denies(nginx.has_webhook());
+    if let Some(stored) = cluster.config_maps.get(&map.namespace, &name) {
+        finding = finding.contradicts(Kind::ConfigMap, &stored.metadata);
+    }
+    context.report(finding.rests_on([map]));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn the_version_and_the_config_map_decide() {
+        let door = ingress("door", "nginx", "server-snippet: return 418;", "Prefix / web:80");
+        let allowed = "allow-snippet-annotations: 'true'";
+        assert_says(
+            &caught(RULE.id, &nginx_cluster("1.11.5", ""), &door),
+            &["Fails Deny", "allow-snippet-annotations"],
+        );
+        assert_says(
+            &caught(RULE.id, &nginx_cluster("1.12.1", allowed), &door),
+            &["set annotations-risk-level: Critical"],
+        );
+        assert_quiet(RULE.id, &nginx_cluster("1.11.5", allowed), &door);
+        assert_quiet(RULE.id, &nginx_cluster("1.8.0", ""), &door);
+        assert_quiet(RULE.id, &nginx_cluster("1.12.1", &format!("{allowed}, annotations-risk-level: Critical")), &door);
+    }
+}

@@ -1,0 +1,116 @@
+use super::owner::{Nlb, PREFIX, field, on_nlb};
+use crate::model::port::Protocol;
+use crate::model::service::ServicePort;
+use crate::model::text::list;
+use crate::model::{FieldPath, Finding};
+use crate::rules::alb::attributes;
+use crate::rules::alb::owner::refused;
+use crate::rules::alb::values::{items, parse_bool};
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "nlb/listener",
+    summary: "A port of the Service cannot become a listener of its NLB",
+    documentation: "\
+The controller refuses an `ssl-ports` entry that is not a port of the Service, `*` included, and QUIC on a port that is \
+not UDP. An NLB has no SCTP, and always preserves the client's address for UDP. TCP and UDP on one number need \
+`enable-tcp-udp-listener`, or else only the first is served; that warns, as does `ssl-ports` without a certificate.
+
+List the Service's own port numbers or names, or leave `ssl-ports` out to end TLS on every port.",
+    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+};
+
+fn is_named(port: &ServicePort, entry: &str) -> bool {
+    port.name == entry || entry.parse() == Ok(port.port)
+}
+
+fn check(nlb: &Nlb, context: &mut Context) {
+    if !nlb.is_modern() {
+        return;
+    }
+    let ports = &nlb.service.spec.ports;
+    let entries = |name| nlb.annotation(name).into_iter().flat_map(items);
+    let at = |index| FieldPath::of("spec.ports").index(index).key("protocol");
+    if let Some(entry) = entries("ssl-ports")
+        .find(|entry| !ports.iter().any(|port| is_named(port, entry)))
+        .filter(|_| !nlb.predates((2, 5, 0)))
+    {
+        context.report(
+            refused(field("ssl-ports"), format!("ssl-ports has {entry:?}, which is not a port of the Service"))
+                .evidence(format!("the Service has {}", list(ports)))
+                .fix("list the Service's own ports, or remove ssl-ports to end TLS on all of them"),
+        );
+    } else if entries("ssl-ports").next().is_some() && entries("ssl-cert").next().is_none() {
+        context.report(
+            Finding::suspect(field("ssl-ports"), "will not end TLS: it has ssl-ports but no ssl-cert")
+                .fix(format!("set {PREFIX}ssl-cert to a certificate's ARN")),
+        );
+    }
+    let has_udp = |entry: &&str| ports.iter().any(|port| is_named(port, entry) && port.protocol == Protocol::Udp);
+    let is_tcp_only = |entry: &&str| {
+        entry.parse::<i32>().is_ok() && ports.iter().any(|port| is_named(port, entry)) && !has_udp(entry)
+    };
+    if let Some(entry) = entries("quic-enabled-ports").find(is_tcp_only).filter(|_| !nlb.predates((2, 15, 0))) {
+        context.report(
+            refused(field("quic-enabled-ports"), format!("QUIC is enabled on port {entry}, which is not UDP"))
+                .fix("list only UDP ports"),
+        );
+    }
+    let hides_clients =
+        nlb.annotation("target-group-attributes").and_then(|all| attributes::value(all, "preserve_client_ip.enabled"))
+            == Some("false");
+    let merges = nlb
+        .annotation("enable-tcp-udp-listener")
+        .and_then(parse_bool)
+        .or_else(|| nlb.controller?.gate("EnableTCPUDPListener"));
+    for (index, port) in ports.iter().enumerate() {
+        let first = ports.iter().take(index).find(|earlier| earlier.port == port.port);
+        context.report(match (port.protocol, first) {
+            (Protocol::Sctp, _) => {
+                refused(at(index), format!("port {port} is SCTP, which no AWS load balancer carries"))
+                    .denies(false)
+                    .fix("use a NodePort Service for it")
+            }
+            (_, Some(first)) if merges != Some(true) => Finding::suspect(
+                at(index),
+                format!(
+                    "will serve port {} only over {}: an NLB has one listener for each number",
+                    port.port, first.protocol
+                ),
+            )
+            .fix(format!("set {PREFIX}enable-tcp-udp-listener: \"true\", which needs version 2.13 of the controller")),
+            (Protocol::Udp, _)
+                if hides_clients && nlb.annotation(&format!("target-group-attributes.{}", port.port)).is_none() =>
+            {
+                refused(
+                    field("target-group-attributes"),
+                    format!("preserve_client_ip.enabled cannot be false for the UDP port {port}"),
+                )
+                .fix("remove that attribute")
+            }
+            _ => continue,
+        });
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn tls_ports_must_be_the_services() {
+        let tls = |ports: &str| nlb(&format!("ssl-cert: arn:x\nssl-ports: {ports}"), "");
+        assert_says(&caught(RULE.id, &nlb_cluster(), &tls("*")), &["Fails Deny", "the Service has 80 (http)"]);
+        assert_quiet(RULE.id, &nlb_cluster(), &tls("http, 80"));
+        assert_quiet(RULE.id, &nlb_cluster(), &classless("ssl-ports: *", ""));
+    }
+
+    #[test]
+    fn tcp_and_udp_share_a_number_only_when_asked() {
+        let dns = "ports: [{port: 53}, {port: 53, protocol: UDP}]";
+        assert_says(&caught(RULE.id, &nlb_cluster(), &nlb("", dns)), &["Suspect", "only over TCP"]);
+        assert_quiet(RULE.id, &nlb_cluster(), &nlb("enable-tcp-udp-listener: true", dns));
+    }
+}

@@ -1,0 +1,105 @@
+use super::owner::{Nlb, Owner, PREFIX, field, on_nlb};
+use crate::model::repair::{Edit, Patch, Repair};
+use crate::model::{Finding, Verdict};
+use crate::rules::alb::instances::out_of_reach;
+use crate::rules::alb::owner::refused;
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "nlb/target-type",
+    summary: "An NLB has no target type, or one that cannot reach the pods",
+    documentation: "\
+With `aws-load-balancer-type: external` the legacy provider leaves a Service alone, and without a class the controller \
+takes it only if `nlb-target-type` is exactly `ip` or `instance`. Otherwise nobody does, and it stays `<pending>`.
+
+Instance targets need node ports and EC2 nodes. A ClusterIP Service, `allocateLoadBalancerNodePorts: false` and a cluster \
+with only Fargate rule them out, and the legacy provider has no other kind.
+
+If no target type is written, instances cannot work and `ip` can, the webhook adds `nlb-target-type: ip`.
+
+Set `service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: ip`.",
+    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+};
+
+fn check(nlb: &Nlb, context: &mut Context) {
+    let (service, at) = (nlb.service, || field("nlb-target-type"));
+    if nlb.has_ip_targets() {
+        return;
+    }
+    let written = nlb.annotation("nlb-target-type");
+    let without_instances = match service.spec.ports.iter().find(|port| !service.has_node_port(port)) {
+        Some(port) => Some(refused(
+            at(),
+            format!(
+                "instance targets need a node port, and port {port} of this {} Service has none",
+                service.type_name()
+            ),
+        )),
+        None => out_of_reach(service, nlb.annotation("target-node-labels"), &at, context.cluster),
+    };
+    let needs_ip = without_instances.as_ref().is_some_and(|finding| finding.verdict == Verdict::Fails);
+    let finding = match (nlb.owner, without_instances) {
+        // Another controller may have been taught to take it.
+        (Owner::Nobody, _) if service.status.is_served() => return,
+        (Owner::Nobody, _) => {
+            let lacks = written.map_or_else(
+                || "there is no nlb-target-type".to_owned(),
+                |value| format!("nlb-target-type {value:?} is neither ip nor instance"),
+            );
+            Finding::fails(at(), format!("will stay <pending>: its type is external, and {lacks}")).evidence(
+                "the legacy provider skips an external Service, and the controller takes one only with a target type",
+            )
+        }
+        (_, Some(finding)) => finding,
+        (_, None) => return,
+    };
+    if nlb.is_legacy() {
+        let fix = format!(
+            "install the AWS load balancer controller, and make the Service again with {PREFIX}type: external and nlb-target-type: ip"
+        );
+        return context.report(finding.evidence("the legacy provider owns it, and has only instance targets").fix(fix));
+    }
+    let unseen = (written.is_none() && nlb.controller.is_none() && nlb.owner == Owner::Controller)
+        .then(|| "the controller cannot be seen, and may have another default".to_owned());
+    let ip_works = service.selects_pods()
+        && nlb.controller.is_some_and(|controller| controller.gate("EnableIPTargetType") != Some(false));
+    let repair = match written.is_none() && needs_ip && ip_works {
+        true => Repair::patch(
+            Patch::TargetType,
+            format!("set {PREFIX}nlb-target-type to ip"),
+            vec![Edit::Set(at(), "ip".into())],
+        ),
+        false => Repair::suggest(at(), "ip"),
+    };
+    context.report(finding.fix(format!("set {PREFIX}nlb-target-type: ip")).repair(repair).doubted(unseen));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::ingress::fixtures::load_balancer_controller;
+    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn external_needs_a_target_type_unless_there_is_a_class() {
+        assert_says(
+            &caught(RULE.id, &nlb_cluster(), &classless("type: external", "")),
+            &["Fails Deny", "there is no nlb-target-type"],
+        );
+        assert_quiet(RULE.id, &nlb_cluster(), &classless("type: external\nnlb-target-type: instance", ""));
+        assert_quiet(RULE.id, &nlb_cluster(), &nlb("type: external", ""));
+    }
+
+    #[test]
+    fn ip_is_supplied_where_instances_cannot_work() {
+        let portless = "allocateLoadBalancerNodePorts: false";
+        assert_says(&caught(RULE.id, &nlb_cluster(), &nlb("", portless)), &["Fails Patch", "need a node port"]);
+        assert_says(&caught(RULE.id, &nlb_cluster(), &nlb("nlb-target-type: instance", portless)), &["Fails Deny"]);
+        assert_quiet(RULE.id, &nlb_cluster(), &nlb("nlb-target-type: ip", portless));
+        let fargate = load_balancer_controller("2.14.1", "")
+            + &object("eksctl.io/v1alpha5", "ClusterConfig", "demo", "fargateProfiles: [{name: all}]");
+        assert_says(&caught(RULE.id, &fargate, &nlb("", "")), &["Fails Patch", "only Fargate"]);
+        assert_says(&caught(RULE.id, &fargate, &classless("type: nlb", "")), &["legacy provider owns it"]);
+    }
+}

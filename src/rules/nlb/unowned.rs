@@ -1,0 +1,92 @@
+use super::owner::{AUTO_MODE_CLASS, CONTROLLER_CLASS, Nlb, Owner, PREFIX, field, is_auto_mode};
+use crate::model::repair::Repair;
+use crate::model::service::Service;
+use crate::model::text::nearest;
+use crate::model::{FieldPath, Finding, Kind};
+use crate::rules::ingress::controller::ALB_CONTROLLER;
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "nlb/unowned",
+    summary: "A Service asks for a load balancer that nobody here makes",
+    documentation: "\
+A Service that is handed to the AWS load balancer controller or to Auto Mode stays `<pending>` where that is not \
+installed, and so does one with a misspelt `loadBalancerClass`. A type other than `nlb`, `nlb-ip` and `external`, such as \
+`alb` or `NLB`, silently gives a Classic load balancer. A controller can run under another image name, so the verdict is \
+`suspect`. A Service that has an address gets no finding.
+
+Install the controller, or correct the class or the type. An ALB comes from an Ingress.",
+    on: &[On::Service(check)],
+};
+
+fn check(service: &Service, context: &mut Context) {
+    let cluster = context.cluster;
+    if !service.is_load_balancer() || service.status.is_served() {
+        return;
+    }
+    let class = || FieldPath::of("spec.loadBalancerClass");
+    let pending = |at, why: &str| Finding::suspect(at, format!("will stay <pending>: {why}"));
+    let finding = match Nlb::of(service, cluster) {
+        None => {
+            let Some(written) = service.spec.load_balancer_class.as_deref() else { return };
+            let Some(meant) = nearest(written, [CONTROLLER_CLASS, AUTO_MODE_CLASS]) else { return };
+            pending(class(), &format!("no controller has the class {written}"))
+                .fix(format!("write {meant}"))
+                .repair(Repair::suggest(class(), meant))
+        }
+        Some(Nlb { owner: Owner::Controller, controller: None, .. }) if !has_trace_of_controller(context) => pending(
+            service.spec.load_balancer_class.as_ref().map_or_else(|| field("type"), |_| class()),
+            "it is for the AWS load balancer controller, which is not installed",
+        )
+        .fix(format!("install the controller, or set {PREFIX}type: nlb for the legacy provider")),
+        Some(Nlb { owner: Owner::AutoMode, .. }) if !is_auto_mode(cluster) && context.knows(Kind::NodeClass) => {
+            pending(class(), "its class is that of EKS Auto Mode, which is not enabled")
+                .fix(format!("enable Auto Mode, or use the class {CONTROLLER_CLASS}"))
+        }
+        Some(nlb @ Nlb { owner: Owner::LegacyClassic, .. }) => {
+            let Some(written) = nlb.annotation("type").filter(|kind| !matches!(*kind, "" | "elb" | "clb" | "classic"))
+            else {
+                return;
+            };
+            Finding::suspect(
+                field("type"),
+                format!("will get a Classic load balancer: {written:?} is not a load balancer type"),
+            )
+            .fix("write external with an nlb-target-type, or nlb; an ALB comes from an Ingress")
+        }
+        Some(_) => return,
+    };
+    context.report(finding);
+}
+
+fn has_trace_of_controller(context: &mut Context) -> bool {
+    let cluster = context.cluster;
+    !context.knows(Kind::Deployment)
+        || is_auto_mode(cluster)
+        || cluster.ingress_classes.all().any(|class| class.spec.controller == ALB_CONTROLLER)
+        || cluster
+            .mutating_webhooks
+            .all()
+            .flat_map(|each| &each.webhooks)
+            .any(|hook| hook.name.ends_with(".elbv2.k8s.aws"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn somebody_must_take_the_service() {
+        assert_says(&caught(RULE.id, &legacy_cluster(), &nlb("", "")), &["Suspect Warn", "not installed"]);
+        assert_quiet(RULE.id, &nlb_cluster(), &nlb("", ""));
+        assert_says(
+            &caught(RULE.id, &nlb_cluster(), &nlb("", "").replace("k8s.aws/nlb", "k8s.aws/alb")),
+            &["write service.k8s.aws/nlb"],
+        );
+        assert_quiet(RULE.id, &nlb_cluster(), &classless("", "loadBalancerClass: tailscale"));
+        assert_says(&caught(RULE.id, &legacy_cluster(), &classless("type: alb", "")), &["Classic"]);
+        assert_quiet(RULE.id, &legacy_cluster(), &classless("type: nlb", ""));
+    }
+}

@@ -1,0 +1,101 @@
+//! Judges a claim that is not bound yet, from its own side and from that of the pods that wait for it.
+
+use crate::cluster::Cluster;
+use crate::cluster::store::Token;
+use crate::model::storage::PersistentVolumeClaim;
+use crate::model::workload::Workload;
+use crate::model::{Basis, FieldPath, Finding, Kind, Object};
+use crate::rules::schedule::outlook::dormancy;
+use crate::rules::{Context, Pods, chain};
+
+/// Gives a finding whose field is below `at` and whose outcome is only the cause, or nothing if the claim can bind.
+pub type Judge = fn(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, &mut Context) -> Option<Finding>;
+
+/// Each volume that names a claim, by position. A StatefulSet's template replaces the volume of its name.
+pub fn claimed_volumes(workload: &Workload) -> impl Iterator<Item = (usize, &str)> {
+    let templates = &workload.spec.volume_claim_templates;
+    let own = workload
+        .pod()
+        .volumes
+        .iter()
+        .enumerate()
+        .filter(|(_, volume)| templates.iter().all(|each| each.metadata.name != volume.name));
+    own.filter_map(|(index, volume)| Some((index, volume.persistent_volume_claim.as_ref()?.claim_name.as_str())))
+}
+
+/// A manifest does not show the binding of the claim that it replaces, but the volume does.
+fn is_bound(claim: &PersistentVolumeClaim, cluster: &Cluster) -> bool {
+    let reserved = cluster.volumes.indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
+    claim.status.phase == "Bound"
+        || reserved.iter().any(|volume| !matches!(volume.status.phase.as_str(), "Released" | "Failed"))
+}
+
+fn judged(
+    claim: &PersistentVolumeClaim,
+    at: &dyn Fn(&str) -> FieldPath,
+    judge: Judge,
+    context: &mut Context,
+) -> Option<Finding> {
+    if is_bound(claim, context.cluster) || !context.knows_all(&[Kind::StorageClass, Kind::PersistentVolume]) {
+        return None;
+    }
+    Some(judge(claim, at, context)?.key(&claim.metadata.name).rests_on([Basis::all(Kind::StorageClass, "")]))
+}
+
+pub fn from_claim(object: &Object, context: &mut Context, judge: Judge) {
+    let Object::PersistentVolumeClaim(claim) = object else { return };
+    let Some(mut finding) = judged(claim, &FieldPath::of, judge, context) else { return };
+    let cluster = context.cluster;
+    finding.outcome = format!("will stay Pending: {}", finding.outcome);
+    let users = cluster.workloads.indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
+    if let Some(user) = users.iter().min_by_key(|each| &each.metadata.name) {
+        finding = finding
+            .evidence(format!("so the pods of {} will stay Pending", user.id()))
+            .all_evidence(chain::consequences(user, cluster));
+    }
+    context.report(finding);
+}
+
+pub fn from_workload(pods: &Pods, context: &mut Context, judge: Judge) {
+    let (workload, cluster) = (pods.workload, context.cluster);
+    let volume = |index| workload.field("spec.volumes").index(index);
+    let report = |mut finding: Finding, name: &str, context: &mut Context| {
+        finding.outcome = format!("will stay Pending: its claim {name} cannot bind, since {}", finding.outcome);
+        context.report(finding.stops_pods().doubted(dormancy(pods)));
+    };
+    for (index, name) in claimed_volumes(workload) {
+        let Some(claim) = cluster.claims.get(workload.namespace(), name) else { continue };
+        if let Some(finding) = judged(claim, &|_| volume(index).then("persistentVolumeClaim.claimName"), judge, context)
+        {
+            report(
+                finding.repair(None).contradicts(Kind::PersistentVolumeClaim, &claim.metadata).echo(),
+                name,
+                context,
+            );
+        }
+    }
+    for (index, each) in pods.spec.volumes.iter().enumerate() {
+        let at = |field: &str| volume(index).then("ephemeral.volumeClaimTemplate").then(field);
+        if let Some(finding) =
+            each.ephemeral.as_ref().and_then(|ephemeral| judged(&ephemeral.volume_claim_template, &at, judge, context))
+        {
+            report(finding.key(&each.name), &each.name, context);
+        }
+    }
+    for (index, template) in workload.spec.volume_claim_templates.iter().enumerate() {
+        let mut first = template.clone();
+        first.metadata.name = format!("{}-{}-0", template.metadata.name, workload.metadata.name);
+        workload.namespace().clone_into(&mut first.metadata.namespace);
+        // Once the claims are made, they are judged in their own right.
+        if cluster.claims.get(workload.namespace(), &first.metadata.name).is_none()
+            && let Some(finding) = judged(
+                &first,
+                &|field| FieldPath::of("spec.volumeClaimTemplates").index(index).then(field),
+                judge,
+                context,
+            )
+        {
+            report(finding, &template.metadata.name, context);
+        }
+    }
+}

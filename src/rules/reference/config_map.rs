@@ -1,0 +1,66 @@
+use super::mounted;
+use crate::model::Kind;
+use crate::rules::{Checks, Context, On, Pods};
+
+pub const RULE: Checks = Checks {
+    id: "reference/config-map",
+    summary: "A pod needs a ConfigMap, or a key of one, that does not exist",
+    documentation: "\
+The kubelet does not start a container until every ConfigMap and key that it names in `env`, `envFrom` or a mounted \
+volume exists in the pod's own namespace. The finding says if the ConfigMap is in another namespace or has a similar \
+name, such as one with Kustomize's hash.
+
+A reference marked `optional` gets no finding. The verdict is `suspect` where an operator, or a pod whose ServiceAccount \
+may create ConfigMaps, could still make it.
+
+Create the ConfigMap or the key, or correct the name.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    mounted::check(Kind::ConfigMap, &context.cluster.config_maps, |map| Some(&map.data), pods, context);
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn mounting(source: &str) -> String {
+        deployment("api", "volumeMounts: [{name: v}]", &format!("volumes: [{{name: v, configMap: {{{source}}}}}]"))
+    }
+
+    #[test]
+    fn an_absent_map_is_traced_to_its_lookalike() {
+        let hashed = object("v1", "ConfigMap", "settings-7h5d", "data: {a: b}");
+        insta::assert_snapshot!(caught(RULE.id, &hashed, &mounting("name: settings")), @r"
+        Waits Warn: Deployment default/api will stay in ContainerCreating: ConfigMap settings does not exist
+        namespace default has a ConfigMap named settings-7h5d
+        fix: use the name settings-7h5d, or create ConfigMap settings in namespace default
+        ");
+        for healthy in
+            ["name: settings-7h5d", "name: settings, optional: true", "name: kube-root-ca.crt, items: [{key: ca.crt}]"]
+        {
+            assert_quiet(RULE.id, &hashed, &mounting(healthy));
+        }
+    }
+
+    #[test]
+    fn another_namespace_and_a_missing_item_are_named() {
+        let elsewhere = object("v1", "ConfigMap", "settings, namespace: shop", "");
+        assert_says(&caught(RULE.id, &elsewhere, &mounting("name: settings")), &["exists in namespace shop"]);
+        let here = object("v1", "ConfigMap", "settings", "data: {app.yml: x}");
+        assert_says(
+            &caught(RULE.id, &here, &mounting("name: settings, items: [{key: app.yaml}]")),
+            &["use the key app.yml"],
+        );
+    }
+
+    #[test]
+    fn an_unmounted_volume_stops_nothing() {
+        assert_says(
+            &caught(RULE.id, "", &mounting("name: settings").replace("volumeMounts: [{name: v}]", "")),
+            &["Suspect"],
+        );
+    }
+}

@@ -1,0 +1,184 @@
+//! The ConfigMaps and Secrets that a pod needs, and the check that both kinds share.
+
+use super::makers::{is_promised, unless_made};
+use super::whereabouts::{absent, lookalike};
+use crate::cluster::store::{Store, Stored};
+use crate::model::map::Keys;
+use crate::model::pod::{ContainerAt, KeySource};
+use crate::model::repair::Repair;
+use crate::model::text::list;
+use crate::model::workload::Workload;
+use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::rules::schedule::outlook::dormancy;
+use crate::rules::{Context, Pods};
+
+#[derive(Clone, Copy)]
+enum Place {
+    Variable(ContainerAt, usize),
+    Environment(ContainerAt, usize),
+    /// A volume, the position among its projected sources, and the item.
+    Volume(usize, Option<usize>, usize),
+    DriverSecret(usize),
+}
+
+/// One reference that is not optional.
+struct Need<'a> {
+    name: &'a str,
+    key: Option<&'a str>,
+    place: Place,
+}
+
+fn needs(workload: &Workload, is_secret: bool) -> Vec<Need<'_>> {
+    let mut needs = Vec::new();
+    for (at, container) in workload.pod().all_containers() {
+        for (index, from) in
+            container.env.iter().enumerate().filter_map(|(index, each)| Some((index, each.value_from.as_ref()?)))
+        {
+            let named = if is_secret { &from.secret_key_ref } else { &from.config_map_key_ref };
+            let place = Place::Variable(at, index);
+            needs.extend(named.iter().filter(|each| !each.optional).map(|each| Need {
+                name: &each.name,
+                key: Some(&each.key),
+                place,
+            }));
+        }
+        for (index, from) in container.env_from.iter().enumerate() {
+            let named = if is_secret { &from.secret_ref } else { &from.config_map_ref };
+            let place = Place::Environment(at, index);
+            needs.extend(named.iter().filter(|each| !each.optional).map(|each| Need {
+                name: &each.name,
+                key: None,
+                place,
+            }));
+        }
+    }
+    for (index, volume) in workload.pod().volumes.iter().enumerate() {
+        let projected = volume.projected.iter().flat_map(|each| each.sources.iter().enumerate());
+        let projected =
+            projected.map(|(position, each)| (Some(position), if is_secret { &each.secret } else { &each.config_map }));
+        for (position, source) in projected.chain([(None, if is_secret { &volume.secret } else { &volume.config_map })])
+        {
+            let Some(KeySource { name, secret_name, items, optional: false }) = source.as_deref() else { continue };
+            let name = if name.is_empty() { secret_name } else { name };
+            let keys = items.iter().map(|item| Some(item.key.as_str())).chain(items.is_empty().then_some(None));
+            needs.extend(keys.enumerate().map(|(item, key)| Need {
+                name,
+                key,
+                place: Place::Volume(index, position, item),
+            }));
+        }
+        let for_driver = volume.csi.as_ref().and_then(|csi| csi.node_publish_secret_ref.as_ref()).filter(|_| is_secret);
+        needs.extend(for_driver.map(|each| Need { name: &each.name, key: None, place: Place::DriverSecret(index) }));
+    }
+    needs
+}
+
+impl Place {
+    /// The fields that hold the object's name and the key.
+    fn fields(self, workload: &Workload, is_secret: bool) -> (FieldPath, FieldPath) {
+        let word = if is_secret { "secret" } else { "configMap" };
+        let volume = |index| workload.field("spec.volumes").index(index);
+        let reference = match self {
+            Self::Variable(at, index) => {
+                workload.container_field(at, "env").index(index).then(&format!("valueFrom.{word}KeyRef"))
+            }
+            Self::Environment(at, index) => {
+                workload.container_field(at, "envFrom").index(index).key(&format!("{word}Ref"))
+            }
+            Self::Volume(index, None, _) => volume(index).key(word),
+            Self::Volume(index, Some(source), _) => volume(index).then("projected.sources").index(source).key(word),
+            Self::DriverSecret(index) => volume(index).then("csi.nodePublishSecretRef"),
+        };
+        let name = reference.clone().key(if is_secret && matches!(self, Self::Volume(_, None, _)) {
+            "secretName"
+        } else {
+            "name"
+        });
+        match self {
+            Self::Volume(.., item) => (name, reference.key("items").index(item).key("key")),
+            _ => (name, reference.key("key")),
+        }
+    }
+
+    fn symptom(self) -> &'static str {
+        match self {
+            Self::Variable(..) | Self::Environment(..) => "will stay in CreateContainerConfigError",
+            Self::Volume(..) | Self::DriverSecret(_) => "will stay in ContainerCreating",
+        }
+    }
+
+    /// The kubelet sets up only the volumes that some container mounts.
+    fn idleness(self, workload: &Workload) -> Option<String> {
+        let (Self::Volume(index, ..) | Self::DriverSecret(index)) = self else { return None };
+        let name = &workload.pod().volumes.get(index)?.name;
+        let mut mounts = workload.pod().all_containers().flat_map(|(_, each)| &each.volume_mounts);
+        mounts
+            .all(|mount| mount.name != *name)
+            .then(|| format!("no container mounts volume {name}, so it is harmless until one does"))
+    }
+}
+
+/// Reports each absent object of a kind, and each absent key. `keys` gives `None` where a controller fills them in.
+pub fn check<T: Stored>(
+    kind: Kind,
+    store: &Store<T>,
+    keys: fn(&T) -> Option<&Keys>,
+    pods: &Pods,
+    context: &mut Context,
+) {
+    let (workload, cluster, is_secret) = (pods.workload, context.cluster, kind == Kind::Secret);
+    let namespace = workload.namespace();
+    let mut reported = Vec::new();
+    for Need { name, key, place } in needs(workload, is_secret) {
+        let stored = store.get(namespace, name);
+        let lacking = stored.and_then(|each| keys(each)).zip(key).filter(|(keys, key)| !keys.has(key));
+        let fault = (name, lacking.map(|(_, key)| key));
+        if stored.is_some() && lacking.is_none() || is_made_by_the_platform(kind, name) || reported.contains(&fault) {
+            continue;
+        }
+        // Without a cluster, an object among the files still shows its keys.
+        let can_tell = stored.is_some() && !cluster.has_tried(kind) || context.knows(kind);
+        let is_coming = is_secret && is_promised(namespace, name, cluster);
+        if !can_tell || is_coming && stored.is_none() {
+            continue;
+        }
+        reported.push(fault);
+        let (name_field, key_field) = place.fields(workload, is_secret);
+        let finding = match lacking {
+            Some((keys, key)) => {
+                let outcome = format!("{}: {kind} {name} has no key {key}", place.symptom());
+                let finding = missing_key(Finding::waits(key_field, outcome), kind, name, key, keys)
+                    .rests_on([Basis::named(kind, namespace, name)])
+                    .doubted(is_coming.then(|| "a controller fills this Secret, and may add the key".to_owned()));
+                if keys.is_empty() { unless_made(finding, kind, namespace, name, cluster) } else { finding }
+            }
+            None => {
+                let finding = Finding::waits(name_field, format!("{}: {kind} {name} does not exist", place.symptom()));
+                unless_made(absent(finding, kind, store, namespace, name), kind, namespace, name, cluster)
+            }
+        };
+        let doubt = place.idleness(workload);
+        context.report(if doubt.is_some() {
+            finding.doubted(doubt)
+        } else {
+            finding.stops_pods().doubted(dormancy(pods))
+        });
+    }
+}
+
+/// Kubernetes and the meshes put these in every namespace.
+fn is_made_by_the_platform(kind: Kind, name: &str) -> bool {
+    kind == Kind::ConfigMap && matches!(name, "kube-root-ca.crt" | "istio-ca-root-cert" | "openshift-service-ca.crt")
+}
+
+fn missing_key(finding: Finding, kind: Kind, name: &str, key: &str, keys: &Keys) -> Finding {
+    let has = if keys.is_empty() { "it has no keys".to_owned() } else { format!("its keys are {}", list(keys.keys())) };
+    let finding = finding.note("no such key").key(format!("{name}/{key}")).evidence(has);
+    match lookalike(key, keys.keys().take(500)) {
+        Some(similar) => {
+            let repair = Repair::suggest(finding.field.clone(), similar);
+            finding.fix(format!("use the key {similar}, or add {key} to the {kind}")).repair(repair)
+        }
+        None => finding.fix(format!("add {key} to the {kind}, or mark the reference `optional: true`")),
+    }
+}

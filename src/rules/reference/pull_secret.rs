@@ -1,0 +1,68 @@
+use super::makers::{is_promised, unless_made};
+use super::whereabouts::absent;
+use crate::model::secret::Secret;
+use crate::model::{Basis, Finding, Kind};
+use crate::rules::{Checks, Context, On, Pods};
+
+pub const RULE: Checks = Checks {
+    id: "reference/pull-secret",
+    summary: "An image pull Secret does not exist, or is of the wrong type",
+    documentation: "\
+The kubelet skips a pull Secret that is absent, or whose type is not `kubernetes.io/dockerconfigjson` or \
+`kubernetes.io/dockercfg`, and pulls without it. A private image then ends in ImagePullBackOff. The image may be public, \
+or the node may have credentials of its own, so the verdict is `suspect`.
+
+Create the Secret in the pod's namespace with `kubectl create secret docker-registry`, or remove the reference.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let (workload, cluster) = (pods.workload, context.cluster);
+    let namespace = workload.namespace();
+    for (index, named) in pods.spec.image_pull_secrets.iter().enumerate().filter(|(_, each)| !each.name.is_empty()) {
+        let name = named.name.as_str();
+        let finding = |fault: &str| {
+            let field = workload.field("spec.imagePullSecrets").index(index).key("name");
+            Finding::suspect(
+                field,
+                format!("cannot pull private images (ImagePullBackOff): pull Secret {name} {fault}"),
+            )
+        };
+        match cluster.secrets.get(namespace, name) {
+            Some(secret) if holds_credentials(secret) => {}
+            Some(secret) => {
+                let written = if secret.secret_type.is_empty() { "Opaque" } else { &secret.secret_type };
+                context.report(
+                    finding(&format!("has the type {written}, which the kubelet ignores"))
+                        .key(name)
+                        .fix("make it again with `kubectl create secret docker-registry`, which gives the type kubernetes.io/dockerconfigjson")
+                        .rests_on([Basis::named(Kind::Secret, namespace, name)]),
+                );
+            }
+            None if context.knows(Kind::Secret) && !is_promised(namespace, name, cluster) => {
+                let finding = absent(finding("does not exist"), Kind::Secret, &cluster.secrets, namespace, name);
+                context.report(unless_made(finding, Kind::Secret, namespace, name, cluster));
+            }
+            None => {}
+        }
+    }
+}
+
+fn holds_credentials(secret: &Secret) -> bool {
+    matches!(secret.secret_type.as_str(), "kubernetes.io/dockerconfigjson" | "kubernetes.io/dockercfg")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn the_secret_must_exist_and_hold_registry_credentials() {
+        let api = deployment("api", "", "imagePullSecrets: [{name: registry}]");
+        let secret = |rest| object("v1", "Secret", "registry", rest);
+        assert_says(&caught(RULE.id, "", &api), &["Suspect Warn", "pull Secret registry does not exist"]);
+        assert_says(&caught(RULE.id, &secret(""), &api), &["has the type Opaque"]);
+        assert_quiet(RULE.id, &secret("type: kubernetes.io/dockerconfigjson"), &api);
+    }
+}

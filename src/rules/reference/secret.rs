@@ -1,0 +1,89 @@
+use super::mounted;
+use crate::model::Kind;
+use crate::model::map::Keys;
+use crate::model::secret::Secret;
+use crate::rules::{Checks, Context, On, Pods};
+
+pub const RULE: Checks = Checks {
+    id: "reference/secret",
+    summary: "A pod needs a Secret, or a key of one, that does not exist",
+    documentation: "\
+The kubelet does not start a container until every Secret and key that it names exists in the pod's own namespace. \
+Foregate keeps only the names, types and keys of Secrets.
+
+A Secret counts as there if a Certificate, an ExternalSecret, a SealedSecret, a SecretProviderClass or an Ingress's \
+cert-manager annotation will make it, and a reference marked `optional` gets no finding. The verdict is `suspect` where \
+an operator, a replicator or a pod whose ServiceAccount may create Secrets could still make it.
+
+Create the Secret or the key, or correct the name.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    mounted::check(Kind::Secret, &context.cluster.secrets, written_keys, pods, context);
+}
+
+fn written_keys(secret: &Secret) -> Option<&Keys> {
+    (secret.secret_type != "kubernetes.io/service-account-token").then_some(&secret.data)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn reading(key: &str) -> String {
+        deployment("api", &format!("env: [{{name: P, valueFrom: {{secretKeyRef: {{name: db, key: {key}}}}}}}]"), "")
+    }
+
+    #[test]
+    fn a_missing_key_is_named_without_any_value() {
+        let secret = object("v1", "Secret", "db", "stringData: {password: hunter2}");
+        insta::assert_snapshot!(caught(RULE.id, &secret, &reading("db-password")), @r"
+        Waits Warn: Deployment default/api will stay in CreateContainerConfigError: Secret db has no key db-password
+        its keys are password
+        fix: use the key password, or add db-password to the Secret
+        ");
+        assert_quiet(RULE.id, &secret, &reading("password"));
+        assert_quiet(RULE.id, &secret, &reading("other, optional: true"));
+    }
+
+    #[test]
+    fn what_a_controller_will_make_counts_as_there() {
+        assert_says(&caught(RULE.id, "", &reading("password")), &["Waits Warn", "Secret db does not exist"]);
+        for maker in [
+            object("cert-manager.io/v1", "Certificate", "any", "spec: {secretName: db}"),
+            object("external-secrets.io/v1beta1", "ExternalSecret", "db", ""),
+            object("external-secrets.io/v1", "ExternalSecret", "any", "spec: {target: {name: db}}"),
+            object("bitnami.com/v1alpha1", "SealedSecret", "db", ""),
+            object(
+                "secrets-store.csi.x-k8s.io/v1",
+                "SecretProviderClass",
+                "any",
+                "spec: {secretObjects: [{secretName: db}]}",
+            ),
+        ] {
+            assert_quiet(RULE.id, &maker, &reading("password"));
+        }
+    }
+
+    #[test]
+    fn an_install_job_may_make_it() {
+        let rbac = "rbac.authorization.k8s.io/v1";
+        let setup = |verb: &str| {
+            object(rbac, "Role", "setup", &format!("rules: [{{resources: [secrets], verbs: [{verb}]}}]"))
+                + &object(
+                    rbac,
+                    "RoleBinding",
+                    "setup",
+                    "roleRef: {kind: Role, name: setup}, subjects: [{kind: ServiceAccount, name: setup}]",
+                )
+                + &object("batch/v1", "Job", "setup", "spec: {template: {spec: {serviceAccountName: setup}}}")
+        };
+        assert_says(
+            &caught(RULE.id, &setup("create"), &reading("password")),
+            &["Suspect", "ServiceAccount setup may create Secrets"],
+        );
+        assert_says(&caught(RULE.id, &setup("get"), &reading("password")), &["Waits"]);
+    }
+}

@@ -1,0 +1,48 @@
+use super::makers::account_of;
+use super::whereabouts::absent;
+use crate::model::{Finding, Kind};
+use crate::rules::schedule::outlook::dormancy;
+use crate::rules::{Checks, Context, On, Pods};
+
+pub const RULE: Checks = Checks {
+    id: "reference/service-account",
+    summary: "A pod names a ServiceAccount that does not exist",
+    documentation: "\
+The API server refuses a Pod whose ServiceAccount is absent. The workload itself is accepted, so it shows no pods at \
+all, and the only trace is a `FailedCreate` event. The account `default` always counts as there.
+
+Create the ServiceAccount in the workload's namespace, or correct the name.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let (workload, accounts) = (pods.workload, &context.cluster.service_accounts);
+    let name = account_of(pods.spec);
+    if name == "default" || accounts.get(workload.namespace(), name).is_some() || !context.knows(Kind::ServiceAccount) {
+        return;
+    }
+    let field =
+        if pods.spec.service_account_name.is_empty() { "spec.serviceAccount" } else { "spec.serviceAccountName" };
+    let finding =
+        Finding::waits(workload.field(field), format!("will get no pods: ServiceAccount {name} does not exist"));
+    context.report(
+        absent(finding, Kind::ServiceAccount, accounts, workload.namespace(), name)
+            .stops_pods()
+            .doubted(dormancy(pods)),
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn an_absent_account_warns() {
+        let account = object("v1", "ServiceAccount", "shop-api", "");
+        let running_as = |name| deployment("api", "", &format!("serviceAccountName: {name}"));
+        assert_says(&caught(RULE.id, &account, &running_as("api")), &["Waits Warn", "use the name shop-api"]);
+        assert_quiet(RULE.id, &account, &running_as("shop-api"));
+        assert_quiet(RULE.id, &account, &running_as("default"));
+    }
+}

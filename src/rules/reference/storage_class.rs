@@ -1,0 +1,91 @@
+use super::binding::{from_claim, from_workload};
+use crate::model::repair::Repair;
+use crate::model::storage::PersistentVolumeClaim;
+use crate::model::text::{list, nearest};
+use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "reference/storage-class",
+    summary: "A claim's StorageClass does not exist, or it names none and there is no default",
+    documentation: "\
+Without a class nothing provisions a volume, so the claim and every pod that uses it stay Pending. The rule also judges \
+a StatefulSet's claim templates and ephemeral volumes.
+
+It is quiet if the claim is bound or an existing PersistentVolume suits it: a class name that both share needs no \
+StorageClass object.
+
+Set `storageClassName` to an existing class, or mark one class as the default.",
+    on: &[
+        On::Other(|object, context| from_claim(object, context, judge)),
+        On::Workload(|pods, context| from_workload(pods, context, judge)),
+    ],
+};
+
+fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context: &mut Context) -> Option<Finding> {
+    let cluster = context.cluster;
+    let is_static = claim.class_name() == Some("") || !claim.spec.volume_name.is_empty();
+    if is_static || cluster.storage_class_of(claim).is_some() || !cluster.volumes_for(claim).is_empty() {
+        return None;
+    }
+    let names = || cluster.storage_classes.all().map(|class| class.metadata.name.as_str());
+    let only = names().next().filter(|_| names().count() == 1);
+    let (cause, meant, or_else) = match claim.class_name() {
+        Some(name) => (
+            format!("StorageClass {name} does not exist"),
+            nearest(name, names()).or(only),
+            format!("create StorageClass {name}"),
+        ),
+        None => (
+            "it has no storageClassName and no StorageClass is the default".to_owned(),
+            only,
+            "annotate a class with storageclass.kubernetes.io/is-default-class: \"true\"".to_owned(),
+        ),
+    };
+    let field = at("spec.storageClassName");
+    let finding = Finding::waits(field.clone(), cause).rests_on([Basis::all(Kind::PersistentVolume, "")]);
+    Some(match names().next() {
+        None => finding
+            .evidence("the cluster has no StorageClass at all")
+            .fix("install a CSI driver and create a StorageClass for it"),
+        Some(_) => finding
+            .evidence(format!("the cluster has {}", list(names())))
+            .fix(format!("set storageClassName to {}, or {or_else}", meant.unwrap_or("one of those")))
+            .repair(meant.map(|name| Repair::suggest(field, name))),
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn class(name: &str) -> String {
+        object("storage.k8s.io/v1", "StorageClass", name, "provisioner: example.com/disk")
+    }
+
+    #[test]
+    fn a_claim_needs_a_class_or_a_default() {
+        let claim = object("v1", "PersistentVolumeClaim", "files", "");
+        assert_says(&caught(RULE.id, &class("gp3"), &claim), &["Waits", "no StorageClass is the default", "to gp3"]);
+        assert_quiet(
+            RULE.id,
+            &class("gp3, annotations: {storageclass.kubernetes.io/is-default-class: 'true'}"),
+            &claim,
+        );
+        let user = deployment("api", "", "volumes: [{name: v, persistentVolumeClaim: {claimName: files}}]");
+        assert_says(&caught(RULE.id, &claim, &user), &["its claim files cannot bind"]);
+    }
+
+    #[test]
+    fn a_template_is_judged_unless_a_volume_suits_it() {
+        let set = object(
+            "apps/v1",
+            "StatefulSet",
+            "db",
+            "spec: {volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: manual}}]}",
+        );
+        assert_says(&caught(RULE.id, &class("gp3"), &set), &["StorageClass manual does not exist"]);
+        assert_quiet(RULE.id, &object("v1", "PersistentVolume", "disk", "spec: {storageClassName: manual}"), &set);
+    }
+}

@@ -1,0 +1,69 @@
+//! Where an absent object might be instead: under a similar name, or in another namespace.
+
+use crate::cluster::store::{Store, Stored};
+use crate::model::repair::Repair;
+use crate::model::text::{list, nearest};
+use crate::model::{Basis, Finding, Kind};
+
+/// How many names on each side of the wanted one are compared with it.
+const SEARCHED: usize = 100;
+
+/// The name that `wanted` most likely stands for: a slip, or the same with a release's prefix or a hash.
+pub fn lookalike<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
+    let extends = |long: &str, short: &str| {
+        let has_suffix =
+            long.strip_prefix(short).is_some_and(|rest| rest.starts_with(['-', '_', '.']) || short.len() > 7);
+        has_suffix || long.strip_suffix(short).is_some_and(|rest| rest.ends_with(['-', '_', '.']))
+    };
+    nearest(wanted, names.clone()).or_else(|| {
+        let related = names.filter(|name| *name != wanted && (extends(name, wanted) || extends(wanted, name)));
+        related.min_by_key(|name| (name.len().abs_diff(wanted.len()), *name))
+    })
+}
+
+/// Completes a finding about an absent object, whose name stands in the finding's field.
+pub fn absent<T: Stored>(finding: Finding, kind: Kind, store: &Store<T>, namespace: &str, name: &str) -> Finding {
+    let names: Vec<&str> = store.around(namespace, name, SEARCHED).map(|each| each.meta().name.as_str()).collect();
+    let mut elsewhere: Vec<&str> =
+        store.namesakes(name).take(SEARCHED).map(|each| each.meta().namespace.as_str()).collect();
+    elsewhere.sort_unstable();
+    let mut finding = finding
+        .note(format!("no such {kind}"))
+        .key(format!("{kind}/{name}"))
+        .rests_on([Basis::named(kind, namespace, name)])
+        .fix(format!("create {kind} {name} in namespace {namespace}"));
+    if let Some(first) = elsewhere.first() {
+        finding = finding
+            .evidence(format!(
+                "a {kind} named {name} exists in namespace {first}, but a reference cannot cross namespaces"
+            ))
+            .fix(format!("create {kind} {name} in namespace {namespace}, or deploy to namespace {first}"));
+    }
+    match lookalike(name, names.iter().copied()) {
+        Some(similar) => {
+            let repair = Repair::suggest(finding.field.clone(), similar);
+            let fix = format!("use the name {similar}, or {}", finding.fix);
+            finding.evidence(format!("namespace {namespace} has a {kind} named {similar}")).fix(fix).repair(repair)
+        }
+        // The names of Secrets are not for everyone who may deploy.
+        None if kind == Kind::Service && elsewhere.is_empty() && !names.is_empty() => {
+            finding.evidence(format!("the Services of namespace {namespace} are {}", list(names)))
+        }
+        None => finding,
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::lookalike;
+
+    #[test]
+    fn slips_prefixes_and_hashes_look_alike() {
+        let names = ["settings-9b7f", "shop-db", "kube-root-ca.crt"];
+        for (wanted, meant) in
+            [("settings", Some(names[0])), ("db", Some(names[1])), ("shopdb", Some(names[1])), ("set", None)]
+        {
+            assert_eq!(lookalike(wanted, names.into_iter()), meant);
+        }
+    }
+}

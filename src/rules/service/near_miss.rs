@@ -1,0 +1,93 @@
+//! How close a workload comes to a Service's selector that does not match it.
+
+use crate::model::service::Service;
+use crate::model::text::list;
+use crate::model::workload::Workload;
+use crate::rules::reference::whereabouts::lookalike;
+
+/// Labels that controllers put on pods, and that no template shows.
+const ADDED_BY_CONTROLLERS: &[&str] = &[
+    "pod-template-hash",
+    "rollouts-pod-template-hash",
+    "controller-revision-hash",
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "job-name",
+    "batch.kubernetes.io/job-name",
+    "batch.kubernetes.io/job-completion-index",
+    "eks.amazonaws.com/fargate-profile",
+    "security.istio.io/tlsMode",
+    "service.istio.io/canonical-name",
+    "topology.kubernetes.io/zone",
+];
+
+pub fn is_added_by_controller(key: &str) -> bool {
+    ADDED_BY_CONTROLLERS.contains(&key)
+}
+
+pub struct NearMiss<'a> {
+    pub workload: &'a Workload,
+    /// The selector's labels that the pods lack. There is at least one.
+    pub unmet: Vec<(&'a str, &'a str)>,
+    /// The workload has them all, but in its own metadata.
+    pub is_misplaced: bool,
+    /// Higher for a workload that is more likely the one meant.
+    pub likeness: usize,
+}
+
+impl<'a> NearMiss<'a> {
+    /// `None` if the selector matches, or if nothing relates the two.
+    pub fn of(service: &'a Service, workload: &'a Workload) -> Option<Self> {
+        let (selector, labels) = (&service.spec.selector, workload.pod_labels());
+        let written = || {
+            selector.iter().filter(|(key, _)| !is_added_by_controller(key)).map(|(key, value)| (key, value.as_str()))
+        };
+        let unmet: Vec<_> = written().filter(|(key, value)| labels.value(key) != Some(value)).collect();
+        if unmet.is_empty() || !workload.serves() {
+            return None;
+        }
+        let is_alike = |a: &str, b: &str| a == b || lookalike(a, std::iter::once(b)).is_some();
+        let is_misplaced = unmet.iter().all(|(key, value)| workload.metadata.labels.value(key) == Some(value));
+        let is_slip = unmet.iter().all(|(key, value)| match labels.value(key) {
+            Some(actual) => is_alike(value, actual),
+            None => labels.iter().any(|(_, actual)| actual == value),
+        });
+        let is_nearly_all = unmet.len() == 1 && written().count() > 1;
+        let signs = [
+            (is_misplaced, 4),
+            (service.metadata.name == workload.metadata.name, 4),
+            (is_slip, 2),
+            (is_nearly_all, 2),
+            (is_alike(&service.metadata.name, &workload.metadata.name), 1),
+        ];
+        let likeness = signs.iter().filter(|(holds, _)| *holds).map(|(_, weight)| weight).sum();
+        (likeness > 0).then_some(Self { workload, unmet, is_misplaced, likeness })
+    }
+
+    /// Whether the two are related by more than one weak sign, as siblings of one application also would be.
+    pub fn is_strong(&self) -> bool {
+        self.likeness > 2
+    }
+
+    /// Whether the pods only lack labels, which something could add while they run.
+    pub fn only_lacks(&self) -> bool {
+        self.unmet.iter().all(|(key, _)| !self.workload.pod_labels().has(key))
+    }
+
+    pub fn describe(&self) -> String {
+        let (id, labels) = (self.workload.id(), self.workload.pod_labels());
+        if self.is_misplaced {
+            return format!("{id} has {} in its own metadata, but a Service looks at the pod template", self.wanted());
+        }
+        let differences = self.unmet.iter().map(|(key, value)| match labels.value(key) {
+            Some(actual) => format!("{key}={actual} instead of {key}={value}"),
+            None => format!("no label {key}"),
+        });
+        let all = if self.only_lacks() { format!("; their labels are {labels}") } else { String::new() };
+        format!("the pods of {id} have {}{all}", list(differences))
+    }
+
+    pub fn wanted(&self) -> String {
+        list(self.unmet.iter().map(|(key, value)| format!("`{key}: {value}`")))
+    }
+}

@@ -1,0 +1,171 @@
+use super::backends::Backends;
+use crate::cluster::Cluster;
+use crate::cluster::store::Token;
+use crate::model::network_policy::NetworkPolicy;
+use crate::model::port::IntOrString;
+use crate::model::repair::Repair;
+use crate::model::service::{Service, ServicePort};
+use crate::model::workload::Workload;
+use crate::model::{Basis, FieldPath, Finding, Kind, Object};
+use crate::rules::{Checks, Context, On, Pods};
+
+pub const RULE: Checks = Checks {
+    id: "service/network-policy",
+    summary: "A NetworkPolicy opens a Service's port instead of the pod's",
+    documentation: "\
+A policy sees a packet after the Service has translated its port, so it must name the `targetPort`. One that opens the \
+Service's own number, or its port's name, drops all traffic through the Service. Whether the network plugin enforces \
+policies cannot be seen, so the verdict is `suspect`. The rule is quiet if any policy opens the pod's port.
+
+Put the pod's port in the policy.",
+    on: &[On::Other(check_policy), On::Service(check_service), On::Workload(check_workload)],
+};
+
+/// How many workloads are tried against a policy that selects by no label.
+const SEARCHED: usize = 200;
+
+/// A policy's entry that names the Service's port, while nothing opens the pod's.
+struct Mixup<'a> {
+    policy: &'a NetworkPolicy,
+    entry: (usize, usize),
+    service: &'a Service,
+    port: &'a ServicePort,
+    target: i32,
+}
+
+fn mixup<'a>(service: &'a Service, workload: &Workload, cluster: &'a Cluster) -> Option<Mixup<'a>> {
+    let (namespace, pod) = (workload.namespace(), workload.pod());
+    let tokens = Token::labels(namespace, workload.pod_labels()).chain([Token::new("any labels", namespace, "")]);
+    let mut policies: Vec<&NetworkPolicy> =
+        tokens.flat_map(|token| cluster.network_policies.indexed(token)).map(AsRef::as_ref).collect();
+    policies.retain(|policy| {
+        policy.metadata.namespace == namespace && policy.spec.pod_selector.matches(workload.pod_labels())
+    });
+    policies.sort_by_key(|policy| &policy.metadata.name);
+    service.spec.ports.iter().find_map(|port| {
+        let target = match port.target() {
+            IntOrString::Int(number) => number,
+            IntOrString::Text(name) => pod.named_port(&name, port.protocol)?,
+        };
+        if policies.iter().flat_map(|policy| policy.ingress_rules()).any(|rule| rule.opens(target, port.protocol, pod))
+        {
+            return None;
+        }
+        let is_the_services = |written: &IntOrString| match written {
+            IntOrString::Int(number) => *number == port.port && !pod.listens_on(*number, port.protocol),
+            IntOrString::Text(name) => *name == port.name && pod.named_port(name, port.protocol).is_none(),
+        };
+        policies.iter().find_map(|policy| {
+            let entry = policy.ingress_rules().iter().enumerate().find_map(|(index, rule)| {
+                let mut entries = rule.ports.iter();
+                Some((
+                    index,
+                    entries.position(|each| {
+                        each.protocol == port.protocol && each.port.as_ref().is_some_and(is_the_services)
+                    })?,
+                ))
+            })?;
+            Some(Mixup { policy, entry, service, port, target })
+        })
+    })
+}
+
+impl Mixup<'_> {
+    fn finding(&self, field: FieldPath, outcome: String) -> Finding {
+        let (service, target) = (self.service, self.target);
+        Finding::suspect(field, outcome)
+            .key(format!("{}/{}", service.metadata.name, self.port.port))
+            .evidence(format!(
+                "{} forwards port {} to {target}, and a policy sees only the pod's port",
+                service.id(),
+                self.port
+            ))
+            .fix(format!("open port {target} in NetworkPolicy {}", self.policy.metadata.name))
+            .rests_on([Basis::all(Kind::NetworkPolicy, &service.metadata.namespace)])
+    }
+
+    fn echo(&self, field: FieldPath) -> Finding {
+        let (name, port) = (&self.policy.metadata.name, self.port.port);
+        let outcome = format!(
+            "will time out: NetworkPolicy {name} opens the Service's port {port}, not the pod's port {}",
+            self.target
+        );
+        self.finding(field, outcome).contradicts(Kind::NetworkPolicy, &self.policy.metadata).echo()
+    }
+}
+
+fn check_policy(object: &Object, context: &mut Context) {
+    let Object::NetworkPolicy(policy) = object else { return };
+    let (cluster, namespace, labels) =
+        (context.cluster, &policy.metadata.namespace, &policy.spec.pod_selector.match_labels);
+    let workloads = if labels.is_empty() {
+        cluster.workloads.in_namespace(namespace).take(SEARCHED).map(AsRef::as_ref).collect()
+    } else {
+        cluster.workloads_matching(namespace, labels)
+    };
+    for workload in workloads.into_iter().filter(|each| each.serves()) {
+        let found = cluster
+            .services_selecting(namespace, workload.pod_labels())
+            .into_iter()
+            .filter_map(|service| mixup(service, workload, cluster));
+        for mixup in found.filter(|mixup| mixup.policy.metadata.name == policy.metadata.name) {
+            let field =
+                FieldPath::of("spec.ingress").index(mixup.entry.0).key("ports").index(mixup.entry.1).key("port");
+            let (service, port, target) = (mixup.service.id(), mixup.port.port, mixup.target);
+            let outcome = format!(
+                "will drop the traffic of {service}: it opens the Service's port {port}, not the pod's port {target}"
+            );
+            context.report(
+                mixup.finding(field.clone(), outcome).note("the Service's port").repair(Repair::suggest(field, target)),
+            );
+        }
+    }
+}
+
+fn check_service(service: &Service, context: &mut Context) {
+    let cluster = context.cluster;
+    let backends = (!cluster.network_policies.is_empty()).then(|| Backends::of(service, cluster)).flatten();
+    if let Some(mixup) =
+        backends.iter().flat_map(|backends| &backends.workloads).find_map(|each| mixup(service, each, cluster))
+    {
+        context.report(mixup.echo(FieldPath::of("spec.ports")));
+    }
+}
+
+fn check_workload(pods: &Pods, context: &mut Context) {
+    let (workload, cluster) = (pods.workload, context.cluster);
+    if workload.serves() && !cluster.network_policies.is_empty() {
+        let services = cluster.services_selecting(workload.namespace(), workload.pod_labels());
+        if let Some(mixup) = services.into_iter().find_map(|service| mixup(service, workload, cluster)) {
+            context.report(mixup.echo(workload.container_field(("containers", 0), "ports")));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn policy(port: &str) -> String {
+        let spec =
+            format!("spec: {{podSelector: {{matchLabels: {{app: api}}}}, ingress: [{{ports: [{{port: {port}}}]}}]}}");
+        object("networking.k8s.io/v1", "NetworkPolicy", "allow", &spec)
+    }
+
+    #[test]
+    fn the_services_port_is_found_from_every_side() {
+        let api = deployment("api", "ports: [{name: web, containerPort: 8080}]", "");
+        let front = service("api", "selector: {app: api}, ports: [{port: 80, targetPort: web}]");
+        let all = |port| [api.as_str(), &front, &policy(port)].concat();
+        for subject in [&api, &front, &policy("80")] {
+            assert_says(
+                &caught(RULE.id, &all("80"), subject),
+                &["Suspect Warn", "open port 8080 in NetworkPolicy allow"],
+            );
+        }
+        for open in ["8080", "web", "80, endPort: 9000", "9090"] {
+            assert_quiet(RULE.id, &all(open), &front);
+        }
+    }
+}

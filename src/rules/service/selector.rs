@@ -1,0 +1,260 @@
+use jiff::SignedDuration;
+
+use super::near_miss::{NearMiss, is_added_by_controller};
+use crate::cluster::Cluster;
+use crate::cluster::store::{Token, workload_key};
+use crate::model::access::Power;
+use crate::model::repair::Repair;
+use crate::model::service::Service;
+use crate::model::workload::Workload;
+use crate::model::{Basis, FieldPath, Finding, Kind, Labels};
+use crate::rules::reference::makers::{account_of, has_power, operator_in};
+use crate::rules::{Checks, Context, On, Pods, chain};
+
+pub const RULE: Checks = Checks {
+    id: "service/selector",
+    summary: "A Service's selector matches no pod",
+    documentation: "\
+A Service sends traffic to the pods of its own namespace that have every label of its selector. With none, connections \
+are refused and an Ingress answers 503. The finding shows the nearest workload and the label that differs, labels that \
+stand on a workload instead of its template, or the right pods in another namespace. A workload that arrives second and \
+narrowly misses gets the same warning.
+
+The pods may still come, so this is never denied. The rule is quiet on Services without a selector, ExternalName \
+Services, labels that controllers add or that a pod may set on itself, Argo Rollouts, pods that an operator may make, \
+and a Service that Helm, Argo CD or Flux is creating ahead of its workload.
+
+Make the selector and the pod template's labels agree.",
+    on: &[On::Service(check_service), On::Workload(check_workload)],
+};
+
+/// How many workloads or Services are taken from each place where a near miss could be.
+const SEARCHED: usize = 24;
+/// A release's workloads follow its Services within this time.
+const INSTALLING: SignedDuration = SignedDuration::from_mins(1);
+
+fn check_service(service: &Service, context: &mut Context) {
+    let (cluster, meta) = (context.cluster, &service.metadata);
+    if !is_empty(service, None, cluster) {
+        return;
+    }
+    let nearest = nearest_workload(service, cluster);
+    let is_strong = nearest.as_ref().is_some_and(NearMiss::is_strong);
+    let is_known = context.knows_all(&Kind::SERVING) && context.knows(Kind::Pod);
+    let operator = operator_in(&meta.namespace, cluster);
+    let is_installing =
+        meta.creation_timestamp.is_some_and(|created| cluster.as_of.duration_since(created) < INSTALLING)
+            && !meta.releases().is_empty();
+    if nearest.as_ref().is_some_and(|miss| is_set_at_run_time(miss, cluster))
+        || !is_strong && (!is_known || operator.is_some() || is_installing)
+    {
+        return;
+    }
+    let selector = &service.spec.selector;
+    let mut finding = Finding::waits(
+        FieldPath::of("spec.selector"),
+        format!("will have no endpoints: no pod has the labels {selector}"),
+    )
+    .note("matches no pod")
+    .fix(format!("deploy pods with those labels in namespace {}, or correct the selector", meta.namespace));
+    if let Some(miss) = &nearest {
+        let repair = match miss.unmet.as_slice() {
+            [(key, _)] if is_strong && !miss.is_misplaced => miss
+                .workload
+                .pod_labels()
+                .value(key)
+                .map(|actual| Repair::suggest(FieldPath::of("spec.selector").key(key), actual)),
+            _ => None,
+        };
+        finding = finding.evidence(miss.describe()).fix(cure(miss)).repair(repair);
+    }
+    if let Some(other) = matching_elsewhere(service, cluster).filter(|_| !is_strong) {
+        finding = finding
+            .evidence(format!(
+                "{} matches, but a Service selects only in its own namespace, {}",
+                other.id(),
+                meta.namespace
+            ))
+            .fix(format!("create the Service in namespace {}", other.namespace()));
+    }
+    let unseen = (!is_known).then(|| "the cluster may have other pods with those labels".to_owned());
+    context.report(concluded(finding, service, cluster).doubted(operator.or(unseen)));
+}
+
+fn check_workload(pods: &Pods, context: &mut Context) {
+    let (workload, cluster) = (pods.workload, context.cluster);
+    let namespace = workload.namespace();
+    if !workload.serves() || cluster.services.is_empty() {
+        return;
+    }
+    let by_name = cluster.services.around(namespace, &workload.metadata.name, 2);
+    let by_label =
+        Token::labels(namespace, &workload.metadata.labels).chain(Token::labels(namespace, workload.pod_labels()));
+    for service in by_name.chain(by_label.flat_map(|token| cluster.services.indexed(token).iter().take(SEARCHED))) {
+        if service.metadata.namespace == namespace
+            && !workload.pod_labels().includes(&service.spec.selector)
+            && is_empty(service, Some(workload), cluster)
+            && let Some(miss) = NearMiss::of(service, workload).filter(|miss| miss.is_strong() && !is_set_at_run_time(miss, cluster))
+            // Where the workload has a Service of its own, this one is more likely waiting for a sibling.
+            && (miss.likeness > 4 || cluster.services_selecting(namespace, workload.pod_labels()).is_empty())
+            && context.knows_all(&Kind::SERVING)
+        {
+            let outcome = format!("will get no traffic from {}, which selects {}", service.id(), service.spec.selector);
+            let finding =
+                Finding::waits(workload.field("metadata.labels"), outcome).evidence(miss.describe()).fix(cure(&miss));
+            let finding = concluded(finding, service, cluster).doubted(operator_in(namespace, cluster));
+            context.report(finding.contradicts(Kind::Service, &service.metadata).echo());
+        }
+    }
+}
+
+fn concluded(finding: Finding, service: &Service, cluster: &Cluster) -> Finding {
+    finding
+        .key(&service.metadata.name)
+        .all_evidence(chain::routes_to(service, cluster))
+        .rests_on(Basis::workloads(&service.metadata.namespace))
+}
+
+fn cure(miss: &NearMiss) -> String {
+    let (id, wanted) = (miss.workload.id(), miss.wanted());
+    if miss.is_misplaced {
+        format!("put {wanted} in spec.template.metadata.labels of {id}")
+    } else {
+        format!("change the selector to the labels of {id}, or put {wanted} in its pod template")
+    }
+}
+
+/// Whether nothing is or will be behind a Service, once `replaced` is gone.
+fn is_empty(service: &Service, replaced: Option<&Workload>, cluster: &Cluster) -> bool {
+    let (namespace, selector) = (&service.metadata.namespace, &service.spec.selector);
+    let is_managed = || service.metadata.owner().is_some() || selector.has("rollouts-pod-template-hash");
+    if !service.selects_pods() || is_managed() {
+        return false;
+    }
+    let stays =
+        |each: &Workload| replaced.is_none_or(|new| (new.kind, &new.metadata.name) != (each.kind, &each.metadata.name));
+    let has_workload = |labels: &Labels| cluster.workloads_matching(namespace, labels).into_iter().any(stays);
+    if has_workload(selector) {
+        return false;
+    }
+    let mut written = selector.clone();
+    written.retain(|key, _| !is_added_by_controller(key));
+    let has_pods = || {
+        let mut shapes = cluster.pods.groups_in(namespace).map(|group| &group.shape);
+        shapes.any(|shape| {
+            shape.labels.includes(selector)
+                && !shape.terminating
+                && !is_outgoing(&shape.workload, selector, namespace, replaced, cluster)
+        })
+    };
+    !(written.is_empty() || has_workload(&written) || has_pods())
+}
+
+/// Whether running pods match only by a label that their workload's template has since changed.
+fn is_outgoing(
+    owner: &Option<(Kind, String)>,
+    selector: &Labels,
+    namespace: &str,
+    replaced: Option<&Workload>,
+    cluster: &Cluster,
+) -> bool {
+    let Some((kind, name)) = owner else { return false };
+    let current = replaced.filter(|new| new.kind == *kind && new.metadata.name == *name);
+    let current = current.or_else(|| cluster.workload(*kind, namespace, name).map(AsRef::as_ref));
+    current.is_some_and(|current| {
+        selector.iter().any(|(key, value)| current.pod_labels().get(key).is_some_and(|now| now != value))
+    })
+}
+
+/// A database's leader is often marked by a label that the pods, or their operator, set as they run.
+fn is_set_at_run_time(miss: &NearMiss, cluster: &Cluster) -> bool {
+    let is_role = |(key, value): &(&str, &str)| {
+        key.starts_with("vault-") || matches!(*value, "master" | "primary" | "replica" | "leader" | "standby")
+    };
+    let workload = miss.workload;
+    miss.only_lacks()
+        && !miss.is_misplaced
+        && (workload.kind == Kind::Rollout
+            || workload.kind == Kind::StatefulSet && miss.unmet.iter().all(is_role)
+            || has_power(workload.namespace(), account_of(workload.pod()), Power::LabelPods, cluster))
+}
+
+fn nearest_workload<'a>(service: &'a Service, cluster: &'a Cluster) -> Option<NearMiss<'a>> {
+    let namespace = &service.metadata.namespace;
+    let keys = Kind::SERVING.map(|kind| workload_key(kind, &service.metadata.name));
+    let by_name = keys.iter().flat_map(|key| cluster.workloads.around(namespace, key, SEARCHED / 2));
+    let by_label = Token::labels(namespace, &service.spec.selector)
+        .flat_map(|token| cluster.workloads.indexed(token).iter().take(SEARCHED));
+    let mut candidates: Vec<&Workload> =
+        by_name.chain(by_label).map(AsRef::as_ref).filter(|each| each.namespace() == namespace).collect();
+    candidates.sort_by_key(|each| (&each.metadata.name, each.kind));
+    candidates.dedup_by_key(|each| (&each.metadata.name, each.kind));
+    let misses = candidates.into_iter().filter_map(|each| NearMiss::of(service, each));
+    misses.min_by_key(|miss| (std::cmp::Reverse(miss.likeness), miss.unmet.len()))
+}
+
+fn matching_elsewhere<'a>(service: &'a Service, cluster: &'a Cluster) -> Option<&'a Workload> {
+    let selector = &service.spec.selector;
+    let namesakes = cluster.workloads.namesakes(&service.metadata.name).take(SEARCHED).map(|each| each.namespace());
+    let namespaces = namesakes.chain(cluster.workloads.namespaces().take(4 * SEARCHED));
+    namespaces.flat_map(|namespace| cluster.workloads_matching(namespace, selector)).find(|each| each.serves())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn api() -> String {
+        deployment("api", "", "")
+    }
+
+    fn selecting(labels: &str) -> String {
+        service("api", &format!("selector: {{{labels}}}"))
+    }
+
+    #[test]
+    fn the_label_that_differs_is_shown_from_both_sides() {
+        insta::assert_snapshot!(caught(RULE.id, &api(), &selecting("app: api-server")), @r"
+        Waits Warn: Service default/api will have no endpoints: no pod has the labels app=api-server
+        the pods of Deployment default/api have app=api instead of app=api-server
+        fix: change the selector to the labels of Deployment default/api, or put `app: api-server` in its pod template
+        ");
+        assert_says(
+            &caught(RULE.id, &selecting("app: api-server"), &api()),
+            &["Waits Warn", "no traffic from Service default/api"],
+        );
+        assert_quiet(RULE.id, &api(), &selecting("app: api"));
+        assert_quiet(RULE.id, &selecting("app: api"), &deployment("worker", "", ""));
+    }
+
+    #[test]
+    fn misplaced_labels_and_other_namespaces_are_named() {
+        let on_top = api().replace("{name: api}", "{name: api, labels: {tier: web}}");
+        assert_says(&caught(RULE.id, &on_top, &selecting("tier: web")), &["in its own metadata"]);
+        let elsewhere = api().replace("{name: api}", "{name: api, namespace: shop}");
+        assert_says(&caught(RULE.id, &elsewhere, &selecting("app: api")), &["Deployment shop/api matches"]);
+    }
+
+    #[test]
+    fn labels_and_pods_that_come_later_are_left_alone() {
+        let set = api().replace("Deployment", "StatefulSet");
+        for labels in ["app: api, statefulset.kubernetes.io/pod-name: api-0", "app: api, role: primary", ""] {
+            assert_quiet(RULE.id, &set, &selecting(labels));
+        }
+        let rollout = api().replace("apps/v1, kind: Deployment", "argoproj.io/v1alpha1, kind: Rollout");
+        assert_quiet(RULE.id, &rollout, &selecting("app: api, track: canary"));
+        assert_quiet(RULE.id, "", &service("api", "type: ExternalName, selector: {app: api}"));
+
+        let mut with_operator = cluster("");
+        with_operator.with_custom_resources.insert("default".to_owned());
+        assert!(judge_with("", &with_operator, &selecting("app: db")).is_empty());
+    }
+
+    #[test]
+    fn a_release_may_create_its_service_first() {
+        let helm = "api, creationTimestamp: '1970-01-01T00:00:00Z', annotations: {meta.helm.sh/release-name: shop}";
+        assert_quiet(RULE.id, "", &service(helm, "selector: {app: api}"));
+        caught(RULE.id, "", &selecting("app: api"));
+    }
+}
