@@ -45,6 +45,15 @@ pub fn unless_made(finding: Finding, kind: Kind, namespace: &str, name: &str, cl
     finding.rests_on(makers.iter().map(|maker| Basis::all(*maker, namespace))).doubted(doubt)
 }
 
+/// Whether an install Job or an init container in the namespace has been given the right to make such an object.
+pub fn has_installer(kind: Kind, namespace: &str, cluster: &Cluster) -> bool {
+    let power = if kind == Kind::Secret { Power::CreateSecrets } else { Power::CreateConfigMaps };
+    cluster.workloads.in_namespace(namespace).take(SEARCHED).any(|each| {
+        let sets_up = each.kind == Kind::Job && !each.is_finished() || !each.pod().init_containers.is_empty();
+        sets_up && has_power(namespace, account_of(each.pod()), power, cluster)
+    })
+}
+
 pub fn operator_in(namespace: &str, cluster: &Cluster) -> Option<String> {
     (cluster.with_custom_resources.contains(namespace))
         .then(|| format!("namespace {namespace} has custom resources, whose operator may make it"))

@@ -1,6 +1,6 @@
 //! The ConfigMaps and Secrets that a pod needs, and the check that both kinds share.
 
-use super::makers::{is_promised, unless_made};
+use super::makers::{has_installer, is_promised, unless_made};
 use super::whereabouts::{absent, lookalike};
 use crate::cluster::store::{Store, Stored};
 use crate::model::map::Keys;
@@ -11,6 +11,9 @@ use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind};
 use crate::rules::schedule::outlook::dormancy;
 use crate::rules::{Context, Pods};
+
+/// An installer has done its work by the time that a workload is this old.
+const SETTING_UP: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -154,7 +157,16 @@ pub fn check<T: Stored>(
             }
             None => {
                 let finding = Finding::waits(name_field, format!("{}: {kind} {name} does not exist", place.symptom()));
-                unless_made(absent(finding, kind, store, namespace, name), kind, namespace, name, cluster)
+                let finding = absent(finding, kind, store, namespace, name);
+                let is_new = workload
+                    .metadata
+                    .creation_timestamp
+                    .is_none_or(|created| cluster.as_of.duration_since(created) < SETTING_UP);
+                let has_lead = !finding.evidence.is_empty();
+                if is_new && !has_lead && has_installer(kind, namespace, cluster) {
+                    continue;
+                }
+                unless_made(finding, kind, namespace, name, cluster)
             }
         };
         let doubt = place.idleness(workload);

@@ -13,7 +13,8 @@ Foregate keeps only the names, types and keys of Secrets.
 
 A Secret counts as there if a Certificate, an ExternalSecret, a SealedSecret, a SecretProviderClass or an Ingress's \
 cert-manager annotation will make it, and a reference marked `optional` gets no finding. The verdict is `suspect` where \
-an operator, a replicator or a pod whose ServiceAccount may create Secrets could still make it.
+an operator, a replicator or a pod whose ServiceAccount may create Secrets could still make it. If that pod is an \
+install Job or has an init container, a new workload gets no finding unless its Secret has a lookalike.
 
 Create the Secret or the key, or correct the name.",
     on: &[On::Workload(check)],
@@ -80,8 +81,10 @@ mod tests {
                 )
                 + &object("batch/v1", "Job", "setup", "spec: {template: {spec: {serviceAccountName: setup}}}")
         };
+        assert_quiet(RULE.id, &setup("create"), &reading("password"));
+        let lasting = setup("create").replace("batch/v1, kind: Job", "apps/v1, kind: Deployment");
         assert_says(
-            &caught(RULE.id, &setup("create"), &reading("password")),
+            &caught(RULE.id, &lasting, &reading("password")),
             &["Suspect", "ServiceAccount setup may create Secrets"],
         );
         assert_says(&caught(RULE.id, &setup("get"), &reading("password")), &["Waits"]);
