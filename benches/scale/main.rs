@@ -22,6 +22,10 @@ use crate::support::process::{Daemon, foregate_command, free_port};
 use crate::support::webhook::review;
 use crate::support::{ControlPlane, Webhook, eventually};
 
+// The do-nothing handler gets the same allocator as Foregate.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 const MEDIUM: Size = Size { nodes: 500, pods: 10_000, apps: 1_000, namespaces: 20 };
 const LARGE: Size = Size { nodes: 5_000, pods: 150_000, apps: 5_000, namespaces: 100 };
 const CHANGES_PER_SECOND: usize = 500;

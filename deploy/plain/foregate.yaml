@@ -278,6 +278,12 @@ webhooks:
     failurePolicy: Ignore
     timeoutSeconds: 3
     reinvocationPolicy: IfNeeded
+    # An update only ever gets back a patch that is on record.
+    matchConditions:
+      - name: created-or-patched
+        expression: >-
+          request.operation == 'CREATE' ||
+          (has(oldObject.metadata.annotations) && 'foregate.dev/patched' in oldObject.metadata.annotations)
     clientConfig:
       service:
         name: foregate
@@ -290,7 +296,7 @@ webhooks:
           operator: NotIn
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
     rules:
-      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [services]}
       - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
       - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}

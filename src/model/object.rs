@@ -3,7 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 use serde_json::Value;
 
 use super::workload::Workload;
@@ -66,7 +66,8 @@ macro_rules! objects {
         }
 
         impl Object {
-            fn read<'de, D: Deserializer<'de>>(kind: Kind, input: D) -> Result<Self, D::Error> {
+            fn read(kind: Kind, json: &str) -> serde_json::Result<Self> {
+                let input = &mut serde_json::Deserializer::from_str(json);
                 Ok(match kind {
                     $(Kind::$kind => Self::$kind(Arc::new(Deserialize::deserialize(input)?)),)*
                     _ => Self::Workload(Arc::new(Workload::read(kind, input)?)),
@@ -127,7 +128,7 @@ impl std::error::Error for ShapeError {}
 impl Object {
     /// Reads JSON text. `namespace` is for an object that names none.
     pub fn from_json(kind: Kind, json: &str, namespace: &str) -> Result<Self, ShapeError> {
-        match Self::read(kind, &mut serde_json::Deserializer::from_str(json)) {
+        match Self::read(kind, json) {
             Ok(object) => Ok(object.placed_in(namespace)),
             // The slow way copes with nulls, and names the field at fault.
             Err(_) => match serde_json::from_str(json) {
@@ -139,13 +140,13 @@ impl Object {
 
     pub fn from_value(kind: Kind, mut value: Value, namespace: &str) -> Result<Self, ShapeError> {
         drop_nulls(&mut value);
-        let mut track = serde_path_to_error::Track::new();
-        match Self::read(kind, serde_path_to_error::Deserializer::new(&value, &mut track)) {
-            Ok(object) => Ok(object.placed_in(namespace)),
-            Err(error) => {
-                Err(ShapeError { field: field_of(&track.path()), problem: without_value(&error.to_string()) })
-            }
-        }
+        // Going through text keeps to one deserializer; a second would double the code for every projection.
+        let json = value.to_string();
+        Self::read(kind, &json).map(|object| object.placed_in(namespace)).map_err(|error| {
+            let problem = error.to_string();
+            let problem = problem.rsplit_once(" at line ").map_or(problem.as_str(), |(problem, _)| problem);
+            ShapeError { field: field_at(&value, error.column().saturating_sub(1)), problem: without_value(problem) }
+        })
     }
 
     /// The projection as a manifest, which reads back as an equal object.
@@ -203,12 +204,26 @@ fn drop_nulls(value: &mut Value) {
     }
 }
 
-fn field_of(path: &serde_path_to_error::Path) -> FieldPath {
-    path.iter().fold(FieldPath::default(), |field, segment| match segment {
-        serde_path_to_error::Segment::Seq { index } => field.index(*index),
-        serde_path_to_error::Segment::Map { key } => field.key(key),
-        _ => field,
-    })
+/// The field that a byte of a value's compact JSON belongs to. A key and its colon count as part of their field.
+fn field_at(value: &Value, offset: usize) -> FieldPath {
+    let (mut field, mut value, mut start) = (FieldPath::default(), value, 0);
+    loop {
+        let children: Vec<(Option<&String>, &Value)> = match value {
+            Value::Object(fields) => fields.iter().map(|(key, child)| (Some(key), child)).collect(),
+            Value::Array(items) => items.iter().map(|child| (None, child)).collect(),
+            _ => return field,
+        };
+        // Each child follows a bracket or a comma. The parser stops on that one before a child of the wrong shape.
+        let mut end = start;
+        let found = children.into_iter().enumerate().filter(|_| offset >= start).find_map(|(index, (key, child))| {
+            let child_start = end + 1 + key.map_or(0, |key| Value::from(key.as_str()).to_string().len() + 1);
+            end = child_start + child.to_string().len();
+            (offset < end).then_some((index, key, child, child_start))
+        });
+        let Some((index, key, child, child_start)) = found else { return field };
+        (field, value, start) =
+            (key.map_or_else(|| field.clone().index(index), |key| field.clone().key(key)), child, child_start);
+    }
 }
 
 /// Serde quotes the value that has the wrong type, and that may be a secret.
@@ -230,5 +245,34 @@ pub fn without_value(problem: &str) -> String {
         "a sequence" => format!("found a {found} where a list belongs"),
         _ if expected.starts_with("struct ") => format!("found a {found} where a map belongs"),
         _ => format!("found a {found} where {expected} belongs"),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_wrong_shape_is_named_by_its_field_and_never_quoted() {
+        for (spec, expected) in [
+            (json!({"containers": {"name": "a"}}), "spec.containers: found a map where a list belongs"),
+            (json!({"containers": ["hunter2"]}), "spec.containers[0]: found a string where a map belongs"),
+            (
+                json!({"containers": [{}, {"image": "é", "name": [1]}]}),
+                "spec.containers[1].name: found a list where a string belongs",
+            ),
+            (
+                json!({"nodeSelector": {"a": "x", "b": 1.5}}),
+                "spec.nodeSelector.b: found a number where a string belongs; put it in quotes",
+            ),
+            (
+                json!({"hostNetwork": true, "nodeName": false}),
+                "spec.nodeName: found a boolean where a string belongs; put it in quotes",
+            ),
+        ] {
+            assert_eq!(Object::from_value(Kind::Pod, json!({"spec": spec}), "").unwrap_err().to_string(), expected);
+        }
     }
 }

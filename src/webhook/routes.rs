@@ -6,13 +6,14 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use axum::Router;
-use axum::body::Body;
+use axum::body::{Body, HttpBody};
 use axum::extract::State;
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
 use futures::FutureExt;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
+use tokio::sync::Semaphore;
 
 use super::admission::Admission;
 use super::review::Request;
@@ -20,6 +21,10 @@ use super::tls::Tls;
 
 /// An UPDATE carries two objects of up to 3 MiB.
 const BODY_LIMIT: usize = 7 << 20;
+/// A body up to this size is read at once. Larger ones share a budget, so that many cannot exhaust memory.
+const SMALL_BODY: u64 = 64 << 10;
+static LARGE_BODIES: Semaphore = Semaphore::const_new(28 << 20);
+const BUDGET_WAIT: Duration = Duration::from_secs(1);
 const BODY_TIMEOUT: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy)]
@@ -61,6 +66,17 @@ async fn answer(hook: Hook, shared: Arc<Shared>, body: Body) -> Response {
 }
 
 async fn review(hook: Hook, admission: &Admission, body: Body) -> Response {
+    let size = body.size_hint().upper().unwrap_or(u64::MAX).min(BODY_LIMIT as u64);
+    let _share = match size {
+        ..=SMALL_BODY => None,
+        _ => match tokio::time::timeout(BUDGET_WAIT, LARGE_BODIES.acquire_many(size as u32)).await {
+            Ok(share) => Some(share),
+            Err(_) => {
+                return (StatusCode::SERVICE_UNAVAILABLE, "large reviews are over their shared limit of 28 MiB\n")
+                    .into_response();
+            }
+        },
+    };
     let body = match tokio::time::timeout(BODY_TIMEOUT, Limited::new(body, BODY_LIMIT).collect()).await {
         Ok(Ok(body)) => body.to_bytes(),
         Ok(Err(error)) if error.is::<LengthLimitError>() => {

@@ -1,1 +1,95 @@
-//! What happens past each limit.
+//! What happens past each limit, with the program's memory capped.
+
+use std::io::{Read, Write};
+use std::net::TcpStream;
+use std::process::Command;
+
+use serde_json::json;
+
+use crate::support::manifests::*;
+use crate::support::process::run;
+use crate::support::webhook::review;
+use crate::support::{Webhook, assert_says};
+
+/// A cap on the data segment, which unlike one on the address space leaves out what the allocator only reserves.
+const MEMORY_CAP: &str = "--data=402653184";
+
+fn capped_server() -> Webhook {
+    let webhook = Webhook::spawn("", &["--cluster", "examples/cluster.yaml"]).ready();
+    run(Command::new("prlimit").args([MEMORY_CAP, "--pid", &webhook.daemon.child.id().to_string()]), "").ok();
+    webhook
+}
+
+#[track_caller]
+fn assert_still_judges(webhook: &Webhook) {
+    assert_eq!(webhook.review("/validate", &deployment("huge", cpu("150"), json!({})))["allowed"], false);
+}
+
+#[test]
+fn oversized_reviews_are_answered_with_the_limit() {
+    let webhook = capped_server();
+    let too_long = webhook.post("/validate", &" ".repeat((7 << 20) + 1));
+    assert_eq!((too_long.status, too_long.body.as_str()), (413, "the body is over the limit of 7 MiB\n"));
+
+    let with_spec = |spec: &str| {
+        review(&pod("p", json!({}), json!({"nodeName": "HERE"}))).to_string().replace("\"nodeName\":\"HERE\"", spec)
+    };
+    let swarm = with_spec(&format!("\"initContainers\":[{}{{}}]", "{},".repeat(2_000_000)));
+    let deep =
+        with_spec(&format!("\"priority\":null,\"hostPID\":null,\"x\":{}{}", "[".repeat(100_000), "]".repeat(100_000)));
+    for (body, limit) in [(&swarm, "limit of 50000 maps"), (&deep, "recursion limit")] {
+        let answer = webhook.post("/validate", body).ok().json();
+        assert_eq!(answer["response"]["allowed"], true);
+        assert_says(&answer["response"]["warnings"].to_string(), &[limit]);
+    }
+
+    // Together these are over the cap, and each may be refused, but the server stays.
+    let large = review(&with(
+        pod("p", json!({}), json!({})),
+        json!({"metadata": {"annotations": {"large": "x".repeat(6 << 20)}}}),
+    ))
+    .to_string();
+    std::thread::scope(|scope| (0..70).for_each(|_| drop(scope.spawn(|| webhook.try_post("/validate", &large)))));
+    assert_still_judges(&webhook);
+}
+
+#[test]
+fn slow_clients_are_limited_in_number_and_cut_off() {
+    let webhook = capped_server();
+    let connect = |url: &str| TcpStream::connect(url.split_once("//").unwrap().1).unwrap();
+    let mut in_handshake = connect(&webhook.url);
+    let mut in_headers: Vec<TcpStream> = (0..500).map(|_| connect(&webhook.admin_url)).collect();
+    in_headers[0].write_all(b"GET /healthz HTTP/1.1\r\n").unwrap();
+
+    let mut refusal = String::new();
+    let mut one_too_many = connect(&webhook.admin_url);
+    one_too_many.write_all(b"GET /healthz HTTP/1.1\r\nhost: foregate\r\n\r\n").unwrap();
+    one_too_many.read_to_string(&mut refusal).unwrap();
+    assert_says(&refusal, &["503", "over the limit of 500 connections"]);
+    assert_still_judges(&webhook);
+
+    // A read ends when the server hangs up. The timeout only ends a test that has gone wrong.
+    for slow in in_headers.iter_mut().chain([&mut in_handshake]) {
+        slow.set_read_timeout(Some(std::time::Duration::from_secs(100))).unwrap();
+        assert_eq!(slow.read(&mut [0]).unwrap(), 0);
+    }
+    assert_eq!(webhook.admin("/healthz").status, 200);
+}
+
+#[test]
+fn hostile_files_are_refused_with_the_limit() {
+    let mut aliases = "a0: &a0 [x, x, x, x, x, x, x, x, x]\n".to_owned();
+    (1..20).for_each(|n| aliases += &format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 9].join(", ")));
+    let sparse = tempfile::NamedTempFile::new().unwrap();
+    sparse.as_file().set_len(3 << 30).unwrap();
+    for (path, input, limit) in [
+        ("-", aliases, "limit of 64 MiB"),
+        ("-", "- ".repeat(100_000), "limit of 100 deep"),
+        (sparse.path().to_str().unwrap(), String::new(), "limit of 2 GiB"),
+    ] {
+        let refused =
+            run(Command::new("prlimit").args([MEMORY_CAP, env!("CARGO_BIN_EXE_foregate"), "check", path]), &input);
+        assert_eq!(refused.code, 2, "{refused:?}");
+        assert_says(&refused.stderr, &[limit]);
+    }
+}

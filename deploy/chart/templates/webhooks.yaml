@@ -20,6 +20,12 @@ webhooks:
     timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
     {{- if eq $path "mutate" }}
     reinvocationPolicy: IfNeeded
+    # An update only ever gets back a patch that is on record.
+    matchConditions:
+      - name: created-or-patched
+        expression: >-
+          request.operation == 'CREATE' ||
+          (has(oldObject.metadata.annotations) && 'foregate.dev/patched' in oldObject.metadata.annotations)
     {{- end }}
     clientConfig:
       {{- if eq $.Values.tls.source "secret" }}
@@ -36,7 +42,7 @@ webhooks:
           operator: NotIn
           values: {{ append $.Values.webhook.excludedNamespaces $.Release.Namespace | uniq | toJson }}
     rules:
-      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
+      - {operations: [CREATE{{ if eq $path "mutate" }}, UPDATE{{ end }}], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
       {{- range $group, $resources := dict "" "services" "apps" "daemonsets, deployments, replicasets, statefulsets" "batch" "cronjobs, jobs" "networking.k8s.io" "ingresses" }}
       - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: [v1], scope: Namespaced, resources: [{{ $resources }}]}
       {{- end }}

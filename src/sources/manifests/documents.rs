@@ -8,21 +8,77 @@ use serde_json::Value;
 use serde_json::value::RawValue;
 
 use super::location::{Document, Origin, SourceFile};
-use super::{Entry, Problem, templates, versions, yaml};
+use super::{Entry, Problem, parallel, templates, versions, yaml};
 use crate::model::kind::group_of;
 use crate::model::object::ShapeError;
 use crate::model::{FieldPath, Kind, Object};
 use crate::sources::snapshot;
 
 pub fn read(file: &Arc<SourceFile>, namespace: &str, found: &mut dyn FnMut(Entry)) {
-    let mut reader = Reader { file, namespace, found, is_template: false };
-    // JSON is YAML too, but its own parser is many times faster and builds no tree.
-    let values: Option<Vec<&RawValue>> = (file.text.trim_start().starts_with('{'))
-        .then(|| serde_json::Deserializer::from_str(&file.text).into_iter().collect::<Result<_, _>>().ok())
-        .flatten();
-    match values {
-        Some(values) => values.into_iter().for_each(|value| reader.json(value.get(), None)),
-        None => yaml::documents(&file.text).for_each(|range| reader.yaml(range)),
+    let (text, mut is_template) = (file.text.as_str(), false);
+    let mut found = |entry: Entry| {
+        // A file is reported as a Helm template once.
+        let says_template = matches!(&entry, Entry::Problem(problem) if problem.message == templates::UNRENDERED);
+        if !(says_template && std::mem::replace(&mut is_template, true)) {
+            found(entry);
+        }
+    };
+    let parts =
+        json_parts(text).unwrap_or_else(|| yaml::documents(text).flat_map(|range| yaml_parts(text, range)).collect());
+    let read_part = |part: &Part, found: &mut dyn FnMut(Entry)| {
+        let mut reader = Reader { file, namespace, found };
+        match part {
+            Part::Json(json, implied) => reader.json(json, implied.as_deref()),
+            Part::Yaml { range, is_item } => reader.yaml(range.clone(), *is_item),
+        }
+    };
+    parallel::in_order(&parts, &read_part, &mut found);
+}
+
+/// A piece of a file that can be read without the others.
+enum Part<'a> {
+    /// With the type that its List gives it, if it is an item.
+    Json(&'a str, Option<Arc<Type>>),
+    /// An item of a List has its dash.
+    Yaml { range: Range<usize>, is_item: bool },
+}
+
+/// JSON is YAML too, but its own parser is many times faster and builds no tree. `None` if the text is not JSON.
+fn json_parts(text: &str) -> Option<Vec<Part<'_>>> {
+    let text = Some(text.trim()).filter(|text| text.starts_with('{'))?;
+    let opened = |json, head: Head<'_>| -> Vec<_> {
+        match (head.api_version.zip(head.kind).filter(|(_, kind)| kind.ends_with("List")), head.items) {
+            (Some(list), Some(items)) => {
+                let implied = Arc::new(item_type(&list).unwrap_or_default());
+                items.into_iter().map(|item| (span_in(text, item.get()), Some(implied.clone()))).collect()
+            }
+            _ => vec![(span_in(text, json), None)],
+        }
+    };
+    // The usual file is one value, and then one pass over it is enough.
+    let spans = match serde_json::from_str(text) {
+        Ok(head) => opened(text, head),
+        Err(_) => {
+            let values: Vec<&RawValue> =
+                serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().ok()?;
+            values
+                .into_iter()
+                .flat_map(|value| opened(value.get(), serde_json::from_str(value.get()).unwrap_or_default()))
+                .collect()
+        }
+    };
+    spans.into_iter().map(|(span, implied)| Some(Part::Json(text.get(span)?, implied))).collect()
+}
+
+fn span_in(text: &str, part: &str) -> Range<usize> {
+    let start = part.as_ptr().addr() - text.as_ptr().addr();
+    start..start + part.len()
+}
+
+fn yaml_parts(text: &str, document: Range<usize>) -> Vec<Part<'static>> {
+    match yaml::list_items(text, &document) {
+        Some(items) => items.into_iter().map(|range| Part::Yaml { range, is_item: true }).collect(),
+        None => vec![Part::Yaml { range: document, is_item: false }],
     }
 }
 
@@ -43,8 +99,6 @@ struct Reader<'a> {
     file: &'a Arc<SourceFile>,
     namespace: &'a str,
     found: &'a mut dyn FnMut(Entry),
-    /// The file was reported as a Helm template, and once is enough.
-    is_template: bool,
 }
 
 /// The items of a typed list such as `PodList` do not repeat their type.
@@ -73,14 +127,8 @@ impl Reader<'_> {
         let Some(written) = type_of(head.api_version, head.kind, head.metadata.is_some(), implied) else {
             return (self.found)(Entry::NotKubernetes);
         };
-        if let Some(items) = head.items.filter(|_| written.1.ends_with("List") && implied.is_none()) {
-            // An item's own list is not opened, which bounds the recursion.
-            let implied = item_type(&written).unwrap_or_default();
-            return items.into_iter().for_each(|item| self.json(item.get(), Some(&implied)));
-        }
-        let start = json.as_ptr().addr() - self.file.text.as_ptr().addr();
         let origin =
-            Origin { document: Document::new(self.file, start..start + json.len()), within: FieldPath::default() };
+            Origin { document: Document::new(self.file, span_in(&self.file.text, json)), within: FieldPath::default() };
         match served_kind(&written) {
             Ok(Some(kind)) => self.object(Object::from_json(kind, json, self.namespace), &written, origin),
             Ok(None) => self.other(&written, &serde_json::from_str(json).unwrap_or_default(), &origin),
@@ -88,10 +136,17 @@ impl Reader<'_> {
         }
     }
 
-    fn yaml(&mut self, range: Range<usize>) {
+    fn yaml(&mut self, range: Range<usize>, is_item: bool) {
         let document = Document::new(self.file, range.clone());
         match yaml::parse(&self.file.text, range).map(|root| root.map(|root| root.to_json())) {
             Ok(None | Some(Value::Null)) => {}
+            Ok(Some(Value::Array(mut items))) if is_item => {
+                self.value(
+                    items.pop().unwrap_or_default(),
+                    None,
+                    Origin { document, within: FieldPath::default().index(0) },
+                );
+            }
             Ok(Some(value)) => self.value(value, None, Origin { document, within: FieldPath::default() }),
             Err(error) => {
                 match templates::action_in(document.text(), error.offset.saturating_sub(document.range.start)) {
@@ -168,10 +223,8 @@ impl Reader<'_> {
     }
 
     fn template(&mut self, position: (usize, usize)) {
-        if !std::mem::replace(&mut self.is_template, true) {
-            let whole = Document::new(self.file, 0..self.file.text.len());
-            self.problem(whole, position, templates::UNRENDERED.to_owned());
-        }
+        let whole = Document::new(self.file, 0..self.file.text.len());
+        self.problem(whole, position, templates::UNRENDERED.to_owned());
     }
 
     fn field_problem(&mut self, origin: &Origin, field: &str, message: String) {

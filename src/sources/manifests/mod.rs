@@ -3,6 +3,7 @@
 mod documents;
 mod kustomize;
 pub mod location;
+mod parallel;
 mod templates;
 pub mod text;
 mod versions;

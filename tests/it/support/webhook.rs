@@ -12,7 +12,7 @@ use super::{ControlPlane, eventually, manifests};
 pub struct Webhook {
     pub daemon: Daemon,
     pub url: String,
-    admin_url: String,
+    pub admin_url: String,
     pub identity: Identity,
     pub config_file: PathBuf,
     client: ureq::Agent,
@@ -112,7 +112,11 @@ impl Webhook {
     }
 
     pub fn post(&self, path: &str, body: &str) -> Answer {
-        Answer::of(self.client.post(format!("{}{path}", self.url)).content_type("application/json").send(body)).unwrap()
+        self.try_post(path, body).unwrap()
+    }
+
+    pub fn try_post(&self, path: &str, body: &str) -> Option<Answer> {
+        Answer::of(self.client.post(format!("{}{path}", self.url)).content_type("application/json").send(body))
     }
 
     /// The `response` to the creation of an object.

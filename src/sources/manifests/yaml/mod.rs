@@ -59,6 +59,22 @@ pub fn documents(text: &str) -> impl Iterator<Item = Range<usize>> {
     })
 }
 
+/// The items of a `List` as `kubectl get -o yaml` lays it out. They are parsed one at a time, since the tree of a whole
+/// cluster would take many times the file's size.
+pub fn list_items(text: &str, document: &Range<usize>) -> Option<Vec<Range<usize>>> {
+    let body = text.get(document.clone())?.trim_start_matches(['-', '\r', '\n']);
+    let items = body.strip_prefix("apiVersion: v1\nitems:\n").filter(|items| items.starts_with("- "))?;
+    let length = items.rfind("\nkind: List\n")? + 1;
+    let (items, start) = (&items[..length], document.end - items.len());
+    // An anchor could be used in another item.
+    let is_plain = !items.contains(": &")
+        && !items.contains("- &")
+        && items.lines().all(|line| line.is_empty() || line.starts_with(['-', ' ', '#']));
+    let starts: Vec<usize> =
+        [0].into_iter().chain(items.match_indices("\n- ").map(|(at, _)| at + 1)).chain([length]).collect();
+    is_plain.then(|| starts.windows(2).map(|pair| start + pair[0]..start + pair[1]).collect())
+}
+
 impl Node {
     /// The node that an alias stands for, or this one.
     pub fn resolved(&self) -> &Node {
@@ -166,6 +182,15 @@ mod tests {
         (1..12).for_each(|n| bomb += &format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 8].join(", ")));
         assert!(read(&bomb).unwrap_err().contains("aliases expand"));
         assert!(read(&"- ".repeat(5000)).unwrap_err().contains("nested more than"));
+    }
+
+    #[test]
+    fn kubectls_lists_are_split_unless_items_share_an_anchor() {
+        let text = "apiVersion: v1\nitems:\n- a:\n  - 1\n- b: 2\nkind: List\nmetadata: {}\n";
+        let items = list_items(text, &(0..text.len())).unwrap();
+        assert_eq!(items.into_iter().map(|range| &text[range]).collect::<Vec<_>>(), ["- a:\n  - 1\n", "- b: 2\n"]);
+        let shared = text.replace("a:", "a: &a").replace("2", "*a");
+        assert_eq!(list_items(&shared, &(0..shared.len())), None);
     }
 
     #[test]
