@@ -83,6 +83,16 @@ macro_rules! cluster {
                 }
             }
 
+            /// Whether exactly this object is stored. Those that are not kept whole never are.
+            pub fn holds(&self, object: &Object) -> bool {
+                let (namespace, name) = (&object.meta().namespace, &object.meta().name);
+                match object {
+                    $(Object::$kind(object) => self.$store.get(namespace, name) == Some(object),)*
+                    Object::Workload(workload) => self.workload(workload.kind, namespace, name) == Some(workload),
+                    _ => false,
+                }
+            }
+
             /// Every object that is kept whole, in one namespace or (if empty) in the whole cluster.
             pub fn objects<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = Object> + 'a {
                 let nodes = self.pods.nodes().filter(|_| namespace.is_empty()).cloned().map(Object::Node);

@@ -1,6 +1,8 @@
 //! Objects of one kind, by namespace and name, with a secondary index.
 
+use std::any::Any;
 use std::borrow::Cow;
+use std::marker::PhantomData;
 use std::ops::Bound;
 use std::sync::Arc;
 
@@ -26,7 +28,7 @@ pub trait HasMeta {
     fn meta(&self) -> &Meta;
 }
 
-pub trait Stored: HasMeta {
+pub trait Stored: HasMeta + Send + Sync + 'static {
     fn key(&self) -> Cow<'_, str> {
         Cow::Borrowed(&self.meta().name)
     }
@@ -41,26 +43,36 @@ pub trait Stored: HasMeta {
     }
 }
 
+/// The maps hold values of any type, so that their code is compiled once and not for each of forty kinds.
+type Erased = Arc<dyn Any + Send + Sync>;
+
 pub struct Store<T> {
-    objects: OrdMap<Arc<str>, OrdMap<Arc<str>, Arc<T>>>,
-    index: OrdMap<Token, Arc<Vec<Arc<T>>>>,
+    /// Each value is an `Arc<T>`.
+    objects: OrdMap<Arc<str>, OrdMap<Arc<str>, Erased>>,
+    /// Each value is a `Vec<Arc<T>>`.
+    index: OrdMap<Token, Erased>,
+    kind: PhantomData<T>,
 }
 
 impl<T> Default for Store<T> {
     fn default() -> Self {
-        Self { objects: OrdMap::new(), index: OrdMap::new() }
+        Self { objects: OrdMap::new(), index: OrdMap::new(), kind: PhantomData }
     }
 }
 
 impl<T> Clone for Store<T> {
     fn clone(&self) -> Self {
-        Self { objects: self.objects.clone(), index: self.index.clone() }
+        Self { objects: self.objects.clone(), index: self.index.clone(), kind: PhantomData }
     }
+}
+
+fn typed<T: 'static>(value: &Erased) -> Option<&T> {
+    value.downcast_ref()
 }
 
 impl<T: Stored> Store<T> {
     pub fn get(&self, namespace: &str, key: &str) -> Option<&Arc<T>> {
-        self.objects.get(namespace)?.get(key)
+        typed(self.objects.get(namespace)?.get(key)?)
     }
 
     /// An object of a kind that has no namespaces.
@@ -69,11 +81,11 @@ impl<T: Stored> Store<T> {
     }
 
     pub fn all(&self) -> impl Iterator<Item = &Arc<T>> {
-        self.objects.values().flat_map(OrdMap::values)
+        self.objects.values().flat_map(OrdMap::values).filter_map(typed)
     }
 
     pub fn in_namespace<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Arc<T>> + use<'a, T> {
-        self.objects.get(namespace).into_iter().flat_map(OrdMap::values)
+        self.objects.get(namespace).into_iter().flat_map(OrdMap::values).filter_map(typed)
     }
 
     /// The objects of a namespace, or of all if it is empty.
@@ -94,7 +106,7 @@ impl<T: Stored> Store<T> {
             let before = objects.range::<_, str>((Bound::Unbounded, Bound::Excluded(key))).rev().take(each_side);
             before.chain(objects.range::<_, str>((Bound::Included(key), Bound::Unbounded)).take(each_side))
         });
-        sides.into_iter().flatten().map(|(_, object)| object)
+        sides.into_iter().flatten().filter_map(|(_, object)| typed(object))
     }
 
     /// The objects of a name in any namespace, for the kinds that are indexed by it.
@@ -112,7 +124,24 @@ impl<T: Stored> Store<T> {
 
     /// The objects under a token, in no fixed order.
     pub fn indexed(&self, token: Token) -> &[Arc<T>] {
-        self.index.get(&token).map_or(&[], |bucket| bucket.as_slice())
+        self.index.get(&token).and_then(typed::<Vec<Arc<T>>>).map_or(&[], Vec::as_slice)
+    }
+
+    /// Changes the objects under a token, after copying them if another version of the store shares them.
+    fn change_bucket(&mut self, token: Token, change: impl FnOnce(&mut Vec<Arc<T>>)) {
+        let own = self
+            .index
+            .get_mut(&token)
+            .and_then(Arc::get_mut)
+            .and_then(|bucket| bucket.downcast_mut())
+            .map(std::mem::take);
+        let mut bucket = own.unwrap_or_else(|| self.indexed(token).to_vec());
+        change(&mut bucket);
+        if bucket.is_empty() {
+            self.index.remove(&token);
+        } else {
+            self.index.insert(token, Arc::new(bucket));
+        }
     }
 
     pub(super) fn insert(&mut self, object: Arc<T>) {
@@ -123,9 +152,9 @@ impl<T: Stored> Store<T> {
         tokens.dedup();
         tokens.extend(object.alternative_tokens().into_iter().min_by_key(|token| self.indexed(*token).len()));
         for token in tokens {
-            Arc::make_mut(self.index.entry(token).or_default()).push(object.clone());
+            self.change_bucket(token, |bucket| bucket.push(object.clone()));
         }
-        self.objects.entry(namespace.into()).or_default().insert(key.as_ref().into(), object.clone());
+        self.objects.entry(namespace.into()).or_default().insert(key.as_ref().into(), Arc::new(object.clone()));
     }
 
     pub(super) fn remove(&mut self, namespace: &str, key: &str) {
@@ -138,10 +167,7 @@ impl<T: Stored> Store<T> {
         }
         for token in old.tokens().into_iter().chain(old.alternative_tokens()) {
             let Some(at) = self.indexed(token).iter().position(|each| Arc::ptr_eq(each, &old)) else { continue };
-            match self.index.get_mut(&token) {
-                Some(bucket) if bucket.len() > 1 => drop(Arc::make_mut(bucket).swap_remove(at)),
-                _ => drop(self.index.remove(&token)),
-            }
+            self.change_bucket(token, |bucket| drop(bucket.swap_remove(at)));
         }
     }
 }

@@ -22,6 +22,8 @@ projection! {
         pub owner_references: Vec<Owner>,
         pub creation_timestamp: Option<Timestamp>,
         pub deletion_timestamp: Option<Timestamp>,
+        /// Only an eksctl file has this: the Kubernetes version.
+        pub version: Option<Box<serde_json::Value>>,
     }
 
     pub struct Owner {

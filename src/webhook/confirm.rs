@@ -1,5 +1,6 @@
 //! A stale cache never denies: what a finding rests on is read again, and the object is judged again.
 
+use std::borrow::Cow;
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
@@ -30,7 +31,7 @@ pub async fn judge(
     let mut outcome = judge(cluster);
     let mut trouble = None;
     if let Some(reads) = reads.filter(|_| !outcome.findings.is_empty()) {
-        let (mut fresh, mut done) = (cluster.clone(), BTreeSet::new());
+        let (mut fresh, mut done) = (Cow::Borrowed(cluster), BTreeSet::new());
         for round in 0.. {
             let needed = unread(&outcome, &fresh, &mut done);
             if needed.is_empty() {
@@ -43,11 +44,14 @@ pub async fn judge(
                     tokio::time::timeout_at((arrived + DEADLINE).into(), reads.refresh(&needed, arrived, &mut fresh));
                 read.await.unwrap_or_else(|_| Err("the API server was too slow".to_owned()))
             };
-            if let Err(why) = result {
-                trouble = trouble.or(lower(&mut outcome, |basis| needed.iter().any(|read| covers(read, basis)), why));
-                break;
+            match result {
+                Ok(true) => outcome = judge(&fresh),
+                Ok(false) => break,
+                Err(why) => {
+                    trouble = lower(&mut outcome, |basis| needed.iter().any(|read| covers(read, basis)), why);
+                    break;
+                }
             }
-            outcome = judge(&fresh);
         }
     }
     if cluster.aws_read_at.is_some_and(|read| jiff::Timestamp::now().duration_since(read) > AWS_FACTS_LIFETIME) {

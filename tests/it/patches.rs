@@ -62,7 +62,6 @@ fn patchable(suffix: &str) -> [(Value, &'static str, Value); 4] {
 }
 
 #[test]
-#[ignore]
 fn each_patch_lands_and_stays_without_drift() {
     let (plane, eksctl) = fargate_cluster();
     let _webhook = Webhook::install(&plane, "", &["--eksctl", &eksctl]);

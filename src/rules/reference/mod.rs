@@ -1,6 +1,7 @@
 //! Objects that a pod names, and that must exist before it can start.
 
 mod binding;
+mod class;
 pub mod makers;
 mod mounted;
 pub mod whereabouts;
@@ -13,4 +14,6 @@ rules! {
     claim,
     claim_binding,
     storage_class,
+    priority_class,
+    runtime_class,
 }

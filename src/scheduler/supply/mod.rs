@@ -146,6 +146,9 @@ fn unseen_capacity(cluster: &Cluster, existing: &[Miss]) -> Option<String> {
     if let Some(key) = keys.find(|key| PROVISIONERS.iter().any(|prefix| key.starts_with(prefix))) {
         return Some(format!("the node label {key} suggests an autoscaler that may add other nodes"));
     }
+    if let Some(why) = cluster.eks_configs.all().find_map(|config| config.node_groups_unread.as_ref()) {
+        return Some(format!("a node group may add other nodes; {why}"));
+    }
     let has_pools =
         cluster.eks_configs.all().any(|config| config.auto_mode_config.enabled || config.karpenter.is_some())
             || existing.iter().any(|miss| miss.node.labels().has("karpenter.sh/nodepool"));

@@ -1,6 +1,7 @@
 //! Reads objects again just before the webhook acts, since a watch lags an apply by a few milliseconds.
 
-use std::collections::HashMap;
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
@@ -29,18 +30,34 @@ impl FreshReads {
         Self { api, slots: Mutex::default() }
     }
 
-    /// Replaces, in a private version of the cluster, each basis with what existed at `since` or later.
-    pub async fn refresh(&self, bases: &[Basis], since: Instant, cluster: &mut Cluster) -> Result<(), String> {
+    /// Brings each basis up to what existed at `since` or later, in a private version of the cluster.
+    /// Returns whether that changed anything.
+    pub async fn refresh(
+        &self,
+        bases: &[Basis],
+        since: Instant,
+        cluster: &mut Cow<'_, Cluster>,
+    ) -> Result<bool, String> {
+        let mut changed = false;
         let reads = futures::future::try_join_all(bases.iter().map(|basis| self.read(basis, since))).await?;
         for (basis, objects) in bases.iter().zip(reads) {
+            let present: HashSet<ObjectRef> = objects.iter().map(Object::id).collect();
             let stored = match &basis.name {
                 Some(name) => vec![ObjectRef::new(basis.kind, &basis.namespace, name)],
                 None => cluster.ids(basis.kind, &basis.namespace),
             };
-            stored.iter().for_each(|id| cluster.remove(id));
-            objects.iter().for_each(|object| cluster.insert(object.clone()));
+            for gone in stored.iter().filter(|id| !present.contains(id)) {
+                cluster.to_mut().remove(gone);
+                changed = true;
+            }
+            for object in objects.iter() {
+                if !cluster.holds(object) {
+                    cluster.to_mut().insert(object.clone());
+                    changed = true;
+                }
+            }
         }
-        Ok(())
+        Ok(changed)
     }
 
     /// Requests that wait behind one read all share the next. An earlier read might have missed their own apply.

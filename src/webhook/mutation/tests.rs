@@ -103,7 +103,6 @@ proptest! {
     }
 
     #[test]
-    #[ignore]
     fn fargate_label(mut workload in manifest("apps/v1", "Deployment"), key in key(), value in "[a-z0-9]{1,3}", has_labels: bool) {
         workload["metadata"]["labels"] = json!({&key: value});
         workload["spec"] = json!({"template": {"spec": {"containers": [{"name": "main"}]}}});
@@ -115,7 +114,6 @@ proptest! {
     }
 
     #[test]
-    #[ignore]
     fn target_type(mut ingress in manifest("networking.k8s.io/v1", "Ingress"), port in 1..65536) {
         ingress["spec"] = json!({"ingressClassName": "alb", "defaultBackend": {"service": {"name": "api", "port": {"number": port}}}});
         let class = object("networking.k8s.io/v1", "IngressClass", "alb", "spec: {controller: ingress.k8s.aws/alb}");

@@ -1,0 +1,36 @@
+use crate::model::Kind;
+use crate::rules::{Checks, Context, On, Pods};
+
+pub const RULE: Checks = Checks {
+    id: "reference/priority-class",
+    summary: "A pod names a PriorityClass that does not exist",
+    documentation: "\
+The API server accepts the workload and then refuses each of its pods, until the class exists.
+
+Create the PriorityClass, or correct `priorityClassName`.",
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let (name, cluster) = (&pods.spec.priority_class_name, context.cluster);
+    if !name.is_empty() {
+        let existing: Vec<&str> = cluster.priority_classes.all().map(|class| class.metadata.name.as_str()).collect();
+        super::class::check(Kind::PriorityClass, "priorityClassName", name, &existing, pods, context);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn an_absent_class_waits() {
+        let class = object("scheduling.k8s.io/v1", "PriorityClass", "special", "");
+        assert_says(
+            &caught(RULE.id, &class, &deployment("api", "", "priorityClassName: specail")),
+            &["Waits Warn", "did you mean special?"],
+        );
+        assert_quiet(RULE.id, &class, &deployment("api", "", "priorityClassName: special"));
+    }
+}
