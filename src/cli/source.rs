@@ -9,6 +9,7 @@ use clap::Args;
 use super::Global;
 use crate::cluster::Cluster;
 use crate::model::Kind;
+use crate::sources::aws::Account;
 use crate::sources::files;
 use crate::sources::live::{self, Api, SharedCluster};
 
@@ -27,6 +28,9 @@ pub struct EksArgs {
     /// Take Fargate profiles and node groups from an eksctl file
     #[arg(long, global = true, value_name = "FILE")]
     eksctl: Option<PathBuf>,
+    /// Read this EKS cluster's Fargate profiles, node groups and VPC from AWS
+    #[arg(long, global = true, value_name = "NAME")]
+    eks_cluster: Option<String>,
 }
 
 impl SourceArgs {
@@ -39,8 +43,17 @@ impl SourceArgs {
         Api::connect(self.kubeconfig.as_deref(), global.context.as_deref()).await
     }
 
-    /// What is known from outside the API server. Of a live cluster, files give only what that cannot.
+    /// What is known from outside the API server.
     pub async fn read_outside(&self, global: &Global, is_live: bool) -> Result<Cluster> {
+        let mut cluster = self.read_files(global, is_live)?;
+        if let Some(name) = &global.eks.eks_cluster {
+            Account::connect(name).await?.load(&mut cluster).await?.iter().for_each(|why| super::output::warn(why));
+        }
+        Ok(cluster)
+    }
+
+    /// Of a live cluster, files give only what its API server cannot.
+    fn read_files(&self, global: &Global, is_live: bool) -> Result<Cluster> {
         let mut cluster = if self.cluster.is_empty() { Cluster::default() } else { Cluster::described_in_full() };
         cluster.as_of = jiff::Timestamp::now();
         files::load(&self.cluster, &mut cluster)?;
@@ -72,6 +85,10 @@ impl SourceArgs {
 
     /// A cluster for the webhook, in which what comes from outside the API server is kept current.
     pub async fn follow_outside(&self, global: &Global) -> Result<Arc<SharedCluster>> {
-        Ok(Arc::new(SharedCluster::new(self.read_outside(global, self.is_live()).await?)))
+        let cluster = Arc::new(SharedCluster::new(self.read_files(global, self.is_live())?));
+        if let Some(name) = &global.eks.eks_cluster {
+            Account::connect(name).await?.follow(cluster.clone()).await;
+        }
+        Ok(cluster)
     }
 }

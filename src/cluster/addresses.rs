@@ -12,6 +12,8 @@ use crate::model::{Labels, hash_of};
 #[derive(Clone, Default)]
 pub struct Addresses {
     nodes: OrdMap<u64, Arc<Node>>,
+    /// By name, since these have no instance.
+    fargate_nodes: OrdMap<u64, Arc<Node>>,
     /// By the hashes of a pod's labels and of its name. Hashes keep this to a few bytes for each pod.
     pods: OrdMap<(u64, u64), Ipv4Addr>,
     labels_by_pod: OrdMap<u64, u64>,
@@ -20,6 +22,10 @@ pub struct Addresses {
 impl Addresses {
     pub fn node_on(&self, instance: &str) -> Option<&Node> {
         self.nodes.get(&hash_of(instance)).map(Arc::as_ref)
+    }
+
+    pub fn any_fargate_node(&self) -> Option<&Node> {
+        self.fargate_nodes.get_min().map(|(_, node)| node.as_ref())
     }
 
     /// The addresses of the pods that have exactly these labels.
@@ -31,6 +37,8 @@ impl Addresses {
     pub(super) fn insert_node(&mut self, node: &Arc<Node>) {
         if let Some(instance) = node.instance_id() {
             self.nodes.insert(hash_of(instance), node.clone());
+        } else if node.is_fargate() {
+            self.fargate_nodes.insert(hash_of(node.name()), node.clone());
         }
     }
 
@@ -38,6 +46,7 @@ impl Addresses {
         if let Some(instance) = node.instance_id() {
             self.nodes.remove(&hash_of(instance));
         }
+        self.fargate_nodes.remove(&hash_of(node.name()));
     }
 
     pub(super) fn insert_pod(&mut self, pod: &Workload) {

@@ -106,7 +106,7 @@ projection! {
         /// Empty for the interface of a Fargate pod, or of a pod with security groups of its own.
         pub instance: String,
         pub is_primary: bool,
-        /// Addresses and delegated prefixes, kept only where there are several security groups.
+        /// Addresses and delegated prefixes as CIDR blocks, kept only where there are several security groups.
         pub addresses: Vec<String>,
     }
 
@@ -127,6 +127,11 @@ projection! {
 impl AwsNetwork {
     pub fn subnet(&self, id: &str) -> Option<&Subnet> {
         self.subnets.iter().find(|subnet| subnet.id == id)
+    }
+
+    /// Annotations give a subnet by its id or by its Name tag.
+    pub fn subnet_called(&self, name: &str) -> Option<&Subnet> {
+        self.subnet(name).or_else(|| self.subnets.iter().find(|subnet| subnet.tags.value("Name") == Some(name)))
     }
 
     pub fn security_group(&self, id: &str) -> Option<&SecurityGroup> {

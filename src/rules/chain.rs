@@ -21,18 +21,27 @@ pub fn consequences(workload: &Workload, cluster: &Cluster) -> Vec<String> {
     };
     let services = cluster.services_selecting(workload.namespace(), workload.pod_labels());
     let lines = |service: &Service| {
-        [vec![format!("so {} will have no endpoints", service.id())], routes_to(service, cluster)].concat()
+        [vec![format!("so {} will have no endpoints", service.id())], routes_to_empty(service, cluster)].concat()
     };
     services.into_iter().filter(depends).take(NAMED).flat_map(lines).collect()
 }
 
-/// The Ingresses that will fail when a Service has no endpoints.
+/// The Ingresses that will fail when a Service's endpoints refuse connections.
 pub fn routes_to(service: &Service, cluster: &Cluster) -> Vec<String> {
+    routes(service, true, cluster)
+}
+
+/// The Ingresses that will fail when a Service has no endpoints.
+pub fn routes_to_empty(service: &Service, cluster: &Cluster) -> Vec<String> {
+    routes(service, false, cluster)
+}
+
+fn routes(service: &Service, has_endpoints: bool, cluster: &Cluster) -> Vec<String> {
     let ingresses = cluster.ingresses_routing_to(&service.metadata.namespace, &service.metadata.name);
     let line = |ingress: &crate::model::ingress::Ingress| {
         let route = ingress.routes().find(|route| route.service.name == service.metadata.name)?;
         let id = ingress.id();
-        Some(match Alb::of(ingress, cluster).map(|alb| alb.has_ip_targets(service)) {
+        Some(match Alb::of(ingress, cluster).map(|alb| alb.has_ip_targets(service) && !has_endpoints) {
             Some(true) => format!("so the target group will be empty, and {id} will answer 503 for {route}"),
             Some(false) => {
                 format!("so the target group will be empty of healthy targets, and {id} will fail for {route}")

@@ -1,3 +1,31 @@
-//! Faults in the AWS account behind the cluster.
+//! Faults that lie in the AWS account while the manifests are right. Only its owner can cure them, so none is denied.
 
-rules! {}
+mod balancer;
+#[cfg(test)]
+mod fixtures;
+
+rules! {
+    security_group_tag,
+    node_port_blocked,
+    missing_zone,
+    subnets,
+    fargate_egress,
+    fargate_dns,
+    controller_event,
+}
+
+use crate::model::aws::AwsNetwork;
+use crate::model::{FieldPath, Finding, Kind};
+use crate::rules::Context;
+
+fn fault(field: FieldPath, outcome: String) -> Finding {
+    Finding::fails(field, outcome).denies(false)
+}
+
+/// The VPC, if these facts about it were read. If not, the report says that the rule was skipped, and why.
+fn network<'a>(facts: &[&str], context: &mut Context<'a>) -> Option<&'a AwsNetwork> {
+    let network = context.knows(Kind::AwsNetwork).then(|| context.cluster.aws_networks.all().next()).flatten()?;
+    let unread: Vec<&String> = facts.iter().filter_map(|fact| network.unread.get(fact)).collect();
+    context.skipped.extend(unread.iter().copied().cloned());
+    unread.is_empty().then_some(network)
+}

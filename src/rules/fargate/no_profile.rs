@@ -1,8 +1,4 @@
-use crate::model::eksctl::{FargateProfile, FargateSelector};
-use crate::model::node::COMPUTE_TYPE;
-use crate::model::repair::Repair;
-use crate::model::text::list;
-use crate::model::workload::Workload;
+use super::miss::Miss;
 use crate::model::{Basis, FieldPath, Finding, Kind};
 use crate::rules::{Checks, Context, On, Pods};
 
@@ -10,84 +6,44 @@ pub const RULE: Checks = Checks {
     id: "fargate/no-profile",
     summary: "A pod matches no Fargate profile, and nothing else can run it",
     documentation: "\
-Fargate takes a pod only if one selector of a profile matches its namespace and all of the selector's labels. The labels \
-must be on the pod, so in a workload they belong on the template. In a cluster without EC2 nodes, any other pod stays \
-Pending for ever.
+Fargate takes a pod only if one selector of a profile matches its namespace and all of the selector's labels; `*` and `?` \
+are wildcards. The labels must be on the pod, so in a workload they belong on the template. In a cluster without EC2 \
+nodes, any other pod stays Pending for ever.
 
-Profiles are not Kubernetes objects. They come from an eksctl file, and without them the rule is skipped.
+If the label stands on the workload itself, the template lacks that key, and Fargate could then run the pod, the webhook \
+copies it to the template.
+
+Profiles are not Kubernetes objects. They come from `--eks-cluster` or an eksctl file, and without them the rule is skipped.
 
 Add the label that the profile asks for, or deploy to a namespace that a profile selects.",
     on: &[On::Workload(check)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let outlook = pods.outlook();
-    if !outlook.has_only_fargate() || !context.knows(Kind::ClusterConfig) {
+    let (outlook, cluster) = (pods.outlook(), context.cluster);
+    if !outlook.has_only_fargate() || pods.workload.kind == Kind::DaemonSet || !context.knows(Kind::ClusterConfig) {
         return;
     }
-    let workload = pods.workload;
-    let selectors = || {
-        context
-            .cluster
-            .fargate_profiles()
-            .flat_map(|profile| profile.selectors.iter().map(move |selector| (profile, selector)))
-    };
-    let nearest = selectors()
-        .filter(|(_, selector)| selector.covers(workload.namespace()))
-        .min_by_key(|(_, selector)| selector.unmet(workload.pod_labels()).count());
-    let finding = match nearest {
-        Some((profile, selector)) => label_miss(workload, profile, selector),
+    let finding = match Miss::nearest(pods.workload, cluster) {
+        Some(miss) => miss.finding("will stay Pending", pods, cluster),
         None => {
-            let mut namespaces: Vec<&str> = selectors().map(|(_, selector)| selector.namespace.as_str()).collect();
-            namespaces.dedup();
-            Finding::fails(
-                FieldPath::of("metadata.namespace"),
-                format!("will stay Pending: no Fargate profile selects namespace {}", workload.namespace()),
-            )
-            .evidence(format!("the profiles select {}", list(namespaces)))
-            .fix(format!("deploy to one of those namespaces, or create a Fargate profile for {}", workload.namespace()))
+            Finding::fails(FieldPath::of("metadata.namespace"), "will stay Pending: the cluster has no Fargate profile")
+                .fix(format!("create a Fargate profile for {}, or a node group", pods.workload.namespace()))
+                .rests_on([Basis::all(Kind::ClusterConfig, "")])
         }
     };
-    let finding = finding.evidence("the cluster has no EC2 nodes, and nothing that would add any").key("profile");
-    context.report(outlook.qualified(finding, pods).rests_on([Basis::all(Kind::ClusterConfig, "")]));
-}
-
-fn label_miss(workload: &Workload, profile: &FargateProfile, selector: &FargateSelector) -> Finding {
-    let labels = workload.pod_labels();
-    let Some((key, value)) = selector.unmet(labels).next() else {
-        return Finding::fails(
-            workload.field("metadata.annotations").key(COMPUTE_TYPE),
-            format!("will stay Pending: its annotation {COMPUTE_TYPE}: ec2 keeps it off Fargate"),
-        )
-        .fix(format!("remove the annotation, so that Fargate profile {} takes the pod", profile.name));
-    };
-    let field = workload.field("metadata.labels").key(key);
-    let has =
-        labels.value(key).map_or_else(|| "the pod lacks it".to_owned(), |actual| format!("the pod has {key}={actual}"));
-    let wanted = list(selector.unmet(labels).map(|(key, value)| format!("`{key}: {value}`")));
-    let is_literal = !key.contains(['*', '?']) && !value.contains(['*', '?']);
-    Finding::fails(
-        field.clone(),
-        format!("will stay Pending: Fargate profile {} wants the label {key}={value}, and {has}", profile.name),
-    )
-    .note(format!("the profile wants {key}={value}"))
-    .fix(format!("put {wanted} in {}", workload.field("metadata.labels")))
-    .repair(is_literal.then(|| Repair::suggest(field, value.as_str())))
+    let unread = cluster.eks_configs.all().find_map(|config| config.node_groups_unread.as_ref());
+    let finding = finding.evidence("the cluster has no EC2 nodes, and nothing that would add any");
+    context.report(
+        outlook.qualified(finding, pods).doubted(unread.map(|why| format!("a node group at zero may exist: {why}"))),
+    );
 }
 
 #[cfg(test)]
 mod tests {
     use super::RULE;
+    use crate::rules::fargate::fixtures::profile;
     use crate::rules::testing::*;
-
-    fn profile(selector: &str) -> String {
-        object(
-            "eksctl.io/v1alpha5",
-            "ClusterConfig",
-            "demo",
-            &format!("fargateProfiles: [{{name: apps, selectors: [{{{selector}}}]}}]"),
-        )
-    }
 
     #[test]
     fn a_label_miss_is_denied() {
@@ -103,7 +59,28 @@ mod tests {
     #[test]
     fn a_namespace_miss_is_denied_unless_a_node_can_run_the_pod() {
         let (api, other) = (deployment("api", "", ""), profile("namespace: shop"));
-        assert_says(&caught(RULE.id, &other, &api), &["Fails Deny", "the profiles select shop"]);
+        assert_says(&caught(RULE.id, &other, &api), &["Fails Deny", "selects namespace shop"]);
         assert_quiet(RULE.id, &(other + &node("a", "", "")), &api);
+    }
+
+    #[test]
+    fn a_label_on_the_workload_is_copied_only_if_fargate_can_run_the_pod() {
+        let wanting = profile("namespace: default, labels: {run: 'far*'}");
+        let labelled = |pod| deployment("api", "", pod).replace("{name: api}", "{name: api, labels: {run: fargate}}");
+        assert_says(&caught(RULE.id, &wanting, &labelled("")), &["Fails Patch", "the Deployment itself has the label"]);
+        assert_says(&caught(RULE.id, &wanting, &labelled("hostNetwork: true")), &["Fails Deny"]);
+    }
+
+    #[test]
+    fn nothing_is_denied_on_account_of_what_aws_did_not_tell() {
+        let unread = |field: &str| {
+            profile("namespace: shop").replace("fargateProfiles", &format!("{field}: denied, fargateProfiles"))
+        };
+        assert_quiet(RULE.id, &unread("profilesUnread"), &deployment("api", "", ""));
+        assert!(
+            judge_with("", &cluster(&unread("nodeGroupsUnread")), &deployment("api", "", ""))
+                .iter()
+                .all(|each| !each.finding.denies)
+        );
     }
 }

@@ -77,7 +77,7 @@ fn check(backends: &Backends, context: &mut Context) {
         };
         let partly = backends.has_working_port().then(|| "the Service's other ports work".to_owned());
         let finding = (finding.key(format!("{}/{name}", service.metadata.name)).all_evidence(backends.declarations()))
-            .all_evidence(if partly.is_none() { chain::routes_to(service, context.cluster) } else { Vec::new() })
+            .all_evidence(if partly.is_none() { chain::routes_to_empty(service, context.cluster) } else { Vec::new() })
             .fix(fix)
             .doubted(backends.doubt(context.cluster).or(partly));
         context.report(backends.disagreement(finding));

@@ -111,7 +111,7 @@ fn check_workload(pods: &Pods, context: &mut Context) {
 fn concluded(finding: Finding, service: &Service, cluster: &Cluster) -> Finding {
     finding
         .key(&service.metadata.name)
-        .all_evidence(chain::routes_to(service, cluster))
+        .all_evidence(chain::routes_to_empty(service, cluster))
         .rests_on(Basis::workloads(&service.metadata.namespace))
 }
 

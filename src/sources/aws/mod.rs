@@ -1,1 +1,170 @@
-//! Reads the AWS account behind an EKS cluster.
+//! Reads what lies behind an EKS cluster in its AWS account. Every call only reads, and none is made during a review.
+
+mod balancers;
+mod eks;
+mod query;
+mod vpc;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result, bail};
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::{Connector, tls};
+use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
+use jiff::Timestamp;
+
+use self::eks::{Compute, Eks};
+use self::query::Query;
+use super::files;
+use super::live::SharedCluster;
+use crate::cluster::Cluster;
+use crate::model::Object;
+use crate::model::aws::AwsNetwork;
+
+const ATTEMPTS: u32 = 5;
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
+/// A denial may rest on the profiles only while they are under a minute old.
+const COMPUTE_REFRESH: Duration = Duration::from_secs(15);
+const NETWORK_REFRESH: Duration = Duration::from_secs(45);
+/// How long the webhook puts off listening for its first facts.
+const FIRST_READ: Duration = Duration::from_secs(10);
+/// How many profiles, node groups or pages of tags are asked for at once.
+const CONCURRENT_CALLS: usize = 4;
+
+/// A fact, or why it is unknown, in words that name the IAM action.
+type Read<T> = Result<T, String>;
+
+fn failure(action: &str, code: &str, detail: &str) -> String {
+    if code.starts_with("AccessDenied") || code == "UnauthorizedOperation" {
+        format!("{action} was denied; allow it in the IAM policy")
+    } else {
+        format!("{action} failed: {:.200}", [code, detail].join(" ").trim())
+    }
+}
+
+/// The innermost cause says most, and unlike a debug dump it holds no request.
+fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
+    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
+}
+
+pub struct Account {
+    name: String,
+    eks: Eks,
+    query: Query,
+}
+
+impl Account {
+    /// Takes the region, the credentials and any endpoint from where the AWS CLI does.
+    pub async fn connect(name: &str) -> Result<Self> {
+        let provider = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
+        let own = Connector::builder().proxy_config(ProxyConfig::from_env()).tls_provider(provider.clone()).build();
+        // Each credential provider has timeouts of its own, which its connector must keep.
+        let by_settings = parking_lot::Mutex::new(std::collections::HashMap::new());
+        let client = http_client_fn(move |settings, components| {
+            let mut made = by_settings.lock();
+            let connector = made.entry((settings.connect_timeout(), settings.read_timeout())).or_insert_with(|| {
+                let mut builder =
+                    Connector::builder().proxy_config(ProxyConfig::from_env()).connector_settings(settings.clone());
+                builder.set_sleep_impl(components.sleep_impl());
+                SharedHttpConnector::new(builder.tls_provider(provider.clone()).build())
+            });
+            connector.clone()
+        });
+        let config = aws_config::from_env()
+            .http_client(client)
+            .retry_config(RetryConfig::standard().with_max_attempts(ATTEMPTS).with_initial_backoff(FIRST_RETRY))
+            .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build())
+            .load()
+            .await;
+        let region = config
+            .region()
+            .context("--eks-cluster needs a region; set AWS_REGION, or one in the AWS profile")?
+            .to_string();
+        Ok(Self { name: name.to_owned(), eks: Eks::new(&config, name), query: Query::new(config, region, own) })
+    }
+
+    /// Reads everything once, and says what could not be read. Only a cluster that does not exist is an error.
+    pub async fn load(&self, cluster: &mut Cluster) -> Result<Vec<String>> {
+        let compute = self.eks.read().await;
+        if compute.is_absent {
+            bail!("there is no EKS cluster {} in {}", self.name, self.query.region);
+        }
+        let network = vpc::read(&self.name, &compute, &self.query).await;
+        let mut unread: Vec<String> =
+            compute.failures().chain(network.unread.iter().map(|(_, why)| why)).cloned().collect();
+        unread.sort();
+        unread.dedup();
+        self.store_compute(&compute, cluster);
+        store_network(network, cluster);
+        Ok(unread)
+    }
+
+    /// Keeps the facts current from now on. The VPC is slower to read, so it never holds up the profiles.
+    pub async fn follow(self, cluster: Arc<SharedCluster>) {
+        let account = Arc::new(self);
+        let (publish, mut latest) = tokio::sync::watch::channel(None::<Arc<Compute>>);
+        let (done, first_read) = tokio::sync::oneshot::channel();
+        tokio::spawn({
+            let (account, cluster) = (account.clone(), cluster.clone());
+            async move {
+                let mut logged = Vec::new();
+                loop {
+                    let compute = Arc::new(account.eks.read().await);
+                    log_new(compute.failures(), &mut logged);
+                    cluster.update(|cluster| account.store_compute(&compute, cluster));
+                    publish.send_replace(Some(compute));
+                    tokio::time::sleep(COMPUTE_REFRESH).await;
+                }
+            }
+        });
+        tokio::spawn(async move {
+            let (mut logged, mut done) = (Vec::new(), Some(done));
+            while let Some(compute) = latest.wait_for(Option::is_some).await.ok().and_then(|compute| compute.clone()) {
+                let network = vpc::read(&account.name, &compute, &account.query).await;
+                log_new(network.unread.iter().map(|(_, why)| why), &mut logged);
+                cluster.update(|cluster| store_network(network, cluster));
+                drop(done.take());
+                tokio::time::sleep(NETWORK_REFRESH).await;
+            }
+        });
+        let _: Result<Result<(), _>, _> = tokio::time::timeout(FIRST_READ, first_read).await;
+    }
+
+    /// What could not be read stays as it last was, or as an eksctl file gave it, but is marked as unknown.
+    fn store_compute(&self, compute: &Compute, cluster: &mut Cluster) {
+        let mut config =
+            cluster.eks_configs.named(&self.name).map(|earlier| earlier.as_ref().clone()).unwrap_or_default();
+        config.metadata.name.clone_from(&self.name);
+        if let Ok(profiles) = &compute.profiles {
+            config.fargate_profiles.clone_from(profiles);
+            cluster.aws_read_at = Some(Timestamp::now());
+        }
+        if let Ok(groups) = &compute.node_groups {
+            config.managed_node_groups.clone_from(groups);
+        }
+        if let Ok(described) = &compute.cluster {
+            config.auto_mode_config.enabled = described.is_auto_mode;
+        }
+        config.profiles_unread = compute.profiles.as_ref().err().cloned();
+        config.node_groups_unread = compute.node_groups.as_ref().err().cloned();
+        files::add(cluster, [Object::ClusterConfig(Arc::new(config))]);
+    }
+}
+
+fn store_network(network: AwsNetwork, cluster: &mut Cluster) {
+    files::add(cluster, [Object::AwsNetwork(Arc::new(network))]);
+}
+
+/// A failure that lasts is logged once.
+fn log_new<'a>(failures: impl Iterator<Item = &'a String>, logged: &mut Vec<String>) {
+    let mut now: Vec<String> = failures.cloned().collect();
+    now.dedup();
+    now.iter()
+        .filter(|why| !logged.contains(why))
+        .for_each(|why| tracing::warn!(why, "cannot read from AWS; rules that need this are skipped"));
+    *logged = now;
+}

@@ -1,0 +1,130 @@
+//! An Ingress or a Service as the load balancer that it asks for, whoever makes it.
+
+use crate::cluster::Cluster;
+use crate::cluster::pods::Group;
+use crate::model::FieldPath;
+use crate::model::aws::{AwsNetwork, LoadBalancer};
+use crate::model::ingress::Ingress;
+use crate::model::service::Service;
+use crate::rules::Context;
+use crate::rules::alb::owner::{self as alb, Alb};
+use crate::rules::alb::values::{items, parse_bool};
+use crate::rules::ingress::controller::Controller;
+use crate::rules::nlb::owner::{self as nlb, Nlb, Owner};
+
+pub struct Balancer<'a> {
+    pub is_alb: bool,
+    pub owner: Owner,
+    pub controller: Option<Controller<'a>>,
+    pub is_public: bool,
+    /// Ids or Name tags. Empty for discovery, and `None` where parameters choose them by other tags.
+    pub subnets: Option<Vec<&'a str>>,
+    /// Whether its maker opens the targets' security groups to it.
+    pub opens_targets: bool,
+    /// Each Service behind it, and whether its targets are pods rather than nodes.
+    pub backends: Vec<(&'a Service, bool)>,
+    pub hostname: Option<&'a str>,
+    /// As `LoadBalancer::owner`.
+    tag: String,
+}
+
+type Check = fn(&Balancer, &AwsNetwork, &mut Context);
+
+pub fn of_ingress(ingress: &Ingress, context: &mut Context, facts: &[&str], check: Check) {
+    let cluster = context.cluster;
+    if let Some(alb) = Alb::of(ingress, cluster)
+        && let Some(network) = super::network(facts, context)
+    {
+        check(&Balancer::of_alb(&alb, cluster), network, context);
+    }
+}
+
+pub fn of_service(service: &Service, context: &mut Context, facts: &[&str], check: Check) {
+    if let Some(nlb) = Nlb::of(service, context.cluster).filter(|nlb| nlb.owner != Owner::Nobody)
+        && let Some(network) = super::network(facts, context)
+    {
+        check(&Balancer::of_nlb(&nlb), network, context);
+    }
+}
+
+fn opens_targets(own_groups: Option<&str>, manages: Option<&str>, controller: Option<Controller>) -> bool {
+    let by_default = || controller?.flag("--enable-manage-backend-security-group-rules");
+    own_groups.is_none() || manages.or_else(by_default).and_then(parse_bool) == Some(true)
+}
+
+impl<'a> Balancer<'a> {
+    fn of_alb(alb: &Alb<'a>, cluster: &'a Cluster) -> Self {
+        let siblings = alb.siblings(cluster);
+        let members = || [alb].into_iter().chain(&siblings);
+        let shared = |name| members().find_map(|member| member.setting(name));
+        let subnets = match members().find_map(|member| member.params?.spec.subnets.as_ref()) {
+            Some(chosen) => (!chosen.ids.is_empty()).then(|| chosen.ids.iter().map(String::as_str).collect()),
+            None => alb.unseen_params().is_none().then(|| shared("subnets").into_iter().flat_map(items).collect()),
+        };
+        let mut backends: Vec<_> =
+            alb.targets(cluster).iter().map(|target| (target.service, alb.has_ip_targets(target.service))).collect();
+        backends.dedup_by_key(|(service, _)| &service.metadata.name);
+        Self {
+            is_alb: true,
+            owner: if alb.is_auto_mode { Owner::AutoMode } else { Owner::Controller },
+            controller: alb.controller,
+            is_public: shared("scheme").or_else(|| alb.flag("--default-load-balancer-scheme"))
+                == Some("internet-facing"),
+            subnets,
+            opens_targets: opens_targets(
+                shared("security-groups"),
+                shared("manage-backend-security-group-rules"),
+                alb.controller,
+            ),
+            backends,
+            hostname: members().find_map(|member| member.ingress.status.hostname()),
+            tag: alb.group_name().map_or_else(|| alb.ingress.id().to_string(), |group| format!("Ingress {group}")),
+        }
+    }
+
+    fn of_nlb(nlb: &Nlb<'a>) -> Self {
+        Self {
+            is_alb: false,
+            owner: nlb.owner,
+            controller: nlb.controller.filter(|_| !nlb.is_legacy()),
+            is_public: nlb.is_public(),
+            subnets: Some(nlb.annotation("subnets").into_iter().flat_map(items).collect()),
+            opens_targets: opens_targets(
+                nlb.annotation("security-groups"),
+                nlb.annotation("manage-backend-security-group-rules"),
+                nlb.controller,
+            ),
+            backends: vec![(nlb.service, nlb.has_ip_targets())],
+            hostname: nlb.service.status.hostname(),
+            tag: nlb.service.id().to_string(),
+        }
+    }
+
+    pub fn existing<'n>(&self, network: &'n AwsNetwork) -> Option<&'n LoadBalancer> {
+        let all = || network.load_balancers.iter();
+        let by_name =
+            self.hostname.and_then(|hostname| all().find(|each| each.dns_name.eq_ignore_ascii_case(hostname)));
+        by_name.or_else(|| all().find(|each| each.owner == self.tag))
+    }
+
+    /// The tag key that marks what belongs to this cluster.
+    pub fn cluster_tag(&self, network: &AwsNetwork) -> String {
+        let name =
+            self.controller.and_then(|controller| controller.flag("--cluster-name")).filter(|name| !name.contains('$'));
+        format!("kubernetes.io/cluster/{}", name.unwrap_or(&network.metadata.name))
+    }
+
+    pub fn subnets_field(&self) -> FieldPath {
+        if self.is_alb { alb::field("subnets") } else { nlb::field("subnets") }
+    }
+}
+
+/// The pods that stand behind a Service now.
+pub fn pods_behind<'a>(service: &'a Service, cluster: &'a Cluster) -> Vec<&'a Group> {
+    let workloads = cluster.workloads_matching(&service.metadata.namespace, &service.spec.selector);
+    workloads
+        .into_iter()
+        .flat_map(|workload| cluster.pods.groups_of(workload))
+        .filter(|group| !group.shape.terminating)
+        .collect()
+}

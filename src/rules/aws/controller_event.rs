@@ -1,0 +1,137 @@
+use jiff::SignedDuration;
+
+use super::fault;
+use crate::cluster::Cluster;
+use crate::cluster::store::Token;
+use crate::model::aws::{INTERFACES, SECURITY_GROUPS};
+use crate::model::event::Event;
+use crate::model::ingress::Ingress;
+use crate::model::service::Service;
+use crate::model::{FieldPath, Kind, Meta};
+use crate::rules::alb::owner::Alb;
+use crate::rules::{Checks, Context, On};
+
+pub const RULE: Checks = Checks {
+    id: "aws/controller-event",
+    summary: "The load balancer's controller reports that AWS stands in its way",
+    documentation: "\
+When the controller, or the legacy provider, gives up, it says why in a Warning event, often on a TargetGroupBinding where \
+nobody looks. `audit` relays the latest to the Ingress or Service that suffers, which needs no access to AWS. Complaints \
+about the manifest are left to the rules that explain them, and the one about security group tags to \
+`aws/security-group-tag` when AWS was read.
+
+The controller tries again at least every 17 minutes, so an older event is only `suspect`. The webhook and `check` do not \
+use events.
+
+Cure what the event names; `--eks-cluster` gives the ids and the command.",
+    on: &[On::Ingress(check_ingress), On::Service(check_service)],
+};
+
+const RETRIED_WITHIN: SignedDuration = SignedDuration::from_mins(20);
+const ABOUT_AWS: [&str; 5] = ["subnet", "certificate found", "ecurityGroup", "AccessDenied", "Unauthorized"];
+
+fn check_ingress(ingress: &Ingress, context: &mut Context) {
+    if let Some(alb) = is_audit(context).then(|| Alb::of(ingress, context.cluster)).flatten() {
+        let targets = alb.targets(context.cluster);
+        relay(Kind::Ingress, &ingress.metadata, targets.iter().map(|target| target.service), context);
+    }
+}
+
+fn check_service(service: &Service, context: &mut Context) {
+    if service.is_load_balancer() && is_audit(context) {
+        relay(Kind::Service, &service.metadata, std::iter::once(service), context);
+    }
+}
+
+/// An event is about the object that is stored, not about a file that may cure it.
+fn is_audit(context: &Context) -> bool {
+    !context.cluster.events.is_empty() && std::ptr::eq(context.before, context.cluster)
+}
+
+fn on_bindings<'a>(service: &Service, cluster: &'a Cluster) -> Vec<&'a Event> {
+    let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
+    let bindings = cluster.target_group_bindings.indexed(Token::new("backend", namespace, name));
+    if !bindings.is_empty() {
+        let events = bindings.iter().flat_map(|binding| {
+            cluster.events.indexed(Token::new("TargetGroupBinding", namespace, &binding.metadata.name))
+        });
+        return events.map(AsRef::as_ref).collect();
+    }
+    // Where the bindings cannot be read, the controller's way of naming them still tells.
+    let short = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).take(8).collect::<String>();
+    let prefix = format!("k8s-{}-{}-", short(namespace), short(name));
+    let is_its = |event: &&Event| {
+        event.involved_object.name.starts_with(&prefix)
+            && cluster.target_group_bindings.get(namespace, &event.involved_object.name).is_none()
+    };
+    cluster.events.around(namespace, &prefix, 32).map(AsRef::as_ref).filter(is_its).collect()
+}
+
+fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service>, context: &mut Context) {
+    let cluster = context.cluster;
+    let knows_groups = cluster
+        .aws_networks
+        .all()
+        .any(|network| !network.unread.has(SECURITY_GROUPS) && !network.unread.has(INTERFACES));
+    let is_about_tags = |event: &Event| {
+        ["exactly one securityGroup", "tagged security groups"].iter().any(|words| event.message.contains(words))
+    };
+    let is_news = |event: &&Event| {
+        let is_about_manifest = matches!(event.reason.as_str(), "FailedBuildModel" | "FailedLoadGroupID")
+            && !ABOUT_AWS.iter().any(|word| event.message.contains(word));
+        !(event.message.is_empty() || is_about_manifest || knows_groups && is_about_tags(event))
+    };
+    let own = cluster.events.indexed(Token::new(kind.name(), &meta.namespace, &meta.name)).iter().map(AsRef::as_ref);
+    let events = own.chain(backends.flat_map(|service| on_bindings(service, cluster))).filter(is_news);
+    let Some(event) = events.max_by_key(|event| (event.last_timestamp, &event.metadata.name)) else { return };
+    let fix = match is_about_tags(event) {
+        true => {
+            "leave the cluster's tag on exactly one of the interface's security groups, and untag the one that is not EKS's own eks-cluster-sg"
+        }
+        false => "cure what the event names; with --eks-cluster, Foregate looks at the account itself",
+    };
+    let old = event.last_timestamp.filter(|seen| cluster.as_of.duration_since(*seen) > RETRIED_WITHIN);
+    let (message, on): (String, _) = (event.message.chars().take(400).collect(), &event.involved_object);
+    context.report(
+        fault(FieldPath::of("spec"), format!("is stuck, as its controller reports: {message}"))
+            .evidence(format!("from the Warning event {} on {} {}", event.reason, on.kind, on.name))
+            .fix(fix)
+            .doubted(old.map(|seen| format!("it was last seen at {seen}, so it may have been cured since"))),
+    );
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::aws::fixtures::*;
+    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::*;
+
+    fn event(on: &str, reason: &str, message: &str) -> String {
+        alb_cluster()
+            + &object(
+                "v1",
+                "Event",
+                "k8s-default-web-1.a",
+                &format!("involvedObject: {{{on}}}, reason: {reason}, message: '{message}'"),
+            )
+    }
+
+    #[test]
+    fn a_bindings_warning_reaches_its_ingress_unless_aws_was_read() {
+        let tags = event(
+            "kind: TargetGroupBinding, name: k8s-default-web-1",
+            "FailedNetworkReconcile",
+            "expected exactly one securityGroup for eni-1",
+        );
+        assert_says(&caught(RULE.id, &tags, &alb("")), &["Fails Warn", "eni-1", "untag"]);
+        assert_quiet(RULE.id, &(tags + &vpc("")), &alb(""));
+    }
+
+    #[test]
+    fn complaints_about_the_manifest_are_left_to_its_rules() {
+        let building = |message| event("kind: Ingress, name: door", "FailedBuildModel", message);
+        caught(RULE.id, &building("unable to resolve at least one subnet"), &alb(""));
+        assert_quiet(RULE.id, &building("unknown scheme"), &alb(""));
+    }
+}

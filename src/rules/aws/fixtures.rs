@@ -1,0 +1,29 @@
+//! A VPC for tests.
+
+use crate::rules::testing::{node, object};
+
+/// Two public and two private subnets with a working NAT gateway, and the node `a`. `rest` adds to the facts.
+pub fn vpc(rest: &str) -> String {
+    let subnet = |id: &str, zone: &str, block: u8, tags: &str| {
+        format!(
+            "{{id: subnet-{id}, zone: eu-west-1{zone}, cidr: 10.0.{block}.0/24, freeAddresses: 200, tags: {{{tags}}}}}"
+        )
+    };
+    let public = "kubernetes.io/role/elb: '1'";
+    let subnets =
+        [subnet("a", "a", 1, ""), subnet("b", "b", 2, ""), subnet("pa", "a", 3, public), subnet("pb", "b", 4, public)]
+            .join(", ");
+    let tables = "{id: rtb-main, isMain: true, routes: [{destination: 0.0.0.0/0, target: nat-1}]}, \
+                  {id: rtb-public, subnets: [subnet-pa, subnet-pb], routes: [{destination: 0.0.0.0/0, target: igw-1}]}";
+    let facts = format!(
+        "vpc: vpc-1, clusterSecurityGroup: sg-cluster, subnets: [{subnets}], routeTables: [{tables}], \
+         natGateways: [{{id: nat-1, subnet: subnet-pa, state: available}}], {rest}"
+    );
+    object("foregate.dev/v1", "AwsNetwork", "demo", &facts)
+        + &node("a", "topology.kubernetes.io/zone: eu-west-1a", "providerID: 'aws:///eu-west-1a/i-a'")
+}
+
+/// A Service as it is once its load balancer exists.
+pub fn provisioned(service: &str) -> String {
+    service.replacen("spec: {", "status: {loadBalancer: {ingress: [{hostname: web.elb.example.com}]}}, spec: {", 1)
+}

@@ -1,0 +1,48 @@
+use super::claims::if_claimed;
+use super::sizes::{OVERHEAD, Size, request};
+use crate::cluster::Cluster;
+use crate::model::Finding;
+use crate::rules::{Checks, On, Pods};
+
+pub const RULE: Checks = Checks {
+    id: "fargate/billed-size",
+    summary: "Fargate's own 256 MB tips a pod into the next number of vCPUs",
+    documentation: "\
+Fargate adds 256 MB to a pod's memory and rounds up to a size that it has. Each number of vCPUs has a most memory, so 1 \
+vCPU with 8Gi is billed as 2 vCPU with 9 GB. The pod runs, so this only warns. A step in memory alone, which nearly every \
+round request causes, gets no finding.
+
+Request 256Mi less.",
+    on: &[On::Workload(|pods, context| if_claimed(pods, context, |pods, cluster| tipped(pods, cluster).into_iter().collect()))],
+};
+
+fn tipped(pods: &Pods, _: &Cluster) -> Option<Finding> {
+    let (cpu, memory) = (request(pods, "cpu"), request(pods, "memory"));
+    let (expected, billed) = (Size::smallest_for(cpu, memory)?, Size::smallest_for(cpu, memory + OVERHEAD)?);
+    (billed.cpu > expected.cpu).then(|| {
+        let outcome =
+            format!("will be billed as {billed}: Fargate adds 256 MB to its {} of memory", memory.of("memory"));
+        Finding::suspect(pods.workload.container_field(("containers", 0), "resources.requests.memory"), outcome).fix(
+            format!("request at most {} in all, to be billed as {expected}", (expected.memory - OVERHEAD).of("memory")),
+        )
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn the_next_size_is_named() {
+        let asking =
+            |memory: &str| deployment("api", &format!("resources: {{requests: {{cpu: 1, memory: {memory}}}}}"), "");
+        assert_says(
+            &caught(RULE.id, &claiming(), &asking("8Gi")),
+            &["Suspect Warn", "2 vCPU and 9 GB", "at most 7936Mi"],
+        );
+        assert_quiet(RULE.id, &claiming(), &asking("7936Mi"));
+        assert_quiet(RULE.id, &claiming(), &asking("4Gi"));
+    }
+}

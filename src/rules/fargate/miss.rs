@@ -1,0 +1,156 @@
+//! How a pod misses the Fargate profiles, and whether it looks as if it was meant to match.
+
+use super::{node_selector, too_large, unsupported, volume};
+use crate::cluster::Cluster;
+use crate::model::eksctl::{FargateProfile, FargateSelector};
+use crate::model::node::COMPUTE_TYPE;
+use crate::model::repair::{Edit, Patch, Repair};
+use crate::model::text::{glob_matches, list, nearest};
+use crate::model::workload::Workload;
+use crate::model::{Basis, FieldPath, Finding, Kind, Labels};
+use crate::rules::Pods;
+use crate::scheduler::candidate::FARGATE_PROFILE_LABEL;
+
+/// The selector that comes nearest to a pod.
+pub struct Miss<'a> {
+    profile: &'a FargateProfile,
+    selector: &'a FargateSelector,
+    has_namespace: bool,
+    /// Whether something shows that the pod was meant for this selector.
+    pub is_near: bool,
+}
+
+fn speaks_of_fargate(text: &str) -> bool {
+    ["fargate", "serverless"]
+        .iter()
+        .any(|word| text.as_bytes().windows(word.len()).any(|part| part.eq_ignore_ascii_case(word.as_bytes())))
+}
+
+fn asks_for_fargate(key: &str, value: &str) -> bool {
+    let is_yes = ["true", "yes", "on", "enabled", "1"].iter().any(|yes| yes.eq_ignore_ascii_case(value));
+    speaks_of_fargate(value) && !value.starts_with("no") || speaks_of_fargate(key) && is_yes
+}
+
+/// `Prod`, `prdo` and `production` are slips for `prod`, but `api-2` is a sibling of `api-1`.
+fn is_slip(written: &str, wanted: &str) -> bool {
+    let letters = |text: &str| text.replace(|c: char| c.is_ascii_digit(), "");
+    let extends = |long: &str, short: &str| {
+        short.len() > 2
+            && long.strip_prefix(short).is_some_and(|rest| rest.len() > 2 && rest.chars().all(char::is_alphabetic))
+    };
+    (nearest(written, [wanted]).is_some() || extends(written, wanted) || extends(wanted, written))
+        && letters(written) != letters(wanted)
+}
+
+fn find_label<'a>(labels: &'a Labels, key: &str, value: &str) -> Option<(&'a str, &'a String)> {
+    labels.iter().find(|(has, is)| glob_matches(key, has) && glob_matches(value, is))
+}
+
+fn is_on_namespace(workload: &Workload, key: &str, value: &str, cluster: &Cluster) -> bool {
+    cluster
+        .namespaces
+        .named(workload.namespace())
+        .is_some_and(|namespace| find_label(&namespace.metadata.labels, key, value).is_some())
+}
+
+impl<'a> Miss<'a> {
+    pub fn nearest(workload: &Workload, cluster: &'a Cluster) -> Option<Self> {
+        let labels = workload.pod_labels();
+        let is_explained = |(key, value): (&str, &String)| match labels.value(key) {
+            Some(actual) => is_slip(actual, value) || asks_for_fargate(key, actual) && asks_for_fargate(key, value),
+            None => {
+                find_label(&workload.metadata.labels, key, value).is_some()
+                    || is_on_namespace(workload, key, value, cluster)
+                    || labels.iter().any(|(has, is)| is == value && (is_slip(has, key) || speaks_of_fargate(value)))
+            }
+        };
+        let misses = cluster.fargate_profiles().flat_map(|profile| {
+            let is_named = labels.value(FARGATE_PROFILE_LABEL) == Some(&profile.name);
+            profile.selectors.iter().map(move |selector| {
+                let has_namespace = selector.covers(workload.namespace());
+                let is_near = is_named
+                    || match has_namespace {
+                        true => selector.unmet(labels).all(is_explained),
+                        false => {
+                            selector.unmet(labels).next().is_none()
+                                && (selector.labels.iter().any(|(key, value)| asks_for_fargate(key, value))
+                                    || is_slip(workload.namespace(), &selector.namespace))
+                        }
+                    };
+                Self { profile, selector, has_namespace, is_near }
+            })
+        });
+        misses.min_by_key(|miss| (!miss.is_near, !miss.has_namespace, miss.selector.unmet(labels).count()))
+    }
+
+    /// A `fails` finding that begins with `effect`.
+    pub fn finding(&self, effect: &str, pods: &Pods, cluster: &Cluster) -> Finding {
+        let (workload, name) = (pods.workload, &self.profile.name);
+        let finding = match self.selector.unmet(workload.pod_labels()).next() {
+            _ if !self.has_namespace => self.namespace_miss(effect, workload),
+            Some((key, value)) => self.label_miss(effect, key, value, pods, cluster),
+            None => Finding::fails(
+                workload.field("metadata.annotations").key(COMPUTE_TYPE),
+                format!("{effect}: its annotation {COMPUTE_TYPE}: ec2 keeps it off Fargate"),
+            )
+            .fix(format!("remove the annotation, so that Fargate profile {name} takes the pod")),
+        };
+        finding.key("profile").rests_on([Basis::all(Kind::ClusterConfig, "")])
+    }
+
+    fn namespace_miss(&self, effect: &str, workload: &Workload) -> Finding {
+        let (namespace, selected) = (workload.namespace(), &self.selector.namespace);
+        Finding::fails(
+            FieldPath::of("metadata.namespace"),
+            format!("{effect}: no Fargate profile selects it in namespace {namespace}"),
+        )
+        .evidence(format!("the nearest profile, {}, selects namespace {selected}", self.profile.name))
+        .fix(format!("deploy to a namespace that a profile selects, or create a Fargate profile for {namespace}"))
+    }
+
+    fn label_miss(&self, effect: &str, key: &str, value: &str, pods: &Pods, cluster: &Cluster) -> Finding {
+        let (workload, labels) = (pods.workload, pods.workload.pod_labels());
+        let field = workload.field("metadata.labels").key(key);
+        let has = labels
+            .value(key)
+            .map_or_else(|| "the pod lacks it".to_owned(), |actual| format!("the pod has {key}={actual}"));
+        let misplaced = match find_label(&workload.metadata.labels, key, value) {
+            Some(_) => Some(format!("the {} itself", workload.kind)),
+            None => is_on_namespace(workload, key, value, cluster).then(|| "the Namespace".to_owned()),
+        };
+        let wanted = list(self.selector.unmet(labels).map(|(key, value)| format!("`{key}: {value}`")));
+        let is_literal = !key.contains(['*', '?']) && !value.contains(['*', '?']);
+        Finding::fails(
+            field.clone(),
+            format!("{effect}: Fargate profile {} wants the label {key}={value}, and {has}", self.profile.name),
+        )
+        .note(format!("the profile wants {key}={value}"))
+        .all_evidence(misplaced.map(|place| format!("{place} has the label, but Fargate looks only at the pod's")))
+        .fix(format!("put {wanted} in {}", workload.field("metadata.labels")))
+        .repair(self.patch(pods, cluster).or_else(|| is_literal.then(|| Repair::suggest(field, value))))
+    }
+
+    /// Copies labels from the workload to its template, if that is all that keeps Fargate from running the pod.
+    fn patch(&self, pods: &Pods, cluster: &Cluster) -> Option<Repair> {
+        let (workload, template) = (pods.workload, &pods.workload.spec.template.metadata);
+        let copy = |(key, value): (&str, &String)| {
+            find_label(&workload.metadata.labels, key, value).filter(|(key, _)| !template.labels.has(key))
+        };
+        let copied: Vec<_> = self.selector.unmet(&template.labels).map(copy).collect::<Option<_>>()?;
+        let can_run = [unsupported::faults, volume::faults, node_selector::faults, too_large::faults]
+            .iter()
+            .all(|faults| faults(pods, cluster).is_empty());
+        let is_undecided = template.annotation(COMPUTE_TYPE).is_none()
+            && template.labels.value(FARGATE_PROFILE_LABEL).is_none_or(|name| name == self.profile.name);
+        (can_run && is_undecided).then(|| {
+            let summary = format!(
+                "copied the label {} to the pod template",
+                list(copied.iter().map(|(key, value)| format!("{key}={value}")))
+            );
+            let edits = copied
+                .iter()
+                .map(|(key, value)| Edit::Set(workload.field("metadata.labels").key(key), value.as_str().into()));
+            Repair::patch(Patch::FargateLabel, summary, edits.collect())
+        })
+    }
+}
