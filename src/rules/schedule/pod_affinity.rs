@@ -1,5 +1,7 @@
 use super::describe::selected_by;
 use super::outlook::blocked_by;
+use crate::model::Basis;
+use crate::model::workload::Workload;
 use crate::rules::{Checks, Context, On, Pods};
 use crate::scheduler::reason::Obstacle;
 
@@ -17,6 +19,20 @@ Deploy the other pods, correct the selector or its namespaces, or make the affin
 fn check(pods: &Pods, context: &mut Context) {
     let Some(blocked) = blocked_by(&[Obstacle::PodAffinity], pods, context) else { return };
     let Some(term) = pods.spec.affinity.pod_affinity.required.get(blocked.reason.index) else { return };
+    let (cluster, namespace) = (context.cluster, pods.workload.namespace());
+    // Pods that were applied a moment ago are on their way, and if they are stuck that is their own workload's finding.
+    let is_coming = |other: &&Workload| {
+        let has_no_node = cluster.pods.groups_of(other).flat_map(|group| &group.nodes).all(|node| node.is_empty());
+        other.serves() && other.replicas() > 0 && other.id() != pods.workload.id() && has_no_node
+    };
+    let mut others = cluster.workloads.in_namespace(namespace).map(AsRef::as_ref);
+    if term
+        .label_selector
+        .as_ref()
+        .is_some_and(|selector| others.any(|other| selector.matches(other.pod_labels()) && is_coming(&other)))
+    {
+        return;
+    }
     let field = pods
         .workload
         .field("spec.affinity.podAffinity.requiredDuringSchedulingIgnoredDuringExecution")
@@ -31,7 +47,7 @@ fn check(pods: &Pods, context: &mut Context) {
         .finding(field, &because, pods, context)
         .all_evidence(is_local.then(|| format!("the term looks only in namespace {}", pods.workload.namespace())));
     context.report(
-        finding.fix(
+        finding.rests_on(Basis::workloads(namespace)).fix(
             "deploy those pods first, correct the selector, or use preferredDuringSchedulingIgnoredDuringExecution",
         ),
     );
@@ -60,5 +76,6 @@ mod tests {
         );
         assert_quiet(RULE.id, &(node("a", "", "") + &running("cache", "a", "", "")), &near("cache"));
         assert_quiet(RULE.id, &node("a", "", ""), &near("web"));
+        assert_quiet(RULE.id, &(node("a", "", "") + &deployment("cache", "", "")), &near("cache"));
     }
 }

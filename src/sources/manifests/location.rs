@@ -166,7 +166,8 @@ impl Found<'_> {
             (_, Some(key)) => key_alone(key),
             (Data::Map(pairs), None) => {
                 match pairs.iter().find(|pair| pair.key == "name" || pair.key == "key").or(pairs.first()) {
-                    Some(pair) if pair.key == "name" || pair.key == "key" => {
+                    // Only an environment variable or a header has a `value`, and that could be a secret.
+                    Some(pair) if pair.key != "value" => {
                         Found { node: &pair.value, key: Some(pair.key_span.clone()), depth: 0 }.spans()
                     }
                     Some(pair) => key_alone(&pair.key_span),

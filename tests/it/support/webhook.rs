@@ -93,7 +93,10 @@ impl Webhook {
                 plane.call(
                     "POST",
                     "/api/v1/namespaces/default/services?dryRun=All",
-                    &manifests::service("probe", json!([{"port": 1}])),
+                    &manifests::with(
+                        manifests::service("probe", json!([{"port": 1}])),
+                        json!({"spec": {"selector": null}}),
+                    ),
                 );
                 let metrics = plane.call("GET", "/metrics", &Value::Null).body;
                 metrics.contains(&format!("name=\"{path}.foregate.dev\"")).then_some(())
