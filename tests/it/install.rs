@@ -61,7 +61,18 @@ impl Cluster {
         self.node.logs().lines().filter(|line| line.contains(words) && !earlier.contains(line)).count()
     }
 
-    /// Waits until there are just two pods, both ready, and a run of bad applies is denied.
+    /// Whether a pod watches every kind that the chart lets it.
+    fn is_watching(&self, pod: &Value) -> bool {
+        let url = format!("http://{}:8080/metrics", pod["status"]["podIP"].as_str().unwrap_or(node::ADDRESS));
+        let request =
+            self.plane.identity.client().get(url).config().timeout_global(Some(Duration::from_secs(5))).build();
+        let is_blind = |line: &str| {
+            line.starts_with("foregate_kind_known") && line.ends_with(" 0") && !line.contains("\"Secret\"")
+        };
+        Answer::of(request.call()).is_some_and(|metrics| !metrics.body.lines().any(is_blind))
+    }
+
+    /// Waits until there are just two pods, both ready and watching, and a run of bad applies is denied.
     fn recover(&self) {
         let is_ready = |pod: &Value| {
             pod["status"]["containerStatuses"][0]["ready"] == true && pod["metadata"]["deletionTimestamp"].is_null()
@@ -70,8 +81,11 @@ impl Cluster {
         eventually("two replicas enforce", || {
             std::thread::sleep(Duration::from_millis(500));
             let pods = self.pods();
-            (pods.len() == 2 && pods.iter().all(is_ready) && self.node.replicas().len() == 2 && (0..20).all(is_denied))
-                .then_some(())
+            (pods.len() == 2
+                && pods.iter().all(|pod| is_ready(pod) && self.is_watching(pod))
+                && self.node.replicas().len() == 2
+                && (0..20).all(is_denied))
+            .then_some(())
         });
     }
 
@@ -154,10 +168,13 @@ impl Cluster {
     /// A restarted API server has no history, so a replica that slept through it resumes from a version that is gone.
     fn expire_watches(&self) {
         let (sleeper, logs) = (self.node.replicas().remove(0), self.node.logs());
-        signal("STOP", &sleeper);
-        self.plane.restart_api_server();
-        signal("CONT", &sleeper);
-        eventually("a watch expires", || (self.logged_since(&logs, "too old resource version") > 0).then_some(()));
+        eventually("a watch expires", || {
+            signal("STOP", &sleeper);
+            self.plane.restart_api_server();
+            signal("CONT", &sleeper);
+            self.recover();
+            (self.logged_since(&logs, "too old resource version") > 0).then_some(())
+        });
     }
 
     fn await_no_enforcement(&self) {
