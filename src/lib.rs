@@ -8,8 +8,6 @@
 //!
 //! The stable interface is the command line, so the library exports only its entry point.
 
-#![allow(dead_code)]
-
 mod certificates;
 mod cli;
 mod cluster;

@@ -94,8 +94,6 @@ pub struct Location {
     pub excerpt: String,
     /// The bytes of `excerpt` to point at.
     pub highlight: Range<usize>,
-    /// Whether the field is written, rather than only something around it.
-    pub is_exact: bool,
 }
 
 /// An excerpt is indented like its line only up to this many bytes.
@@ -113,7 +111,6 @@ impl Origin {
             }
             found => found,
         });
-        let is_exact = found.as_ref().is_some_and(|found| found.depth == field.steps().len());
         let (shown, marked) = found.map_or((range.start..range.start, range.start..range.start), |found| found.spans());
 
         let (line, line_start) = file.line_at(marked.start);
@@ -142,7 +139,6 @@ impl Origin {
             column: file.position(marked.start).1,
             excerpt: indent + written,
             highlight,
-            is_exact,
         }
     }
 }
