@@ -25,6 +25,7 @@ pub fn settle<'a>(workloads: impl Iterator<Item = &'a Workload>, cluster: &'a Cl
         .filter(|each| !is_placed_by_hand(each))
         .map(|each| Candidate::new(each, cluster))
         .collect();
+    pods.retain(|pod| !is_in_place(pod, cluster));
     let mut settled = cluster.clone();
 
     let replaced: HashSet<(&str, Kind, &str)> = pods
@@ -61,6 +62,18 @@ pub fn settle<'a>(workloads: impl Iterator<Item = &'a Workload>, cluster: &'a Cl
         }
     }
     settled
+}
+
+/// Whether the pods that run now take just the room that the new ones need. The scheduler's packing then stands.
+fn is_in_place(pod: &Candidate, cluster: &Cluster) -> bool {
+    let groups = || cluster.pods.groups_of(pod.workload).filter(|group| !group.shape.terminating);
+    let bound = groups().flat_map(|group| &group.nodes).filter(|node| !node.is_empty()).count();
+    let is_alike = |old: &Shape| {
+        (&old.requests, &old.limits, &old.host_ports, &old.anti_affinity)
+            == (&pod.shape.requests, &pod.shape.limits, &pod.shape.host_ports, &pod.shape.anti_affinity)
+            && old.labels.includes(pod.workload.pod_labels())
+    };
+    bound > 0 && bound == pod.workload.replicas() as usize && groups().all(|group| is_alike(&group.shape))
 }
 
 /// The node of each pod. A pod without one has an empty name, and still counts towards quotas.

@@ -96,6 +96,30 @@ mod tests {
     }
 
     #[test]
+    fn what_runs_unchanged_is_not_packed_again() {
+        // Largest first, these would not fit on two nodes.
+        let layout = [
+            ("p", "a", 1800),
+            ("q", "b", 1800),
+            ("r", "a", 1100),
+            ("s", "a", 1100),
+            ("t", "b", 1100),
+            ("u", "b", 1100),
+        ];
+        let requests = |milli| format!("resources: {{requests: {{cpu: {milli}m}}}}");
+        let stored = node("a", "", "")
+            + &node("b", "", "")
+            + &layout.map(|(name, on, milli)| running(name, on, &requests(milli), "")).concat();
+        let files = layout.map(|(name, _, milli)| deployment(name, &requests(milli), "")).concat();
+        assert!(
+            Engine::new(Default::default())
+                .check(&parse(&files), &cluster(&stored), &cluster(&(stored.clone() + &files)))
+                .findings
+                .is_empty()
+        );
+    }
+
+    #[test]
     fn checked_files_share_the_room() {
         let files = requesting("big", 3) + &requesting("small", 2);
         let batch = Engine::new(Default::default()).check(
