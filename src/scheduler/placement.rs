@@ -157,6 +157,18 @@ pub fn place<'a>(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Option<Stuck> 
         return place_daemons(pod, cluster);
     }
     let wanted = pod.workload.replicas().max(1);
+    // Usually there is room even beside the present pods, which spares working out what they would free. Taking pods
+    // away can only hurt a pod that is placed by where others are.
+    let ignores_others =
+        pod.spec.affinity.pod_affinity.required.is_empty() && pod.spec.topology_spread_constraints.is_empty();
+    let has_pods = || cluster.pods.groups_of(pod.workload).next().is_some();
+    if ignores_others
+        && pod.shape.anti_affinity.is_empty()
+        && has_pods()
+        && attempt(Trial::new(pod, cluster), cluster, wanted).misses.is_none()
+    {
+        return None;
+    }
     conclude(pod, cluster, attempt(Trial::replacing(pod, cluster), cluster, wanted), wanted)
 }
 

@@ -11,13 +11,11 @@ use crate::support::process::run;
 use crate::support::webhook::review;
 use crate::support::{Webhook, assert_says};
 
-/// A cap on the data segment, which unlike one on the address space leaves out what the allocator only reserves.
-const MEMORY_CAP: &str = "--data=402653184";
+/// 512 MiB of data, which leaves out the program's own code.
+const MEMORY_CAP: &str = "--data=536870912";
 
 fn capped_server() -> Webhook {
-    let webhook = Webhook::spawn("", &["--cluster", "examples/cluster.yaml"]).ready();
-    run(Command::new("prlimit").args([MEMORY_CAP, "--pid", &webhook.daemon.child.id().to_string()]), "").ok();
-    webhook
+    Webhook::limited(MEMORY_CAP, &["--cluster", concat!(env!("CARGO_MANIFEST_DIR"), "/examples/cluster.yaml")]).ready()
 }
 
 #[track_caller]
@@ -49,7 +47,7 @@ fn oversized_reviews_are_answered_with_the_limit() {
         json!({"metadata": {"annotations": {"large": "x".repeat(6 << 20)}}}),
     ))
     .to_string();
-    std::thread::scope(|scope| (0..70).for_each(|_| drop(scope.spawn(|| webhook.try_post("/validate", &large)))));
+    std::thread::scope(|scope| (0..100).for_each(|_| drop(scope.spawn(|| webhook.try_post("/validate", &large)))));
     assert_still_judges(&webhook);
 }
 

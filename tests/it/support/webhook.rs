@@ -27,6 +27,18 @@ impl Webhook {
         })
     }
 
+    /// Under a resource limit, given as an option of `prlimit`.
+    pub fn limited(limit: &str, arguments: &[&str]) -> Self {
+        Self::launch("", arguments, |command, identity| {
+            let mut limited = Command::new("prlimit");
+            limited.arg(limit).arg(command.get_program()).args(command.get_args());
+            limited.arg("--tls-cert").arg(&identity.cert_file).arg("--tls-key").arg(&identity.key_file);
+            // Each thread has a stack and a heap, so the need would otherwise grow with the machine.
+            limited.env("TOKIO_WORKER_THREADS", "2");
+            *command = limited;
+        })
+    }
+
     /// As the chart runs it, with a self-managed certificate.
     pub fn in_pod(kubeconfig: &str, arguments: &[&str]) -> Self {
         Self::launch("", arguments, |command, _| {
