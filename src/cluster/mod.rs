@@ -9,6 +9,7 @@ mod indexes;
 pub mod pods;
 mod queries;
 mod revisions;
+mod shape;
 pub mod store;
 
 use std::sync::Arc;
