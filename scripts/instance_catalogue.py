@@ -33,7 +33,9 @@ def download(version: str | None) -> tuple[str, dict[str, Any]]:
 
 def row(instance: dict[str, Any]) -> list[object] | None:
     """None for a type that cannot be a Kubernetes node."""
-    supported = [ARCHITECTURES[each] for each in instance["ProcessorInfo"]["SupportedArchitectures"] if each in ARCHITECTURES]
+    supported = [
+        ARCHITECTURES[each] for each in instance["ProcessorInfo"]["SupportedArchitectures"] if each in ARCHITECTURES
+    ]
     if not supported:
         return None
     network = instance["NetworkInfo"]

@@ -30,15 +30,19 @@ def cache_folder() -> Path:
     return base / "foregate-test-tools" / pins
 
 
-async def install(folder: Path) -> None:
+def install(folder: Path) -> None:
     library = folder / "installer"
     pip = [sys.executable, "-m", "pip", "install", "--quiet", "--upgrade"]
     subprocess.run([*pip, "--target", str(library), INSTALLER], check=True, stdout=sys.stderr)
     sys.path.insert(0, str(library))
     rattler = importlib.import_module("rattler")
     platform = rattler.VirtualPackage.detect()
-    records = await rattler.solve(["conda-forge"], PROGRAMS, virtual_packages=platform)
-    await rattler.install(records, folder / "env", show_progress=False)
+
+    async def fetch() -> None:
+        records = await rattler.solve(["conda-forge"], PROGRAMS, virtual_packages=platform)
+        await rattler.install(records, folder / "env", show_progress=False)
+
+    asyncio.run(fetch())
 
 
 def main() -> None:
@@ -47,7 +51,7 @@ def main() -> None:
     with (folder / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not (folder / "complete").exists():
-            asyncio.run(install(folder))
+            install(folder)
             (folder / "complete").touch()
     print(folder / "env" / "bin", flush=True)
 
