@@ -76,7 +76,7 @@ fn the_fixture_is_read_whole() {
 }
 
 #[test]
-fn what_the_fuzzer_found_stays_fixed() {
+fn inputs_that_once_failed_stay_fixed() {
     let found: Vec<String> = serde_json::from_str(include_str!("found.json")).unwrap();
     for text in &found {
         exercise::manifests(text);
