@@ -26,19 +26,19 @@ mod tests {
             let family = rules::family_of(rule.id());
             let head = || {
                 format!(
-                    "# `{family}` rules\n\n<!-- Generated from src/rules by `UPDATE_DOCS=1 cargo test --lib pages`. -->\n"
+                    "# `{family}` rules\n\n<!-- Generated from src/rules by scripts/update-generated.sh. -->\n"
                 )
             };
             pages.entry(family).or_insert_with(head).push_str(&format!("\n{}", section(rule)));
         }
         for (family, page) in pages {
             let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("docs/rules/{family}.md"));
-            if std::env::var_os("UPDATE_DOCS").is_some() {
+            if std::env::var_os("UPDATE").is_some() {
                 std::fs::write(&path, &page).unwrap();
             }
             assert!(
                 std::fs::read_to_string(&path).is_ok_and(|stored| stored == page),
-                "{path:?} is stale; run this test with UPDATE_DOCS=1"
+                "{path:?} is stale; run scripts/update-generated.sh"
             );
         }
     }

@@ -1,5 +1,7 @@
 //! Builds small clusters from YAML for the rules' tests.
 
+pub mod golden;
+
 use crate::cluster::Cluster;
 use crate::engine::config::Config;
 use crate::engine::{Engine, Judged};
@@ -59,15 +61,26 @@ pub fn cluster(yaml: &str) -> Cluster {
 }
 
 /// What the webhook would find if the object in `subject` were created in the cluster.
+#[track_caller]
 pub fn judge_with(config: &str, cluster: &Cluster, subject: &str) -> Vec<Judged> {
-    let engine = Engine::new(Config::parse(config).unwrap());
-    let outcome = engine.judge(&parse(subject)[0], None, cluster);
-    assert_eq!(outcome.crashed, Vec::<&str>::new());
-    outcome.findings
+    judge(None, config, cluster, subject)
 }
 
+#[track_caller]
 pub fn findings(rule: &str, cluster_yaml: &str, subject: &str) -> Vec<Judged> {
-    judge_with("", &cluster(cluster_yaml), subject).into_iter().filter(|judged| judged.rule == rule).collect()
+    judge(Some(rule), "", &cluster(cluster_yaml), subject)
+}
+
+#[track_caller]
+fn judge(only: Option<&str>, config: &str, cluster: &Cluster, subject: &str) -> Vec<Judged> {
+    let engine = Engine::new(Config::parse(config).unwrap());
+    let mut outcome = engine.judge(&parse(subject)[0], None, cluster);
+    assert_eq!(outcome.crashed, Vec::<&str>::new());
+    outcome.findings.retain(|judged| only.is_none_or(|rule| judged.rule == rule));
+    for of_one_rule in outcome.findings.chunk_by(|a, b| a.rule == b.rule) {
+        golden::pin(subject, of_one_rule, &engine, cluster);
+    }
+    outcome.findings
 }
 
 /// The rule's one finding as `verdict action: message`, with its evidence and fix on further lines.

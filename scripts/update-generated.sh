@@ -1,0 +1,9 @@
+#!/usr/bin/env bash
+# Writes again what the tests hold to be current: the golden reports and the rules' pages. Read the diff afterwards.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+
+rm -rf tests/golden
+# The pages take their examples from the golden reports, so those come first.
+UPDATE=1 cargo test --lib -- rules:: --skip golden
+UPDATE=1 cargo test --lib -- is_current are_current golden
