@@ -1,6 +1,8 @@
 //! What the fuzz targets run.
 #![allow(dead_code, unused_imports)]
 
+#[path = "../src/analysis/mod.rs"]
+mod analysis;
 #[path = "../src/cluster/mod.rs"]
 mod cluster;
 #[path = "../src/engine/mod.rs"]

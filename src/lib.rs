@@ -8,21 +8,18 @@
 //!
 //! The stable interface is the command line, so the library exports only its entry point.
 
-mod certificates;
+mod analysis;
 mod cli;
 mod cluster;
 mod engine;
 mod model;
-mod periodic;
-mod reload;
 mod report;
 mod rewrite;
 #[cfg(test)]
 mod robustness;
 mod rules;
 mod scheduler;
+mod server;
 mod sources;
-mod webhook;
-mod writes;
 
 pub use cli::run;

@@ -6,11 +6,11 @@ use std::sync::Arc;
 use anyhow::{Context, Result};
 use clap::Args;
 
-use crate::certificates::files;
-use crate::certificates::secret::Keeper;
+use crate::server::certificates::files;
+use crate::server::certificates::secret::Keeper;
+use crate::server::webhook::admission::Admission;
+use crate::server::webhook::tls::Tls;
 use crate::sources::live::Api;
-use crate::webhook::admission::Admission;
-use crate::webhook::tls::Tls;
 
 #[derive(Args)]
 #[command(next_help_heading = "Certificates")]

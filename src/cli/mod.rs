@@ -11,10 +11,10 @@ mod serve;
 mod snapshot;
 mod source;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use clap::{Args, CommandFactory, Parser, Subcommand};
 
 use crate::engine::Engine;
@@ -22,6 +22,7 @@ use crate::engine::config::{Config, expect_one_of};
 use crate::model::text::printable;
 use crate::report::reference;
 use crate::rules;
+use crate::sources::manifests::{single_value, text};
 
 /// The exit status for findings at or above `--fail-on`.
 const FOUND: u8 = 1;
@@ -76,14 +77,19 @@ enum Command {
 
 impl Global {
     fn engine(&self) -> Result<Engine> {
-        Config::load(self.config.as_deref()).map(Engine::new)
+        self.config.as_deref().map_or_else(|| Ok(Config::default()), read_config).map(Engine::new)
     }
+}
+
+fn read_config(path: &Path) -> Result<Config> {
+    let written = text::read(path).and_then(|yaml| single_value(&yaml));
+    written.and_then(Config::from_value).with_context(|| format!("configuration {}", path.display()))
 }
 
 /// Runs the command in the process's arguments. The status is 0 if clean, 1 on findings, and 2 if the job could not be done.
 pub fn run() -> ExitCode {
     let Cli { command, global } = Cli::parse();
-    let _ = crate::webhook::tls::provider().install_default();
+    let _ = crate::server::webhook::tls::provider().install_default();
     let status = match command {
         Command::Serve(serve) => serve.run(&global),
         Command::Check(check) => check.run(&global),

@@ -19,13 +19,13 @@ use super::certificates::CertificateArgs;
 use super::source::SourceArgs;
 use crate::engine::Engine;
 use crate::engine::config::Config;
-use crate::periodic::Auditor;
-use crate::reload;
+use crate::server::periodic::Auditor;
+use crate::server::reload;
+use crate::server::webhook::admission::{Admission, Mode};
+use crate::server::webhook::metrics::Metrics;
+use crate::server::webhook::{routes, server};
 use crate::sources::live::fresh::FreshReads;
 use crate::sources::live::{Api, watch};
-use crate::webhook::admission::{Admission, Mode};
-use crate::webhook::metrics::Metrics;
-use crate::webhook::{routes, server};
 
 #[derive(Args)]
 pub struct Serve {
@@ -129,7 +129,7 @@ impl Serve {
 fn follow_config(global: &Global, admission: Arc<Admission>) -> Result<()> {
     let Some(path) = global.config.clone() else { return Ok(()) };
     reload::follow(vec![path.clone()], admission.metrics.reloads("config"), move || {
-        Config::load(Some(&path)).map(|config| admission.engine.store(Arc::new(Engine::new(config))))
+        super::read_config(&path).map(|config| admission.engine.store(Arc::new(Engine::new(config))))
     })
 }
 

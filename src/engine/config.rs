@@ -1,17 +1,16 @@
 //! The configuration file.
 
 use std::collections::BTreeMap;
-use std::path::Path;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+use crate::analysis::settings::Settings;
 use crate::model::node::is_protected_taint;
 use crate::model::repair::Patch;
 use crate::model::text::{closest, glob_matches};
-use crate::rules::{self, Settings};
-use crate::sources::manifests::{single_value, text};
+use crate::rules;
 
 const VERSION: u64 = 1;
 const KEYS: [&str; 7] =
@@ -58,15 +57,8 @@ impl Default for Config {
 }
 
 impl Config {
-    pub fn load(path: Option<&Path>) -> Result<Self> {
-        let Some(path) = path else { return Ok(Self::default()) };
-        text::read(path)
-            .and_then(|yaml| Self::parse(&yaml))
-            .with_context(|| format!("configuration {}", path.display()))
-    }
-
-    pub fn parse(yaml: &str) -> Result<Self> {
-        let mut fields = match single_value(yaml)? {
+    pub fn from_value(written: Value) -> Result<Self> {
+        let mut fields = match written {
             Value::Null => return Ok(Self::default()),
             Value::Object(fields) => fields,
             _ => bail!("expected a map with keys such as `rules`"),
@@ -144,6 +136,13 @@ pub fn expect_one_of<'a>(what: &str, word: &str, known: impl IntoIterator<Item =
         closest(word, known).unwrap_or_default()
     );
     Ok(())
+}
+
+#[cfg(test)]
+impl Config {
+    pub fn parse(yaml: &str) -> Result<Self> {
+        Self::from_value(crate::sources::manifests::single_value(yaml)?)
+    }
 }
 
 #[cfg(test)]

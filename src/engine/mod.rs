@@ -191,7 +191,7 @@ impl Engine {
         cluster: &Cluster,
     ) -> Judged {
         if let Some(workload) = object.as_workload().filter(|_| finding.stops_pods) {
-            finding.evidence.extend(rules::chain::consequences(workload, cluster));
+            finding.evidence.extend(crate::analysis::chain::consequences(workload, cluster));
         }
         let denies = configured.map_or(finding.denies, |action| action == RuleAction::Deny);
         let is_spared = safeguards::is_spared(&finding, object, cluster);

@@ -24,11 +24,8 @@ mod tests {
         let mut pages: BTreeMap<&str, String> = BTreeMap::new();
         for rule in rules::all() {
             let family = rules::family_of(rule.id());
-            let head = || {
-                format!(
-                    "# `{family}` rules\n\n<!-- Generated from src/rules by scripts/update-generated.sh. -->\n"
-                )
-            };
+            let head =
+                || format!("# `{family}` rules\n\n<!-- Generated from src/rules by scripts/update-generated.sh. -->\n");
             pages.entry(family).or_insert_with(head).push_str(&format!("\n{}", section(rule)));
         }
         for (family, page) in pages {

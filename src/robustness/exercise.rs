@@ -10,7 +10,8 @@ use crate::model::{FieldPath, Meta, Object, Quantity, text, version};
 use crate::sources::manifests::location::SourceFile;
 use crate::sources::manifests::{self, Entry};
 
-static ENGINE: LazyLock<Engine> = LazyLock::new(|| Engine::new(Config::parse("tolerableTaints: [dedicated]").unwrap()));
+static ENGINE: LazyLock<Engine> =
+    LazyLock::new(|| Engine::new(Config::from_value(serde_json::json!({"tolerableTaints": ["dedicated"]})).unwrap()));
 
 /// Reads manifests, checks them as their own cluster, and locates and repairs what is found.
 pub fn manifests(text: &str) {
@@ -53,7 +54,7 @@ pub fn values(text: &str) {
     AutoscalerStatus::of(&Meta { name: "cluster-autoscaler-status".to_owned(), ..Meta::default() }, Some(text));
     version::minor(text);
     manifests::yaml::plain(text);
-    let _ = Config::parse(text);
+    let _ = manifests::single_value(text).and_then(Config::from_value);
     let _: Result<crate::model::container::Arguments, _> = serde_json::from_value(serde_json::json!([text]));
     let (pattern, subject) = text.split_once(' ').unwrap_or((text, ""));
     text::glob_matches(pattern, subject);

@@ -1,16 +1,8 @@
 //! The rules. Each is a pure function of an object and the cluster, in a file with its documentation and tests.
 
-/// Declares a family's rule files and lists their rules.
-macro_rules! rules {
-    ($($file:ident,)*) => {
-        $(mod $file;)*
-        pub const RULES: &[&dyn $crate::rules::Rule] = &[$(&$file::RULE),*];
-    };
-}
-
 mod alb;
 mod aws;
-pub mod chain;
+
 mod context;
 mod fargate;
 mod ingress;
@@ -28,9 +20,10 @@ mod subject;
 #[cfg(test)]
 pub mod testing;
 
-pub use context::{Context, Settings};
-pub use subject::{Pods, Subject};
+pub use context::Context;
+pub use subject::Subject;
 
+use crate::analysis::pods::Pods;
 use crate::model::Object;
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;

@@ -1,8 +1,8 @@
 //! What the rules about pods that the API server will refuse have in common.
 
-use super::context::is_final;
-use super::{Context, Pods};
+use crate::analysis::pods::{Pods, is_final};
 use crate::model::{Basis, Finding, Kind};
+use crate::rules::Context;
 
 /// Whether the subject is a Pod that was let in long ago. Later quotas and policies do not touch it.
 pub fn is_past(pods: &Pods) -> bool {

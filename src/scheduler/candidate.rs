@@ -16,6 +16,8 @@ use crate::model::{Kind, Labels, Resources};
 
 pub const FARGATE_PROFILE_LABEL: &str = "eks.amazonaws.com/fargate-profile";
 const FARGATE_SCHEDULER: &str = "fargate-scheduler";
+/// Replicas beyond this many are not simulated.
+pub const REPLICA_LIMIT: u32 = 1_000;
 
 #[derive(Clone)]
 pub struct Candidate<'a> {

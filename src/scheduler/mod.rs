@@ -2,6 +2,7 @@
 
 pub mod candidate;
 pub mod filters;
+pub mod miss;
 pub mod placement;
 pub mod reason;
 pub mod settle;

@@ -3,8 +3,8 @@
 use std::cmp::Reverse;
 use std::collections::{BTreeSet, HashSet};
 
-use super::candidate::Candidate;
-use super::placement::{REPLICA_LIMIT, attempt, daemon_nodes};
+use super::candidate::{Candidate, REPLICA_LIMIT};
+use super::placement::{attempt, daemon_nodes};
 use super::trial::Trial;
 use crate::cluster::Cluster;
 use crate::cluster::pods::Shape;

@@ -10,6 +10,7 @@ mod cli;
 mod formats;
 mod input;
 mod install;
+mod layers;
 mod limits;
 mod operations;
 mod patches;

@@ -2,14 +2,16 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::json::{self, Checked, ensure};
-use super::owner::{Alb, PREFIX, field, on_alb, refused};
-use super::targets::forwards;
+use super::sides::on_alb;
+use crate::analysis::alb::owner::{Alb, PREFIX, field};
+use crate::analysis::alb::targets::forwards;
+use crate::analysis::annotations::json::{self, Checked, ensure};
+use crate::analysis::balancer::refused;
+use crate::analysis::whereabouts::absent;
 use crate::model::ingress::Route;
 use crate::model::repair::Repair;
 use crate::model::text::{closest, list};
 use crate::model::{Finding, Kind};
-use crate::rules::reference::whereabouts::absent;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -184,7 +186,7 @@ fn validate_forward(config: &Value) -> Checked {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn acting(json: &str) -> String {

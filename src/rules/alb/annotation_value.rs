@@ -1,6 +1,7 @@
-use super::owner::{Alb, PREFIX, on_alb};
+use super::sides::on_alb;
 use super::table::{self, Annotation, Scope};
-use super::values::parse_bool;
+use crate::analysis::alb::owner::{Alb, PREFIX};
+use crate::analysis::annotations::syntax::parse_bool;
 use crate::cluster::Cluster;
 use crate::model::service::Service;
 use crate::model::{FieldPath, Finding, Kind};
@@ -106,7 +107,7 @@ fn check_service(service: &Service, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

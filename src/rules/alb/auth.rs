@@ -1,9 +1,11 @@
-use super::json;
-use super::owner::{Alb, PREFIX, field, on_alb, refused};
-use super::targets::Target;
+use super::sides::on_alb;
+use crate::analysis::alb::owner::{Alb, PREFIX, field};
+use crate::analysis::alb::targets::Target;
+use crate::analysis::annotations::json;
+use crate::analysis::balancer::refused;
+use crate::analysis::makers::{is_promised, unless_made};
+use crate::analysis::whereabouts::absent;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::reference::makers::{is_promised, unless_made};
-use crate::rules::reference::whereabouts::absent;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -76,7 +78,7 @@ fn incomplete(kind: &str, alb: &Alb, target: Target, context: &mut Context) -> O
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

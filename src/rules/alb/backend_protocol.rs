@@ -1,6 +1,8 @@
-use super::health::probes_on;
-use super::owner::{Alb, PREFIX, field, on_alb, refused};
-use super::targets::{Target, from_ingress, from_service};
+use super::sides::{from_ingress, from_service, on_alb};
+use crate::analysis::alb::owner::{Alb, PREFIX, field};
+use crate::analysis::alb::targets::Target;
+use crate::analysis::balancer::refused;
+use crate::analysis::health_check::probes_on;
 use crate::cluster::Cluster;
 use crate::model::repair::Repair;
 use crate::model::{Basis, Finding, Kind};
@@ -83,7 +85,7 @@ fn speaks_otherwise(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Find
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,7 +1,8 @@
-use super::owner::{Alb, on_alb};
+use super::sides::on_alb;
+use crate::analysis::alb::owner::{Alb, params_of};
+use crate::analysis::controller::AUTO_MODE_CONTROLLER;
 use crate::model::ingress::CLASS_ANNOTATION;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::ingress::controller::AUTO_MODE_CONTROLLER;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -57,7 +58,7 @@ fn check_annotation(alb: &Alb, context: &mut Context) {
     let is_empty = |params: &crate::model::ingress_class::ClassParams| params.spec == Default::default();
     let outcome = if class.spec.controller == AUTO_MODE_CONTROLLER && alb.controller.is_none() {
         format!("will get no load balancer: EKS Auto Mode does not read {CLASS_ANNOTATION}")
-    } else if super::owner::params_of(class, context.cluster).is_some_and(|params| !is_empty(params)) {
+    } else if params_of(class, context.cluster).is_some_and(|params| !is_empty(params)) {
         format!("will not get the parameters of IngressClass {name}: they do not apply with {CLASS_ANNOTATION}")
     } else {
         return;
@@ -71,7 +72,7 @@ fn check_annotation(alb: &Alb, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn with_params(spec: &str) -> String {

@@ -1,8 +1,10 @@
 use serde_json::Value;
 
-use super::json::{self, Checked, ensure};
-use super::owner::{Alb, PREFIX, field, on_alb, refused};
-use super::path::patterns;
+use super::sides::on_alb;
+use crate::analysis::alb::owner::{Alb, PREFIX, field};
+use crate::analysis::alb::paths::patterns;
+use crate::analysis::annotations::json::{self, Checked, ensure};
+use crate::analysis::balancer::refused;
 use crate::model::Finding;
 use crate::model::aws::Cidr;
 use crate::model::ingress::Route;
@@ -135,7 +137,7 @@ fn validate_transform(transform: &Value) -> Checked {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn hosts(values: &str, path: &str) -> String {

@@ -1,8 +1,11 @@
 use std::collections::BTreeSet;
 
-use super::owner::{Alb, PREFIX, field, on_alb, refused};
+use super::sides::on_alb;
 use super::table::{self, ANNOTATIONS, Annotation, Scope};
-use super::values::{Type, items, pairs, parse_bool};
+use crate::analysis::alb::owner::{Alb, PREFIX, field};
+use crate::analysis::annotations::syntax::{items, pairs, parse_bool};
+use crate::analysis::annotations::values::Type;
+use crate::analysis::balancer::refused;
 use crate::model::{FieldPath, Finding, Kind};
 use crate::rules::{Checks, Context, On};
 
@@ -101,7 +104,7 @@ fn difference(row: &Annotation, mine: &str, theirs: &str, alb: &Alb) -> Option<(
             alb.params.iter().flat_map(|params| params.spec.load_balancer_attributes.iter().chain(&params.spec.tags));
         let mut open = pairs(mine).filter(|(key, _)| settled.clone().all(|each| each.key != *key));
         return open.find_map(|(key, value)| {
-            let other = super::attributes::value(theirs, key).filter(|other| *other != value)?;
+            let other = crate::analysis::annotations::attributes::value(theirs, key).filter(|other| *other != value)?;
             Some((format!("{key}={value}"), format!("{key}={other}")))
         });
     }
@@ -119,7 +122,7 @@ fn difference(row: &Annotation, mine: &str, theirs: &str, alb: &Alb) -> Option<(
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn member(name: &str, written: &str) -> String {

@@ -1,10 +1,12 @@
-use super::health::{bad_code, port_fault, probes_on};
-use super::owner::{Alb, PREFIX, field, on_alb, refused};
-use super::targets::{Target, from_ingress, from_service};
+use super::sides::{from_ingress, from_service, on_alb};
+use crate::analysis::alb::owner::{Alb, PREFIX, field};
+use crate::analysis::alb::targets::Target;
+use crate::analysis::balancer::refused;
+use crate::analysis::health_check::{bad_code, port_fault, probes_on};
+use crate::analysis::whereabouts::lookalike;
 use crate::cluster::Cluster;
 use crate::model::Finding;
 use crate::model::repair::Repair;
-use crate::rules::reference::whereabouts::lookalike;
 use crate::rules::{Checks, On};
 
 pub const RULE: Checks = Checks {
@@ -93,7 +95,7 @@ fn path(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,6 +1,7 @@
-use super::ignored::{ignored, unknown};
-use super::owner::{Alb, PREFIX, on_alb};
+use super::sides::on_alb;
 use super::table::{self, ANNOTATIONS, Scope};
+use crate::analysis::alb::owner::{Alb, PREFIX};
+use crate::analysis::annotations::ignored::{ignored, unknown};
 use crate::model::service::Service;
 use crate::model::text::nearest;
 use crate::rules::{Checks, Context, On};
@@ -99,7 +100,7 @@ fn check_service(service: &Service, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

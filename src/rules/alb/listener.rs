@@ -1,6 +1,8 @@
-use super::group::MEMBER_LIMIT;
-use super::listeners::Listener;
-use super::owner::{Alb, PREFIX, field, on_alb, refused};
+use super::sides::on_alb;
+use crate::analysis::alb::group::MEMBER_LIMIT;
+use crate::analysis::alb::owner::{Alb, PREFIX, field};
+use crate::analysis::annotations::listeners::Listener;
+use crate::analysis::balancer::refused;
 use crate::model::text::list;
 use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
 use crate::rules::{Checks, Context, On};
@@ -122,7 +124,7 @@ fn certificate(alb: &Alb, own: &[Listener], siblings: &[Alb]) -> Option<Finding>
 #[cfg(test)]
 mod tests {
     use super::{BOTH, RULE};
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn both() -> String {

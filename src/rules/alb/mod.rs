@@ -1,29 +1,35 @@
 //! Ingresses that the AWS load balancer controller or EKS Auto Mode turns into an ALB.
 
-pub mod attributes;
-pub mod group;
-pub mod health;
-pub mod ignored;
-pub mod instances;
-pub mod json;
-pub mod listeners;
-pub mod owner;
+mod action;
+mod annotation_value;
+mod auth;
+mod backend_protocol;
+mod class_params;
+mod condition;
+mod group_conflict;
+mod health_check;
+mod ignored_annotation;
+mod listener;
+mod path;
+mod shadowed_path;
+mod sides;
 mod table;
-pub mod targets;
-pub mod values;
+mod target_type;
 
-rules! {
-    class_params,
-    ignored_annotation,
-    annotation_value,
-    action,
-    condition,
-    target_type,
-    backend_protocol,
-    listener,
-    health_check,
-    auth,
-    path,
-    shadowed_path,
-    group_conflict,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[
+    &class_params::RULE,
+    &ignored_annotation::RULE,
+    &annotation_value::RULE,
+    &action::RULE,
+    &condition::RULE,
+    &target_type::RULE,
+    &backend_protocol::RULE,
+    &listener::RULE,
+    &health_check::RULE,
+    &auth::RULE,
+    &path::RULE,
+    &shadowed_path::RULE,
+    &group_conflict::RULE,
+];

@@ -1,5 +1,7 @@
-use super::owner::{Alb, on_alb, refused};
-use super::values::parse_bool;
+use super::sides::on_alb;
+use crate::analysis::alb::owner::Alb;
+use crate::analysis::alb::paths::patterns;
+use crate::analysis::balancer::refused;
 use crate::model::ingress::Route;
 use crate::model::repair::Repair;
 use crate::model::{FieldPath, Finding};
@@ -20,23 +22,6 @@ Use `pathType: Prefix` with a plain path, or ImplementationSpecific with `/*`.",
 };
 
 const WILDCARD_LIMIT: usize = 6;
-
-/// The patterns that an ALB's rule has for a path. None match every path.
-pub fn patterns(route: &Route) -> Vec<String> {
-    let stem = route.path.strip_suffix('/').unwrap_or(route.path);
-    match route.path_type {
-        _ if route.path.is_empty() => Vec::new(),
-        "Prefix" if stem.is_empty() => vec!["/*".to_owned()],
-        "Prefix" => vec![stem.to_owned(), format!("{stem}/*")],
-        _ => vec![route.path.to_owned()],
-    }
-}
-
-impl Alb<'_> {
-    pub fn is_regex(&self, route: &Route) -> bool {
-        !route.is_literal() && self.annotation("use-regex-path-match").and_then(parse_bool) == Some(true)
-    }
-}
 
 fn check(alb: &Alb, context: &mut Context) {
     for route in alb.ingress.routes().filter(|route| !alb.is_regex(route)) {
@@ -111,7 +96,7 @@ fn root_only(route: &Route, alb: &Alb) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

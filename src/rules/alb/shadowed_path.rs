@@ -1,9 +1,10 @@
 use std::cmp::Reverse;
 
-use super::json;
-use super::listeners::Listener;
-use super::owner::{Alb, PREFIX, on_alb};
-use super::path::patterns;
+use super::sides::on_alb;
+use crate::analysis::alb::owner::{Alb, PREFIX};
+use crate::analysis::alb::paths::patterns;
+use crate::analysis::annotations::json;
+use crate::analysis::annotations::listeners::Listener;
 use crate::model::ingress::Route;
 use crate::model::text::glob_matches;
 use crate::model::{Finding, Kind};
@@ -155,7 +156,7 @@ impl<'a> AlbRule<'a> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,7 +1,9 @@
 //! Every `alb.ingress.kubernetes.io` annotation: its type, the release that brought it, and how a group merges it.
 
-use super::attributes::Attributes;
-use super::values::Type::{self, *};
+use Scope::{Backend, Group, Keys, Listener, Own};
+
+use crate::analysis::annotations::attributes;
+use crate::analysis::annotations::values::Type::{self, *};
 use crate::model::version::Release;
 
 /// Where an annotation is read, and what the members of a group must agree on.
@@ -18,8 +20,6 @@ pub enum Scope {
     /// Members' maps are merged, and must agree on each key.
     Keys,
 }
-
-use Scope::{Backend, Group, Keys, Listener, Own};
 
 pub struct Annotation {
     /// A name that ends in a dot is followed by a backend's or a listener's name.
@@ -51,7 +51,7 @@ pub const ANNOTATIONS: &[Annotation] = &[
     row("security-group-prefix-lists", Text, Listener, (2, 8)),
     row("customer-owned-ipv4-pool", Text, Group, (2, 1)),
     row("ipam-ipv4-pool-id", Text, Group, (2, 12)),
-    row("load-balancer-attributes", Type::Attributes(Attributes::Alb), Keys, ANY),
+    row("load-balancer-attributes", attributes::OF_ALB, Keys, ANY),
     row("minimum-load-balancer-capacity", Capacity, Group, (2, 11)),
     row("tags", Tags, Keys, ANY),
     row("wafv2-acl-arn", Text, Group, ANY),
@@ -72,7 +72,7 @@ pub const ANNOTATIONS: &[Annotation] = &[
     row("target-node-labels", Map, Backend, (2, 2)),
     row("backend-protocol", HTTP_OR_HTTPS, Backend, ANY),
     row("backend-protocol-version", OneOf(&["HTTP1", "HTTP2", "GRPC"]), Backend, (2, 1)),
-    row("target-group-attributes", Type::Attributes(Attributes::AlbTargets), Backend, ANY),
+    row("target-group-attributes", attributes::OF_ALB_TARGETS, Backend, ANY),
     row("multi-cluster-target-group", Bool, Backend, (2, 10)),
     row("target-control-port.", Lenient(&Int(1, 65535)), Backend, (2, 16)),
     row("healthcheck-port", Text, Backend, ANY),
@@ -110,7 +110,7 @@ pub const ANNOTATIONS: &[Annotation] = &[
     row("frontend-nlb-healthcheck-success-codes", Text, Listener, (2, 13)),
     row("frontend-nlb-eip-allocations", Text, Group, (2, 14)),
     row("frontend-nlb-tags", Tags, Group, (2, 14)),
-    row("frontend-nlb-attributes", Type::Attributes(Attributes::Nlb), Group, (3, 2)),
+    row("frontend-nlb-attributes", attributes::OF_NLB, Group, (3, 2)),
 ];
 
 pub fn find(name: &str) -> Option<&'static Annotation> {

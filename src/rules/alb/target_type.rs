@@ -1,6 +1,8 @@
-use super::instances::out_of_reach;
-use super::owner::{Alb, PREFIX, field, on_alb, refused};
-use super::targets::{Target, from_ingress, from_service};
+use super::sides::{from_ingress, from_service, on_alb};
+use crate::analysis::alb::owner::{Alb, PREFIX, field};
+use crate::analysis::alb::targets::Target;
+use crate::analysis::balancer::refused;
+use crate::analysis::instance_targets::out_of_reach;
 use crate::cluster::Cluster;
 use crate::model::repair::{Edit, Patch, Repair};
 use crate::model::{Finding, Verdict};
@@ -82,7 +84,7 @@ fn ip_works(alb: &Alb, cluster: &Cluster) -> bool {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn cluster_ip() -> String {

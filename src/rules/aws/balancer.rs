@@ -1,5 +1,10 @@
 //! An Ingress or a Service as the load balancer that it asks for, whoever makes it.
 
+use crate::analysis::alb::owner as alb;
+use crate::analysis::alb::owner::Alb;
+use crate::analysis::annotations::syntax::{items, parse_bool};
+use crate::analysis::controller::Controller;
+use crate::analysis::nlb::{self, Nlb, Owner};
 use crate::cluster::Cluster;
 use crate::cluster::pods::Group;
 use crate::model::FieldPath;
@@ -7,10 +12,6 @@ use crate::model::aws::{AwsNetwork, LoadBalancer};
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;
 use crate::rules::Context;
-use crate::rules::alb::owner::{self as alb, Alb};
-use crate::rules::alb::values::{items, parse_bool};
-use crate::rules::ingress::controller::Controller;
-use crate::rules::nlb::owner::{self as nlb, Nlb, Owner};
 
 pub struct Balancer<'a> {
     pub is_alb: bool,

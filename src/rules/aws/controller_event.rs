@@ -1,6 +1,7 @@
 use jiff::SignedDuration;
 
 use super::fault;
+use crate::analysis::alb::owner::Alb;
 use crate::cluster::Cluster;
 use crate::cluster::store::Token;
 use crate::model::aws::{INTERFACES, SECURITY_GROUPS};
@@ -8,7 +9,6 @@ use crate::model::event::Event;
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;
 use crate::model::{FieldPath, Kind, Meta};
-use crate::rules::alb::owner::Alb;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -104,7 +104,7 @@ fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service
 mod tests {
     use super::RULE;
     use crate::rules::aws::fixtures::*;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn event(on: &str, reason: &str, message: &str) -> String {

@@ -1,8 +1,8 @@
 use super::{fault, network};
+use crate::analysis::pods::{Pods, dormancy};
 use crate::model::aws::VPC_ATTRIBUTES;
 use crate::model::text::list;
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "aws/fargate-dns",
@@ -37,7 +37,7 @@ fn check(pods: &Pods, context: &mut Context) {
 mod tests {
     use super::RULE;
     use crate::rules::aws::fixtures::*;
-    use crate::rules::fargate::fixtures::profile;
+    use crate::rules::testing::fargate::profile;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,9 +1,9 @@
 use super::{fault, network};
+use crate::analysis::makers::account_of;
+use crate::analysis::pods::{Pods, dormancy};
 use crate::model::aws::{AwsNetwork, ENDPOINTS, NAT_GATEWAYS, ROUTE_TABLES, RouteTable};
 use crate::model::text::list;
-use crate::rules::reference::makers::account_of;
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "aws/fargate-egress",
@@ -146,7 +146,7 @@ fn is_public(image: &str) -> bool {
 mod tests {
     use super::RULE;
     use crate::rules::aws::fixtures::*;
-    use crate::rules::fargate::fixtures::profile;
+    use crate::rules::testing::fargate::profile;
     use crate::rules::testing::*;
 
     fn routed(target: &str, rest: &str) -> String {

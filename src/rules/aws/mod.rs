@@ -1,22 +1,29 @@
 //! Faults that lie in the AWS account while the manifests are right. Only its owner can cure them, so none is denied.
 
 mod balancer;
+mod controller_event;
+mod fargate_dns;
+mod fargate_egress;
 #[cfg(test)]
 mod fixtures;
+mod missing_zone;
+mod node_port_blocked;
+mod security_group_tag;
+mod subnets;
 
-rules! {
-    security_group_tag,
-    node_port_blocked,
-    missing_zone,
-    subnets,
-    fargate_egress,
-    fargate_dns,
-    controller_event,
-}
+pub const RULES: &[&dyn Rule] = &[
+    &security_group_tag::RULE,
+    &node_port_blocked::RULE,
+    &missing_zone::RULE,
+    &subnets::RULE,
+    &fargate_egress::RULE,
+    &fargate_dns::RULE,
+    &controller_event::RULE,
+];
 
 use crate::model::aws::AwsNetwork;
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::Context;
+use crate::rules::{Context, Rule};
 
 fn fault(field: FieldPath, outcome: String) -> Finding {
     Finding::fails(field, outcome).denies(false)

@@ -1,11 +1,11 @@
 use super::balancer::{Balancer, of_service};
 use super::fault;
+use crate::analysis::nlb::{Owner, PREFIX};
 use crate::model::FieldPath;
 use crate::model::aws::{AwsNetwork, Cidr, INTERFACES, Interfaces, LOAD_BALANCERS, LoadBalancer, SECURITY_GROUPS};
 use crate::model::port::Protocol;
 use crate::model::service::Service;
 use crate::model::text::list;
-use crate::rules::nlb::owner::{Owner, PREFIX};
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -87,7 +87,7 @@ fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
             let node = cluster.addresses.node_on(&each.instance);
             node.is_some_and(|node| {
                 node.can_be_target()
-                    && crate::rules::alb::values::pairs(chosen)
+                    && crate::analysis::annotations::syntax::pairs(chosen)
                         .all(|(key, value)| node.labels().value(key) == Some(value))
             })
         });
@@ -121,7 +121,7 @@ fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
 mod tests {
     use super::RULE;
     use crate::rules::aws::fixtures::*;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     fn admitting(ports: (u16, u16), source: &str, own_groups: &str) -> String {

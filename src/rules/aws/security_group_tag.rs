@@ -2,14 +2,14 @@ use std::collections::BTreeSet;
 
 use super::balancer::{Balancer, of_ingress, of_service, pods_behind};
 use super::fault;
+use crate::analysis::annotations::syntax::pairs;
+use crate::analysis::fargate::is_claimed;
+use crate::analysis::nlb::Owner;
 use crate::cluster::Cluster;
 use crate::model::aws::{AwsNetwork, Cidr, INTERFACES, Interface, Interfaces, SECURITY_GROUPS};
 use crate::model::service::Service;
 use crate::model::text::{count, list};
 use crate::model::{FieldPath, Finding};
-use crate::rules::alb::values::pairs;
-use crate::rules::fargate::claims::is_claimed;
-use crate::rules::nlb::owner::Owner;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -173,7 +173,7 @@ fn explained(
 mod tests {
     use super::RULE;
     use crate::rules::aws::fixtures::*;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn tagged(cluster: &str, node: &str) -> String {

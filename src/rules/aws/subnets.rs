@@ -1,9 +1,9 @@
 use super::balancer::{Balancer, of_ingress, of_service};
 use super::fault;
+use crate::analysis::nlb::Owner;
 use crate::model::Finding;
 use crate::model::aws::{AwsNetwork, ROUTE_TABLES, SUBNETS, Subnet};
 use crate::model::text::{count, list};
-use crate::rules::nlb::owner::Owner;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -177,7 +177,7 @@ fn unreachable(subnets: &[&Subnet], balancer: &Balancer, network: &AwsNetwork) -
 mod tests {
     use super::RULE;
     use crate::rules::aws::fixtures::*;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

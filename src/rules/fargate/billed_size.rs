@@ -1,8 +1,9 @@
 use super::claims::if_claimed;
 use super::sizes::{OVERHEAD, Size, request};
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::Finding;
-use crate::rules::{Checks, On, Pods};
+use crate::rules::{Checks, On};
 
 pub const RULE: Checks = Checks {
     id: "fargate/billed-size",
@@ -31,7 +32,7 @@ fn tipped(pods: &Pods, _: &Cluster) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::fargate::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,8 +1,9 @@
-use super::claims::may_add_nodes;
 use super::node_selector;
+use crate::analysis::fargate::may_add_nodes;
+use crate::analysis::pods::Pods;
 use crate::model::node::{COMPUTE_TYPE, Taint};
 use crate::model::{Finding, Kind};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "fargate/daemon-set",
@@ -48,7 +49,7 @@ fn check(pods: &Pods, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::fargate::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,6 +1,7 @@
 //! How a pod misses the Fargate profiles, and whether it looks as if it was meant to match.
 
 use super::{node_selector, too_large, unsupported, volume};
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::eksctl::{FargateProfile, FargateSelector};
 use crate::model::node::COMPUTE_TYPE;
@@ -8,7 +9,6 @@ use crate::model::repair::{Edit, Patch, Repair};
 use crate::model::text::{glob_matches, list, nearest};
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind, Labels};
-use crate::rules::Pods;
 use crate::scheduler::candidate::FARGATE_PROFILE_LABEL;
 
 /// The selector that comes nearest to a pod.

@@ -1,19 +1,28 @@
 //! Pods on EKS Fargate, and pods that were meant to be.
 
-pub mod claims;
-#[cfg(test)]
-pub mod fixtures;
+mod billed_size;
+mod claims;
+mod daemon_set;
 mod miss;
+mod near_miss;
+mod no_profile;
+mod node_selector;
+mod reserved_port;
 mod sizes;
+mod too_large;
+mod unsupported;
+mod volume;
 
-rules! {
-    no_profile,
-    near_miss,
-    unsupported,
-    volume,
-    node_selector,
-    too_large,
-    billed_size,
-    reserved_port,
-    daemon_set,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[
+    &no_profile::RULE,
+    &near_miss::RULE,
+    &unsupported::RULE,
+    &volume::RULE,
+    &node_selector::RULE,
+    &too_large::RULE,
+    &billed_size::RULE,
+    &reserved_port::RULE,
+    &daemon_set::RULE,
+];

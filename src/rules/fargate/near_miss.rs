@@ -1,7 +1,8 @@
 use super::miss::Miss;
+use crate::analysis::pods::Pods;
 use crate::model::repair::Repair;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::candidate::FARGATE_PROFILE_LABEL;
 
 pub const RULE: Checks = Checks {
@@ -71,7 +72,7 @@ fn other_profile(pods: &Pods, context: &Context) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::fargate::*;
     use crate::rules::testing::*;
 
     fn mixed(selector: &str) -> String {

@@ -1,6 +1,7 @@
 use super::miss::Miss;
+use crate::analysis::pods::Pods;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "fargate/no-profile",
@@ -42,7 +43,7 @@ fn check(pods: &Pods, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::profile;
+    use crate::rules::testing::fargate::profile;
     use crate::rules::testing::*;
 
     #[test]

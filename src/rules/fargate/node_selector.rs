@@ -1,9 +1,10 @@
 use super::claims::{OR_EC2, if_claimed, pending};
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::Finding;
 use crate::model::node::COMPUTE_TYPE;
 use crate::model::selector::{NodeTerm, Requirement};
-use crate::rules::{Checks, On, Pods};
+use crate::rules::{Checks, On};
 
 pub const RULE: Checks = Checks {
     id: "fargate/node-selector",
@@ -53,7 +54,7 @@ pub fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::fargate::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,7 +1,8 @@
 use super::claims::if_claimed;
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::Finding;
-use crate::rules::{Checks, On, Pods};
+use crate::rules::{Checks, On};
 
 pub const RULE: Checks = Checks {
     id: "fargate/reserved-port",
@@ -41,7 +42,7 @@ fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::fargate::*;
     use crate::rules::testing::*;
 
     #[test]

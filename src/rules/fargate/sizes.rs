@@ -2,8 +2,8 @@
 
 use std::fmt;
 
+use crate::analysis::pods::Pods;
 use crate::model::Quantity;
-use crate::rules::Pods;
 
 /// What Fargate adds to a pod's memory for the kubelet and its like.
 pub const OVERHEAD: Quantity = Quantity::from_mebibytes(256);

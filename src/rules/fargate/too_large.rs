@@ -1,8 +1,9 @@
 use super::claims::{OR_EC2, if_claimed, pending};
 use super::sizes::{OVERHEAD, Size, request};
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::{Finding, Quantity};
-use crate::rules::{Checks, On, Pods};
+use crate::rules::{Checks, On};
 
 pub const RULE: Checks = Checks {
     id: "fargate/too-large",
@@ -43,7 +44,7 @@ pub fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::fargate::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,9 +1,10 @@
 use super::claims::{OR_EC2, if_claimed, pending};
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::quantity::is_extended;
 use crate::model::text::list;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, On, Pods};
+use crate::rules::{Checks, On};
 
 pub const RULE: Checks = Checks {
     id: "fargate/unsupported",
@@ -79,7 +80,7 @@ pub fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::fargate::*;
     use crate::rules::testing::*;
 
     #[test]

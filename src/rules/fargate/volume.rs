@@ -1,8 +1,9 @@
 use super::claims::{OR_EC2, if_claimed, pending};
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim};
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, On, Pods};
+use crate::rules::{Checks, On};
 
 pub const RULE: Checks = Checks {
     id: "fargate/volume",
@@ -109,7 +110,7 @@ fn of_claim(field: FieldPath, name: &str, claim: &PersistentVolumeClaim, cluster
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::fargate::fixtures::*;
+    use crate::rules::testing::fargate::*;
     use crate::rules::testing::*;
 
     fn mounting(source: &str) -> String {

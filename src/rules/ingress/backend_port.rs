@@ -1,3 +1,4 @@
+use crate::analysis::alb::owner::Alb;
 use crate::cluster::Cluster;
 use crate::model::ingress::{Ingress, Route};
 use crate::model::port::IntOrString;
@@ -5,7 +6,6 @@ use crate::model::repair::Repair;
 use crate::model::service::{Service, ServicePort};
 use crate::model::text::{list, nearest};
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::alb::owner::Alb;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {

@@ -1,8 +1,8 @@
+use crate::analysis::alb::owner::Alb;
+use crate::analysis::makers::operator_in;
+use crate::analysis::whereabouts::absent;
 use crate::model::ingress::Ingress;
 use crate::model::{Finding, Kind};
-use crate::rules::alb::owner::Alb;
-use crate::rules::reference::makers::operator_in;
-use crate::rules::reference::whereabouts::absent;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -48,7 +48,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

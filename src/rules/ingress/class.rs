@@ -1,4 +1,4 @@
-use super::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, NGINX_CONTROLLER, class_of};
+use crate::analysis::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, NGINX_CONTROLLER, class_of};
 use crate::cluster::Cluster;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
 use crate::model::repair::Repair;
@@ -107,7 +107,7 @@ fn with_choices(finding: Finding, ingress: &Ingress, cluster: &Cluster) -> Findi
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn of_class(name: &str, written: &str) -> String {

@@ -1,10 +1,10 @@
-use super::controller::class_of;
 use super::nginx::{self, Nginx};
+use crate::analysis::alb::owner::Alb;
+use crate::analysis::controller::class_of;
 use crate::cluster::Cluster;
 use crate::cluster::store::Token;
 use crate::model::ingress::{Ingress, Route};
 use crate::model::{Finding, Kind, Verdict};
-use crate::rules::alb::owner::Alb;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -88,7 +88,7 @@ fn competes(ingress: &Ingress, route: &Route, other: &Ingress, cluster: &Cluster
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

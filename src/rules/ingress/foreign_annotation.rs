@@ -1,8 +1,8 @@
 use super::nginx::{self, Nginx};
+use crate::analysis::alb::owner::{self, Alb};
 use crate::model::ingress::Ingress;
 use crate::model::text::list;
 use crate::model::{FieldPath, Finding};
-use crate::rules::alb::owner::{self, Alb};
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -69,7 +69,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

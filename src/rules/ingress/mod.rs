@@ -1,19 +1,28 @@
 //! From an Ingress to its Services, whichever controller serves it.
 
-pub mod controller;
-#[cfg(test)]
-pub mod fixtures;
+mod backend_port;
+mod backend_service;
+mod class;
+mod duplicate_path;
+mod foreign_annotation;
 mod nginx;
+mod nginx_annotation;
+mod nginx_path;
+mod nginx_rewrite;
+mod nginx_snippet;
+mod tls_secret;
 
-rules! {
-    class,
-    backend_service,
-    backend_port,
-    tls_secret,
-    duplicate_path,
-    foreign_annotation,
-    nginx_annotation,
-    nginx_snippet,
-    nginx_path,
-    nginx_rewrite,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[
+    &class::RULE,
+    &backend_service::RULE,
+    &backend_port::RULE,
+    &tls_secret::RULE,
+    &duplicate_path::RULE,
+    &foreign_annotation::RULE,
+    &nginx_annotation::RULE,
+    &nginx_snippet::RULE,
+    &nginx_path::RULE,
+    &nginx_rewrite::RULE,
+];

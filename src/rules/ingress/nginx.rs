@@ -1,6 +1,6 @@
 //! An Ingress that ingress-nginx serves.
 
-use super::controller::{Controller, NGINX_CONTROLLER, class_of};
+use crate::analysis::controller::{Controller, NGINX_CONTROLLER, class_of};
 use crate::cluster::Cluster;
 use crate::model::config_map::NginxSwitches;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};

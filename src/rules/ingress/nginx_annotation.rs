@@ -1,9 +1,9 @@
 use super::nginx::{Nginx, PREFIX};
+use crate::analysis::annotations::syntax::parse_bool;
 use crate::model::ingress::Ingress;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
 use crate::model::{FieldPath, Finding};
-use crate::rules::alb::values::parse_bool;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -116,7 +116,7 @@ fn malformed(name: &str, value: &str) -> Option<(&'static str, Option<String>)> 
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     #[test]

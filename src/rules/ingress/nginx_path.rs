@@ -73,7 +73,7 @@ fn taken_literally(route: &Route, nginx: &Nginx) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn door(written: &str, path: &str) -> String {

@@ -1,10 +1,10 @@
 use super::nginx::Nginx;
+use crate::analysis::alb::owner::Alb;
+use crate::analysis::makers::{is_promised, unless_made};
+use crate::analysis::whereabouts::absent;
 use crate::model::ingress::Ingress;
 use crate::model::text::list;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::alb::owner::Alb;
-use crate::rules::reference::makers::{is_promised, unless_made};
-use crate::rules::reference::whereabouts::absent;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -68,7 +68,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::*;
+    use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
     fn secured(class: &str, written: &str) -> String {

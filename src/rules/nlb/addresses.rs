@@ -1,8 +1,9 @@
-use super::owner::{Nlb, PREFIX, field, on_nlb};
+use super::owned::on_nlb;
+use crate::analysis::annotations::syntax::items;
+use crate::analysis::balancer::refused;
+use crate::analysis::nlb::{Nlb, PREFIX, field};
 use crate::model::Finding;
 use crate::model::text::count;
-use crate::rules::alb::owner::refused;
-use crate::rules::alb::values::items;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -79,7 +80,7 @@ fn family(nlb: &Nlb) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,6 +1,7 @@
-use super::owner::{Nlb, PREFIX, on_nlb};
+use super::owned::on_nlb;
 use super::table;
-use crate::rules::alb::values::Type;
+use crate::analysis::annotations::values::Type;
+use crate::analysis::nlb::{Nlb, PREFIX};
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -51,7 +52,7 @@ fn is_conditional(name: &str, nlb: &Nlb) -> bool {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,9 +1,10 @@
-use super::owner::{Nlb, Owner, PREFIX, field, on_nlb};
+use super::owned::on_nlb;
+use crate::analysis::backends::Backends;
+use crate::analysis::balancer::refused;
+use crate::analysis::health_check::{bad_code, port_fault};
+use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::port::Protocol;
 use crate::model::{Basis, Finding};
-use crate::rules::alb::health::{bad_code, port_fault};
-use crate::rules::alb::owner::refused;
-use crate::rules::service::backends::Backends;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -97,7 +98,7 @@ fn timing(nlb: &Nlb, is_local: bool) -> Option<Finding> {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

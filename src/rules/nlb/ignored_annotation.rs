@@ -1,6 +1,7 @@
-use super::owner::{Nlb, Owner, PREFIX, on_nlb};
+use super::owned::on_nlb;
 use super::table::{self, ANNOTATIONS, Reader};
-use crate::rules::alb::ignored::{ignored, unknown};
+use crate::analysis::annotations::ignored::{ignored, unknown};
+use crate::analysis::nlb::{Nlb, Owner, PREFIX};
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -65,7 +66,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,4 +1,5 @@
-use super::owner::{Nlb, Owner, PREFIX, field, on_nlb};
+use super::owned::on_nlb;
+use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::port::Protocol;
 use crate::model::version::minor;
 use crate::model::{FieldPath, Finding};
@@ -97,7 +98,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,11 +1,12 @@
-use super::owner::{Nlb, PREFIX, field, on_nlb};
+use super::owned::on_nlb;
+use crate::analysis::annotations::attributes;
+use crate::analysis::annotations::syntax::{items, parse_bool};
+use crate::analysis::balancer::refused;
+use crate::analysis::nlb::{Nlb, PREFIX, field};
 use crate::model::port::Protocol;
 use crate::model::service::ServicePort;
 use crate::model::text::list;
 use crate::model::{FieldPath, Finding};
-use crate::rules::alb::attributes;
-use crate::rules::alb::owner::refused;
-use crate::rules::alb::values::{items, parse_bool};
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -96,7 +97,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,6 +1,7 @@
-use super::owner::{Nlb, Owner, PREFIX, field, on_nlb};
+use super::owned::on_nlb;
+use crate::analysis::annotations::attributes;
+use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::Finding;
-use crate::rules::alb::attributes;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -44,7 +45,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

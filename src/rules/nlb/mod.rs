@@ -1,19 +1,29 @@
 //! Services that become a load balancer on AWS.
 
-#[cfg(test)]
-pub mod fixtures;
-pub mod owner;
+mod addresses;
+mod annotation_value;
+mod health_check;
+mod ignored_annotation;
+mod legacy_provider;
+mod listener;
+mod local_traffic;
+mod owned;
+mod scheme;
 mod table;
+mod target_type;
+mod unowned;
 
-rules! {
-    unowned,
-    ignored_annotation,
-    annotation_value,
-    target_type,
-    scheme,
-    listener,
-    addresses,
-    health_check,
-    local_traffic,
-    legacy_provider,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[
+    &unowned::RULE,
+    &ignored_annotation::RULE,
+    &annotation_value::RULE,
+    &target_type::RULE,
+    &scheme::RULE,
+    &listener::RULE,
+    &addresses::RULE,
+    &health_check::RULE,
+    &local_traffic::RULE,
+    &legacy_provider::RULE,
+];

@@ -1,4 +1,5 @@
-use super::owner::{Nlb, Owner, PREFIX, field, on_nlb};
+use super::owned::on_nlb;
+use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::Finding;
 use crate::model::repair::Repair;
 use crate::rules::{Checks, Context, On};
@@ -37,7 +38,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,8 +1,10 @@
 //! Every `service.beta.kubernetes.io/aws-load-balancer-` annotation: its type, and who reads it.
 
+use Reader::{Both, Controller, Legacy};
+
+use crate::analysis::annotations::attributes;
+use crate::analysis::annotations::values::Type::{self, *};
 use crate::model::version::Release;
-use crate::rules::alb::attributes::Attributes::{Nlb, NlbTargets};
-use crate::rules::alb::values::Type::{self, *};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Reader {
@@ -10,8 +12,6 @@ pub enum Reader {
     Controller,
     Legacy,
 }
-
-use Reader::{Both, Controller, Legacy};
 
 pub struct Annotation {
     /// A name that ends in a dot is followed by a port or a listener.
@@ -56,13 +56,13 @@ pub const ANNOTATIONS: &[Annotation] = &[
     row("alpn-policy", OneOf(&["HTTP1Only", "HTTP2Only", "HTTP2Optional", "HTTP2Preferred", "None"]), Controller, (2, 1)),
     row("proxy-protocol", OneOf(&["*"]), Both, ANY),
     row("proxy-protocol-per-target-group", Text, Controller, (2, 13)),
-    row("attributes", Attributes(Nlb), Controller, (2, 3)),
+    row("attributes", attributes::OF_NLB, Controller, (2, 3)),
     row("access-log-enabled", Bool, Both, ANY),
     row("access-log-s3-bucket-name", Text, Both, ANY),
     row("access-log-s3-bucket-prefix", Text, Both, ANY),
     row("cross-zone-load-balancing-enabled", Bool, Both, ANY),
-    row("target-group-attributes", Attributes(NlbTargets), Both, (2, 1)),
-    row("target-group-attributes.", Attributes(NlbTargets), Controller, (2, 13)),
+    row("target-group-attributes", attributes::OF_NLB_TARGETS, Both, (2, 1)),
+    row("target-group-attributes.", attributes::OF_NLB_TARGETS, Controller, (2, 13)),
     row("listener-attributes.", Map, Controller, (2, 9)),
     row("target-node-labels", Map, Both, (2, 2)),
     row("additional-resource-tags", Tags, Both, ANY),

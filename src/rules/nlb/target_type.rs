@@ -1,8 +1,9 @@
-use super::owner::{Nlb, Owner, PREFIX, field, on_nlb};
+use super::owned::on_nlb;
+use crate::analysis::balancer::refused;
+use crate::analysis::instance_targets::out_of_reach;
+use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::repair::{Edit, Patch, Repair};
 use crate::model::{Finding, Verdict};
-use crate::rules::alb::instances::out_of_reach;
-use crate::rules::alb::owner::refused;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -77,8 +78,8 @@ fn check(nlb: &Nlb, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::ingress::fixtures::load_balancer_controller;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::ingress::load_balancer_controller;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

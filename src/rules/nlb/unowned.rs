@@ -1,9 +1,9 @@
-use super::owner::{AUTO_MODE_CLASS, CONTROLLER_CLASS, Nlb, Owner, PREFIX, field, is_auto_mode};
+use crate::analysis::controller::ALB_CONTROLLER;
+use crate::analysis::nlb::{AUTO_MODE_CLASS, CONTROLLER_CLASS, Nlb, Owner, PREFIX, field, is_auto_mode};
 use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::text::nearest;
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::ingress::controller::ALB_CONTROLLER;
 use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
@@ -74,7 +74,7 @@ fn has_trace_of_controller(context: &mut Context) -> bool {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::nlb::fixtures::*;
+    use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     #[test]

@@ -1,9 +1,9 @@
 //! The health of nodes, and pods that name one.
 
-pub mod skew;
+mod not_ready;
+mod pinned;
+mod version_skew;
 
-rules! {
-    not_ready,
-    version_skew,
-    pinned,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[&not_ready::RULE, &version_skew::RULE, &pinned::RULE];

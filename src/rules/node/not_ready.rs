@@ -1,4 +1,4 @@
-use super::skew;
+use crate::analysis::skew;
 use crate::model::node::describe_not_ready;
 use crate::model::{FieldPath, Finding, Object};
 use crate::rules::{Checks, Context, On};

@@ -1,8 +1,8 @@
+use crate::analysis::placement::describe;
+use crate::analysis::pods::{Pods, dormancy};
 use crate::model::text::nearest;
 use crate::model::{Finding, Kind, Verdict};
-use crate::rules::schedule::describe;
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::reason::{Obstacle, Reason};
 use crate::scheduler::trial::Trial;
 

@@ -1,4 +1,4 @@
-use super::skew;
+use crate::analysis::skew;
 use crate::model::{FieldPath, Finding, Object, Verdict};
 use crate::rules::{Checks, Context, On};
 

@@ -1,6 +1,8 @@
 //! Probes, hooks and the ports of a pod's containers.
 
-rules! {
-    port,
-    shared_port,
-}
+mod port;
+mod shared_port;
+
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[&port::RULE, &shared_port::RULE];

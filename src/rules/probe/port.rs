@@ -1,11 +1,11 @@
+use crate::analysis::backends::gets_sidecar;
+use crate::analysis::pods::{Pods, dormancy};
 use crate::model::container::{Container, Dial, Handler};
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
 use crate::model::{Finding, Kind, Verdict};
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::service::backends::gets_sidecar;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "probe/port",

@@ -1,7 +1,8 @@
 use std::collections::BTreeMap;
 
+use crate::analysis::pods::Pods;
 use crate::model::Finding;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "probe/shared-port",

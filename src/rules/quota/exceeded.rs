@@ -1,7 +1,8 @@
-use super::usage;
+use crate::analysis::placement::requests::{origin, unit_slip};
+use crate::analysis::pods::Pods;
+use crate::analysis::quota_usage;
 use crate::model::{Basis, FieldPath, Finding, Kind, Quantity, Verdict};
-use crate::rules::schedule::requests::{origin, unit_slip};
-use crate::rules::{Checks, Context, On, Pods, refusal};
+use crate::rules::{Checks, Context, On, refusal};
 
 pub const RULE: Checks = Checks {
     id: "quota/exceeded",
@@ -24,16 +25,16 @@ fn check(pods: &Pods, context: &mut Context) {
         return;
     }
     let (pod, replicas) = (&pods.candidate().shape, workload.replicas());
-    for quota in usage::covering(pod, cluster) {
+    for quota in quota_usage::covering(pod, cluster) {
         let name = &quota.metadata.name;
         let shortages = quota.spec.hard.iter().filter_map(|(key, &hard)| {
-            let each = Some(usage::of_pod(key, pod)).filter(|each| each.is_positive())?;
-            let others = usage::by_others(key, quota, workload, context.before, cluster);
+            let each = Some(quota_usage::of_pod(key, pod)).filter(|each| each.is_positive())?;
+            let others = quota_usage::by_others(key, quota, workload, context.before, cluster);
             let fit = (hard - others).max(Quantity::ZERO).milli() / each.milli();
             (each > hard || fit < replicas.into()).then_some((each <= hard, fit, key, each, hard, others))
         });
         let Some((could_fit, fit, key, each, hard, others)) = shortages.min() else { continue };
-        let Some((list, resource)) = usage::counted(key) else { continue };
+        let Some((list, resource)) = quota_usage::counted(key) else { continue };
         let [each_text, hard_text, others_text] = [each, hard, others].map(|amount| amount.of(resource));
         let outcome = match fit {
             _ if !could_fit => format!(

@@ -1,7 +1,8 @@
+use crate::analysis::pods::Pods;
 use crate::model::container::Requirements;
 use crate::model::policy::{LimitItem, LimitRange};
 use crate::model::{Basis, FieldPath, Finding, Kind, Quantity, Resources};
-use crate::rules::{Checks, Context, On, Pods, refusal};
+use crate::rules::{Checks, Context, On, refusal};
 use crate::scheduler::candidate::container_defaults;
 
 pub const RULE: Checks = Checks {

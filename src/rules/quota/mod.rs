@@ -1,9 +1,9 @@
 //! Quotas and limit ranges, which stop a controller from creating pods.
 
-pub mod usage;
+mod exceeded;
+mod limit_range;
+mod unset_resources;
 
-rules! {
-    exceeded,
-    unset_resources,
-    limit_range,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[&exceeded::RULE, &unset_resources::RULE, &limit_range::RULE];

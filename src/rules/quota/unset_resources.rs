@@ -1,7 +1,8 @@
-use super::usage;
+use crate::analysis::pods::Pods;
+use crate::analysis::quota_usage;
 use crate::model::text::list;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On, Pods, refusal};
+use crate::rules::{Checks, Context, On, refusal};
 
 pub const RULE: Checks = Checks {
     id: "quota/unset-resources",
@@ -25,9 +26,9 @@ fn check(pods: &Pods, context: &mut Context) {
         return;
     }
     let pod = pods.candidate();
-    for quota in usage::covering(&pod.shape, cluster) {
+    for quota in quota_usage::covering(&pod.shape, cluster) {
         for ((at, container), resources) in pods.spec.all_containers().zip(&pod.containers) {
-            let is_unset = |key: &&str| match usage::counted(key) {
+            let is_unset = |key: &&str| match quota_usage::counted(key) {
                 Some((list, resource @ ("cpu" | "memory"))) => {
                     !if list == "limits" { &resources.limits } else { &resources.requests }.has(resource)
                 }
@@ -38,7 +39,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 .hard
                 .keys()
                 .filter(is_unset)
-                .filter_map(usage::counted)
+                .filter_map(quota_usage::counted)
                 .map(|(list, resource)| format!("{list}.{resource}"))
                 .collect();
             if unset.is_empty() {

@@ -1,12 +1,13 @@
 //! Judges a claim that is not bound yet, from its own side and from that of the pods that wait for it.
 
+use crate::analysis::chain;
+use crate::analysis::pods::{Pods, dormancy};
 use crate::cluster::Cluster;
 use crate::cluster::store::Token;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind, Object};
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::{Context, Pods, chain};
+use crate::rules::Context;
 
 /// Gives a finding whose field is below `at` and whose outcome is only the cause, or nothing if the claim can bind.
 pub type Judge = fn(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, &mut Context) -> Option<Finding>;

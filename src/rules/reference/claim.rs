@@ -1,9 +1,9 @@
 use super::binding::claimed_volumes;
-use super::whereabouts::absent;
+use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::whereabouts::absent;
 use crate::cluster::Cluster;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "reference/claim",

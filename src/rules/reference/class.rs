@@ -1,9 +1,10 @@
 //! A cluster-wide class that a pod names, without which the API server refuses the pod.
 
+use crate::analysis::pods::Pods;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Context, Pods, refusal};
+use crate::rules::{Context, refusal};
 
 /// `existing` is the name of every class of the kind.
 pub fn check(kind: Kind, field: &str, name: &str, existing: &[&str], pods: &Pods, context: &mut Context) {

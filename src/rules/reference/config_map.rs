@@ -1,6 +1,7 @@
 use super::mounted;
+use crate::analysis::pods::Pods;
 use crate::model::Kind;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "reference/config-map",

@@ -1,19 +1,28 @@
 //! Objects that a pod names, and that must exist before it can start.
 
 mod binding;
+mod claim;
+mod claim_binding;
 mod class;
-pub mod makers;
+mod config_map;
 mod mounted;
-pub mod whereabouts;
+mod priority_class;
+mod pull_secret;
+mod runtime_class;
+mod secret;
+mod service_account;
+mod storage_class;
 
-rules! {
-    config_map,
-    secret,
-    pull_secret,
-    service_account,
-    claim,
-    claim_binding,
-    storage_class,
-    priority_class,
-    runtime_class,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[
+    &config_map::RULE,
+    &secret::RULE,
+    &pull_secret::RULE,
+    &service_account::RULE,
+    &claim::RULE,
+    &claim_binding::RULE,
+    &storage_class::RULE,
+    &priority_class::RULE,
+    &runtime_class::RULE,
+];

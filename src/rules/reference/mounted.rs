@@ -1,7 +1,8 @@
 //! The ConfigMaps and Secrets that a pod needs, and the check that both kinds share.
 
-use super::makers::{has_installer, is_promised, unless_made};
-use super::whereabouts::{absent, lookalike};
+use crate::analysis::makers::{has_installer, is_promised, unless_made};
+use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::whereabouts::{absent, lookalike};
 use crate::cluster::store::{Store, Stored};
 use crate::model::map::Keys;
 use crate::model::pod::{ContainerAt, KeySource};
@@ -9,8 +10,7 @@ use crate::model::repair::Repair;
 use crate::model::text::list;
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::{Context, Pods};
+use crate::rules::Context;
 
 /// An installer has done its work by the time that a workload is this old.
 const SETTING_UP: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);

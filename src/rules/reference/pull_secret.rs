@@ -1,8 +1,9 @@
-use super::makers::{is_promised, unless_made};
-use super::whereabouts::absent;
+use crate::analysis::makers::{is_promised, unless_made};
+use crate::analysis::pods::Pods;
+use crate::analysis::whereabouts::absent;
 use crate::model::secret::Secret;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "reference/pull-secret",

@@ -1,5 +1,6 @@
+use crate::analysis::pods::Pods;
 use crate::model::Kind;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "reference/runtime-class",

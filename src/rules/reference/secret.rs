@@ -1,8 +1,9 @@
 use super::mounted;
+use crate::analysis::pods::Pods;
 use crate::model::Kind;
 use crate::model::map::Keys;
 use crate::model::secret::Secret;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "reference/secret",

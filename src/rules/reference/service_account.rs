@@ -1,8 +1,8 @@
-use super::makers::account_of;
-use super::whereabouts::absent;
+use crate::analysis::makers::account_of;
+use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::whereabouts::absent;
 use crate::model::{Finding, Kind};
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "reference/service-account",

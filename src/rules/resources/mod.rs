@@ -1,5 +1,7 @@
 //! Requests and limits that cannot be what was meant.
 
-rules! {
-    unit_slip,
-}
+mod unit_slip;
+
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[&unit_slip::RULE];

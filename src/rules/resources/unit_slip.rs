@@ -1,8 +1,8 @@
+use crate::analysis::placement::requests::unit_slip;
+use crate::analysis::pods::{Pods, dormancy};
 use crate::model::repair::{Edit, Repair};
 use crate::model::{FieldPath, Finding, Kind, Quantity, Verdict};
-use crate::rules::schedule::outlook::dormancy;
-use crate::rules::schedule::requests::unit_slip;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "resources/unit-slip",

@@ -1,10 +1,11 @@
 //! Rollouts that cannot start or cannot finish.
 
+mod pod_security;
 mod security_standards;
+mod shared_disk;
+mod surge;
 mod update;
 
-rules! {
-    surge,
-    shared_disk,
-    pod_security,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[&surge::RULE, &shared_disk::RULE, &pod_security::RULE];

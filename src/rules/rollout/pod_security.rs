@@ -1,9 +1,10 @@
 use super::security_standards::violations;
+use crate::analysis::pods::Pods;
+use crate::analysis::skew;
 use crate::model::text::count;
 use crate::model::version::minor;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::node::skew;
-use crate::rules::{Checks, Context, On, Pods, refusal};
+use crate::rules::{Checks, Context, On, refusal};
 
 pub const RULE: Checks = Checks {
     id: "rollout/pod-security",

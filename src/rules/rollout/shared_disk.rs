@@ -1,8 +1,9 @@
 use super::update::SurgeOnly;
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::{FieldPath, Finding, Kind, Verdict};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::trial::Trial;
 
 pub const RULE: Checks = Checks {

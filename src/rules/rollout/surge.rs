@@ -1,8 +1,9 @@
 use super::update::{MAKE_WAY, SurgeOnly};
+use crate::analysis::placement::describe;
+use crate::analysis::pods::Pods;
+use crate::analysis::quota_usage;
 use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
-use crate::rules::quota::usage;
-use crate::rules::schedule::describe;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::placement::{attempt, conclude};
 use crate::scheduler::reason::Obstacle;
 use crate::scheduler::trial::Trial;
@@ -89,11 +90,11 @@ fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String
 fn no_quota(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<String>)> {
     let (workload, cluster, before) = (pods.workload, context.cluster, context.before);
     let pod = &update.is_under_way.then(|| pods.candidate())?.shape;
-    usage::covering(pod, cluster).find_map(|quota| {
+    quota_usage::covering(pod, cluster).find_map(|quota| {
         quota.spec.hard.iter().find_map(|(key, &hard)| {
-            let (each, used) = (usage::of_pod(key, pod), usage::used(key, quota, before));
+            let (each, used) = (quota_usage::of_pod(key, pod), quota_usage::used(key, quota, before));
             let fits_at_rest =
-                usage::by_others(key, quota, workload, before, cluster) + each * workload.replicas() <= hard;
+                quota_usage::by_others(key, quota, workload, before, cluster) + each * workload.replicas() <= hard;
             let has_extra_pod = before.pods.groups_of(workload).map(|group| group.nodes.len()).sum::<usize>()
                 > workload.replicas() as usize;
             (each.is_positive() && fits_at_rest && !has_extra_pod && used + each > hard).then(|| {

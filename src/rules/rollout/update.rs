@@ -1,9 +1,10 @@
 //! Recognises a rolling update in which no old pod may stop before a new one is ready.
 
+use crate::analysis::pods::Pods;
 use crate::model::port::IntOrString;
 use crate::model::workload::Workload;
 use crate::model::{Kind, hash_of};
-use crate::rules::{Context, Pods};
+use crate::rules::Context;
 
 /// The cure for all of them.
 pub const MAKE_WAY: &str = "set spec.strategy.rollingUpdate.maxUnavailable to 1, so that an old pod makes way first";

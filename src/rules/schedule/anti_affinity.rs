@@ -1,6 +1,7 @@
-use super::describe::selected_by;
-use super::outlook::blocked_by;
-use crate::rules::{Checks, Context, On, Pods};
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe::selected_by;
+use crate::analysis::pods::Pods;
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::filters::affinity::selects;
 use crate::scheduler::reason::Obstacle;
 

@@ -1,5 +1,6 @@
-use super::outlook::blocked_by;
-use crate::rules::{Checks, Context, On, Pods};
+use super::blocked::blocked_by;
+use crate::analysis::pods::Pods;
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

@@ -1,11 +1,12 @@
 use std::collections::BTreeSet;
 
-use super::describe::{amount, request};
-use super::outlook::blocked_by;
-use super::requests::origin;
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe::{amount, request};
+use crate::analysis::placement::requests::origin;
+use crate::analysis::pods::Pods;
 use crate::model::text::nearest;
 use crate::model::{Basis, Kind, Verdict};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

@@ -1,25 +1,36 @@
 //! Pods that the scheduler would leave Pending. One simulation serves all these rules.
 
-pub mod describe;
-pub mod outlook;
-pub mod requests;
-mod toleration_patch;
-
-rules! {
-    node_selector,
-    missing_resource,
-    volume,
-    taint,
-    too_large,
-    pool_limit,
-    no_nodes,
-    nodes_unavailable,
-    no_room,
-    host_port,
-    pod_affinity,
-    anti_affinity,
-    topology,
-}
-
+mod anti_affinity;
+mod blocked;
 #[cfg(test)]
 mod future_capacity_tests;
+mod host_port;
+mod missing_resource;
+mod no_nodes;
+mod no_room;
+mod node_selector;
+mod nodes_unavailable;
+mod pod_affinity;
+mod pool_limit;
+mod taint;
+mod too_large;
+mod topology;
+mod volume;
+
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[
+    &node_selector::RULE,
+    &missing_resource::RULE,
+    &volume::RULE,
+    &taint::RULE,
+    &too_large::RULE,
+    &pool_limit::RULE,
+    &no_nodes::RULE,
+    &nodes_unavailable::RULE,
+    &no_room::RULE,
+    &host_port::RULE,
+    &pod_affinity::RULE,
+    &anti_affinity::RULE,
+    &topology::RULE,
+];

@@ -1,6 +1,6 @@
-use super::outlook::dormancy;
+use crate::analysis::pods::{Pods, dormancy, is_final};
 use crate::model::{Finding, Kind};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "schedule/no-nodes",
@@ -27,7 +27,7 @@ fn check(pods: &Pods, context: &mut Context) {
             context.report(outlook.qualified(finding.fix("add a node group, a NodePool or a Fargate profile"), pods))
         }
         // A Pod that Fargate had claimed would name its scheduler by now.
-        (true, false) if crate::rules::context::is_final(pods.workload) => {
+        (true, false) if is_final(pods.workload) => {
             let finding =
                 finding.evidence("the cluster has only Fargate nodes, and no Fargate profile has claimed this pod");
             context.report(outlook.qualified(

@@ -1,8 +1,9 @@
-use super::describe::{amount, request};
-use super::outlook::blocked_by;
-use super::requests::origin;
-use crate::rules::{Checks, Context, On, Pods};
-use crate::scheduler::placement::REPLICA_LIMIT;
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe::{amount, request};
+use crate::analysis::placement::requests::origin;
+use crate::analysis::pods::Pods;
+use crate::rules::{Checks, Context, On};
+use crate::scheduler::candidate::REPLICA_LIMIT;
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

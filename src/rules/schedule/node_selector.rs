@@ -1,13 +1,14 @@
 use std::collections::BTreeSet;
 
-use super::describe::unmet;
-use super::outlook::blocked_by;
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe::unmet;
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::repair::Repair;
 use crate::model::selector::Requirement;
 use crate::model::text::{list, nearest};
 use crate::model::{FieldPath, Verdict};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

@@ -1,7 +1,8 @@
-use super::outlook::blocked_by;
-use crate::rules::node::skew;
-use crate::rules::{Checks, Context, On, Pods};
-use crate::scheduler::placement::Source;
+use super::blocked::blocked_by;
+use crate::analysis::pods::Pods;
+use crate::analysis::skew;
+use crate::rules::{Checks, Context, On};
+use crate::scheduler::miss::Source;
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

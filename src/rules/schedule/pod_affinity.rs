@@ -1,8 +1,9 @@
-use super::describe::selected_by;
-use super::outlook::blocked_by;
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe::selected_by;
+use crate::analysis::pods::Pods;
 use crate::model::Basis;
 use crate::model::workload::Workload;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

@@ -1,7 +1,8 @@
-use super::describe::{nodes, request};
-use super::outlook::blocked_by;
-use super::requests::origin;
-use crate::rules::{Checks, Context, On, Pods};
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe::{nodes, request};
+use crate::analysis::placement::requests::origin;
+use crate::analysis::pods::Pods;
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

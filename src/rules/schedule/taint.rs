@@ -1,12 +1,13 @@
-use super::describe;
-use super::outlook::{blocked_by, dormancy};
-use super::toleration_patch::{TolerationPatch, taints_of};
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe;
+use crate::analysis::placement::toleration_patch::{TolerationPatch, taints_of};
+use crate::analysis::pods::{Pods, dormancy};
 use crate::model::node::Taint;
 use crate::model::pod::Toleration;
 use crate::model::repair::{Edit, Repair};
 use crate::model::text::{list, nearest};
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

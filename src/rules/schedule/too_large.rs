@@ -1,10 +1,11 @@
-use super::describe::{amount, request};
-use super::outlook::blocked_by;
-use super::requests::{origin, unit_slip};
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe::{amount, request};
+use crate::analysis::placement::requests::{origin, unit_slip};
+use crate::analysis::pods::Pods;
 use crate::model::Quantity;
 use crate::model::repair::Repair;
-use crate::rules::{Checks, Context, On, Pods};
-use crate::scheduler::placement::{Miss, Source};
+use crate::rules::{Checks, Context, On};
+use crate::scheduler::miss::{Miss, Source};
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

@@ -1,10 +1,11 @@
 use std::collections::BTreeSet;
 
-use super::describe::topology_key;
-use super::outlook::blocked_by;
+use super::blocked::blocked_by;
+use crate::analysis::placement::describe::topology_key;
+use crate::analysis::pods::Pods;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Checks = Checks {

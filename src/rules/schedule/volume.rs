@@ -1,7 +1,8 @@
-use super::outlook::blocked_by;
+use super::blocked::blocked_by;
+use crate::analysis::pods::Pods;
 use crate::model::text::list;
 use crate::model::{Basis, Kind};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 use crate::scheduler::filters::volumes::reaches;
 use crate::scheduler::reason::Obstacle;
 

@@ -1,13 +1,21 @@
 //! From a Service to its pods.
 
-pub mod backends;
+mod named_port;
 mod near_miss;
+mod network_policy;
+mod selector;
+mod sides;
+mod stateful_set;
+mod stray_pods;
+mod target_port;
 
-rules! {
-    selector,
-    stray_pods,
-    named_port,
-    target_port,
-    stateful_set,
-    network_policy,
-}
+use crate::rules::Rule;
+
+pub const RULES: &[&dyn Rule] = &[
+    &selector::RULE,
+    &stray_pods::RULE,
+    &named_port::RULE,
+    &target_port::RULE,
+    &stateful_set::RULE,
+    &network_policy::RULE,
+];

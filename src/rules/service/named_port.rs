@@ -1,9 +1,11 @@
-use super::backends::{Backends, from_service, from_workload};
+use super::sides::{from_service, from_workload};
+use crate::analysis::backends::Backends;
+use crate::analysis::chain;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On, chain};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "service/named-port",

@@ -1,9 +1,9 @@
 //! How close a workload comes to a Service's selector that does not match it.
 
+use crate::analysis::whereabouts::lookalike;
 use crate::model::service::Service;
 use crate::model::text::list;
 use crate::model::workload::Workload;
-use crate::rules::reference::whereabouts::lookalike;
 
 /// Labels that controllers put on pods, and that no template shows.
 const ADDED_BY_CONTROLLERS: &[&str] = &[

@@ -1,4 +1,5 @@
-use super::backends::Backends;
+use crate::analysis::backends::Backends;
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::cluster::store::Token;
 use crate::model::network_policy::NetworkPolicy;
@@ -7,7 +8,7 @@ use crate::model::repair::Repair;
 use crate::model::service::{Service, ServicePort};
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind, Object};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "service/network-policy",

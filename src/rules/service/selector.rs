@@ -1,6 +1,9 @@
 use jiff::SignedDuration;
 
 use super::near_miss::{NearMiss, is_added_by_controller};
+use crate::analysis::chain;
+use crate::analysis::makers::{account_of, has_power, operator_in};
+use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::cluster::store::{Token, workload_key};
 use crate::model::access::Power;
@@ -8,8 +11,7 @@ use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind, Labels};
-use crate::rules::reference::makers::{account_of, has_power, operator_in};
-use crate::rules::{Checks, Context, On, Pods, chain};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "service/selector",

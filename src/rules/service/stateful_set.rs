@@ -1,9 +1,10 @@
-use super::backends::Backends;
+use crate::analysis::backends::Backends;
+use crate::analysis::pods::Pods;
 use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On, Pods};
+use crate::rules::{Checks, Context, On};
 
 pub const RULE: Checks = Checks {
     id: "service/stateful-set",

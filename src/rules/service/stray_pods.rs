@@ -1,4 +1,5 @@
-use super::backends::{Backends, from_service, from_workload};
+use super::sides::{from_service, from_workload};
+use crate::analysis::backends::Backends;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::service::ServicePort;

@@ -1,6 +1,9 @@
 //! Builds small clusters from YAML for the rules' tests.
 
+pub mod fargate;
 pub mod golden;
+pub mod ingress;
+pub mod nlb;
 
 use crate::cluster::Cluster;
 use crate::engine::config::Config;

@@ -10,8 +10,7 @@ use crate::cluster::pods::Shape;
 use crate::model::node::Node;
 use crate::model::pod::Spread as Written;
 use crate::model::selector::{Requirement, Selector};
-use crate::scheduler::candidate::Candidate;
-use crate::scheduler::placement::REPLICA_LIMIT;
+use crate::scheduler::candidate::{Candidate, REPLICA_LIMIT};
 use crate::scheduler::reason::{Obstacle, Reason};
 
 struct Constraint<'a> {

@@ -258,3 +258,7 @@ fn daemon_load(node: &Node, pod: &Candidate, cluster: &Cluster) -> Resources {
     }
     load
 }
+
+pub fn is_location_label(key: &str) -> bool {
+    matches!(key, "topology.kubernetes.io/zone" | "topology.kubernetes.io/region" | "topology.k8s.aws/zone-id")
+}

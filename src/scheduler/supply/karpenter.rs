@@ -1,8 +1,8 @@
 //! What a NodePool of Karpenter or EKS Auto Mode can supply.
 
-use super::blueprint::Blueprint;
+use super::blueprint::{Blueprint, is_location_label};
 use super::catalogue::{INSTANCES, Reserve};
-use super::{Offer, offer};
+use super::offer::{Offer, offer};
 use crate::cluster::Cluster;
 use crate::model::karpenter::{NodeClass, NodePool};
 use crate::model::node::{COMPUTE_TYPE, INSTANCE_TYPE};
@@ -10,7 +10,7 @@ use crate::model::selector::Requirement;
 use crate::model::text::list;
 use crate::model::{Kind, ObjectRef, Quantity, Resources};
 use crate::scheduler::candidate::Candidate;
-use crate::scheduler::placement::Source;
+use crate::scheduler::miss::Source;
 use crate::scheduler::reason::{Obstacle, Reason};
 
 /// The offer of one pool for `wanted` pods, or `None` if the pool does not react to pods.
@@ -51,7 +51,7 @@ pub fn ask(pool: &NodePool, pod: &Candidate, wanted: u32, cluster: &Cluster) -> 
     blueprint.limits =
         pool.spec.limits.iter().map(|(name, limit)| (name, *limit - pool.status.resources.amount(name))).collect();
     let within_rest = blueprint.limits == pool.spec.limits
-        || super::offer(&mut blueprint, Source::Existing, pod, cluster)
+        || super::offer::offer(&mut blueprint, Source::Existing, pod, cluster)
             .is_some_and(|rest| rest.miss.reasons.is_empty() && is_launchable(&blueprint.limits, &rest));
     offer.pods = if within_rest { room(&blueprint.limits, pod) } else { 0 };
     if offer.pods < wanted {
@@ -135,7 +135,7 @@ fn is_core_label(key: &str) -> bool {
             | INSTANCE_TYPE
             | "node.kubernetes.io/windows-build"
             | "karpenter.sh/capacity-type"
-    ) || super::is_location_label(key)
+    ) || is_location_label(key)
 }
 
 fn uses_image(class: &NodeClass, family: &str) -> bool {

@@ -5,13 +5,13 @@ mod blueprint;
 mod catalogue;
 mod karpenter;
 mod node_group;
+mod offer;
 
 use foldhash::HashMap;
 
-use self::blueprint::Blueprint;
-use self::catalogue::Reserve;
+use self::offer::offer;
 use super::candidate::Candidate;
-use super::placement::{Miss, Source};
+use super::miss::{Miss, Source};
 use super::reason::{Obstacle, Reason};
 use super::trial::Trial;
 use crate::cluster::Cluster;
@@ -28,33 +28,6 @@ pub enum Supply {
         /// Why there may be capacity that cannot be seen.
         doubt: Option<String>,
     },
-}
-
-/// The best that one pool or group can do. The miss has no reasons if it can take all the pods.
-pub struct Offer {
-    miss: Miss,
-    pods: u32,
-    /// The pod fits if the system keeps less of the node than usual.
-    is_borderline: bool,
-}
-
-fn offer(blueprint: &mut Blueprint, source: Source, pod: &Candidate, cluster: &Cluster) -> Option<Offer> {
-    let best = blueprint.best_for(pod, cluster)?;
-    let only_size = !best.reasons.is_empty() && best.reasons.iter().all(|reason| reason.obstacle == Obstacle::TooLarge);
-    let is_borderline = only_size && blueprint.reserve == Reserve::Usual && {
-        blueprint.reserve = Reserve::Least;
-        blueprint.best_for(pod, cluster).is_some_and(|generous| generous.reasons.is_empty())
-    };
-    let pods = if best.reasons.is_empty() { u32::MAX } else { 0 };
-    Some(Offer {
-        miss: Miss { source, node: best.node, reasons: best.reasons, count: 1, remark: None },
-        pods,
-        is_borderline,
-    })
-}
-
-fn is_location_label(key: &str) -> bool {
-    matches!(key, "topology.kubernetes.io/zone" | "topology.kubernetes.io/region" | "topology.k8s.aws/zone-id")
 }
 
 /// Whether something would add nodes for `wanted` pods that the existing nodes refuse.

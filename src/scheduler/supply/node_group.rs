@@ -1,6 +1,6 @@
 //! What a node group, from an eksctl file or from EKS, can supply.
 
-use super::blueprint::Blueprint;
+use super::blueprint::{Blueprint, is_location_label};
 use super::catalogue::Reserve;
 use crate::cluster::Cluster;
 use crate::model::Quantity;
@@ -72,7 +72,7 @@ fn is_set_elsewhere(key: &str) -> bool {
     ];
     let is_known =
         matches!(key, "kubernetes.io/arch" | INSTANCE_TYPE | "node.kubernetes.io/windows-build" | "node-lifecycle")
-            || super::is_location_label(key);
+            || is_location_label(key);
     is_known
         || (PREFIXES.iter().any(|prefix| key.starts_with(prefix))
             && key != crate::model::node::COMPUTE_TYPE

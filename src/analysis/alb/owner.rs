@@ -1,0 +1,139 @@
+//! Whether an Ingress becomes an ALB, who makes it, and with which settings.
+
+use crate::analysis::balancer::REFUSED;
+use crate::analysis::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, class_of};
+use crate::cluster::Cluster;
+use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
+use crate::model::ingress_class::{ClassParams, IngressClass};
+use crate::model::service::Service;
+use crate::model::version::Release;
+use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
+
+pub const PREFIX: &str = "alb.ingress.kubernetes.io/";
+
+#[derive(Clone, Copy)]
+pub struct Alb<'a> {
+    pub ingress: &'a Ingress,
+    /// `None` under the class annotation, where neither a class nor its parameters apply.
+    pub class: Option<&'a IngressClass>,
+    pub params: Option<&'a ClassParams>,
+    pub controller: Option<Controller<'a>>,
+    pub is_auto_mode: bool,
+    /// Only the name of its class, or its annotations, say so.
+    pub is_assumed: bool,
+}
+
+pub fn field(name: &str) -> FieldPath {
+    FieldPath::annotation(&[PREFIX, name].concat())
+}
+
+impl<'a> Alb<'a> {
+    pub fn of(ingress: &'a Ingress, cluster: &'a Cluster) -> Option<Self> {
+        let controllers = || Controller::of_load_balancers(&ingress.metadata.namespace, cluster);
+        let answering = |name: &str| {
+            controllers().find(|each| match each.flag("--ingress-class") {
+                None => name == "alb",
+                Some(flag) => flag == name || flag.is_empty() && name == "alb",
+            })
+        };
+        let plain =
+            Self { ingress, class: None, params: None, controller: None, is_auto_mode: false, is_assumed: false };
+        if let Some(name) = ingress.metadata.annotation(CLASS_ANNOTATION) {
+            let controller = answering(name);
+            let is_assumed = controller.is_none();
+            return (!is_assumed || name == "alb").then_some(Self { controller, is_assumed, ..plain });
+        }
+        let Some(class) = class_of(ingress, cluster) else {
+            let is_annotated = || ingress.metadata.annotations.keys().any(|key| key.starts_with(PREFIX));
+            let is_assumed = match ingress.class_name() {
+                Some(name) => name == "alb" || name.contains("alb") && is_annotated(),
+                None => !cluster.knows(Kind::IngressClass) && is_annotated(),
+            };
+            return is_assumed.then_some(Self { is_assumed, ..plain });
+        };
+        let is_auto_mode = class.spec.controller == AUTO_MODE_CONTROLLER;
+        (is_auto_mode || class.spec.controller == ALB_CONTROLLER).then(|| {
+            let controller =
+                (!is_auto_mode).then(|| answering(&class.metadata.name).or_else(|| controllers().next())).flatten();
+            Self { class: Some(class), params: params_of(class, cluster), controller, is_auto_mode, ..plain }
+        })
+    }
+
+    pub fn namespace(&self) -> &'a str {
+        &self.ingress.metadata.namespace
+    }
+
+    pub fn annotation(&self, name: &str) -> Option<&'a str> {
+        self.ingress.metadata.annotations.below(PREFIX, name)
+    }
+
+    pub fn is_replaced(&self, name: &str) -> bool {
+        self.params.is_some_and(|params| params.spec.replaces(name))
+    }
+
+    /// The value in force: the class's parameters beat the annotation.
+    pub fn setting(&self, name: &str) -> Option<&'a str> {
+        if self.is_replaced(name) { self.params?.spec.value(name) } else { self.annotation(name) }
+    }
+
+    /// The value in force for one backend, whose own annotation beats the Ingress's.
+    pub fn backend_setting(&self, service: &'a Service, name: &str) -> Option<&'a str> {
+        service
+            .metadata
+            .annotations
+            .below(PREFIX, name)
+            .filter(|_| !self.is_replaced(name))
+            .or_else(|| self.setting(name))
+    }
+
+    pub fn flag(&self, name: &str) -> Option<&'a str> {
+        self.controller?.flag(name)
+    }
+
+    pub fn predates(&self, release: Release) -> bool {
+        self.controller.is_some_and(|controller| controller.predates(release))
+    }
+
+    pub fn target_type(&self, service: &'a Service) -> &'a str {
+        let default = if self.is_auto_mode { "ip" } else { "instance" };
+        self.backend_setting(service, "target-type").or_else(|| self.flag("--default-target-type")).unwrap_or(default)
+    }
+
+    pub fn has_ip_targets(&self, service: &'a Service) -> bool {
+        self.target_type(service) == "ip"
+    }
+
+    pub fn group_name(&self) -> Option<&'a str> {
+        self.setting("group.name").filter(|_| !self.is_auto_mode || self.is_replaced("group.name"))
+    }
+
+    /// Why settings that are not on the Ingress may apply to it.
+    pub fn unseen_params(&self) -> Option<String> {
+        let names_params = self.class.is_some_and(|class| class.spec.parameters.is_some());
+        (names_params && self.params.is_none()
+            || self.is_assumed && !self.ingress.metadata.annotations.has(CLASS_ANNOTATION))
+        .then(|| "the IngressClassParams of its class cannot be seen, and may supply this".to_owned())
+    }
+
+    /// Auto Mode's source is closed, so neither it nor a guess about the owner leads to a denial.
+    pub fn qualified(&self, mut finding: Finding) -> Finding {
+        finding.denies &= !self.is_auto_mode && !self.is_assumed;
+        if let Some(class) = self.class {
+            let kind = if self.is_auto_mode { Kind::AutoModeClassParams } else { Kind::IngressClassParams };
+            let params = class.spec.parameters.as_ref().map(|params| Basis::named(kind, "", &params.name));
+            finding.denies &= params.is_none() || self.params.is_some();
+            finding = finding.rests_on(params).rests_on([Basis::named(Kind::IngressClass, "", &class.metadata.name)]);
+        }
+        let group =
+            self.group_name().filter(|_| finding.verdict == Verdict::Fails && finding.outcome.starts_with(REFUSED));
+        finding.all_evidence(group.map(|name| {
+            format!("it is in IngressGroup {name}, where one bad member freezes every change to the shared ALB")
+        }))
+    }
+}
+
+pub fn params_of<'a>(class: &IngressClass, cluster: &'a Cluster) -> Option<&'a ClassParams> {
+    let store =
+        if class.spec.controller == AUTO_MODE_CONTROLLER { &cluster.auto_class_params } else { &cluster.class_params };
+    store.named(&class.spec.parameters.as_ref()?.name).map(AsRef::as_ref)
+}

@@ -1,0 +1,22 @@
+//! The path patterns of an ALB's rules.
+
+use super::owner::Alb;
+use crate::analysis::annotations::syntax::parse_bool;
+use crate::model::ingress::Route;
+
+/// The patterns that an ALB's rule has for a path. None match every path.
+pub fn patterns(route: &Route) -> Vec<String> {
+    let stem = route.path.strip_suffix('/').unwrap_or(route.path);
+    match route.path_type {
+        _ if route.path.is_empty() => Vec::new(),
+        "Prefix" if stem.is_empty() => vec!["/*".to_owned()],
+        "Prefix" => vec![stem.to_owned(), format!("{stem}/*")],
+        _ => vec![route.path.to_owned()],
+    }
+}
+
+impl Alb<'_> {
+    pub fn is_regex(&self, route: &Route) -> bool {
+        !route.is_literal() && self.annotation("use-regex-path-match").and_then(parse_bool) == Some(true)
+    }
+}

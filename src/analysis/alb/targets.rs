@@ -1,0 +1,84 @@
+//! The Service ports to which an ALB forwards, directly or through an action.
+
+use serde_json::Value;
+
+use super::owner::{Alb, PREFIX, field};
+use crate::analysis::annotations::json;
+use crate::cluster::Cluster;
+use crate::model::ingress::BackendPort;
+use crate::model::service::{Service, ServicePort};
+use crate::model::{Finding, Kind};
+
+/// What becomes one target group.
+#[derive(Clone, Copy)]
+pub struct Target<'a> {
+    pub service: &'a Service,
+    pub port: &'a ServicePort,
+}
+
+/// The Services that a forward action names, with their ports.
+pub fn forwards(action: &Value) -> impl Iterator<Item = (&str, BackendPort)> {
+    let config = json::get(action, "forwardConfig").filter(|_| json::text(action, "type") == Ok(Some("forward")));
+    let groups = config.and_then(|config| json::array(config, "targetGroups").ok()).unwrap_or_default();
+    groups.iter().filter_map(|group| {
+        let written = json::get(group, "servicePort")?;
+        let port = match written.as_i64().or_else(|| written.as_str()?.parse().ok()) {
+            Some(number) => BackendPort { number: number.try_into().ok()?, name: String::new() },
+            None => BackendPort { number: 0, name: written.as_str()?.to_owned() },
+        };
+        Some((json::get(group, "serviceName")?.as_str()?, port))
+    })
+}
+
+impl<'a> Alb<'a> {
+    /// The annotation `KIND.NAME`, such as the actions or conditions of a backend.
+    pub fn for_backend(&self, kind: &str, name: &str) -> Option<&'a str> {
+        let names = |key: &str| {
+            key.strip_prefix(PREFIX).and_then(|rest| rest.strip_prefix(kind)?.strip_prefix('.')) == Some(name)
+        };
+        self.ingress.metadata.annotations.iter().find(|(key, _)| names(key)).map(|(_, value)| value.as_str())
+    }
+
+    pub fn action(&self, name: &str) -> Option<Value> {
+        json::parse(self.for_backend("actions", name)?).ok()
+    }
+
+    /// Each once, in a stable order. Absent Services and ports are other rules' matter.
+    pub fn targets(&self, cluster: &'a Cluster) -> Vec<Target<'a>> {
+        let find = |name: &str, wanted: &BackendPort| {
+            let service = cluster.services.get(self.namespace(), name)?;
+            Some(Target { service, port: service.spec.ports.iter().find(|port| wanted.matches(port))? })
+        };
+        let mut targets = Vec::new();
+        for route in self.ingress.routes() {
+            if !route.service.port.is_action() {
+                targets.extend(find(&route.service.name, &route.service.port));
+            } else if let Some(action) = self.action(&route.service.name) {
+                targets.extend(forwards(&action).filter_map(|(name, port)| find(name, &port)));
+            }
+        }
+        targets.sort_by_key(|target| (&target.service.metadata.name, target.port.port));
+        targets.dedup_by(|a, b| std::ptr::eq(a.port, b.port));
+        targets
+    }
+}
+
+impl Target<'_> {
+    /// Records the Service's part in a fault.
+    pub fn involved(&self, finding: Finding) -> Finding {
+        finding.contradicts(Kind::Service, &self.service.metadata)
+    }
+
+    /// Records the Service's part in a fault of these annotations, if it has any of them.
+    pub fn involved_by(&self, names: &[&str], finding: Finding) -> Finding {
+        let meta = &self.service.metadata;
+        match names.iter().find(|name| meta.annotations.below(PREFIX, name).is_some()) {
+            Some(name) => self.involved(finding.evidence(format!(
+                "{} comes from {}, whose annotations win",
+                field(name),
+                self.service.id()
+            ))),
+            None => finding.rests_on([crate::model::Basis::named(Kind::Service, &meta.namespace, &meta.name)]),
+        }
+    }
+}

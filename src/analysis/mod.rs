@@ -1,0 +1,19 @@
+//! Facts that several rule families need.
+
+pub mod alb;
+pub mod annotations;
+pub mod backends;
+pub mod balancer;
+pub mod chain;
+pub mod controller;
+pub mod fargate;
+pub mod health_check;
+pub mod instance_targets;
+pub mod makers;
+pub mod nlb;
+pub mod placement;
+pub mod pods;
+pub mod quota_usage;
+pub mod settings;
+pub mod skew;
+pub mod whereabouts;

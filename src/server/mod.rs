@@ -1,0 +1,7 @@
+//! What `serve` runs: the webhook, its certificates, reloading and the periodic audit.
+
+pub mod certificates;
+pub mod periodic;
+pub mod reload;
+pub mod webhook;
+mod writes;

@@ -1,0 +1,72 @@
+//! The periodic audit, which publishes findings in the cluster for tools that show no admission warnings.
+
+mod events;
+mod published;
+mod reports;
+mod turn;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use parking_lot::Mutex;
+
+use crate::cluster::Cluster;
+use crate::model::{Basis, Kind};
+use crate::report::Report;
+use crate::server::webhook::admission::Admission;
+use crate::sources::live::Api;
+
+/// How often a replica asks whether an audit is due, at least.
+const ASK_EVERY: Duration = Duration::from_secs(30);
+const AUDIT_TIMEOUT: Duration = Duration::from_secs(300);
+/// A broken watch makes findings look cured, so audits wait this long for it to recover.
+const WATCH_PATIENCE: Duration = Duration::from_secs(300);
+
+pub struct Auditor {
+    pub api: Arc<Api>,
+    pub admission: Arc<Admission>,
+    pub namespace: String,
+    pub lease: String,
+    pub interval: Duration,
+}
+
+impl Auditor {
+    pub async fn run(self) {
+        loop {
+            let result = tokio::time::timeout(AUDIT_TIMEOUT, self.audit_if_due()).await;
+            if let Err(error) = result.context("it took too long").flatten() {
+                tracing::warn!(error = format!("{error:#}"), "the periodic audit failed");
+            }
+            tokio::time::sleep((self.interval / 4).min(ASK_EVERY)).await;
+        }
+    }
+
+    async fn audit_if_due(&self) -> Result<()> {
+        let (client, cluster) = (&self.api.client, self.admission.cluster.current());
+        let age = self.admission.metrics.observe_cache(&cluster);
+        let is_current = self.admission.is_ready() && (age.is_zero() || age > WATCH_PATIENCE);
+        if !is_current || !turn::take(client, &self.namespace, &self.lease, self.interval).await? {
+            return Ok(());
+        }
+        let (engine, cluster) = (self.admission.engine.load_full(), self.completed(&cluster).await);
+        let audit = move || Report::of_audit(engine.audit(cluster.objects(""), &cluster), 0).entries;
+        let entries = tokio::task::spawn_blocking(audit).await?;
+        let events = events::publish(&self.api, &entries).await.context("Events");
+        reports::publish(client, &entries).await.context("reports").and(events)?;
+        tracing::info!(findings = entries.len(), "audited the cluster");
+        Ok(())
+    }
+
+    /// The cache, with the kinds that only an audit needs.
+    async fn completed(&self, cache: &Cluster) -> Cluster {
+        let cluster = Mutex::new(cache.clone());
+        for kind in Kind::served().filter(|kind| !cache.has_tried(*kind)) {
+            match self.api.read(&Basis::all(kind, ""), &|object| cluster.lock().insert(object)).await {
+                Ok(()) => cluster.lock().mark_known(kind),
+                Err(why) => cluster.lock().mark_unreadable(kind, &why),
+            }
+        }
+        cluster.into_inner()
+    }
+}
