@@ -121,7 +121,6 @@ impl Fix {
                 file.path.as_deref().context("it is not a file; --diff shows the repairs")?,
                 &file.text,
                 &text,
-                file.encoding,
             )?;
         }
         jobs.sort_by_key(|job| job.origin.document.range.start);

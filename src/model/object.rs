@@ -187,7 +187,7 @@ impl Object {
 }
 
 /// Kubernetes reads a null as an absent field, and templates leave many. A key of a data map stays, as empty.
-fn drop_nulls(value: &mut Value) {
+pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|name, field| {
             if let (Value::Object(keys), "data" | "stringData" | "binaryData") = (&mut *field, name.as_str()) {

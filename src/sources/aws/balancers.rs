@@ -4,7 +4,8 @@ use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::query::{Page, Query, Set, Tag, answers};
+use super::client::Client;
+use super::query::{Page, Set, Tag, answers};
 use super::{CONCURRENT_CALLS, Read};
 use crate::model::Labels;
 use crate::model::aws::{LOAD_BALANCERS, LoadBalancer};
@@ -63,14 +64,14 @@ answers! {
     }
 }
 
-pub async fn read(cluster: &str, vpc: &str, query: &Query) -> Read<Vec<LoadBalancer>> {
-    let mut all = query.list::<Listing<ReadBalancer>>(LOAD_BALANCERS, &[PAGE_SIZE]).await?;
+pub async fn read(cluster: &str, vpc: &str, client: &Client) -> Read<Vec<LoadBalancer>> {
+    let mut all = client.list::<Listing<ReadBalancer>>(LOAD_BALANCERS, &[PAGE_SIZE]).await?;
     all.retain(|each| each.vpc_id == vpc);
     if all.is_empty() {
         return Ok(Vec::new());
     }
-    let groups = query.list::<Listing<TargetGroup>>("elasticloadbalancing:DescribeTargetGroups", &[PAGE_SIZE]).await?;
-    let calls: Vec<_> = all.chunks(TAGGED_AT_ONCE).map(|some| tags_of(some, query)).collect();
+    let groups = client.list::<Listing<TargetGroup>>("elasticloadbalancing:DescribeTargetGroups", &[PAGE_SIZE]).await?;
+    let calls: Vec<_> = all.chunks(TAGGED_AT_ONCE).map(|some| tags_of(some, client)).collect();
     let tagged: Vec<Tagged> = futures::stream::iter(calls).buffered(CONCURRENT_CALLS).try_concat().await?;
     let owners: Labels =
         tagged.into_iter().filter_map(|each| Some((each.resource_arn, owner(cluster, &each.tags.labels())?))).collect();
@@ -92,11 +93,11 @@ pub async fn read(cluster: &str, vpc: &str, query: &Query) -> Read<Vec<LoadBalan
     Ok(all.into_iter().map(balancer).collect())
 }
 
-async fn tags_of(balancers: &[ReadBalancer], query: &Query) -> Read<Vec<Tagged>> {
+async fn tags_of(balancers: &[ReadBalancer], client: &Client) -> Read<Vec<Tagged>> {
     let names: Vec<String> = (1..=balancers.len()).map(|number| format!("ResourceArns.member.{number}")).collect();
     let parameters: Vec<(&str, &str)> =
         names.iter().zip(balancers).map(|(name, each)| (name.as_str(), each.load_balancer_arn.as_str())).collect();
-    query.list::<Listing<Tagged>>("elasticloadbalancing:DescribeTags", &parameters).await
+    client.list::<Listing<Tagged>>("elasticloadbalancing:DescribeTags", &parameters).await
 }
 
 /// Several clusters can share a VPC, and have Services of the same name.

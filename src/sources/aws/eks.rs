@@ -1,22 +1,19 @@
 //! The EKS cluster, its Fargate profiles and its managed node groups.
 
-use aws_config::SdkConfig;
-use aws_sdk_eks::error::ProvideErrorMetadata;
-use aws_sdk_eks::types as sdk;
 use futures::{StreamExt, TryStreamExt};
+use serde::de::DeserializeOwned;
 
-use super::{CONCURRENT_CALLS, Read, failure, root_cause};
+use super::CONCURRENT_CALLS;
+use super::client::{Call, Client, Read, Refusal, all_pages};
+use super::endpoint::Service;
+use super::query::answers;
 use crate::model::Labels;
 use crate::model::eksctl::{FargateProfile, FargateSelector, NodeGroup};
 use crate::model::map::Dropped;
 use crate::model::node::Taint;
+use crate::model::object::drop_nulls;
 
 const NOT_FOUND: &str = "ResourceNotFoundException";
-
-pub struct Eks {
-    client: aws_sdk_eks::Client,
-    name: String,
-}
 
 #[derive(Default)]
 pub struct Described {
@@ -43,125 +40,158 @@ impl Compute {
     }
 }
 
-fn failed(action: &str, error: &(impl ProvideErrorMetadata + std::error::Error + 'static)) -> String {
-    let detail = error.message().map_or_else(|| root_cause(error), str::to_owned);
-    failure(action, error.code().unwrap_or_default(), &detail)
-}
+answers! {
+    "camelCase";
 
-/// What was listed may be deleted before it is described.
-fn unless_gone<T>(
-    action: &str,
-    answer: Result<Option<T>, impl ProvideErrorMetadata + std::error::Error + 'static>,
-) -> Read<Option<T>> {
-    answer.or_else(|error| if error.code() == Some(NOT_FOUND) { Ok(None) } else { Err(failed(action, &error)) })
-}
-
-fn is_usable(status: Option<&str>) -> bool {
-    !matches!(status, Some("DELETING" | "CREATE_FAILED"))
-}
-
-fn labels(written: Option<std::collections::HashMap<String, String>>) -> Labels {
-    written.into_iter().flatten().collect()
-}
-
-impl Eks {
-    pub fn new(config: &SdkConfig, name: &str) -> Self {
-        Self { client: aws_sdk_eks::Client::new(config), name: name.to_owned() }
+    struct Names {
+        #[serde(alias = "fargateProfileNames", alias = "nodegroups")]
+        names: Vec<String>,
+        next_token: String,
     }
 
-    pub async fn read(&self) -> Compute {
-        let (answer, profiles, node_groups) =
-            tokio::join!(self.client.describe_cluster().name(&self.name).send(), self.profiles(), self.node_groups());
-        let is_absent = answer.as_ref().is_err_and(|error| error.code() == Some(NOT_FOUND));
-        let cluster = answer.map(|answer| answer.cluster.as_ref().map(described).unwrap_or_default());
-        Compute {
-            cluster: cluster.map_err(|error| failed("eks:DescribeCluster", &error)),
-            profiles,
-            node_groups,
-            is_absent,
-        }
+    struct ReadCluster {
+        resources_vpc_config: VpcConfig,
+        kubernetes_network_config: NetworkConfig,
+        compute_config: ComputeConfig,
     }
 
-    async fn profiles(&self) -> Read<Vec<FargateProfile>> {
-        let listed = self.client.list_fargate_profiles().cluster_name(&self.name).into_paginator().items().send();
-        let names = listed.try_collect().await.map_err(|error| failed("eks:ListFargateProfiles", &error))?;
-        let describe = |name: String| async move {
-            let answer =
-                self.client.describe_fargate_profile().cluster_name(&self.name).fargate_profile_name(name).send().await;
-            unless_gone("eks:DescribeFargateProfile", answer.map(|answer| answer.fargate_profile))
-        };
-        let all: Vec<_> = futures::stream::iter(names).map(describe).buffered(CONCURRENT_CALLS).try_collect().await?;
-        Ok(all
-            .into_iter()
-            .flatten()
-            .filter(|each| is_usable(each.status().map(|status| status.as_str())))
-            .map(profile)
-            .collect())
+    struct VpcConfig {
+        vpc_id: String,
+        subnet_ids: Vec<String>,
+        cluster_security_group_id: String,
+        endpoint_public_access: bool,
+        endpoint_private_access: bool,
     }
 
-    async fn node_groups(&self) -> Read<Vec<NodeGroup>> {
-        let listed = self.client.list_nodegroups().cluster_name(&self.name).into_paginator().items().send();
-        let names = listed.try_collect().await.map_err(|error| failed("eks:ListNodegroups", &error))?;
-        let describe = |name: String| async move {
-            let answer = self.client.describe_nodegroup().cluster_name(&self.name).nodegroup_name(name).send().await;
-            unless_gone("eks:DescribeNodegroup", answer.map(|answer| answer.nodegroup))
-        };
-        let all: Vec<_> = futures::stream::iter(names).map(describe).buffered(CONCURRENT_CALLS).try_collect().await?;
-        Ok(all
-            .into_iter()
-            .flatten()
-            .filter(|each| is_usable(each.status().map(|status| status.as_str())))
-            .map(node_group)
-            .collect())
+    struct NetworkConfig {
+        ip_family: String,
+    }
+
+    struct ComputeConfig {
+        enabled: bool,
+    }
+
+    struct ReadProfile {
+        fargate_profile_name: String,
+        status: String,
+        selectors: Vec<FargateSelector>,
+        subnets: Vec<String>,
+    }
+
+    struct ReadGroup {
+        nodegroup_name: String,
+        status: String,
+        instance_types: Vec<String>,
+        launch_template: Option<Dropped>,
+        scaling_config: Scaling,
+        taints: Vec<Taint>,
+        ami_type: String,
+        disk_size: Option<i64>,
+        labels: Labels,
+    }
+
+    struct Scaling {
+        min_size: Option<i32>,
+        max_size: Option<i32>,
+        desired_size: Option<i32>,
     }
 }
 
-fn described(cluster: &sdk::Cluster) -> Described {
-    let vpc = cluster.resources_vpc_config();
-    Described {
-        vpc: vpc.and_then(|vpc| vpc.vpc_id.clone()).unwrap_or_default(),
-        subnets: vpc.map(|vpc| vpc.subnet_ids().to_vec()).unwrap_or_default(),
-        security_group: vpc.and_then(|vpc| vpc.cluster_security_group_id.clone()).unwrap_or_default(),
-        is_ipv6: cluster.kubernetes_network_config().and_then(|config| config.ip_family())
-            == Some(&sdk::IpFamily::Ipv6),
-        lacks_private_endpoint: vpc.is_some_and(|vpc| vpc.endpoint_public_access && !vpc.endpoint_private_access),
-        is_auto_mode: cluster.compute_config().and_then(|config| config.enabled) == Some(true),
+#[derive(serde::Deserialize)]
+struct One<T> {
+    #[serde(alias = "cluster", alias = "fargateProfile", alias = "nodegroup")]
+    described: T,
+}
+
+pub async fn read(name: &str, client: &Client) -> Compute {
+    let path = format!("/clusters/{}", escaped(name));
+    let (profiles, groups) = (format!("{path}/fargate-profiles"), format!("{path}/node-groups"));
+    let (cluster, profiles, groups) = tokio::join!(
+        get::<One<ReadCluster>>(&path, client),
+        describe_all::<ReadProfile>(&profiles, ["eks:ListFargateProfiles", "eks:DescribeFargateProfile"], client),
+        describe_all::<ReadGroup>(&groups, ["eks:ListNodegroups", "eks:DescribeNodegroup"], client),
+    );
+    Compute {
+        is_absent: cluster.as_ref().is_err_and(|refusal| refusal.code == NOT_FOUND),
+        cluster: cluster.map(|one| described(one.described)).map_err(|refusal| refusal.explain("eks:DescribeCluster")),
+        profiles: profiles.map(|all| all.into_iter().filter(|each| is_usable(&each.status)).map(profile).collect()),
+        node_groups: groups.map(|all| all.into_iter().filter(|each| is_usable(&each.status)).map(node_group).collect()),
     }
 }
 
-fn profile(read: sdk::FargateProfile) -> FargateProfile {
-    let selector = |each: sdk::FargateProfileSelector| FargateSelector {
-        namespace: each.namespace.unwrap_or_default(),
-        labels: labels(each.labels),
+fn escaped(text: &str) -> String {
+    form_urlencoded::byte_serialize(text.as_bytes()).collect::<String>().replace('+', "%20")
+}
+
+async fn get<T: DeserializeOwned>(path: &str, client: &Client) -> Result<T, Refusal> {
+    let mut answer =
+        serde_json::from_str(&client.call(Service::Eks, Call::Get(path)).await?).map_err(Refusal::misshapen)?;
+    drop_nulls(&mut answer);
+    serde_json::from_str(&answer.to_string()).map_err(Refusal::misshapen)
+}
+
+/// Lists the names under a path, and describes each.
+async fn describe_all<T: DeserializeOwned>(
+    path: &str,
+    [listing, describing]: [&str; 2],
+    client: &Client,
+) -> Read<Vec<T>> {
+    let page = |token: String| async move {
+        let path = if token.is_empty() { path.to_owned() } else { format!("{path}?nextToken={}", escaped(&token)) };
+        let page = get::<Names>(&path, client).await.map_err(|refusal| refusal.explain(listing))?;
+        Ok((page.names, page.next_token))
     };
-    FargateProfile {
-        name: read.fargate_profile_name.unwrap_or_default(),
-        selectors: read.selectors.into_iter().flatten().map(selector).collect(),
-        subnets: read.subnets.unwrap_or_default(),
+    let describe = |name: String| async move {
+        match get::<One<T>>(&format!("{path}/{}", escaped(&name)), client).await {
+            Ok(one) => Ok(vec![one.described]),
+            // What was listed may be deleted before it is described.
+            Err(refusal) if refusal.code == NOT_FOUND => Ok(Vec::new()),
+            Err(refusal) => Err(refusal.explain(describing)),
+        }
+    };
+    futures::stream::iter(all_pages(listing, page).await?).map(describe).buffered(CONCURRENT_CALLS).try_concat().await
+}
+
+fn is_usable(status: &str) -> bool {
+    !matches!(status, "DELETING" | "CREATE_FAILED")
+}
+
+fn described(cluster: ReadCluster) -> Described {
+    let vpc = cluster.resources_vpc_config;
+    Described {
+        vpc: vpc.vpc_id,
+        subnets: vpc.subnet_ids,
+        security_group: vpc.cluster_security_group_id,
+        is_ipv6: cluster.kubernetes_network_config.ip_family == "ipv6",
+        lacks_private_endpoint: vpc.endpoint_public_access && !vpc.endpoint_private_access,
+        is_auto_mode: cluster.compute_config.enabled,
     }
 }
 
-fn node_group(read: sdk::Nodegroup) -> NodeGroup {
-    let taint = |each: &sdk::Taint| {
-        let effect = match each.effect() {
-            Some(sdk::TaintEffect::NoSchedule) => "NoSchedule",
-            Some(sdk::TaintEffect::NoExecute) => "NoExecute",
+fn profile(read: ReadProfile) -> FargateProfile {
+    FargateProfile { name: read.fargate_profile_name, selectors: read.selectors, subnets: read.subnets }
+}
+
+fn node_group(read: ReadGroup) -> NodeGroup {
+    let taint = |each: &Taint| {
+        let effect = match each.effect.as_str() {
+            "NO_SCHEDULE" => "NoSchedule",
+            "NO_EXECUTE" => "NoExecute",
             _ => "PreferNoSchedule",
         };
-        Taint::new(each.key().unwrap_or_default(), each.value().unwrap_or_default(), effect)
+        Taint::new(&each.key, &each.value, effect)
     };
-    let scaling = read.scaling_config();
     NodeGroup {
-        name: read.nodegroup_name().unwrap_or_default().to_owned(),
-        instance_types: read.instance_types().to_vec(),
-        launch_template: read.launch_template().map(|_| Dropped),
-        min_size: scaling.and_then(|scaling| scaling.min_size),
-        max_size: scaling.and_then(|scaling| scaling.max_size),
-        desired_capacity: scaling.and_then(|scaling| scaling.desired_size),
-        taints: read.taints().iter().map(taint).collect(),
-        ami_family: read.ami_type().map(|kind| kind.as_str().to_owned()).unwrap_or_default(),
-        volume_size: read.disk_size.map(i64::from),
-        labels: labels(read.labels),
+        name: read.nodegroup_name,
+        instance_types: read.instance_types,
+        launch_template: read.launch_template,
+        min_size: read.scaling_config.min_size,
+        max_size: read.scaling_config.max_size,
+        desired_capacity: read.scaling_config.desired_size,
+        taints: read.taints.iter().map(taint).collect(),
+        ami_family: read.ami_type,
+        volume_size: read.disk_size,
+        labels: read.labels,
         ..NodeGroup::default()
     }
 }

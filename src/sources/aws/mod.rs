@@ -1,7 +1,9 @@
 //! Reads what lies behind an EKS cluster in its AWS account. Every call only reads, and none is made during a review.
 
 mod balancers;
+mod client;
 mod eks;
+mod endpoint;
 mod query;
 mod vpc;
 
@@ -16,17 +18,14 @@ use aws_smithy_http_client::{Connector, tls};
 use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
 use jiff::Timestamp;
 
-use self::eks::{Compute, Eks};
-use self::query::Query;
+use self::client::{ATTEMPT_TIMEOUT, ATTEMPTS, Client, FIRST_RETRY, Read};
+use self::eks::Compute;
 use super::files;
 use super::live::SharedCluster;
 use crate::cluster::Cluster;
 use crate::model::Object;
 use crate::model::aws::AwsNetwork;
 
-const ATTEMPTS: u32 = 5;
-const FIRST_RETRY: Duration = Duration::from_millis(200);
-const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
 /// A denial may rest on the profiles only while they are under a minute old.
 const COMPUTE_REFRESH: Duration = Duration::from_secs(15);
 const NETWORK_REFRESH: Duration = Duration::from_secs(45);
@@ -35,26 +34,9 @@ const FIRST_READ: Duration = Duration::from_secs(10);
 /// How many profiles, node groups or pages of tags are asked for at once.
 const CONCURRENT_CALLS: usize = 4;
 
-/// A fact, or why it is unknown, in words that name the IAM action.
-type Read<T> = Result<T, String>;
-
-fn failure(action: &str, code: &str, detail: &str) -> String {
-    if code.starts_with("AccessDenied") || code == "UnauthorizedOperation" {
-        format!("{action} was denied; allow it in the IAM policy")
-    } else {
-        format!("{action} failed: {:.200}", [code, detail].join(" ").trim())
-    }
-}
-
-/// The innermost cause says most, and unlike a debug dump it holds no request.
-fn root_cause(error: &(dyn std::error::Error + 'static)) -> String {
-    std::iter::successors(Some(error), |error| error.source()).last().map(ToString::to_string).unwrap_or_default()
-}
-
 pub struct Account {
     name: String,
-    eks: Eks,
-    query: Query,
+    client: Client,
 }
 
 impl Account {
@@ -84,16 +66,16 @@ impl Account {
             .region()
             .context("--eks-cluster needs a region; set AWS_REGION, or one in the AWS profile")?
             .to_string();
-        Ok(Self { name: name.to_owned(), eks: Eks::new(&config, name), query: Query::new(config, region, own) })
+        Ok(Self { name: name.to_owned(), client: Client::new(config, region, own) })
     }
 
     /// Reads everything once, and says what could not be read. Only a cluster that does not exist is an error.
     pub async fn load(&self, cluster: &mut Cluster) -> Result<Vec<String>> {
-        let compute = self.eks.read().await;
+        let compute = eks::read(&self.name, &self.client).await;
         if compute.is_absent {
-            bail!("there is no EKS cluster {} in {}", self.name, self.query.region);
+            bail!("there is no EKS cluster {} in {}", self.name, self.client.region);
         }
-        let network = vpc::read(&self.name, &compute, &self.query).await;
+        let network = vpc::read(&self.name, &compute, &self.client).await;
         let mut unread: Vec<String> =
             compute.failures().chain(network.unread.iter().map(|(_, why)| why)).cloned().collect();
         unread.sort();
@@ -113,7 +95,7 @@ impl Account {
             async move {
                 let mut logged = Vec::new();
                 loop {
-                    let compute = Arc::new(account.eks.read().await);
+                    let compute = Arc::new(eks::read(&account.name, &account.client).await);
                     log_new(compute.failures(), &mut logged);
                     cluster.update(|cluster| account.store_compute(&compute, cluster));
                     publish.send_replace(Some(compute));
@@ -124,7 +106,7 @@ impl Account {
         tokio::spawn(async move {
             let (mut logged, mut done) = (Vec::new(), Some(done));
             while let Some(compute) = latest.wait_for(Option::is_some).await.ok().and_then(|compute| compute.clone()) {
-                let network = vpc::read(&account.name, &compute, &account.query).await;
+                let network = vpc::read(&account.name, &compute, &account.client).await;
                 log_new(network.unread.iter().map(|(_, why)| why), &mut logged);
                 cluster.update(|cluster| store_network(network, cluster));
                 drop(done.take());

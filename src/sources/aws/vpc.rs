@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+use super::client::{Client, Refusal};
 use super::eks::{Compute, Described};
-use super::query::{Page, Query, Set, Tag, answers};
-use super::{Read, balancers, failure};
+use super::query::{Page, Set, Tag, answers};
+use super::{Read, balancers};
 use crate::model::aws::{self, *};
 use crate::model::{Labels, Meta};
 
@@ -120,7 +121,7 @@ const FACTS: [&str; 8] =
     [SUBNETS, ROUTE_TABLES, NAT_GATEWAYS, ENDPOINTS, VPC_ATTRIBUTES, SECURITY_GROUPS, INTERFACES, LOAD_BALANCERS];
 
 /// Each fact that cannot be read is recorded as unknown, and the rest are still used.
-pub async fn read(name: &str, compute: &Compute, query: &Query) -> AwsNetwork {
+pub async fn read(name: &str, compute: &Compute, client: &Client) -> AwsNetwork {
     let unknown = Described::default();
     let cluster = compute.cluster.as_ref().unwrap_or(&unknown);
     let outline = AwsNetwork {
@@ -130,21 +131,21 @@ pub async fn read(name: &str, compute: &Compute, query: &Query) -> AwsNetwork {
         lacks_private_endpoint: cluster.lacks_private_endpoint,
         ..AwsNetwork::default()
     };
-    let vpc = match find_vpc(compute, cluster, query).await {
+    let vpc = match find_vpc(compute, cluster, client).await {
         Ok(vpc) => vpc,
         Err(why) => {
             return AwsNetwork { unread: FACTS.into_iter().map(|fact| (fact, why.clone())).collect(), ..outline };
         }
     };
     let (subnets, tables, nats, endpoints, dns, groups, attached, balancers) = tokio::join!(
-        in_vpc::<ReadSubnet>(SUBNETS, "1000", &vpc, query),
-        in_vpc::<ReadTable>(ROUTE_TABLES, "100", &vpc, query),
-        in_vpc::<ReadNat>(NAT_GATEWAYS, "1000", &vpc, query),
-        in_vpc::<ReadEndpoint>(ENDPOINTS, "1000", &vpc, query),
-        dns_attributes_off(&vpc, query),
-        in_vpc::<ReadGroup>(SECURITY_GROUPS, "1000", &vpc, query),
-        in_vpc::<ReadInterface>(INTERFACES, "500", &vpc, query),
-        balancers::read(name, &vpc, query),
+        in_vpc::<ReadSubnet>(SUBNETS, "1000", &vpc, client),
+        in_vpc::<ReadTable>(ROUTE_TABLES, "100", &vpc, client),
+        in_vpc::<ReadNat>(NAT_GATEWAYS, "1000", &vpc, client),
+        in_vpc::<ReadEndpoint>(ENDPOINTS, "1000", &vpc, client),
+        dns_attributes_off(&vpc, client),
+        in_vpc::<ReadGroup>(SECURITY_GROUPS, "1000", &vpc, client),
+        in_vpc::<ReadInterface>(INTERFACES, "500", &vpc, client),
+        balancers::read(name, &vpc, client),
     );
     let mut unread = Labels::default();
     AwsNetwork {
@@ -167,22 +168,27 @@ fn known<T>(fact: &str, read: Read<Vec<T>>, unread: &mut Labels) -> std::vec::In
 }
 
 /// Where the cluster does not name its VPC, one of its own or its profiles' subnets does.
-async fn find_vpc(compute: &Compute, cluster: &Described, query: &Query) -> Read<String> {
+async fn find_vpc(compute: &Compute, cluster: &Described, client: &Client) -> Read<String> {
     if !cluster.vpc.is_empty() {
         return Ok(cluster.vpc.clone());
     }
     let unnamed = || {
-        compute.cluster.as_ref().err().cloned().unwrap_or_else(|| failure("eks:DescribeCluster", "", "it names no VPC"))
+        compute
+            .cluster
+            .as_ref()
+            .err()
+            .cloned()
+            .unwrap_or_else(|| Refusal::because("it names no VPC").explain("eks:DescribeCluster"))
     };
     let mut subnets =
         cluster.subnets.iter().chain(compute.profiles.iter().flatten().flat_map(|profile| &profile.subnets));
     let found =
-        query.list::<Listing<ReadSubnet>>(SUBNETS, &[("SubnetId.1", subnets.next().ok_or_else(unnamed)?)]).await?;
+        client.list::<Listing<ReadSubnet>>(SUBNETS, &[("SubnetId.1", subnets.next().ok_or_else(unnamed)?)]).await?;
     found.into_iter().next().map(|subnet| subnet.vpc_id).ok_or_else(unnamed)
 }
 
-async fn in_vpc<T: DeserializeOwned>(action: &str, page_size: &str, vpc: &str, query: &Query) -> Read<Vec<T>> {
-    query
+async fn in_vpc<T: DeserializeOwned>(action: &str, page_size: &str, vpc: &str, client: &Client) -> Read<Vec<T>> {
+    client
         .list::<Listing<T>>(
             action,
             &[("Filter.1.Name", "vpc-id"), ("Filter.1.Value.1", vpc), ("MaxResults", page_size)],
@@ -190,10 +196,10 @@ async fn in_vpc<T: DeserializeOwned>(action: &str, page_size: &str, vpc: &str, q
         .await
 }
 
-async fn dns_attributes_off(vpc: &str, query: &Query) -> Read<Vec<String>> {
+async fn dns_attributes_off(vpc: &str, client: &Client) -> Read<Vec<String>> {
     let mut off = Vec::new();
     for name in ["enableDnsSupport", "enableDnsHostnames"] {
-        let answer: Attribute = query.call(VPC_ATTRIBUTES, &[("VpcId", vpc), ("Attribute", name)]).await?;
+        let answer: Attribute = client.query(VPC_ATTRIBUTES, &[("VpcId", vpc), ("Attribute", name)]).await?;
         off.extend(answer.switch.value.eq_ignore_ascii_case("false").then(|| name.to_owned()));
     }
     Ok(off)

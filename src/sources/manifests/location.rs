@@ -6,7 +6,7 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
-use super::text::{self, Encoding};
+use super::text;
 use super::yaml::{self, Data, Node};
 use crate::model::FieldPath;
 use crate::model::field::Step;
@@ -19,21 +19,21 @@ pub struct SourceFile {
     /// The kustomization that the text was built from.
     pub built_from: Option<PathBuf>,
     pub text: String,
-    pub encoding: Encoding,
+
     line_starts: OnceLock<Vec<usize>>,
 }
 
 impl SourceFile {
     pub fn new(name: String, text: String) -> Self {
-        Self { name, path: None, built_from: None, text, encoding: Encoding::default(), line_starts: OnceLock::new() }
+        Self { name, path: None, built_from: None, text, line_starts: OnceLock::new() }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
-        let (text, encoding) = text::read_encoded(path)?;
+        let text = text::read(path)?;
         Ok(if path == Path::new(super::STANDARD_INPUT) {
             Self::new("<stdin>".to_owned(), text)
         } else {
-            Self { path: Some(path.to_owned()), encoding, ..Self::new(path.display().to_string(), text) }
+            Self { path: Some(path.to_owned()), ..Self::new(path.display().to_string(), text) }
         })
     }
 
