@@ -99,7 +99,7 @@ impl<'a> Backends<'a> {
 /// Meshes and agents are switched on by a label or annotation on the pod or its namespace.
 pub fn gets_sidecar(workload: &Workload, cluster: &Cluster) -> bool {
     let pod = &workload.spec.template.metadata;
-    let namespace = cluster.namespaces.named(workload.namespace()).map(|namespace| &namespace.metadata);
+    let namespace = cluster.namespaces().named(workload.namespace()).map(|namespace| &namespace.metadata);
     let is_switch = |key: &str| {
         (key.contains("inject") && !key.starts_with("elbv2.")) || key == "istio.io/rev" || key == "dapr.io/enabled"
     };

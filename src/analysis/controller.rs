@@ -1,7 +1,7 @@
 //! The controllers that run in the cluster, with their versions and flags, and the class that an Ingress has.
 
 use crate::cluster::Cluster;
-use crate::cluster::store::{Token, image_name};
+use crate::cluster::indexes::{Token, image_name};
 use crate::model::container::Container;
 use crate::model::ingress::Ingress;
 use crate::model::ingress_class::IngressClass;
@@ -34,8 +34,7 @@ impl<'a> Controller<'a> {
 
     fn running(images: &'static [&'static str], cluster: &'a Cluster) -> impl Iterator<Item = Self> {
         images.iter().flat_map(move |image| {
-            let workloads =
-                cluster.workloads.indexed(Token::new("image", "", image)).iter().filter(|each| each.serves());
+            let workloads = cluster.workloads().indexed(Token::new("image", "", image)).filter(|each| each.serves());
             workloads.filter_map(move |workload| {
                 let container = workload.pod().containers.iter().find(|each| image_name(&each.image) == *image)?;
                 Some(Self { workload, container })
@@ -74,12 +73,12 @@ impl<'a> Controller<'a> {
 /// The class that the field names, or else the default. The class annotation is each controller's own matter.
 pub fn class_of<'a>(ingress: &Ingress, cluster: &'a Cluster) -> Option<&'a IngressClass> {
     let class = match &ingress.spec.ingress_class_name {
-        Some(name) => cluster.ingress_classes.named(name),
+        Some(name) => cluster.ingress_classes().named(name),
         None => cluster
-            .ingress_classes
+            .ingress_classes()
             .all()
             .filter(|class| class.is_default())
             .max_by_key(|class| class.metadata.creation_timestamp),
     };
-    class.map(AsRef::as_ref)
+    class
 }

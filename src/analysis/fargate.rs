@@ -10,9 +10,9 @@ pub fn is_claimed(workload: &Workload, cluster: &Cluster) -> bool {
 
 /// Whether EC2 nodes may appear, as far as can be told.
 pub fn may_add_nodes(cluster: &Cluster) -> bool {
-    !cluster.node_pools.is_empty()
+    !cluster.node_pools().is_empty()
         || cluster.autoscaler_statuses().next().is_some()
-        || cluster.eks_configs.all().any(|config| {
+        || cluster.eks_configs().all().any(|config| {
             !config.managed_node_groups.is_empty()
                 || !config.node_groups.is_empty()
                 || config.auto_mode_config.enabled

@@ -151,13 +151,13 @@ impl<'a> Nlb<'a> {
 }
 
 fn has_webhook(cluster: &Cluster, is_named: impl Fn(&str) -> bool) -> bool {
-    cluster.mutating_webhooks.all().flat_map(|each| &each.webhooks).any(|hook| is_named(&hook.name))
+    cluster.mutating_webhooks().all().flat_map(|each| &each.webhooks).any(|hook| is_named(&hook.name))
 }
 
 pub fn is_auto_mode(cluster: &Cluster) -> bool {
-    !cluster.auto_node_classes.is_empty()
-        || cluster.eks_configs.all().any(|config| config.auto_mode_config.enabled)
-        || cluster.ingress_classes.all().any(|class| class.spec.controller == AUTO_MODE_CONTROLLER)
+    !cluster.auto_node_classes().is_empty()
+        || cluster.eks_configs().all().any(|config| config.auto_mode_config.enabled)
+        || cluster.ingress_classes().all().any(|class| class.spec.controller == AUTO_MODE_CONTROLLER)
 }
 
 #[cfg(test)]

@@ -9,7 +9,7 @@ use crate::model::{Quantity, Resources};
 
 /// The quotas whose scopes cover a pod.
 pub fn covering<'a>(pod: &'a Shape, cluster: &'a Cluster) -> impl Iterator<Item = &'a ResourceQuota> {
-    cluster.quotas.in_namespace(&pod.namespace).map(AsRef::as_ref).filter(|quota| covers(quota, &pod.quota_class))
+    cluster.quotas().in_namespace(&pod.namespace).filter(|quota| covers(quota, &pod.quota_class))
 }
 
 fn covers(quota: &ResourceQuota, class: &QuotaClass) -> bool {

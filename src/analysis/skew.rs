@@ -12,7 +12,7 @@ pub struct Skew {
 
 /// The API server's own word, or else an eksctl file's.
 pub fn control_plane(cluster: &Cluster) -> Option<u32> {
-    let planned = || cluster.eks_configs.all().find_map(|config| config.metadata.version.as_ref()?.as_str());
+    let planned = || cluster.eks_configs().all().find_map(|config| config.metadata.version.as_ref()?.as_str());
     cluster.version.as_deref().or_else(planned).and_then(minor)
 }
 

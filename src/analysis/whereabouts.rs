@@ -1,6 +1,6 @@
 //! Where an absent object might be instead: under a similar name, or in another namespace.
 
-use crate::cluster::store::{Store, Stored};
+use crate::cluster::store::Shelf;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
 use crate::model::{Basis, Finding, Kind};
@@ -22,10 +22,10 @@ pub fn lookalike<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone)
 }
 
 /// Completes a finding about an absent object, whose name stands in the finding's field.
-pub fn absent<T: Stored>(finding: Finding, kind: Kind, store: &Store<T>, namespace: &str, name: &str) -> Finding {
-    let names: Vec<&str> = store.around(namespace, name, SEARCHED).map(|each| each.meta().name.as_str()).collect();
+pub fn absent<T>(finding: Finding, kind: Kind, store: Shelf<T>, namespace: &str, name: &str) -> Finding {
+    let names: Vec<&str> = store.metadata().around(namespace, name, SEARCHED).map(|each| each.name.as_str()).collect();
     let mut elsewhere: Vec<&str> =
-        store.namesakes(name).take(SEARCHED).map(|each| each.meta().namespace.as_str()).collect();
+        store.metadata().namesakes(name).take(SEARCHED).map(|each| each.namespace.as_str()).collect();
     elsewhere.sort_unstable();
     let mut finding = finding
         .note(format!("no such {kind}"))

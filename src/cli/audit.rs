@@ -33,7 +33,7 @@ impl Audit {
         let (cluster, notes) = self.read(global, namespace)?;
         let objects: Vec<Object> = cluster.objects(namespace).collect();
         ensure!(
-            !objects.is_empty() || !cluster.knows(Kind::Namespace) || cluster.namespaces.named(namespace).is_some(),
+            !objects.is_empty() || !cluster.knows(Kind::Namespace) || cluster.namespaces().named(namespace).is_some(),
             "namespace {namespace} does not exist"
         );
         let bar = progress::bar("Auditing", objects.len());

@@ -1,78 +1,76 @@
-//! What each kind can be looked up by, besides its name.
+//! What objects can be looked up by, besides their name.
 
 use std::borrow::Cow;
 
-use super::store::{HasMeta, Stored, Token, image_name, workload_key};
 use crate::model::ingress::{GROUP_ANNOTATION, Ingress};
 use crate::model::workload::Workload;
-use crate::model::*;
+use crate::model::{Kind, Labels, Meta, Object, hash_of};
 
-macro_rules! has_meta {
-    ($($projection:ty),* $(,)?) => {$(
-        impl HasMeta for $projection {
-            fn meta(&self) -> &Meta {
-                &self.metadata
-            }
+/// Something that an object can be looked up by. Tokens are hashes, so a lookup must check what it finds.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Token(u64);
+
+impl Token {
+    pub fn new(purpose: &str, scope: &str, value: &str) -> Self {
+        Self(hash_of((purpose, scope, value)))
+    }
+
+    pub fn labels<'a>(namespace: &'a str, labels: &'a Labels) -> impl Iterator<Item = Self> + 'a {
+        labels.iter().map(move |(key, value)| Self::new(key, namespace, value))
+    }
+}
+
+/// What an object is stored under. Workloads of all kinds share a store.
+pub fn key(kind: Kind, name: &str) -> Cow<'_, str> {
+    if kind.is_workload() { [kind.name(), "/", name].concat().into() } else { name.into() }
+}
+
+/// The last part of an image's repository: `controller` for `public.ecr.aws/karpenter/controller:1.5.0`.
+pub fn image_name(image: &str) -> &str {
+    image.rsplit('/').next().and_then(|name| name.split([':', '@']).next()).unwrap_or(image)
+}
+
+pub(super) fn tokens(object: &Object) -> Vec<Token> {
+    let meta = object.meta();
+    match object {
+        Object::Workload(workload) => workload_tokens(workload),
+        Object::Ingress(ingress) => ingress_tokens(ingress),
+        Object::Service(_) | Object::ServiceAccount(_) | Object::Secret(_) | Object::PersistentVolumeClaim(_) => {
+            by_name(meta)
         }
-    )*};
+        Object::RoleBinding(binding) | Object::ClusterRoleBinding(binding) => {
+            binding.subjects.iter().map(|each| Token::new("subject", &each.namespace, &each.name)).collect()
+        }
+        Object::Certificate(maker) => by_secrets(meta, maker.secret_names()),
+        Object::ExternalSecret(maker) => by_secrets(meta, maker.secret_names()),
+        Object::SealedSecret(maker) => by_secrets(meta, maker.secret_names()),
+        Object::SecretProviderClass(maker) => by_secrets(meta, maker.secret_names()),
+        Object::PersistentVolume(volume) => vec![match &volume.spec.claim_ref {
+            Some(claim) => Token::new("claim", &claim.namespace, &claim.name),
+            None => Token::new("free", "", &volume.spec.storage_class_name),
+        }],
+        Object::ConfigMap(map) => {
+            map.autoscaler.iter().map(|_| Token::new("autoscaler", "", "")).chain(by_name(meta)).collect()
+        }
+        Object::Event(event) => {
+            vec![Token::new(&event.involved_object.kind, &meta.namespace, &event.involved_object.name)]
+        }
+        Object::TargetGroupBinding(binding) => {
+            vec![Token::new("backend", &meta.namespace, &binding.spec.service_ref.name)]
+        }
+        Object::NetworkPolicy(policy) => {
+            let label = Token::labels(&meta.namespace, &policy.spec.pod_selector.match_labels).next();
+            vec![label.unwrap_or_else(|| Token::new("any labels", &meta.namespace, ""))]
+        }
+        _ => Vec::new(),
+    }
 }
 
-/// Makes projections storable, each with the tokens that a function gives.
-macro_rules! indexed {
-    ($($projection:ty $(: $tokens:expr)?,)*) => {$(
-        has_meta!($projection);
-        impl Stored for $projection {$(
-            fn tokens(&self) -> Vec<Token> {
-                let tokens: fn(&Self) -> Vec<Token> = $tokens;
-                tokens(self)
-            }
-        )?}
-    )*};
+/// Tokens of which only the rarest is indexed, for lookups that present all that the object could have.
+pub(super) fn alternative_tokens(object: &Object) -> impl Iterator<Item = Token> {
+    let service = if let Object::Service(service) = object { Some(service) } else { None };
+    service.into_iter().flat_map(|service| Token::labels(&service.metadata.namespace, &service.spec.selector))
 }
-
-indexed! {
-    policy::Namespace,
-    policy::LimitRange,
-    policy::ResourceQuota,
-    policy::PriorityClass,
-    policy::RuntimeClass,
-    policy::DeviceClass,
-    policy::MutatingWebhookConfiguration,
-    storage::StorageClass,
-    storage::CsiDriver,
-    karpenter::NodePool,
-    karpenter::NodeClass,
-    eksctl::ClusterConfig,
-    aws::AwsNetwork,
-    ingress_class::IngressClass,
-    ingress_class::ClassParams,
-    access::Role,
-    Ingress: ingress_tokens,
-    access::ServiceAccount: |account| by_name(&account.metadata),
-    access::Binding: |binding| binding.subjects.iter().map(|each| Token::new("subject", &each.namespace, &each.name)).collect(),
-    secret::Secret: |secret| by_name(&secret.metadata),
-    secret::Certificate: |maker| by_secrets(&maker.metadata, maker.secret_names()),
-    secret::ExternalSecret: |maker| by_secrets(&maker.metadata, maker.secret_names()),
-    secret::SealedSecret: |maker| by_secrets(&maker.metadata, maker.secret_names()),
-    secret::SecretProviderClass: |maker| by_secrets(&maker.metadata, maker.secret_names()),
-    storage::PersistentVolumeClaim: |claim| by_name(&claim.metadata),
-    storage::PersistentVolume: |volume| vec![match &volume.spec.claim_ref {
-        Some(claim) => Token::new("claim", &claim.namespace, &claim.name),
-        None => Token::new("free", "", &volume.spec.storage_class_name),
-    }],
-    config_map::ConfigMap: |map| {
-        map.autoscaler.iter().map(|_| Token::new("autoscaler", "", "")).chain(by_name(&map.metadata)).collect()
-    },
-    event::Event: |event| vec![Token::new(&event.involved_object.kind, &event.metadata.namespace, &event.involved_object.name)],
-    event::TargetGroupBinding: |binding| vec![Token::new("backend", &binding.metadata.namespace, &binding.spec.service_ref.name)],
-    network_policy::NetworkPolicy: |policy| {
-        let namespace = &policy.metadata.namespace;
-        let label = Token::labels(namespace, &policy.spec.pod_selector.match_labels).next();
-        vec![label.unwrap_or_else(|| Token::new("any labels", namespace, ""))]
-    },
-}
-
-has_meta!(Workload, service::Service);
 
 /// Every namespace has these two, so nobody looks for them in another.
 fn by_name(meta: &Meta) -> Vec<Token> {
@@ -96,27 +94,11 @@ fn ingress_tokens(ingress: &Ingress) -> Vec<Token> {
     routes.chain(group).chain([class]).chain(by_secrets(meta, issued)).collect()
 }
 
-impl Stored for Workload {
-    fn key(&self) -> Cow<'_, str> {
-        workload_key(self.kind, &self.metadata.name).into()
-    }
-
-    fn tokens(&self) -> Vec<Token> {
-        let images = self.pod().containers.iter().map(|each| Token::new("image", "", image_name(&each.image)));
-        let kind =
-            matches!(self.kind, Kind::DaemonSet | Kind::Rollout).then(|| Token::new("kind", "", self.kind.name()));
-        let claims = self.pod().claim_names().map(|name| Token::new("claim", self.namespace(), name));
-        let name = self.serves().then(|| by_name(&self.metadata)).into_iter().flatten();
-        Token::labels(self.namespace(), self.pod_labels()).chain(images).chain(kind).chain(claims).chain(name).collect()
-    }
-}
-
-impl Stored for service::Service {
-    fn tokens(&self) -> Vec<Token> {
-        by_name(&self.metadata)
-    }
-
-    fn alternative_tokens(&self) -> Vec<Token> {
-        Token::labels(&self.metadata.namespace, &self.spec.selector).collect()
-    }
+fn workload_tokens(workload: &Workload) -> Vec<Token> {
+    let namespace = workload.namespace();
+    let images = workload.pod().containers.iter().map(|each| Token::new("image", "", image_name(&each.image)));
+    let kind = (workload.kind == Kind::DaemonSet).then(|| Token::new("kind", "", workload.kind.name()));
+    let claims = workload.pod().claim_names().map(|name| Token::new("claim", namespace, name));
+    let name = workload.serves().then(|| by_name(&workload.metadata)).into_iter().flatten();
+    Token::labels(namespace, workload.pod_labels()).chain(images).chain(kind).chain(claims).chain(name).collect()
 }

@@ -5,7 +5,7 @@
 
 mod addresses;
 mod builtin;
-mod indexes;
+pub mod indexes;
 pub mod pods;
 mod queries;
 mod revisions;
@@ -18,96 +18,134 @@ use imbl::{OrdMap, OrdSet};
 use jiff::Timestamp;
 
 use self::addresses::Addresses;
+use self::indexes::key;
 use self::pods::Pods;
 use self::revisions::Revisions;
-use self::store::Store;
+use self::store::{Shelf, Store};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Object, ObjectRef};
 
-macro_rules! cluster {
-    ($($kind:ident($projection:ty) in $store:ident,)*) => {
-        /// The default is a cluster of which nothing is known.
-        #[derive(Clone, Default)]
-        pub struct Cluster {
-            $(pub $store: Store<$projection>,)*
-            /// Workloads in their own right. Copies that controllers make are only in `pods` and `revisions`.
-            pub workloads: Store<Workload>,
-            /// The nodes, and the pods on them.
-            pub pods: Pods,
-            pub revisions: Revisions,
-            pub addresses: Addresses,
-            /// Namespaces that hold objects of unknown kinds, behind which there may be an operator.
-            pub with_custom_resources: OrdSet<String>,
-            /// The API server's version, such as `v1.34.3-eks-113cf36`.
-            pub version: Option<Arc<str>>,
-            /// When this picture was true. Rules have no clock.
-            pub as_of: Timestamp,
-            /// When the facts from AWS were read; `None` if they came from a file, or not at all.
-            pub aws_read_at: Option<Timestamp>,
-            /// Kinds that were read in full, and why some others were not.
-            read: OrdMap<Kind, Result<(), Arc<str>>>,
+/// The default is a cluster of which nothing is known.
+#[derive(Clone)]
+pub struct Cluster {
+    /// By kind. Workloads in their own right share the first; copies that controllers make are only in `pods` and `revisions`.
+    stores: [Store; Kind::ALL.len()],
+    /// The nodes, and the pods on them.
+    pub pods: Pods,
+    pub revisions: Revisions,
+    pub addresses: Addresses,
+    /// Namespaces that hold objects of unknown kinds, behind which there may be an operator.
+    pub with_custom_resources: OrdSet<String>,
+    /// The API server's version, such as `v1.34.3-eks-113cf36`.
+    pub version: Option<Arc<str>>,
+    /// When this picture was true. Rules have no clock.
+    pub as_of: Timestamp,
+    /// When the facts from AWS were read; `None` if they came from a file, or not at all.
+    pub aws_read_at: Option<Timestamp>,
+    /// Kinds that were read in full, and why some others were not.
+    read: OrdMap<Kind, Result<(), Arc<str>>>,
+}
+
+impl Default for Cluster {
+    fn default() -> Self {
+        Self {
+            stores: std::array::from_fn(|_| Store::default()),
+            pods: Pods::default(),
+            revisions: Revisions::default(),
+            addresses: Addresses::default(),
+            with_custom_resources: OrdSet::default(),
+            version: None,
+            as_of: Timestamp::default(),
+            aws_read_at: None,
+            read: OrdMap::default(),
         }
+    }
+}
 
-        impl Cluster {
-            /// Adds an object, in place of any with the same identity.
-            pub fn insert(&mut self, object: Object) {
-                match object {
-                    $(Object::$kind(object) => self.$store.insert(object),)*
-                    Object::Node(node) => {
-                        self.addresses.insert_node(&node);
-                        self.pods.insert_node(node);
-                    }
-                    Object::ControllerRevision(revision) => {
-                        self.revisions.insert(Kind::ControllerRevision, &revision.metadata, &revision.data.spec.template);
-                    }
-                    Object::Workload(workload) => self.insert_workload(workload),
-                }
+macro_rules! shelves {
+    ($($kind:ident $(as $name:literal)? $(($module:ident::$projection:ident) $(in $store:ident)?)?: $($column:tt),*;)*) => {
+        // Most kinds are reached only through a view.
+        #[allow(dead_code)]
+        impl Cluster {$($($(
+            pub fn $store(&self) -> Shelf<'_, crate::model::$module::$projection> {
+                let store = self.store(Kind::$kind);
+                Shelf { store, projection: |object| if let Object::$kind(object) = object { Some(object) } else { None } }
             }
-
-            pub fn remove(&mut self, id: &ObjectRef) {
-                match id.kind {
-                    $(Kind::$kind => self.$store.remove(&id.namespace, &id.name),)*
-                    Kind::Node => {
-                        self.pods.host(&id.name).into_iter().for_each(|(node, _)| self.addresses.remove_node(node));
-                        self.pods.remove_node(&id.name);
-                    }
-                    _ => self.remove_workload(id),
-                }
-            }
-
-            /// The identity of everything stored of a kind, in one namespace or (if empty) in all.
-            pub fn ids(&self, kind: Kind, namespace: &str) -> Vec<ObjectRef> {
-                match kind {
-                    $(Kind::$kind => self.$store.within(namespace).map(|each| ObjectRef::of(kind, &each.metadata)).collect(),)*
-                    Kind::Node => self.pods.nodes().map(|node| ObjectRef::of(kind, &node.metadata)).collect(),
-                    _ => self.workload_ids(kind, namespace),
-                }
-            }
-
-            /// Whether exactly this object is stored. Those that are not kept whole never are.
-            pub fn holds(&self, object: &Object) -> bool {
-                let (namespace, name) = (&object.meta().namespace, &object.meta().name);
-                match object {
-                    $(Object::$kind(object) => self.$store.get(namespace, name) == Some(object),)*
-                    Object::Workload(workload) => self.workload(workload.kind, namespace, name) == Some(workload),
-                    _ => false,
-                }
-            }
-
-            /// Every object that is kept whole, in one namespace or (if empty) in the whole cluster.
-            pub fn objects<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = Object> + 'a {
-                let nodes = self.pods.nodes().filter(|_| namespace.is_empty()).cloned().map(Object::Node);
-                let all: Vec<Box<dyn Iterator<Item = Object> + 'a>> = vec![
-                    Box::new(nodes),
-                    Box::new(self.workloads.within(namespace).cloned().map(Object::Workload)),
-                    $(Box::new(self.$store.within(namespace).cloned().map(Object::$kind)),)*
-                ];
-                all.into_iter().flatten()
-            }
-        }
+        )?)?)*}
     };
 }
-crate::model::object::with_plain_kinds!(cluster);
+crate::model::table::with_kinds!(shelves);
+
+const fn store_of(kind: Kind) -> usize {
+    (if kind.is_workload() { Kind::Deployment } else { kind }) as usize
+}
+
+impl Cluster {
+    fn store(&self, kind: Kind) -> &Store {
+        &self.stores[store_of(kind)]
+    }
+
+    pub fn workloads(&self) -> Shelf<'_, Workload> {
+        Shelf { store: self.store(Kind::Deployment), projection: Object::as_workload }
+    }
+
+    /// Adds an object, in place of any with the same identity.
+    pub fn insert(&mut self, object: Object) {
+        match object {
+            Object::Node(node) => {
+                self.addresses.insert_node(&node);
+                self.pods.insert_node(node);
+            }
+            Object::ControllerRevision(revision) => {
+                self.revisions.insert(Kind::ControllerRevision, &revision.metadata, &revision.data.spec.template);
+            }
+            Object::Workload(workload) => self.insert_workload(workload),
+            other => self.stores[store_of(other.kind())].insert(other),
+        }
+    }
+
+    pub fn remove(&mut self, id: &ObjectRef) {
+        match id.kind {
+            Kind::Node => {
+                self.pods.host(&id.name).into_iter().for_each(|(node, _)| self.addresses.remove_node(node));
+                self.pods.remove_node(&id.name);
+            }
+            Kind::Pod => {
+                self.pods.remove_pod(&id.namespace, &id.name);
+                self.addresses.remove_pod(&id.namespace, &id.name);
+            }
+            Kind::ReplicaSet | Kind::ControllerRevision => self.revisions.remove(id),
+            _ => {}
+        }
+        self.stores[store_of(id.kind)].remove(&id.namespace, &key(id.kind, &id.name));
+    }
+
+    /// An object that is kept whole in a store.
+    pub fn stored(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Object> {
+        self.store(kind).get(namespace, &key(kind, name))
+    }
+
+    /// The objects of a kind that are kept whole in a store, in one namespace or (if empty) in all.
+    pub fn stored_in<'a>(&'a self, kind: Kind, namespace: &str) -> impl Iterator<Item = &'a Object> + use<'a> {
+        self.store(kind).within(namespace).filter(move |object| object.kind() == kind)
+    }
+
+    /// The identity of everything of a kind, however it is kept.
+    pub fn ids(&self, kind: Kind) -> Vec<ObjectRef> {
+        let others = match kind {
+            Kind::Node => self.pods.nodes().map(|node| ObjectRef::of(kind, &node.metadata)).collect(),
+            Kind::Pod => self.pods.ids().collect(),
+            _ => self.revisions.ids(kind),
+        };
+        self.stored_in(kind, "").map(Object::id).chain(others).collect()
+    }
+
+    /// Every object that is kept whole, in one namespace or (if empty) in the whole cluster.
+    pub fn objects<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = Object> + 'a {
+        let nodes = self.pods.nodes().filter(|_| namespace.is_empty()).cloned().map(Object::Node);
+        nodes.chain(self.stores.iter().flat_map(|store| store.within(namespace)).cloned())
+    }
+}
 
 impl Cluster {
     /// Whether a kind was read in full, so that what is not here does not exist.
@@ -153,30 +191,10 @@ impl Cluster {
         }
         if workload.is_derived() {
             // It may have been an orphan until now.
-            self.workloads.remove(workload.namespace(), &store::workload_key(workload.kind, &workload.metadata.name));
+            self.stores[store_of(workload.kind)]
+                .remove(workload.namespace(), &key(workload.kind, &workload.metadata.name));
         } else {
-            self.workloads.insert(workload);
+            self.stores[store_of(workload.kind)].insert(Object::Workload(workload));
         }
-    }
-
-    fn remove_workload(&mut self, id: &ObjectRef) {
-        match id.kind {
-            Kind::Pod => {
-                self.pods.remove_pod(&id.namespace, &id.name);
-                self.addresses.remove_pod(&id.namespace, &id.name);
-            }
-            Kind::ReplicaSet | Kind::ControllerRevision => self.revisions.remove(id),
-            _ => {}
-        }
-        self.workloads.remove(&id.namespace, &store::workload_key(id.kind, &id.name));
-    }
-
-    fn workload_ids(&self, kind: Kind, namespace: &str) -> Vec<ObjectRef> {
-        let whole = self.workloads.within(namespace).filter(|each| each.kind == kind).map(|each| each.id());
-        let others = match kind {
-            Kind::Pod => self.pods.ids().collect(),
-            _ => self.revisions.ids(kind, namespace),
-        };
-        whole.chain(others.into_iter().filter(|id| namespace.is_empty() || id.namespace == namespace)).collect()
     }
 }

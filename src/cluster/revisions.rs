@@ -37,9 +37,11 @@ impl Revisions {
         }
     }
 
-    pub(super) fn ids(&self, kind: Kind, within: &str) -> Vec<ObjectRef> {
-        let namespaces = self.by_namespace.iter().filter(|(namespace, _)| within.is_empty() || *namespace == within);
-        let all = namespaces.flat_map(|(namespace, revisions)| revisions.keys().map(move |key| (namespace, key)));
+    pub(super) fn ids(&self, kind: Kind) -> Vec<ObjectRef> {
+        let all = self
+            .by_namespace
+            .iter()
+            .flat_map(|(namespace, revisions)| revisions.keys().map(move |key| (namespace, key)));
         all.filter(|(_, key)| key.0 == kind).map(|(namespace, key)| ObjectRef::new(kind, namespace, &key.1)).collect()
     }
 }

@@ -75,11 +75,7 @@ impl Config {
 
         let mut config = Self { exempt_namespaces: written.exempt_namespaces, ..Self::default() };
         for (name, action) in written.rules {
-            expect_one_of(
-                "rule or family",
-                &name,
-                rules::all().flat_map(|rule| [rule.id(), rules::family_of(rule.id())]),
-            )?;
+            expect_one_of("rule or family", &name, rules::all().flat_map(|rule| [rule.id, rules::family_of(rule.id)]))?;
             let action = rule_action(&action).with_context(|| format!("rules.{name}"))?;
             config.actions.insert(name, action);
         }

@@ -8,7 +8,6 @@ mod limits;
 mod safeguards;
 
 use std::panic::{AssertUnwindSafe, catch_unwind};
-
 use std::time::{Duration, Instant};
 
 use serde::Serialize;
@@ -17,7 +16,7 @@ use self::config::{Config, RuleAction};
 use crate::cluster::Cluster;
 use crate::model::repair::{Patch, Repair};
 use crate::model::{Finding, Kind, Object, ObjectRef};
-use crate::rules::{self, Context, Rule, Subject};
+use crate::rules::{self, Context, On, Rule, Subject};
 
 pub const IGNORE_ANNOTATION: &str = "foregate.dev/ignore";
 
@@ -82,9 +81,8 @@ pub struct Outcome {
 pub struct Engine {
     pub config: Config,
     time_limit: Duration,
-    rules: Vec<(&'static dyn Rule, Option<RuleAction>)>,
-    /// Those of `rules` that can patch.
-    patching: Vec<(&'static dyn Rule, Option<RuleAction>)>,
+    /// By kind.
+    checks: Vec<Vec<(&'static Rule, &'static On, Option<RuleAction>)>>,
 }
 
 impl Engine {
@@ -92,17 +90,16 @@ impl Engine {
         Self::with_rules(config, rules::all())
     }
 
-    pub fn with_rules(config: Config, rules: impl Iterator<Item = &'static dyn Rule>) -> Self {
+    pub fn with_rules(config: Config, rules: impl Iterator<Item = &'static Rule>) -> Self {
         let rules: Vec<_> = rules
-            .map(|rule| (rule, config.action(rule.id())))
+            .map(|rule| (rule, config.action(rule.id)))
             .filter(|(_, action)| *action != Some(RuleAction::Off))
             .collect();
-        let patching = rules
-            .iter()
-            .copied()
-            .filter(|(rule, _)| Patch::ALL.iter().any(|patch| patch.rules().contains(&rule.id())))
-            .collect();
-        Self { config, time_limit: limits::TIME_FOR_AN_OBJECT, rules, patching }
+        let of_kind = |kind: &Kind| {
+            let all = rules.iter().flat_map(|&(rule, action)| rule.on.iter().map(move |on| (rule, on, action)));
+            all.filter(|(_, on, _)| on.judges(*kind)).collect()
+        };
+        Self { config, time_limit: limits::TIME_FOR_AN_OBJECT, checks: Kind::ALL.iter().map(of_kind).collect() }
     }
 
     /// Judges an object that is created, or that replaces `old`.
@@ -138,7 +135,9 @@ impl Engine {
     }
 
     fn run(&self, object: &Object, mut context: Context) -> Outcome {
-        let (rules, cluster) = (if context.only_patches { &self.patching } else { &self.rules }, context.cluster);
+        let (cluster, only_patches) = (context.cluster, context.only_patches);
+        let checks =
+            self.checks[object.kind() as usize].iter().filter(|(rule, ..)| !only_patches || !rule.patches.is_empty());
         let mut outcome = Outcome::default();
         if self.config.exempts(&object.meta().namespace) {
             return outcome;
@@ -148,7 +147,7 @@ impl Engine {
         }
         let started = Instant::now();
         let subject = Subject::new(object, cluster, &self.config.settings);
-        for (position, &(rule, configured)) in rules.iter().enumerate() {
+        for (position, &(rule, on, configured)) in checks.enumerate() {
             // Reading the clock costs more than most rules do.
             if position % 8 == 7 && started.elapsed() > self.time_limit {
                 return Outcome {
@@ -156,20 +155,20 @@ impl Engine {
                     ..Outcome::default()
                 };
             }
-            if catch_unwind(AssertUnwindSafe(|| rule.check(&subject, &mut context))).is_err() {
-                outcome.crashed.push(rule.id());
+            if catch_unwind(AssertUnwindSafe(|| on.check(&subject, &mut context))).is_err() {
+                outcome.crashed.push(rule.id);
                 context.findings.clear();
             }
-            outcome.skipped.extend(context.skipped.drain(..).map(|why| (rule.id(), why)));
-            if !context.findings.is_empty() && is_ignored(rule.id(), object) {
-                outcome.ignored.push(rule.id());
+            outcome.skipped.extend(context.skipped.drain(..).map(|why| (rule.id, why)));
+            if !context.findings.is_empty() && is_ignored(rule.id, object) {
+                outcome.ignored.push(rule.id);
                 context.findings.clear();
             }
             if context.findings.is_empty() {
                 continue;
             }
             for finding in context.findings.drain(..).take(limits::FINDINGS_OF_A_RULE) {
-                let judged = self.decide(rule.id(), configured, finding, object, cluster);
+                let judged = self.decide(rule.id, configured, finding, object, cluster);
                 if !outcome
                     .findings
                     .iter()

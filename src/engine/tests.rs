@@ -1,6 +1,5 @@
 use super::*;
 use crate::rules::testing::*;
-use crate::rules::{Checks, On};
 
 const HELM: &str = "annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: default}";
 
@@ -79,9 +78,14 @@ fn configuration_and_annotation_change_the_action() {
 
 #[test]
 fn a_rule_that_panics_does_not_stop_the_others() {
-    const BROKEN: Checks =
-        Checks { id: "test/broken", summary: "", documentation: "", on: &[On::Workload(|_, _| panic!("on purpose"))] };
-    let engine = Engine::with_rules(Config::default(), [&BROKEN as &dyn Rule].into_iter().chain(rules::all()));
+    const BROKEN: Rule = Rule {
+        patches: &[],
+        id: "test/broken",
+        summary: "",
+        documentation: "",
+        on: &[On::Workload(|_, _| panic!("on purpose"))],
+    };
+    let engine = Engine::with_rules(Config::default(), [&BROKEN].into_iter().chain(rules::all()));
     let outcome = engine.judge(&parse(&huge(150))[0], None, &cluster(&node("a", "", "")));
     assert_eq!((outcome.crashed, outcome.findings.len()), (vec!["test/broken"], 1));
 }

@@ -3,20 +3,38 @@
 use std::fmt;
 
 macro_rules! kinds {
-    ($($kind:ident $(as $name:literal)?: $api_version:literal, $plural:literal, $scope:ident, $origin:ident;)*) => {
+    ($($kind:ident $(as $name:literal)? $(($module:ident::$projection:ident) $(in $store:ident)?)?:
+        $api_version:literal, $resource:literal, $scope:ident, $origin:ident, $when:ident, $dependents:ident, $revision:literal;)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind { $($kind),* }
 
+        const ROWS: [Row; Kind::ALL.len()] = [$(Row {
+            name: [$($name,)? stringify!($kind)][0],
+            api_version: $api_version,
+            resource: $resource,
+            scope: Scope::$scope,
+            origin: Origin::$origin,
+            when: When::$when,
+            dependents: Dependents::$dependents,
+            revision: $revision,
+        }),*];
+
         impl Kind {
             pub const ALL: &[Kind] = &[$(Kind::$kind),*];
-
-            const fn row(self) -> (&'static str, &'static str, &'static str, Scope, Origin) {
-                match self {
-                    $(Kind::$kind => ([$($name,)? stringify!($kind)][0], $api_version, $plural, Scope::$scope, Origin::$origin)),*
-                }
-            }
         }
     };
+}
+super::table::with_kinds!(kinds);
+
+struct Row {
+    name: &'static str,
+    api_version: &'static str,
+    resource: &'static str,
+    scope: Scope,
+    origin: Origin,
+    when: When,
+    dependents: Dependents,
+    revision: u32,
 }
 
 enum Scope {
@@ -34,52 +52,29 @@ pub enum Origin {
     Outside,
 }
 
-kinds! {
-    Deployment: "apps/v1", "deployments", Namespace, Core;
-    StatefulSet: "apps/v1", "statefulsets", Namespace, Core;
-    DaemonSet: "apps/v1", "daemonsets", Namespace, Core;
-    ReplicaSet: "apps/v1", "replicasets", Namespace, Core;
-    Job: "batch/v1", "jobs", Namespace, Core;
-    CronJob: "batch/v1", "cronjobs", Namespace, Core;
-    Pod: "v1", "pods", Namespace, Core;
-    Rollout: "argoproj.io/v1alpha1", "rollouts", Namespace, Optional;
-    ControllerRevision: "apps/v1", "controllerrevisions", Namespace, Core;
-    Service: "v1", "services", Namespace, Core;
-    Ingress: "networking.k8s.io/v1", "ingresses", Namespace, Core;
-    IngressClass: "networking.k8s.io/v1", "ingressclasses", Cluster, Core;
-    IngressClassParams: "elbv2.k8s.aws/v1beta1", "ingressclassparams", Cluster, Optional;
-    AutoModeClassParams as "IngressClassParams": "eks.amazonaws.com/v1", "ingressclassparams", Cluster, Optional;
-    TargetGroupBinding: "elbv2.k8s.aws/v1beta1", "targetgroupbindings", Namespace, Optional;
-    NetworkPolicy: "networking.k8s.io/v1", "networkpolicies", Namespace, Core;
-    Event: "v1", "events", Namespace, Core;
-    Node: "v1", "nodes", Cluster, Core;
-    Namespace: "v1", "namespaces", Cluster, Core;
-    ConfigMap: "v1", "configmaps", Namespace, Core;
-    Secret: "v1", "secrets", Namespace, Core;
-    Certificate: "cert-manager.io/v1", "certificates", Namespace, Optional;
-    ExternalSecret: "external-secrets.io/v1", "externalsecrets", Namespace, Optional;
-    SealedSecret: "bitnami.com/v1alpha1", "sealedsecrets", Namespace, Optional;
-    SecretProviderClass: "secrets-store.csi.x-k8s.io/v1", "secretproviderclasses", Namespace, Optional;
-    ServiceAccount: "v1", "serviceaccounts", Namespace, Core;
-    Role: "rbac.authorization.k8s.io/v1", "roles", Namespace, Core;
-    RoleBinding: "rbac.authorization.k8s.io/v1", "rolebindings", Namespace, Core;
-    ClusterRole: "rbac.authorization.k8s.io/v1", "clusterroles", Cluster, Core;
-    ClusterRoleBinding: "rbac.authorization.k8s.io/v1", "clusterrolebindings", Cluster, Core;
-    LimitRange: "v1", "limitranges", Namespace, Core;
-    ResourceQuota: "v1", "resourcequotas", Namespace, Core;
-    PriorityClass: "scheduling.k8s.io/v1", "priorityclasses", Cluster, Core;
-    RuntimeClass: "node.k8s.io/v1", "runtimeclasses", Cluster, Core;
-    PersistentVolume: "v1", "persistentvolumes", Cluster, Core;
-    PersistentVolumeClaim: "v1", "persistentvolumeclaims", Namespace, Core;
-    StorageClass: "storage.k8s.io/v1", "storageclasses", Cluster, Core;
-    CSIDriver: "storage.k8s.io/v1", "csidrivers", Cluster, Core;
-    DeviceClass: "resource.k8s.io/v1", "deviceclasses", Cluster, Optional;
-    MutatingWebhookConfiguration: "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", Cluster, Core;
-    NodePool: "karpenter.sh/v1", "nodepools", Cluster, Optional;
-    EC2NodeClass: "karpenter.k8s.aws/v1", "ec2nodeclasses", Cluster, Optional;
-    NodeClass: "eks.amazonaws.com/v1", "nodeclasses", Cluster, Optional;
-    ClusterConfig: "eksctl.io/v1alpha5", "clusterconfigs", Cluster, Outside;
-    AwsNetwork: "foregate.dev/v1", "awsnetworks", Cluster, Outside;
+/// When a kind is read. `audit`, `snapshot` and `check --live` list all but those that are read on demand.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum When {
+    /// The server watches it, and trusts the watch while that is seen to be alive.
+    Watched,
+    /// Watched, and read again before the server acts on it, since an apply can change it.
+    Confirmed,
+    /// Confirmed where the server has been given the right, whose lack is no trouble.
+    IfAllowed,
+    ForAudits,
+    /// Only if a flag or a file asks for it.
+    OnDemand,
+}
+
+/// The objects that a change to a kind can break.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dependents {
+    Nothing,
+    /// Those of its namespace.
+    Neighbours,
+    /// Its neighbours, and the Ingresses and Services of every namespace, which share controllers and load balancers.
+    Routes,
+    Everything,
 }
 
 impl Kind {
@@ -96,12 +91,16 @@ impl Kind {
         Self::ALL.iter().copied().find(|kind| kind.name() == name && kind.group() == group)
     }
 
+    const fn row(self) -> &'static Row {
+        &ROWS[self as usize]
+    }
+
     pub const fn name(self) -> &'static str {
-        self.row().0
+        self.row().name
     }
 
     pub const fn api_version(self) -> &'static str {
-        self.row().1
+        self.row().api_version
     }
 
     pub fn group(self) -> &'static str {
@@ -110,15 +109,33 @@ impl Kind {
 
     /// The name of the kind in URLs and RBAC.
     pub const fn resource(self) -> &'static str {
-        self.row().2
+        self.row().resource
     }
 
     pub const fn is_namespaced(self) -> bool {
-        matches!(self.row().3, Scope::Namespace)
+        matches!(self.row().scope, Scope::Namespace)
     }
 
     pub const fn origin(self) -> Origin {
-        self.row().4
+        self.row().origin
+    }
+
+    pub const fn when(self) -> When {
+        self.row().when
+    }
+
+    pub const fn dependents(self) -> Dependents {
+        self.row().dependents
+    }
+
+    /// Of its projection, as snapshots record it.
+    pub const fn revision(self) -> u32 {
+        self.row().revision
+    }
+
+    pub const fn is_workload(self) -> bool {
+        use Kind::{CronJob, DaemonSet, Deployment, Job, Pod, ReplicaSet, Rollout, StatefulSet};
+        matches!(self, Deployment | StatefulSet | DaemonSet | ReplicaSet | Job | CronJob | Pod | Rollout)
     }
 
     /// Whether the webhook judges it.
@@ -132,9 +149,9 @@ impl Kind {
         Self::ALL.iter().copied().filter(|kind| kind.origin() != Origin::Outside)
     }
 
-    /// The served kinds that the webhook keeps a watch on. Events, and the bindings that they name, matter only to an audit.
+    /// The kinds that the server keeps a watch on.
     pub fn watched() -> impl Iterator<Item = Kind> {
-        Self::served().filter(|kind| !matches!(kind, Kind::Event | Kind::TargetGroupBinding))
+        Self::ALL.iter().copied().filter(|kind| !matches!(kind.when(), When::ForAudits | When::OnDemand))
     }
 
     pub fn plural(self) -> String {

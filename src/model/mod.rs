@@ -40,6 +40,7 @@ pub mod secret;
 pub mod selector;
 pub mod service;
 pub mod storage;
+pub mod table;
 pub mod text;
 pub mod version;
 pub mod workload;

@@ -9,55 +9,11 @@ use serde_json::Value;
 use super::workload::Workload;
 use super::{FieldPath, Kind, Meta, ObjectRef};
 
-/// Calls a macro with every kind that is stored as it is read: `Kind(type) in its store`.
-macro_rules! with_plain_kinds {
-    ($callback:ident) => {
-        $callback! {
-            Service($crate::model::service::Service) in services,
-            Ingress($crate::model::ingress::Ingress) in ingresses,
-            Namespace($crate::model::policy::Namespace) in namespaces,
-            ConfigMap($crate::model::config_map::ConfigMap) in config_maps,
-            LimitRange($crate::model::policy::LimitRange) in limit_ranges,
-            ResourceQuota($crate::model::policy::ResourceQuota) in quotas,
-            PriorityClass($crate::model::policy::PriorityClass) in priority_classes,
-            RuntimeClass($crate::model::policy::RuntimeClass) in runtime_classes,
-            PersistentVolume($crate::model::storage::PersistentVolume) in volumes,
-            PersistentVolumeClaim($crate::model::storage::PersistentVolumeClaim) in claims,
-            StorageClass($crate::model::storage::StorageClass) in storage_classes,
-            DeviceClass($crate::model::policy::DeviceClass) in device_classes,
-            MutatingWebhookConfiguration($crate::model::policy::MutatingWebhookConfiguration) in mutating_webhooks,
-            NodePool($crate::model::karpenter::NodePool) in node_pools,
-            EC2NodeClass($crate::model::karpenter::NodeClass) in ec2_node_classes,
-            NodeClass($crate::model::karpenter::NodeClass) in auto_node_classes,
-            ClusterConfig($crate::model::eksctl::ClusterConfig) in eks_configs,
-            IngressClass($crate::model::ingress_class::IngressClass) in ingress_classes,
-            IngressClassParams($crate::model::ingress_class::ClassParams) in class_params,
-            AutoModeClassParams($crate::model::ingress_class::ClassParams) in auto_class_params,
-            TargetGroupBinding($crate::model::event::TargetGroupBinding) in target_group_bindings,
-            NetworkPolicy($crate::model::network_policy::NetworkPolicy) in network_policies,
-            Event($crate::model::event::Event) in events,
-            Secret($crate::model::secret::Secret) in secrets,
-            Certificate($crate::model::secret::Certificate) in certificates,
-            ExternalSecret($crate::model::secret::ExternalSecret) in external_secrets,
-            SealedSecret($crate::model::secret::SealedSecret) in sealed_secrets,
-            SecretProviderClass($crate::model::secret::SecretProviderClass) in secret_provider_classes,
-            ServiceAccount($crate::model::access::ServiceAccount) in service_accounts,
-            Role($crate::model::access::Role) in roles,
-            RoleBinding($crate::model::access::Binding) in role_bindings,
-            ClusterRole($crate::model::access::Role) in cluster_roles,
-            ClusterRoleBinding($crate::model::access::Binding) in cluster_role_bindings,
-            CSIDriver($crate::model::storage::CsiDriver) in csi_drivers,
-            AwsNetwork($crate::model::aws::AwsNetwork) in aws_networks,
-        }
-    };
-}
-pub(crate) use with_plain_kinds;
-
 macro_rules! objects {
-    ($($kind:ident($projection:ty) in $store:ident,)*) => {
-        objects! { @all Node(super::node::Node), ControllerRevision(super::workload::ControllerRevision), $($kind($projection),)* }
+    ($($kind:ident $(as $name:literal)? $(($module:ident::$projection:ident) $(in $store:ident)?)?: $($column:tt),*;)*) => {
+        objects! { @projected $($($kind(super::$module::$projection),)?)* }
     };
-    (@all $($kind:ident($projection:ty),)*) => {
+    (@projected $($kind:ident($projection:ty),)*) => {
         /// Cheap to clone.
         #[derive(Clone, Debug, PartialEq)]
         pub enum Object {
@@ -104,7 +60,7 @@ macro_rules! objects {
         }
     };
 }
-with_plain_kinds!(objects);
+super::table::with_kinds!(objects);
 
 /// A field whose value has the wrong type or form.
 #[derive(Debug)]

@@ -23,16 +23,6 @@ impl Patch {
         Self::TargetPort,
     ];
 
-    /// The rules that offer it. The mutating webhook runs no others.
-    pub const fn rules(self) -> &'static [&'static str] {
-        match self {
-            Self::ExtendedResourceToleration | Self::PinnedToleration => &["schedule/taint"],
-            Self::FargateLabel => &["fargate/no-profile", "fargate/near-miss"],
-            Self::TargetType => &["alb/target-type", "nlb/target-type"],
-            Self::TargetPort => &["service/target-port"],
-        }
-    }
-
     pub const fn name(self) -> &'static str {
         match self {
             Self::ExtendedResourceToleration => "extended-resource-toleration",

@@ -33,11 +33,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     write_json(&json!({"$schema": schema, "version": "2.1.0", "runs": [run]}), out)
 }
 
-fn descriptor(rule: &dyn Rule) -> Value {
+fn descriptor(rule: &Rule) -> Value {
     json!({
-        "id": rule.id(),
-        "shortDescription": {"text": rule.summary()},
-        "help": {"text": rule.documentation(), "markdown": rule.documentation()},
+        "id": rule.id,
+        "shortDescription": {"text": rule.summary},
+        "help": {"text": rule.documentation, "markdown": rule.documentation},
     })
 }
 

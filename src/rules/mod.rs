@@ -24,11 +24,12 @@ pub use context::Context;
 pub use subject::Subject;
 
 use crate::analysis::pods::Pods;
-use crate::model::Object;
 use crate::model::ingress::Ingress;
+use crate::model::repair::Patch;
 use crate::model::service::Service;
+use crate::model::{Kind, Object};
 
-const FAMILIES: &[&[&dyn Rule]] = &[
+const FAMILIES: &[&[&Rule]] = &[
     service::RULES,
     ingress::RULES,
     alb::RULES,
@@ -44,7 +45,7 @@ const FAMILIES: &[&[&dyn Rule]] = &[
     aws::RULES,
 ];
 
-pub fn all() -> impl Iterator<Item = &'static dyn Rule> + Clone {
+pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {
     FAMILIES.iter().flat_map(|family| family.iter().copied())
 }
 
@@ -52,54 +53,44 @@ pub fn family_of(id: &str) -> &str {
     id.split('/').next().unwrap_or(id)
 }
 
-pub trait Rule: Sync {
+pub struct Rule {
     /// `family/name`, which never changes.
-    fn id(&self) -> &'static str;
-    /// One line that names the fault.
-    fn summary(&self) -> &'static str;
-    /// Markdown: what happens, when the rule is quiet, and the cure.
-    fn documentation(&self) -> &'static str;
-    fn check(&self, subject: &Subject, context: &mut Context);
-}
-
-/// A rule made of one function for each sort of object that it judges.
-pub struct Checks {
     pub id: &'static str,
+    /// One line that names the fault.
     pub summary: &'static str,
+    /// Markdown: what happens, when the rule is quiet, and the cure.
     pub documentation: &'static str,
+    /// The patches that it offers. The mutating webhook runs no rule without any.
+    pub patches: &'static [Patch],
     pub on: &'static [On],
 }
 
+/// A check of one sort of object.
 pub enum On {
     Workload(fn(&Pods, &mut Context)),
     Service(fn(&Service, &mut Context)),
     Ingress(fn(&Ingress, &mut Context)),
     /// For the other kinds, which `check` and `audit` judge but the webhook is not sent.
-    Other(fn(&Object, &mut Context)),
+    Kind(Kind, fn(&Object, &mut Context)),
 }
 
-impl Rule for Checks {
-    fn id(&self) -> &'static str {
-        self.id
+impl On {
+    pub fn judges(&self, kind: Kind) -> bool {
+        match self {
+            Self::Workload(_) => kind.is_workload(),
+            Self::Service(_) => kind == Kind::Service,
+            Self::Ingress(_) => kind == Kind::Ingress,
+            Self::Kind(own, _) => kind == *own,
+        }
     }
 
-    fn summary(&self) -> &'static str {
-        self.summary
-    }
-
-    fn documentation(&self) -> &'static str {
-        self.documentation
-    }
-
-    fn check(&self, subject: &Subject, context: &mut Context) {
-        for on in self.on {
-            match (on, subject) {
-                (On::Workload(check), Subject::Workload(pods)) => check(pods, context),
-                (On::Service(check), Subject::Service(service)) => check(service, context),
-                (On::Ingress(check), Subject::Ingress(ingress)) => check(ingress, context),
-                (On::Other(check), Subject::Other(object)) => check(object, context),
-                _ => {}
-            }
+    pub fn check(&self, subject: &Subject, context: &mut Context) {
+        match (self, subject) {
+            (Self::Workload(check), Subject::Workload(pods)) => check(pods, context),
+            (Self::Service(check), Subject::Service(service)) => check(service, context),
+            (Self::Ingress(check), Subject::Ingress(ingress)) => check(ingress, context),
+            (Self::Kind(_, check), Subject::Other(object)) => check(object, context),
+            _ => {}
         }
     }
 }

@@ -45,14 +45,14 @@ impl<'a> Candidate<'a> {
         requests.fill_from(&spec.total(containers.iter().map(|each| &each.requests)));
         limits.fill_from(&spec.total(containers.iter().map(|each| &each.limits)));
         let (mut node_selector, mut tolerations) = (spec.node_selector.clone(), spec.tolerations.clone());
-        let runtime = cluster.runtime_classes.named(&spec.runtime_class_name);
+        let runtime = cluster.runtime_classes().named(&spec.runtime_class_name);
         if let Some(runtime) = runtime {
             runtime.scheduling.node_selector.iter().for_each(|(key, value)| node_selector.insert(key, value.clone()));
             tolerations.extend_from_slice(&runtime.scheduling.tolerations);
         }
         let class = match spec.priority_class_name.as_str() {
-            "" => cluster.priority_classes.all().filter(|class| class.global_default).min_by_key(|class| class.value),
-            name => cluster.priority_classes.named(name),
+            "" => cluster.priority_classes().all().filter(|class| class.global_default).min_by_key(|class| class.value),
+            name => cluster.priority_classes().named(name),
         };
         let quota_class = QuotaClass::new(
             spec,
@@ -158,7 +158,7 @@ fn resources(workload: &Workload, cluster: &Cluster) -> (Vec<Requirements>, Requ
         requests.fill_from(&limits);
     }
 
-    let items = cluster.limit_ranges.in_namespace(workload.namespace()).flat_map(|range| &range.spec.limits);
+    let items = cluster.limit_ranges().in_namespace(workload.namespace()).flat_map(|range| &range.spec.limits);
     for defaults in items.filter(|item| item.applies_to == "Container").map(container_defaults) {
         for container in &mut containers {
             container.limits.fill_from(&defaults.limits);

@@ -11,11 +11,19 @@ use crate::model::{Kind, Object};
 
 /// Adds the objects in `paths` to a cluster. A cluster that is only partly read would give wrong answers, so any problem is an error.
 pub fn load(paths: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
-    let mut problems = Vec::new();
-    manifests::read(paths, "default", &mut |entry| match entry {
+    paths.chunks(1).try_for_each(|path| load_one(path, cluster))
+}
+
+fn load_one(path: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
+    let (mut problems, mut outdated) = (Vec::new(), Vec::new());
+    manifests::read(path, "default", &mut |entry| match entry {
+        Entry::Object(object, _) if outdated.contains(&object.kind()) => {}
         Entry::Object(object, _) => add(cluster, [object]),
         Entry::Custom { namespace } => drop(cluster.with_custom_resources.insert(namespace)),
-        Entry::Snapshot(header) => header.apply(cluster),
+        Entry::Snapshot(header) => {
+            outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
+            header.apply(cluster);
+        }
         Entry::Problem(problem) => problems.push(problem),
         Entry::Other | Entry::NotKubernetes => {}
     });

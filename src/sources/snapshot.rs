@@ -25,6 +25,8 @@ pub struct Header {
     read: Vec<String>,
     /// Why each other kind could not be read.
     unreadable: BTreeMap<String, String>,
+    /// The revision of each kind's projection. The first snapshots have none, and all of theirs were 1.
+    revisions: BTreeMap<String, u32>,
 }
 
 impl Header {
@@ -39,7 +41,10 @@ impl Header {
         };
         for &kind in Kind::ALL.iter().filter(|kind| cluster.has_tried(**kind)) {
             match cluster.why_unknown(kind) {
-                None => header.read.push(name_of(kind)),
+                None => {
+                    header.read.push(name_of(kind));
+                    header.revisions.insert(name_of(kind), kind.revision());
+                }
                 Some(why) => {
                     let cause = why.split_once("could not be read: ").map_or(why.as_str(), |(_, cause)| cause);
                     header.unreadable.insert(name_of(kind), cause.to_owned());
@@ -61,12 +66,20 @@ impl Header {
         }
     }
 
+    /// Whether its objects of a kind lack a field whose absence would be misread.
+    pub fn predates(&self, kind: Kind) -> bool {
+        let name = name_of(kind);
+        self.read.contains(&name) && self.revisions.get(&name).copied().unwrap_or(1) < kind.revision()
+    }
+
     /// Gives a cluster the knowledge, and the ignorance, of the one that the snapshot was taken of.
     pub fn apply(&self, cluster: &mut Cluster) {
         cluster.version = self.server_version.as_deref().map(Into::into);
         for &kind in Kind::ALL {
             let name = name_of(kind);
-            if self.read.contains(&name) {
+            if self.predates(kind) {
+                cluster.mark_unreadable(kind, "the snapshot was taken by a Foregate that read less of them");
+            } else if self.read.contains(&name) {
                 cluster.mark_known(kind);
             } else if let Some(why) = self.unreadable.get(&name) {
                 cluster.mark_unreadable(kind, why);
@@ -141,7 +154,7 @@ mod tests {
     use serde_json::json;
 
     use super::*;
-    use crate::rules::testing::{deployment, parse};
+    use crate::rules::testing::{deployment, parse, service};
 
     #[test]
     fn emptiness_is_dropped_only_where_it_means_nothing() {
@@ -153,6 +166,20 @@ mod tests {
             assert_eq!(&Object::from_json(Kind::Deployment, &line, "").unwrap(), object);
             assert_eq!((line.contains("[]"), line.contains("\"overhead\":{}")), (false, keeps_maps), "{line}");
         }
+    }
+
+    #[test]
+    fn a_kind_of_an_older_revision_is_unknown_and_its_objects_are_not_misread() {
+        let opened = |revisions: Value| {
+            let header = json!({"apiVersion": "foregate.dev/v1", "kind": KIND, "version": 1, "read": ["services"], "revisions": revisions});
+            let file = tempfile::NamedTempFile::new().unwrap();
+            std::fs::write(&file, format!("---\n{header}\n{}", service("api", ""))).unwrap();
+            let mut cluster = Cluster::described_in_full();
+            crate::sources::files::load(&[file.path().to_owned()], &mut cluster).unwrap();
+            (cluster.knows(Kind::Service), cluster.services().all().count())
+        };
+        assert_eq!(opened(json!({"services": Kind::Service.revision()})), (true, 1));
+        assert_eq!(opened(json!({"services": Kind::Service.revision() - 1})), (false, 0));
     }
 
     #[test]

@@ -2,7 +2,7 @@
 
 use super::owner::{Alb, params_of};
 use crate::cluster::Cluster;
-use crate::cluster::store::Token;
+use crate::cluster::indexes::Token;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
 
 /// An ALB takes 100 target groups, so a working group is seldom larger.
@@ -13,13 +13,13 @@ impl<'a> Alb<'a> {
     pub fn siblings(&self, cluster: &'a Cluster) -> Vec<Alb<'a>> {
         let Some(group) = self.group_name() else { return Vec::new() };
         let classes = cluster
-            .ingress_classes
+            .ingress_classes()
             .all()
             .filter(|class| params_of(class, cluster).and_then(|each| each.spec.value("group.name")) == Some(group));
         let by_class =
             classes.flat_map(|class| [Some(class.metadata.name.as_str()), class.is_default().then_some("")]).flatten();
         let tokens = by_class.map(|name| Token::new("class", "", name)).chain([Token::new("group", "", group)]);
-        let others = tokens.flat_map(|token| cluster.ingresses.indexed(token)).filter(|other| {
+        let others = tokens.flat_map(|token| cluster.ingresses().indexed(token)).filter(|other| {
             (&other.metadata.namespace, &other.metadata.name)
                 != (&self.ingress.metadata.namespace, &self.ingress.metadata.name)
                 && !other.metadata.is_terminating()

@@ -133,7 +133,10 @@ impl<'a> Alb<'a> {
 }
 
 pub fn params_of<'a>(class: &IngressClass, cluster: &'a Cluster) -> Option<&'a ClassParams> {
-    let store =
-        if class.spec.controller == AUTO_MODE_CONTROLLER { &cluster.auto_class_params } else { &cluster.class_params };
-    store.named(&class.spec.parameters.as_ref()?.name).map(AsRef::as_ref)
+    let store = if class.spec.controller == AUTO_MODE_CONTROLLER {
+        cluster.auto_class_params()
+    } else {
+        cluster.class_params()
+    };
+    store.named(&class.spec.parameters.as_ref()?.name)
 }

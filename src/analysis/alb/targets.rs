@@ -46,7 +46,7 @@ impl<'a> Alb<'a> {
     /// Each once, in a stable order. Absent Services and ports are other rules' matter.
     pub fn targets(&self, cluster: &'a Cluster) -> Vec<Target<'a>> {
         let find = |name: &str, wanted: &BackendPort| {
-            let service = cluster.services.get(self.namespace(), name)?;
+            let service = cluster.services().get(self.namespace(), name)?;
             Some(Target { service, port: service.spec.ports.iter().find(|port| wanted.matches(port))? })
         };
         let mut targets = Vec::new();

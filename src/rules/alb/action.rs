@@ -12,9 +12,9 @@ use crate::model::ingress::Route;
 use crate::model::repair::Repair;
 use crate::model::text::{closest, list};
 use crate::model::{Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/action",
     summary: "A use-annotation backend has no action, or a malformed one",
     documentation: "\
@@ -27,6 +27,7 @@ Field names match in any case, as they do in the controller. An action that no b
 finding.
 
 Make the two names equal, or correct the JSON as the finding says.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
 };
 
@@ -79,7 +80,7 @@ fn missing(alb: &Alb, route: &Route) -> Finding {
 }
 
 fn check_services(alb: &Alb, annotation: &str, action: &Value, context: &mut Context) {
-    let services = &context.cluster.services;
+    let services = context.cluster.services();
     for (name, port) in forwards(action) {
         match services.get(alb.namespace(), name) {
             Some(service) if service.spec.ports.iter().any(|each| port.matches(each)) => {}

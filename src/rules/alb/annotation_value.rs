@@ -5,9 +5,9 @@ use crate::analysis::annotations::syntax::parse_bool;
 use crate::cluster::Cluster;
 use crate::model::service::Service;
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/annotation-value",
     summary: "An ALB annotation has a value that the controller or AWS refuses",
     documentation: "\
@@ -20,6 +20,7 @@ It only warns where the value may never be read, and about attribute keys and ch
 adds those often. An annotation that IngressClassParams replace gets no finding.
 
 Write the value that the finding gives.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check)), On::Service(check_service)],
 };
 
@@ -46,7 +47,7 @@ fn check(alb: &Alb, context: &mut Context) {
 fn unread(row: &Annotation, name: &str, alb: &Alb, cluster: &Cluster) -> Option<String> {
     let is_overridden = |service: &str| {
         cluster
-            .services
+            .services()
             .get(alb.namespace(), service)
             .is_some_and(|each| each.metadata.annotations.below(PREFIX, name).is_some())
     };

@@ -6,9 +6,9 @@ use crate::analysis::balancer::refused;
 use crate::analysis::makers::{is_promised, unless_made};
 use crate::analysis::whereabouts::absent;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/auth",
     summary: "An ALB's sign-in is incomplete, or can be bypassed",
     documentation: "\
@@ -18,6 +18,7 @@ keys `clientID` and `clientSecret`. Otherwise the controller stops updating the 
 Sign-in is attached to HTTPS listeners only. An HTTP listener serves the same rules to anyone, with no error, which warns.
 
 Complete the settings, and add `ssl-redirect` or listen on HTTPS alone.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
 };
 
@@ -59,10 +60,10 @@ fn incomplete(kind: &str, alb: &Alb, target: Target, context: &mut Context) -> O
             format!("will get no changes to its load balancer: the OIDC Secret {name} {fault}"),
         )
     };
-    let Some(secret) = cluster.secrets.get(namespace, name) else {
+    let Some(secret) = cluster.secrets().get(namespace, name) else {
         let finding = context
             .knows(Kind::Secret)
-            .then(|| absent(finding("does not exist"), Kind::Secret, &cluster.secrets, namespace, name))?;
+            .then(|| absent(finding("does not exist"), Kind::Secret, cluster.secrets(), namespace, name))?;
         return Some(unless_made(finding.repair(None), Kind::Secret, namespace, name, cluster));
     };
     let lacking = ["clientID", "clientSecret"]

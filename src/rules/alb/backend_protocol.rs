@@ -6,9 +6,9 @@ use crate::analysis::health_check::probes_on;
 use crate::cluster::Cluster;
 use crate::model::repair::Repair;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/backend-protocol",
     summary: "An ALB would speak to its backend in a way that cannot work",
     documentation: "\
@@ -17,6 +17,7 @@ an IPv4 load balancer. Where the pod's own probe shows that a port speaks HTTPS 
 reverse, requests end in 502; that is `suspect`.
 
 Listen on HTTPS only or add `ssl-redirect`; set `ip-address-type: dualstack`; or set `backend-protocol` to what the pod speaks.",
+    patches: &[],
     on: &[
         On::Ingress(|ingress, context| on_alb(ingress, context, |alb, context| from_ingress(alb, context, judge))),
         On::Service(|service, context| from_service(service, context, judge)),

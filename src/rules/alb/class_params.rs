@@ -3,9 +3,9 @@ use crate::analysis::alb::owner::{Alb, params_of};
 use crate::analysis::controller::AUTO_MODE_CONTROLLER;
 use crate::model::ingress::CLASS_ANNOTATION;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/class-params",
     summary: "An Ingress cannot use the parameters of its class",
     documentation: "\
@@ -15,6 +15,7 @@ are of another group or kind, or have a `namespaceSelector` that excludes the In
 With the old `kubernetes.io/ingress.class` annotation no parameters apply at all, and Auto Mode does not take the Ingress.
 
 Create the parameters or label the namespace, and name the class in `spec.ingressClassName`.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
 };
 
@@ -54,7 +55,7 @@ fn check(alb: &Alb, context: &mut Context) {
 
 fn check_annotation(alb: &Alb, context: &mut Context) {
     let Some(name) = alb.ingress.metadata.annotation(CLASS_ANNOTATION) else { return };
-    let Some(class) = context.cluster.ingress_classes.named(name) else { return };
+    let Some(class) = context.cluster.ingress_classes().named(name) else { return };
     let is_empty = |params: &crate::model::ingress_class::ClassParams| params.spec == Default::default();
     let outcome = if class.spec.controller == AUTO_MODE_CONTROLLER && alb.controller.is_none() {
         format!("will get no load balancer: EKS Auto Mode does not read {CLASS_ANNOTATION}")

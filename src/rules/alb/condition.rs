@@ -9,9 +9,9 @@ use crate::model::Finding;
 use crate::model::aws::Cidr;
 use crate::model::ingress::Route;
 use crate::model::text::closest;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/condition",
     summary: "The conditions or transforms of a rule are malformed, or too many",
     documentation: "\
@@ -23,6 +23,7 @@ An unknown `field`, and conditions that no backend names, are skipped silently, 
 These warn.
 
 Correct the JSON or the name, or split the rule in two.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
 };
 

@@ -7,9 +7,9 @@ use crate::analysis::annotations::syntax::{items, pairs, parse_bool};
 use crate::analysis::annotations::values::Type;
 use crate::analysis::balancer::refused;
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/group-conflict",
     summary: "Members of an IngressGroup disagree about their shared ALB",
     documentation: "\
@@ -21,6 +21,7 @@ Members that share a port must agree on its protocol, `ssl-policy` and `inbound-
 Of a member in another namespace, the finding gives only the name.
 
 Use the other member's value, leave the annotation out, or choose another `group.name`.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
 };
 

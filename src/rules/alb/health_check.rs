@@ -7,9 +7,9 @@ use crate::analysis::whereabouts::lookalike;
 use crate::cluster::Cluster;
 use crate::model::Finding;
 use crate::model::repair::Repair;
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/health-check",
     summary: "An ALB's health check is refused, or dials the wrong place",
     documentation: "\
@@ -21,6 +21,7 @@ leads nowhere warns, as does a path that is nearly, but not quite, that of the p
 all unhealthy still sends them traffic, so these are not denied.
 
 Use `traffic-port` and the path of the readiness probe.",
+    patches: &[],
     on: &[
         On::Ingress(|ingress, context| on_alb(ingress, context, |alb, context| from_ingress(alb, context, judge))),
         On::Service(|service, context| from_service(service, context, judge)),

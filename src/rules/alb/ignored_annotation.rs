@@ -4,9 +4,9 @@ use crate::analysis::alb::owner::{Alb, PREFIX};
 use crate::analysis::annotations::ignored::{ignored, unknown};
 use crate::model::service::Service;
 use crate::model::text::nearest;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/ignored-annotation",
     summary: "The controller will ignore an ALB annotation",
     documentation: "\
@@ -16,6 +16,7 @@ controller; those that Auto Mode does not support; those that need, or are cance
 IngressClassParams override with another value; and load balancer settings put on a Service.
 
 Rename or remove the annotation.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check)), On::Service(check_service)],
 };
 

@@ -5,9 +5,9 @@ use crate::analysis::annotations::listeners::Listener;
 use crate::analysis::balancer::refused;
 use crate::model::text::list;
 use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/listener",
     summary: "An ALB's listeners, redirect and certificates do not fit together",
     documentation: "\
@@ -22,6 +22,7 @@ An ALB never reads a TLS Secret.
 In an IngressGroup another member may still bring what is missing, so nothing is denied there.
 
 Set `listen-ports: '[{\"HTTP\": 80}, {\"HTTPS\": 443}]'` and a `certificate-arn`.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
 };
 

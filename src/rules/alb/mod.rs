@@ -18,7 +18,7 @@ mod target_type;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[
+pub const RULES: &[&Rule] = &[
     &class_params::RULE,
     &ignored_annotation::RULE,
     &annotation_value::RULE,

@@ -5,9 +5,9 @@ use crate::analysis::balancer::refused;
 use crate::model::ingress::Route;
 use crate::model::repair::Repair;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/path",
     summary: "An ALB refuses a path, or matches less with it than it seems to",
     documentation: "\
@@ -18,6 +18,7 @@ An ImplementationSpecific path is a glob that is used as written, so `/` matches
 404. That warns where nothing else on the host would take those requests.
 
 Use `pathType: Prefix` with a plain path, or ImplementationSpecific with `/*`.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
 };
 

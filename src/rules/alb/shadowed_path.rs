@@ -8,9 +8,9 @@ use crate::analysis::annotations::listeners::Listener;
 use crate::model::ingress::Route;
 use crate::model::text::glob_matches;
 use crate::model::{Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/shadowed-path",
     summary: "An earlier rule of the ALB takes every request of a path",
     documentation: "\
@@ -23,6 +23,7 @@ Each listener is judged by itself, without the redirects that would point at the
 to HTTPS hides nothing. A path that leads to the same backend anyway gets no finding.
 
 Put the narrow path first, use `pathType: Prefix` for both, or give the catch-all a higher `group.order`.",
+    patches: &[],
     on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
 };
 

@@ -6,9 +6,9 @@ use crate::analysis::instance_targets::out_of_reach;
 use crate::cluster::Cluster;
 use crate::model::repair::{Edit, Patch, Repair};
 use crate::model::{Finding, Verdict};
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "alb/target-type",
     summary: "An ALB's target type cannot reach its Service",
     documentation: "\
@@ -20,6 +20,7 @@ none. The target type is taken from IngressClassParams, the Service, the Ingress
 If no target type is written anywhere, instances cannot work and `ip` can, the webhook adds `target-type: ip` to the Ingress.
 
 Set `alb.ingress.kubernetes.io/target-type: ip`, or make the Service a NodePort.",
+    patches: &[Patch::TargetType],
     on: &[
         On::Ingress(|ingress, context| on_alb(ingress, context, |alb, context| from_ingress(alb, context, judge))),
         On::Service(|service, context| from_service(service, context, judge)),

@@ -3,15 +3,15 @@ use jiff::SignedDuration;
 use super::fault;
 use crate::analysis::alb::owner::Alb;
 use crate::cluster::Cluster;
-use crate::cluster::store::Token;
+use crate::cluster::indexes::Token;
 use crate::model::aws::{INTERFACES, SECURITY_GROUPS};
 use crate::model::event::Event;
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;
 use crate::model::{FieldPath, Kind, Meta};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "aws/controller-event",
     summary: "The load balancer's controller reports that AWS stands in its way",
     documentation: "\
@@ -24,6 +24,7 @@ The controller tries again at least every 17 minutes, so an older event is only 
 use events.
 
 Cure what the event names; `--eks-cluster` gives the ids and the command.",
+    patches: &[],
     on: &[On::Ingress(check_ingress), On::Service(check_service)],
 };
 
@@ -45,32 +46,32 @@ fn check_service(service: &Service, context: &mut Context) {
 
 /// An event is about the object that is stored, not about a file that may cure it.
 fn is_audit(context: &Context) -> bool {
-    !context.cluster.events.is_empty() && std::ptr::eq(context.before, context.cluster)
+    !context.cluster.events().is_empty() && std::ptr::eq(context.before, context.cluster)
 }
 
 fn on_bindings<'a>(service: &Service, cluster: &'a Cluster) -> Vec<&'a Event> {
     let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
-    let bindings = cluster.target_group_bindings.indexed(Token::new("backend", namespace, name));
-    if !bindings.is_empty() {
-        let events = bindings.iter().flat_map(|binding| {
-            cluster.events.indexed(Token::new("TargetGroupBinding", namespace, &binding.metadata.name))
+    let mut bindings = cluster.target_group_bindings().indexed(Token::new("backend", namespace, name)).peekable();
+    if bindings.peek().is_some() {
+        let events = bindings.flat_map(|binding| {
+            cluster.events().indexed(Token::new("TargetGroupBinding", namespace, &binding.metadata.name))
         });
-        return events.map(AsRef::as_ref).collect();
+        return events.collect();
     }
     // Where the bindings cannot be read, the controller's way of naming them still tells.
     let short = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).take(8).collect::<String>();
     let prefix = format!("k8s-{}-{}-", short(namespace), short(name));
     let is_its = |event: &&Event| {
         event.involved_object.name.starts_with(&prefix)
-            && cluster.target_group_bindings.get(namespace, &event.involved_object.name).is_none()
+            && cluster.target_group_bindings().get(namespace, &event.involved_object.name).is_none()
     };
-    cluster.events.around(namespace, &prefix, 32).map(AsRef::as_ref).filter(is_its).collect()
+    cluster.events().around(namespace, &prefix, 32).filter(is_its).collect()
 }
 
 fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service>, context: &mut Context) {
     let cluster = context.cluster;
     let knows_groups = cluster
-        .aws_networks
+        .aws_networks()
         .all()
         .any(|network| !network.unread.has(SECURITY_GROUPS) && !network.unread.has(INTERFACES));
     let is_about_tags = |event: &Event| {
@@ -81,7 +82,7 @@ fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service
             && !ABOUT_AWS.iter().any(|word| event.message.contains(word));
         !(event.message.is_empty() || is_about_manifest || knows_groups && is_about_tags(event))
     };
-    let own = cluster.events.indexed(Token::new(kind.name(), &meta.namespace, &meta.name)).iter().map(AsRef::as_ref);
+    let own = cluster.events().indexed(Token::new(kind.name(), &meta.namespace, &meta.name));
     let events = own.chain(backends.flat_map(|service| on_bindings(service, cluster))).filter(is_news);
     let Some(event) = events.max_by_key(|event| (event.last_timestamp, &event.metadata.name)) else { return };
     let fix = match is_about_tags(event) {

@@ -2,9 +2,9 @@ use super::{fault, network};
 use crate::analysis::pods::{Pods, dormancy};
 use crate::model::aws::VPC_ATTRIBUTES;
 use crate::model::text::list;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "aws/fargate-dns",
     summary: "A pod goes to Fargate in a VPC without DNS",
     documentation: "\
@@ -12,6 +12,7 @@ Fargate needs both `enableDnsSupport` and `enableDnsHostnames` on the VPC. The s
 made through the API. Without them its nodes never join the cluster, and pods stay Pending.
 
 Switch both on with `aws ec2 modify-vpc-attribute`.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -3,9 +3,9 @@ use crate::analysis::makers::account_of;
 use crate::analysis::pods::{Pods, dormancy};
 use crate::model::aws::{AwsNetwork, ENDPOINTS, NAT_GATEWAYS, ROUTE_TABLES, RouteTable};
 use crate::model::text::list;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "aws/fargate-egress",
     summary: "A subnet of the pod's Fargate profile has no way out",
     documentation: "\
@@ -18,6 +18,7 @@ A default route to a transit gateway, a firewall, an instance or a private NAT g
 finding; nor does an IPv6 cluster.
 
 Route `0.0.0.0/0` to a NAT gateway in a public subnet, or create the endpoints and use ECR.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
@@ -107,7 +108,7 @@ fn dead_end(table: &RouteTable, network: &AwsNetwork) -> Option<String> {
 
 /// What keeps the pod from doing without the internet.
 fn lacking(table: &RouteTable, pods: &Pods, network: &AwsNetwork, context: &Context) -> Option<String> {
-    let account = context.cluster.service_accounts.get(pods.workload.namespace(), account_of(pods.spec));
+    let account = context.cluster.service_accounts().get(pods.workload.namespace(), account_of(pods.spec));
     let has_role = account.is_some_and(|account| account.metadata.annotations.has("eks.amazonaws.com/role-arn"));
     let has = |name: &&str| {
         let mut offering = network

@@ -5,9 +5,9 @@ use super::fault;
 use crate::model::aws::{AwsNetwork, LOAD_BALANCERS};
 use crate::model::node::{Node, ZONE};
 use crate::model::text::{count, list};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "aws/missing-zone",
     summary: "Targets are in a zone that their load balancer lacks",
     documentation: "\
@@ -17,6 +17,7 @@ the zones of the existing load balancer, or else of the `subnets` annotation, wi
 instance targets, and with those of the pods for `ip` targets.
 
 Give the load balancer a subnet in that zone, or keep the targets out of it.",
+    patches: &[],
     on: &[
         On::Ingress(|ingress, context| of_ingress(ingress, context, &[LOAD_BALANCERS], check)),
         On::Service(|service, context| of_service(service, context, &[LOAD_BALANCERS], check)),

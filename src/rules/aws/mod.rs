@@ -11,7 +11,7 @@ mod node_port_blocked;
 mod security_group_tag;
 mod subnets;
 
-pub const RULES: &[&dyn Rule] = &[
+pub const RULES: &[&Rule] = &[
     &security_group_tag::RULE,
     &node_port_blocked::RULE,
     &missing_zone::RULE,
@@ -31,7 +31,7 @@ fn fault(field: FieldPath, outcome: String) -> Finding {
 
 /// The VPC, if these facts about it were read. If not, the report says that the rule was skipped, and why.
 fn network<'a>(facts: &[&str], context: &mut Context<'a>) -> Option<&'a AwsNetwork> {
-    let network = context.knows(Kind::AwsNetwork).then(|| context.cluster.aws_networks.all().next()).flatten()?;
+    let network = context.knows(Kind::AwsNetwork).then(|| context.cluster.aws_networks().all().next()).flatten()?;
     let unread: Vec<&String> = facts.iter().filter_map(|fact| network.unread.get(fact)).collect();
     context.skipped.extend(unread.iter().copied().cloned());
     unread.is_empty().then_some(network)

@@ -6,9 +6,9 @@ use crate::model::aws::{AwsNetwork, Cidr, INTERFACES, Interfaces, LOAD_BALANCERS
 use crate::model::port::Protocol;
 use crate::model::service::Service;
 use crate::model::text::list;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "aws/node-port-blocked",
     summary: "The nodes' security groups do not admit an NLB's node port or health check",
     documentation: "\
@@ -19,6 +19,7 @@ hand or an old bug of the legacy provider can remove them, and new nodes may hav
 The rule judges only an NLB that exists, and only the ports that it already has, since the rules for a new one are still to come.
 
 Add an inbound rule for the port to the nodes' security group.",
+    patches: &[],
     on: &[On::Service(|service, context| of_service(service, context, &[SECURITY_GROUPS, INTERFACES], check))],
 };
 

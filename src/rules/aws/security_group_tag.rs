@@ -10,9 +10,9 @@ use crate::model::aws::{AwsNetwork, Cidr, INTERFACES, Interface, Interfaces, SEC
 use crate::model::service::Service;
 use crate::model::text::{count, list};
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "aws/security-group-tag",
     summary: "A target's network interface has several security groups, and not exactly one has the cluster's tag",
     documentation: "\
@@ -25,6 +25,7 @@ for `ip` targets. It is quiet where the load balancer has `security-groups` of i
 the backend's rules.
 
 Remove the tag from the other group. EKS puts it back on its own cluster security group at every update.",
+    patches: &[],
     on: &[
         On::Ingress(|ingress, context| of_ingress(ingress, context, FACTS, check)),
         On::Service(|service, context| of_service(service, context, FACTS, check)),

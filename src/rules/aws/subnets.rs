@@ -4,9 +4,9 @@ use crate::analysis::nlb::Owner;
 use crate::model::Finding;
 use crate::model::aws::{AwsNetwork, ROUTE_TABLES, SUBNETS, Subnet};
 use crate::model::text::{count, list};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "aws/subnets",
     summary: "A load balancer has too few subnets, or is public in private ones",
     documentation: "\
@@ -19,6 +19,7 @@ Nobody checks that a tagged or given subnet has a route to an internet gateway, 
 private subnets is made, and times out.
 
 Tag a subnet in each zone for the role, or name them in the annotation.",
+    patches: &[],
     on: &[
         On::Ingress(|ingress, context| of_ingress(ingress, context, FACTS, check)),
         On::Service(|service, context| of_service(service, context, FACTS, check)),

@@ -3,9 +3,9 @@ use super::sizes::{OVERHEAD, Size, request};
 use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::Finding;
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/billed-size",
     summary: "Fargate's own 256 MB tips a pod into the next number of vCPUs",
     documentation: "\
@@ -14,6 +14,7 @@ vCPU with 8Gi is billed as 2 vCPU with 9 GB. The pod runs, so this only warns. A
 round request causes, gets no finding.
 
 Request 256Mi less.",
+    patches: &[],
     on: &[On::Workload(|pods, context| if_claimed(pods, context, |pods, cluster| tipped(pods, cluster).into_iter().collect()))],
 };
 

@@ -3,9 +3,9 @@ use crate::analysis::fargate::may_add_nodes;
 use crate::analysis::pods::Pods;
 use crate::model::node::{COMPUTE_TYPE, Taint};
 use crate::model::{Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/daemon-set",
     summary: "A DaemonSet would leave pods Pending on Fargate nodes, or has no other nodes",
     documentation: "\
@@ -14,6 +14,7 @@ Pending, stall its rollouts and make `helm --wait` time out. In a cluster with o
 EC2 work, so the verdict is `suspect`.
 
 Require the node affinity `eks.amazonaws.com/compute-type NotIn [fargate]`. On Fargate, run the agent as a sidecar.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

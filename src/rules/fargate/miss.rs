@@ -48,7 +48,7 @@ fn find_label<'a>(labels: &'a Labels, key: &str, value: &str) -> Option<(&'a str
 
 fn is_on_namespace(workload: &Workload, key: &str, value: &str, cluster: &Cluster) -> bool {
     cluster
-        .namespaces
+        .namespaces()
         .named(workload.namespace())
         .is_some_and(|namespace| find_label(&namespace.metadata.labels, key, value).is_some())
 }

@@ -15,7 +15,7 @@ mod volume;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[
+pub const RULES: &[&Rule] = &[
     &no_profile::RULE,
     &near_miss::RULE,
     &unsupported::RULE,

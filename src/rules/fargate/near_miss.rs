@@ -1,11 +1,11 @@
 use super::miss::Miss;
 use crate::analysis::pods::Pods;
-use crate::model::repair::Repair;
+use crate::model::repair::{Patch, Repair};
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::candidate::FARGATE_PROFILE_LABEL;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/near-miss",
     summary: "A pod that seems meant for Fargate will land on EC2, or under another profile",
     documentation: "\
@@ -19,6 +19,7 @@ If the label stands on the workload itself, the template lacks that key, and Far
 copies it to the template.
 
 Correct the label or the namespace.",
+    patches: &[Patch::FargateLabel],
     on: &[On::Workload(check)],
 };
 

@@ -1,9 +1,10 @@
 use super::miss::Miss;
 use crate::analysis::pods::Pods;
+use crate::model::repair::Patch;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/no-profile",
     summary: "A pod matches no Fargate profile, and nothing else can run it",
     documentation: "\
@@ -17,6 +18,7 @@ copies it to the template.
 Profiles are not Kubernetes objects. They come from `--eks-cluster` or an eksctl file, and without them the rule is skipped.
 
 Add the label that the profile asks for, or deploy to a namespace that a profile selects.",
+    patches: &[Patch::FargateLabel],
     on: &[On::Workload(check)],
 };
 
@@ -33,7 +35,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 .rests_on([Basis::all(Kind::ClusterConfig, "")])
         }
     };
-    let unread = cluster.eks_configs.all().find_map(|config| config.node_groups_unread.as_ref());
+    let unread = cluster.eks_configs().all().find_map(|config| config.node_groups_unread.as_ref());
     let finding = finding.evidence("the cluster has no EC2 nodes, and nothing that would add any");
     context.report(
         outlook.qualified(finding, pods).doubted(unread.map(|why| format!("a node group at zero may exist: {why}"))),

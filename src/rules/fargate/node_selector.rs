@@ -4,9 +4,9 @@ use crate::cluster::Cluster;
 use crate::model::Finding;
 use crate::model::node::COMPUTE_TYPE;
 use crate::model::selector::{NodeTerm, Requirement};
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/node-selector",
     summary: "A pod that Fargate takes asks for a node that Fargate never has",
     documentation: "\
@@ -15,6 +15,7 @@ back to EC2, not even `compute-type NotIn [fargate]`; the pod stays Pending. Far
 zone, a region and a host name, and no other labels.
 
 Remove the constraint. To keep a matching pod on EC2, give it the annotation `eks.amazonaws.com/compute-type: ec2`.",
+    patches: &[],
     on: &[On::Workload(|pods, context| if_claimed(pods, context, faults))],
 };
 

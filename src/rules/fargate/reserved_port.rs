@@ -2,9 +2,9 @@ use super::claims::if_claimed;
 use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::Finding;
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/reserved-port",
     summary: "A pod on Fargate uses port 10250, which is the kubelet's",
     documentation: "\
@@ -13,6 +13,7 @@ certificate error or a 401. The metrics server and cert-manager's webhook use th
 program may work, so this is never denied, and a port that is only declared is `suspect`.
 
 Move the program to another port, such as 10251.",
+    patches: &[],
     on: &[On::Workload(|pods, context| if_claimed(pods, context, faults))],
 };
 

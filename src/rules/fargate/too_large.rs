@@ -3,9 +3,9 @@ use super::sizes::{OVERHEAD, Size, request};
 use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::{Finding, Quantity};
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/too-large",
     summary: "A pod is larger than the largest Fargate size",
     documentation: "\
@@ -14,6 +14,7 @@ storage. It counts the sum of the containers' requests or the largest init conta
 without a request counts as the request.
 
 Request less, or keep the pod out of the profile.",
+    patches: &[],
     on: &[On::Workload(|pods, context| if_claimed(pods, context, faults))],
 };
 

@@ -4,9 +4,9 @@ use crate::cluster::Cluster;
 use crate::model::quantity::is_extended;
 use crate::model::text::list;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/unsupported",
     summary: "A pod that Fargate takes asks for something that Fargate refuses",
     documentation: "\
@@ -16,6 +16,7 @@ default set, GPUs and other devices, and Windows. `allowPrivilegeEscalation: tru
 not lately, so it is never denied.
 
 Remove the setting, or keep the pod out of the profile.",
+    patches: &[],
     on: &[On::Workload(|pods, context| if_claimed(pods, context, faults))],
 };
 

@@ -3,9 +3,9 @@ use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim};
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, On};
+use crate::rules::{On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "fargate/volume",
     summary: "A pod that Fargate takes has a volume that Fargate cannot mount",
     documentation: "\
@@ -14,6 +14,7 @@ S3 leave the pod Pending. AWS publishes no complete list, so other kinds, and an
 provisioned, only warn. `emptyDir`, `configMap`, `secret`, `projected` and `downwardAPI` work.
 
 Use a statically provisioned EFS volume, or keep the pod out of the profile.",
+    patches: &[],
     on: &[On::Workload(|pods, context| if_claimed(pods, context, faults))],
 };
 
@@ -41,7 +42,7 @@ pub fn faults(pods: &Pods, cluster: &Cluster) -> Vec<Finding> {
         match (volume.type_name(), &volume.persistent_volume_claim, &volume.ephemeral, &volume.csi) {
             ("emptyDir" | "configMap" | "secret" | "projected" | "downwardAPI", ..) => None,
             (_, Some(source), ..) => {
-                let claim = cluster.claims.get(workload.namespace(), &source.claim_name)?;
+                let claim = cluster.claims().get(workload.namespace(), &source.claim_name)?;
                 Some(
                     of_claim(field(), &volume.name, claim, cluster)?
                         .contradicts(Kind::PersistentVolumeClaim, &claim.metadata),
@@ -54,12 +55,12 @@ pub fn faults(pods: &Pods, cluster: &Cluster) -> Vec<Finding> {
     });
     let from_templates = templates.iter().enumerate().filter_map(|(index, template)| {
         let first = cluster
-            .claims
+            .claims()
             .get(workload.namespace(), &format!("{}-{}-0", template.metadata.name, workload.metadata.name));
         of_claim(
             FieldPath::of("spec.volumeClaimTemplates").index(index),
             &template.metadata.name,
-            first.map_or(template, AsRef::as_ref),
+            first.unwrap_or(template),
             cluster,
         )
     });
@@ -85,7 +86,7 @@ fn kind_of(volume: &PersistentVolume) -> Option<&str> {
 }
 
 fn of_claim(field: FieldPath, name: &str, claim: &PersistentVolumeClaim, cluster: &Cluster) -> Option<Finding> {
-    let bound = cluster.volumes.named(&claim.spec.volume_name).map(AsRef::as_ref);
+    let bound = cluster.volumes().named(&claim.spec.volume_name);
     let suitable =
         if claim.spec.volume_name.is_empty() { cluster.volumes_for(claim) } else { bound.into_iter().collect() };
     if let Some(first) = suitable.first() {

@@ -6,9 +6,9 @@ use crate::model::repair::Repair;
 use crate::model::service::{Service, ServicePort};
 use crate::model::text::{list, nearest};
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/backend-port",
     summary: "An Ingress names a port that its Service does not have",
     documentation: "\
@@ -19,13 +19,14 @@ ingress-nginx also accepts a Service's `targetPort` there, so under any other co
 A Service that is created after its Ingress gets a warning, since refusing it would leave the Ingress no better off.
 
 Use one of the Service's own ports in the Ingress.",
+    patches: &[],
     on: &[On::Ingress(check_ingress), On::Service(check_service)],
 };
 
 fn check_ingress(ingress: &Ingress, context: &mut Context) {
     let cluster = context.cluster;
     for route in ingress.routes() {
-        let Some(service) = cluster.services.get(&ingress.metadata.namespace, &route.service.name) else { continue };
+        let Some(service) = cluster.services().get(&ingress.metadata.namespace, &route.service.name) else { continue };
         if !misses(&route, service) {
             continue;
         }

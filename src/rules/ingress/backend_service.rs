@@ -3,9 +3,9 @@ use crate::analysis::makers::operator_in;
 use crate::analysis::whereabouts::absent;
 use crate::model::ingress::Ingress;
 use crate::model::{Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/backend-service",
     summary: "An Ingress routes to a Service that does not exist",
     documentation: "\
@@ -13,6 +13,7 @@ A backend is a Service of the Ingress's own namespace. While it is absent, the p
 Service is in another namespace or has a similar name. It may still come, so this is never denied.
 
 Correct the name, create the Service, or move the Ingress to the Service's namespace.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 
@@ -21,12 +22,13 @@ fn check(ingress: &Ingress, context: &mut Context) {
     let mut reported = std::collections::BTreeSet::new();
     for route in ingress.routes().filter(|route| !route.service.port.is_action()) {
         let name = route.service.name.as_str();
-        if cluster.services.get(namespace, name).is_some() || !context.knows(Kind::Service) || !reported.insert(name) {
+        if cluster.services().get(namespace, name).is_some() || !context.knows(Kind::Service) || !reported.insert(name)
+        {
             continue;
         }
         let finding =
             Finding::waits(route.field("name"), format!("will answer 503 for {route}: Service {name} does not exist"));
-        let mut finding = absent(finding, Kind::Service, &cluster.services, namespace, name);
+        let mut finding = absent(finding, Kind::Service, cluster.services(), namespace, name);
         if let Some(alb) = Alb::of(ingress, cluster) {
             if alb.annotation(&format!("actions.{name}")).is_some() {
                 finding = finding

@@ -4,9 +4,9 @@ use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/class",
     summary: "No controller will take an Ingress",
     documentation: "\
@@ -19,6 +19,7 @@ The rule is quiet if the Ingress has an address, and about an Ingress without a 
 take those.
 
 Set `spec.ingressClassName` to one of the cluster's classes.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 
@@ -37,7 +38,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
             Finding::waits(field, format!("will get no address: IngressClass {name} does not exist"))
         }
         (None, None) => {
-            let defaults: Vec<_> = cluster.ingress_classes.all().filter(|class| class.is_default()).collect();
+            let defaults: Vec<_> = cluster.ingress_classes().all().filter(|class| class.is_default()).collect();
             if defaults.len() > 1 && defaults.iter().any(|class| class.spec.controller == ALB_CONTROLLER) {
                 let names = list(defaults.iter().map(|class| &class.metadata.name));
                 Finding::suspect(
@@ -48,7 +49,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
                 )
             } else if defaults.is_empty() && !may_serve_classless(ingress, cluster) {
                 let unseen = cluster
-                    .ingress_classes
+                    .ingress_classes()
                     .is_empty()
                     .then(|| "a controller without an IngressClass may still take it".to_owned());
                 Finding::waits(
@@ -67,10 +68,10 @@ fn check(ingress: &Ingress, context: &mut Context) {
 
 /// The annotation needs no IngressClass, so only the names of controllers that can be looked for prove anything.
 fn is_unserved(name: &str, ingress: &Ingress, cluster: &Cluster) -> bool {
-    let classes = || cluster.ingress_classes.all();
+    let classes = || cluster.ingress_classes().all();
     let has_class_of = |controller: &str| classes().any(|class| class.spec.controller.contains(controller));
     let answers = |default| move |each: Controller| each.flag("--ingress-class").unwrap_or(default) == name;
-    let is_served = cluster.ingress_classes.named(name).is_some()
+    let is_served = cluster.ingress_classes().named(name).is_some()
         || Controller::of_nginx(cluster).any(answers("nginx"))
         || Controller::of_load_balancers(&ingress.metadata.namespace, cluster).any(answers("alb"));
     !is_served
@@ -84,14 +85,14 @@ fn is_unserved(name: &str, ingress: &Ingress, cluster: &Cluster) -> bool {
 fn may_serve_classless(ingress: &Ingress, cluster: &Cluster) -> bool {
     let is_strict = |controller: &str| [ALB_CONTROLLER, AUTO_MODE_CONTROLLER, NGINX_CONTROLLER].contains(&controller);
     cluster.version.as_ref().is_some_and(|version| version.contains("-gke."))
-        || cluster.ingress_classes.all().any(|class| !is_strict(&class.spec.controller))
+        || cluster.ingress_classes().all().any(|class| !is_strict(&class.spec.controller))
         || Controller::of_nginx(cluster).any(|each| each.flag("--watch-ingress-without-class") == Some("true"))
         || Controller::of_load_balancers(&ingress.metadata.namespace, cluster)
             .any(|each| each.flag("--ingress-class") == Some(""))
 }
 
 fn with_choices(finding: Finding, ingress: &Ingress, cluster: &Cluster) -> Finding {
-    let names: Vec<&str> = cluster.ingress_classes.all().map(|class| class.metadata.name.as_str()).collect();
+    let names: Vec<&str> = cluster.ingress_classes().all().map(|class| class.metadata.name.as_str()).collect();
     if names.is_empty() {
         return finding
             .evidence("the cluster has no IngressClass")

@@ -2,12 +2,12 @@ use super::nginx::{self, Nginx};
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::controller::class_of;
 use crate::cluster::Cluster;
-use crate::cluster::store::Token;
+use crate::cluster::indexes::Token;
 use crate::model::ingress::{Ingress, Route};
 use crate::model::{Finding, Kind, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/duplicate-path",
     summary: "A host and path are already routed by another Ingress of the class",
     documentation: "\
@@ -19,6 +19,7 @@ One canary beside the main Ingress gets no finding. Each ALB Ingress has a load 
 `alb/shadowed-path` applies.
 
 Remove one of the two, or give it another host or path.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 
@@ -32,8 +33,8 @@ fn check(ingress: &Ingress, context: &mut Context) {
         return;
     }
     let duplicates = ingress.routes().filter(|route| route.position.is_some()).filter_map(|route| {
-        let others = cluster.ingresses.indexed(Token::new("route", route.host, route.path)).iter().take(SEARCHED);
-        let others = others.map(AsRef::as_ref).filter(|other| competes(ingress, &route, other, cluster));
+        let others = cluster.ingresses().indexed(Token::new("route", route.host, route.path)).take(SEARCHED);
+        let others = others.filter(|other| competes(ingress, &route, other, cluster));
         Some((others.min_by_key(|other| seniority(other))?, route))
     });
     for (other, route) in duplicates.take(REPORTED) {

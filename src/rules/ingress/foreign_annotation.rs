@@ -3,9 +3,9 @@ use crate::analysis::alb::owner::{self, Alb};
 use crate::model::ingress::Ingress;
 use crate::model::text::list;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/foreign-annotation",
     summary: "An Ingress has annotations that are meant for another controller",
     documentation: "\
@@ -13,6 +13,7 @@ Each controller reads only its own prefix. A rewrite, a redirect or an allow-lis
 controller's example is ignored without a word. The rule applies to Ingresses of ingress-nginx and of AWS's controllers.
 
 Use the serving controller's own annotation, or remove the line.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 
@@ -43,7 +44,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
         _ => return,
     };
     // F5's controller also calls its class nginx.
-    let may_be_f5 = own == nginx::PREFIX && cluster.ingress_classes.is_empty();
+    let may_be_f5 = own == nginx::PREFIX && cluster.ingress_classes().is_empty();
     for (prefix, reader) in
         READERS.iter().filter(|(prefix, _)| *prefix != own && !(may_be_f5 && *prefix == "nginx.org/"))
     {

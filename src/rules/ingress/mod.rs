@@ -14,7 +14,7 @@ mod tls_secret;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[
+pub const RULES: &[&Rule] = &[
     &class::RULE,
     &backend_service::RULE,
     &backend_port::RULE,

@@ -19,8 +19,7 @@ impl<'a> Nginx<'a> {
             Controller::of_nginx(cluster).find(|each| each.flag(flag).unwrap_or(default) == value)
         };
         let annotated = ingress.metadata.annotation(CLASS_ANNOTATION);
-        let class = annotated
-            .map_or_else(|| class_of(ingress, cluster), |name| cluster.ingress_classes.named(name).map(AsRef::as_ref));
+        let class = annotated.map_or_else(|| class_of(ingress, cluster), |name| cluster.ingress_classes().named(name));
         let controller = match annotated {
             Some(name) => with_flag("--ingress-class", "nginx", name),
             None => class.and_then(|class| with_flag("--controller-class", NGINX_CONTROLLER, &class.spec.controller)),
@@ -47,7 +46,7 @@ impl<'a> Nginx<'a> {
         let controller = self.controller?;
         let (namespace, name) = controller.flag("--configmap")?.split_once('/')?;
         let namespace = if namespace.starts_with('$') { controller.workload.namespace() } else { namespace };
-        let map = cluster.config_maps.get(namespace, name);
+        let map = cluster.config_maps().get(namespace, name);
         (map.is_some() || cluster.knows(Kind::ConfigMap)).then(|| {
             (Basis::named(Kind::ConfigMap, namespace, name), map.and_then(|map| map.nginx.clone()).unwrap_or_default())
         })

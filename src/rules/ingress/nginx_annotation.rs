@@ -4,9 +4,9 @@ use crate::model::ingress::Ingress;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/nginx-annotation",
     summary: "ingress-nginx will ignore an annotation",
     documentation: "\
@@ -15,6 +15,7 @@ ingress-nginx falls back to its default when a value is malformed: `proxy-body-s
 removed, the old `ingress.kubernetes.io/` prefix, and canary settings without `canary: \"true\"`.
 
 Write sizes as `10m`, timeouts as plain seconds, and names as the finding gives them.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 

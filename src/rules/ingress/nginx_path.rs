@@ -2,9 +2,9 @@ use super::nginx::Nginx;
 use crate::model::Finding;
 use crate::model::ingress::{Ingress, Route};
 use crate::model::repair::Repair;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/nginx-path",
     summary: "ingress-nginx will refuse a path, or take its pattern literally",
     documentation: "\
@@ -15,6 +15,7 @@ A path with `*` or a group is a regular expression only under `use-regex` or `re
 only those very characters and requests get 404. Another Ingress of the host can switch expressions on, so this is `suspect`.
 
 Use `pathType: ImplementationSpecific` with `use-regex: \"true\"`, or a plain Prefix path.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 

@@ -2,9 +2,9 @@ use super::nginx::{Nginx, PREFIX};
 use crate::model::ingress::Ingress;
 use crate::model::text::count;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/nginx-rewrite",
     summary: "rewrite-target throws away the rest of the path",
     documentation: "\
@@ -13,6 +13,7 @@ groups, and a bare `/` sends every request to `/`, so pages load but their scrip
 paths of the Ingress. An application with one URL works all the same, so the verdict is `suspect`.
 
 Capture the rest, as in the path `/app(/|$)(.*)` with the target `/$2`, or remove the annotation.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 

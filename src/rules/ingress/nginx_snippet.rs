@@ -1,9 +1,9 @@
 use super::nginx::{Nginx, PREFIX};
 use crate::model::ingress::Ingress;
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/nginx-snippet",
     summary: "An Ingress has a snippet, and ingress-nginx does not allow them",
     documentation: "\
@@ -12,6 +12,7 @@ Since 1.9 ingress-nginx refuses an Ingress with a `*-snippet` annotation unless 
 version and the ConfigMap's name from the controller's workload, and is quiet where it cannot see them.
 
 Use a dedicated annotation in place of the snippet, or have the controller's owner allow snippets.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 
@@ -47,7 +48,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
     ))
     // Without its webhook, what the controller makes of the Ingress depends on its version.
     .denies(nginx.has_webhook());
-    if let Some(stored) = cluster.config_maps.get(&map.namespace, &name) {
+    if let Some(stored) = cluster.config_maps().get(&map.namespace, &name) {
         finding = finding.contradicts(Kind::ConfigMap, &stored.metadata);
     }
     context.report(finding.rests_on([map]));

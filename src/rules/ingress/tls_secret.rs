@@ -5,9 +5,9 @@ use crate::analysis::whereabouts::absent;
 use crate::model::ingress::Ingress;
 use crate::model::text::list;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "ingress/tls-secret",
     summary: "An Ingress's TLS Secret does not exist or holds no certificate",
     documentation: "\
@@ -18,6 +18,7 @@ A Secret that cert-manager or another known controller will make counts as there
 never read the Secret, so they get no finding.
 
 Create the Secret in the Ingress's namespace, or ask cert-manager for it.",
+    patches: &[],
     on: &[On::Ingress(check)],
 };
 
@@ -36,7 +37,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
             let field = FieldPath::of("spec.tls").index(index).key("secretName");
             Finding::waits(field, format!("will serve a certificate that browsers refuse: Secret {name} {fault}"))
         };
-        let finding = match cluster.secrets.get(namespace, name) {
+        let finding = match cluster.secrets().get(namespace, name) {
             Some(secret)
                 if secret.secret_type == "kubernetes.io/tls"
                     || ["tls.crt", "tls.key"].iter().all(|key| secret.data.has(key)) =>
@@ -49,7 +50,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
                 .fix("make it again with `kubectl create secret tls`")
                 .rests_on([Basis::named(Kind::Secret, namespace, name)]),
             None if context.knows(Kind::Secret) => unless_made(
-                absent(finding("does not exist"), Kind::Secret, &cluster.secrets, namespace, name),
+                absent(finding("does not exist"), Kind::Secret, cluster.secrets(), namespace, name),
                 Kind::Secret,
                 namespace,
                 name,

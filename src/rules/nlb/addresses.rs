@@ -4,9 +4,9 @@ use crate::analysis::balancer::refused;
 use crate::analysis::nlb::{Nlb, PREFIX, field};
 use crate::model::Finding;
 use crate::model::text::count;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/addresses",
     summary: "An NLB's addresses do not fit its scheme, subnets or address type",
     documentation: "\
@@ -17,6 +17,7 @@ internal one. There must be one for each subnet. An IPv6 Service, IPv6 source ra
 An NLB that exists keeps its scheme when none is written, so a Service with an address is judged only by what it writes.
 
 Set the scheme or the address type, or list as many addresses as subnets.",
+    patches: &[],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

@@ -2,9 +2,9 @@ use super::owned::on_nlb;
 use super::table;
 use crate::analysis::annotations::values::Type;
 use crate::analysis::nlb::{Nlb, PREFIX};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/annotation-value",
     summary: "An NLB annotation has a value that the controller or AWS refuses",
     documentation: "\
@@ -13,6 +13,7 @@ The AWS load balancer controller parses a Service's annotations as strictly as a
 `ip` or `instance` silently means instance, which warns, as does a value that is read only in some set-ups.
 
 Write the value that the finding gives.",
+    patches: &[],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

@@ -5,9 +5,9 @@ use crate::analysis::health_check::{bad_code, port_fault};
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::port::Protocol;
 use crate::model::{Basis, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/health-check",
     summary: "An NLB's health check is refused, or dials the wrong place",
     documentation: "\
@@ -17,6 +17,7 @@ the node for instances. Health checks are never UDP, so a UDP port needs a TCP o
 protocol is TCP.
 
 Set the timeout, the port and the protocol together.",
+    patches: &[],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

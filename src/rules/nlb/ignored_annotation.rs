@@ -2,9 +2,9 @@ use super::owned::on_nlb;
 use super::table::{self, ANNOTATIONS, Reader};
 use crate::analysis::annotations::ignored::{ignored, unknown};
 use crate::analysis::nlb::{Nlb, Owner, PREFIX};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/ignored-annotation",
     summary: "A Service's load balancer annotation will be ignored",
     documentation: "\
@@ -13,6 +13,7 @@ annotations and skips the rest without a message. The rule works out who owns th
 exist, with the nearest that does; annotations of another owner; and those newer than the running controller.
 
 Rename or remove the annotation, or hand the Service to the controller with `aws-load-balancer-type: external`.",
+    patches: &[],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

@@ -3,9 +3,9 @@ use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::port::Protocol;
 use crate::model::version::minor;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/legacy-provider",
     summary: "The legacy AWS provider refuses a Service",
     documentation: "\
@@ -17,6 +17,7 @@ Before Kubernetes 1.14 the provider could also delete its own security group rul
 targets were healthy only with some numbers of nodes. That warns.
 
 Remove the setting, or hand the Service to the AWS load balancer controller.",
+    patches: &[],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

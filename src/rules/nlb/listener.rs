@@ -7,9 +7,9 @@ use crate::model::port::Protocol;
 use crate::model::service::ServicePort;
 use crate::model::text::list;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/listener",
     summary: "A port of the Service cannot become a listener of its NLB",
     documentation: "\
@@ -18,6 +18,7 @@ not UDP. An NLB has no SCTP, and always preserves the client's address for UDP. 
 `enable-tcp-udp-listener`, or else only the first is served; that warns, as does `ssl-ports` without a certificate.
 
 List the Service's own port numbers or names, or leave `ssl-ports` out to end TLS on every port.",
+    patches: &[],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

@@ -2,9 +2,9 @@ use super::owned::on_nlb;
 use crate::analysis::annotations::attributes;
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::Finding;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/local-traffic",
     summary: "An NLB's settings defeat externalTrafficPolicy: Local",
     documentation: "\
@@ -15,6 +15,7 @@ A TCP health check on that port passes on every node, so some connections hang. 
 too, which kube-proxy cannot read, so every node fails it.
 
 Leave the health check at its default, or use `ip` targets, for which the policy does not matter.",
+    patches: &[],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

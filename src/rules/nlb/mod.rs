@@ -15,7 +15,7 @@ mod unowned;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[
+pub const RULES: &[&Rule] = &[
     &unowned::RULE,
     &ignored_annotation::RULE,
     &annotation_value::RULE,

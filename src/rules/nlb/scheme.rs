@@ -2,9 +2,9 @@ use super::owned::on_nlb;
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::Finding;
 use crate::model::repair::Repair;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/scheme",
     summary: "A load balancer will be public where it was meant to be internal, or the reverse",
     documentation: "\
@@ -14,6 +14,7 @@ Service, so a manifest written for the legacy provider, with `type: nlb` and no 
 Either load balancer works, so the verdict is `suspect`.
 
 Add `aws-load-balancer-internal: \"true\"` for the legacy provider, or a scheme for the controller.",
+    patches: &[],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

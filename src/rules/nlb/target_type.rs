@@ -4,9 +4,9 @@ use crate::analysis::instance_targets::out_of_reach;
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::repair::{Edit, Patch, Repair};
 use crate::model::{Finding, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/target-type",
     summary: "An NLB has no target type, or one that cannot reach the pods",
     documentation: "\
@@ -19,6 +19,7 @@ with only Fargate rule them out, and the legacy provider has no other kind.
 If no target type is written, instances cannot work and `ip` can, the webhook adds `nlb-target-type: ip`.
 
 Set `service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: ip`.",
+    patches: &[Patch::TargetType],
     on: &[On::Service(|service, context| on_nlb(service, context, check))],
 };
 

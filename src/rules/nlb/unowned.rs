@@ -4,9 +4,9 @@ use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::text::nearest;
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "nlb/unowned",
     summary: "A Service asks for a load balancer that nobody here makes",
     documentation: "\
@@ -16,6 +16,7 @@ installed, and so does one with a misspelt `loadBalancerClass`. A type other tha
 `suspect`. A Service that has an address gets no finding.
 
 Install the controller, or correct the class or the type. An ALB comes from an Ingress.",
+    patches: &[],
     on: &[On::Service(check)],
 };
 
@@ -63,9 +64,9 @@ fn has_trace_of_controller(context: &mut Context) -> bool {
     let cluster = context.cluster;
     !context.knows(Kind::Deployment)
         || is_auto_mode(cluster)
-        || cluster.ingress_classes.all().any(|class| class.spec.controller == ALB_CONTROLLER)
+        || cluster.ingress_classes().all().any(|class| class.spec.controller == ALB_CONTROLLER)
         || cluster
-            .mutating_webhooks
+            .mutating_webhooks()
             .all()
             .flat_map(|each| &each.webhooks)
             .any(|hook| hook.name.ends_with(".elbv2.k8s.aws"))

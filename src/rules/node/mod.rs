@@ -6,4 +6,4 @@ mod version_skew;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[&not_ready::RULE, &version_skew::RULE, &pinned::RULE];
+pub const RULES: &[&Rule] = &[&not_ready::RULE, &version_skew::RULE, &pinned::RULE];

@@ -1,9 +1,9 @@
 use crate::analysis::skew;
 use crate::model::node::describe_not_ready;
-use crate::model::{FieldPath, Finding, Object};
-use crate::rules::{Checks, Context, On};
+use crate::model::{FieldPath, Finding, Kind, Object};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "node/not-ready",
     summary: "A Node is not ready",
     documentation: "\
@@ -12,7 +12,8 @@ finding quotes the condition. In its first five minutes a node only gets a warni
 
 `cni config uninitialized` or `NetworkPluginNotReady` points at the network plugin's pod on that node, and `Kubelet \
 stopped posting node status` at the machine or its route to the API server.",
-    on: &[On::Other(check)],
+    patches: &[],
+    on: &[On::Kind(Kind::Node, check)],
 };
 
 const TIME_TO_START: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);

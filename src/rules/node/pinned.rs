@@ -2,11 +2,11 @@ use crate::analysis::placement::describe;
 use crate::analysis::pods::{Pods, dormancy};
 use crate::model::text::nearest;
 use crate::model::{Finding, Kind, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::{Obstacle, Reason};
 use crate::scheduler::trial::Trial;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "node/pinned",
     summary: "A pod's `nodeName` names a node that is absent or will reject it",
     documentation: "\
@@ -15,6 +15,7 @@ still rejects a pod that does not fit, whose host port is taken, whose node sele
 tolerate a `NoExecute` taint; a controller then creates failed pods without end. A pod on an absent node is deleted.
 
 Remove `nodeName`, and use a `nodeSelector` if the pod must run on particular nodes.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

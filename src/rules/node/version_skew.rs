@@ -1,8 +1,8 @@
 use crate::analysis::skew;
-use crate::model::{FieldPath, Finding, Object, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::model::{FieldPath, Finding, Kind, Object, Verdict};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "node/version-skew",
     summary: "A Node's kubelet is newer than the control plane, or too old for it",
     documentation: "\
@@ -11,7 +11,8 @@ and never a newer one. Unsupported is not certainly broken, so a node that is re
 
 The control plane's version comes from the API server, a snapshot or an eksctl file. Replace the nodes, and upgrade the \
 control plane before the nodes in future.",
-    on: &[On::Other(check)],
+    patches: &[],
+    on: &[On::Kind(Kind::Node, check)],
 };
 
 fn check(object: &Object, context: &mut Context) {

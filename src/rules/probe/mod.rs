@@ -5,4 +5,4 @@ mod shared_port;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[&port::RULE, &shared_port::RULE];
+pub const RULES: &[&Rule] = &[&port::RULE, &shared_port::RULE];

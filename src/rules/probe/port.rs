@@ -5,9 +5,9 @@ use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
 use crate::model::{Finding, Kind, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "probe/port",
     summary: "A probe or hook dials a port that its container does not have",
     documentation: "\
@@ -19,6 +19,7 @@ A number is `suspect` if the container declares ports and nothing in the pod dec
 line. The rule is quiet about the usual health ports of controllers and proxies, which are seldom declared.
 
 Point the probe at the port that the program listens on, or declare that port.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

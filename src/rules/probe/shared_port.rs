@@ -2,9 +2,9 @@ use std::collections::BTreeMap;
 
 use crate::analysis::pods::Pods;
 use crate::model::Finding;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "probe/shared-port",
     summary: "Two containers of a pod declare the same port",
     documentation: "\
@@ -13,6 +13,7 @@ in use\". A declaration proves nothing about what a program does, so the verdict
 another protocol, and an init container that ends before the others start, get no finding.
 
 Move one program to another port, or run the two in separate pods.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -2,9 +2,9 @@ use crate::analysis::placement::requests::{origin, unit_slip};
 use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
 use crate::model::{Basis, FieldPath, Finding, Kind, Quantity, Verdict};
-use crate::rules::{Checks, Context, On, refusal};
+use crate::rules::{Context, On, Rule, refusal};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "quota/exceeded",
     summary: "A ResourceQuota has no room for a workload's pods",
     documentation: "\
@@ -13,13 +13,14 @@ pod that is larger than the whole quota `fails`; pods that need more than is lef
 pods that are being replaced do not count.
 
 Ask for less, run fewer replicas, or raise the quota.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
     let (workload, cluster) = (pods.workload, context.cluster);
-    if !context.knows(Kind::ResourceQuota) && cluster.quotas.is_empty()
-        || cluster.quotas.in_namespace(workload.namespace()).next().is_none()
+    if !context.knows(Kind::ResourceQuota) && cluster.quotas().is_empty()
+        || cluster.quotas().in_namespace(workload.namespace()).next().is_none()
         || refusal::is_past(pods)
     {
         return;

@@ -2,10 +2,10 @@ use crate::analysis::pods::Pods;
 use crate::model::container::Requirements;
 use crate::model::policy::{LimitItem, LimitRange};
 use crate::model::{Basis, FieldPath, Finding, Kind, Quantity, Resources};
-use crate::rules::{Checks, Context, On, refusal};
+use crate::rules::{Context, On, Rule, refusal};
 use crate::scheduler::candidate::container_defaults;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "quota/limit-range",
     summary: "A pod is outside a LimitRange, or gets a default limit below its own request",
     documentation: "\
@@ -13,6 +13,7 @@ The API server refuses a pod whose container, or whose total, is below a LimitRa
 `maxLimitRequestRatio`. It also refuses one that is given a `default` limit smaller than the request that it wrote.
 
 Move the value within the range, or set a limit of the container's own.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
@@ -27,7 +28,7 @@ struct Breach<'a> {
 fn check(pods: &Pods, context: &mut Context) {
     let (workload, cluster) = (pods.workload, context.cluster);
     context.knows(Kind::LimitRange);
-    for range in cluster.limit_ranges.in_namespace(workload.namespace()).filter(|_| !refusal::is_past(pods)) {
+    for range in cluster.limit_ranges().in_namespace(workload.namespace()).filter(|_| !refusal::is_past(pods)) {
         let containers = &pods.candidate().containers;
         let mut total = pods.candidate().pod_level.clone();
         total.requests.fill_from(&pods.spec.total(containers.iter().map(|each| &each.requests)));

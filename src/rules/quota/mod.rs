@@ -6,4 +6,4 @@ mod unset_resources;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[&exceeded::RULE, &unset_resources::RULE, &limit_range::RULE];
+pub const RULES: &[&Rule] = &[&exceeded::RULE, &unset_resources::RULE, &limit_range::RULE];

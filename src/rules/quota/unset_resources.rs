@@ -2,9 +2,9 @@ use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
 use crate::model::text::list;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On, refusal};
+use crate::rules::{Context, On, Rule, refusal};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "quota/unset-resources",
     summary: "A ResourceQuota counts a request or limit that a container does not set",
     documentation: "\
@@ -12,13 +12,14 @@ A quota on CPU or memory makes the API server refuse every pod with a container,
 set that request or limit. A LimitRange's defaults and pod-level resources count as set.
 
 Set it on the container, or add a LimitRange with defaults to the namespace.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
     let (workload, cluster) = (pods.workload, context.cluster);
     let has_pod_level = !pods.spec.resources.requests.is_empty() || !pods.spec.resources.limits.is_empty();
-    if cluster.quotas.in_namespace(workload.namespace()).next().is_none()
+    if cluster.quotas().in_namespace(workload.namespace()).next().is_none()
         || has_pod_level
         || refusal::is_past(pods)
         || !context.knows(Kind::LimitRange)

@@ -3,7 +3,7 @@
 use crate::analysis::chain;
 use crate::analysis::pods::{Pods, dormancy};
 use crate::cluster::Cluster;
-use crate::cluster::store::Token;
+use crate::cluster::indexes::Token;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind, Object};
@@ -26,9 +26,9 @@ pub fn claimed_volumes(workload: &Workload) -> impl Iterator<Item = (usize, &str
 
 /// A manifest does not show the binding of the claim that it replaces, but the volume does.
 fn is_bound(claim: &PersistentVolumeClaim, cluster: &Cluster) -> bool {
-    let reserved = cluster.volumes.indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
+    let mut reserved = cluster.volumes().indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
     claim.status.phase == "Bound"
-        || reserved.iter().any(|volume| !matches!(volume.status.phase.as_str(), "Released" | "Failed"))
+        || reserved.any(|volume| !matches!(volume.status.phase.as_str(), "Released" | "Failed"))
 }
 
 fn judged(
@@ -48,8 +48,8 @@ pub fn from_claim(object: &Object, context: &mut Context, judge: Judge) {
     let Some(mut finding) = judged(claim, &FieldPath::of, judge, context) else { return };
     let cluster = context.cluster;
     finding.outcome = format!("will stay Pending: {}", finding.outcome);
-    let users = cluster.workloads.indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
-    if let Some(user) = users.iter().min_by_key(|each| &each.metadata.name) {
+    let users = cluster.workloads().indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
+    if let Some(user) = users.min_by_key(|each| &each.metadata.name) {
         finding = finding
             .evidence(format!("so the pods of {} will stay Pending", user.id()))
             .all_evidence(chain::consequences(user, cluster));
@@ -65,7 +65,7 @@ pub fn from_workload(pods: &Pods, context: &mut Context, judge: Judge) {
         context.report(finding.stops_pods().doubted(dormancy(pods)));
     };
     for (index, name) in claimed_volumes(workload) {
-        let Some(claim) = cluster.claims.get(workload.namespace(), name) else { continue };
+        let Some(claim) = cluster.claims().get(workload.namespace(), name) else { continue };
         if let Some(finding) = judged(claim, &|_| volume(index).then("persistentVolumeClaim.claimName"), judge, context)
         {
             report(
@@ -88,7 +88,7 @@ pub fn from_workload(pods: &Pods, context: &mut Context, judge: Judge) {
         first.metadata.name = format!("{}-{}-0", template.metadata.name, workload.metadata.name);
         workload.namespace().clone_into(&mut first.metadata.namespace);
         // Once the claims are made, they are judged in their own right.
-        if cluster.claims.get(workload.namespace(), &first.metadata.name).is_none()
+        if cluster.claims().get(workload.namespace(), &first.metadata.name).is_none()
             && let Some(finding) = judged(
                 &first,
                 &|field| FieldPath::of("spec.volumeClaimTemplates").index(index).then(field),

@@ -3,9 +3,9 @@ use crate::analysis::pods::{Pods, dormancy};
 use crate::analysis::whereabouts::absent;
 use crate::cluster::Cluster;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "reference/claim",
     summary: "A pod needs a PersistentVolumeClaim that does not exist",
     documentation: "\
@@ -15,6 +15,7 @@ so its Services have no endpoints and a load balancer's target group stays empty
 A claim that a StatefulSet will make from its templates counts as there.
 
 Create the claim in the pod's namespace, or correct `claimName`.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
@@ -26,13 +27,13 @@ fn check(pods: &Pods, context: &mut Context) {
             let field = workload.field("spec.volumes").index(index).then("persistentVolumeClaim.claimName");
             Finding::waits(field, format!("will stay Pending: PersistentVolumeClaim {name} {fault}"))
         };
-        let finding = match cluster.claims.get(namespace, name) {
+        let finding = match cluster.claims().get(namespace, name) {
             Some(claim) if claim.metadata.is_terminating() => finding("is being deleted")
                 .key(name)
                 .fix("stop the pods that still use the claim, let it go, and create it again")
                 .rests_on([Basis::named(Kind::PersistentVolumeClaim, namespace, name)]),
             None if context.knows(Kind::PersistentVolumeClaim) && !comes_from_template(namespace, name, cluster) => {
-                absent(finding("does not exist"), Kind::PersistentVolumeClaim, &cluster.claims, namespace, name)
+                absent(finding("does not exist"), Kind::PersistentVolumeClaim, cluster.claims(), namespace, name)
             }
             _ => continue,
         };

@@ -3,9 +3,9 @@ use crate::cluster::Cluster;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::model::text::list;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "reference/claim-binding",
     summary: "A claim can neither be given a volume nor find one",
     documentation: "\
@@ -17,8 +17,9 @@ A claim stays Pending, and its pods with it, when:
 - on EKS, the CSI driver behind its class is not installed. This is `suspect`, since a driver need not register itself.
 
 The finding names the nearest volume and what differs.",
+    patches: &[],
     on: &[
-        On::Other(|object, context| from_claim(object, context, judge)),
+        On::Kind(Kind::PersistentVolumeClaim, |object, context| from_claim(object, context, judge)),
         On::Workload(|pods, context| from_workload(pods, context, judge)),
     ],
 };
@@ -30,7 +31,7 @@ fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context:
     let cluster = context.cluster;
     let name = claim.spec.volume_name.as_str();
     if !name.is_empty() {
-        let (cause, fix) = match cluster.volumes.named(name) {
+        let (cause, fix) = match cluster.volumes().named(name) {
             Some(volume) => differences(volume, claim, cluster).into_iter().next()?,
             None => (
                 format!("PersistentVolume {name} does not exist"),
@@ -52,7 +53,7 @@ fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context:
     if cluster.volumes_for(claim).iter().any(|volume| volume.status.phase != "Released") {
         return None;
     }
-    let free = cluster.volumes.all().take(SEARCHED).filter(|volume| volume.status.phase != "Bound");
+    let free = cluster.volumes().all().take(SEARCHED).filter(|volume| volume.status.phase != "Bound");
     let nearest = free.map(|volume| differences(volume, claim, cluster)).min_by_key(Vec::len).unwrap_or_default();
     Some(
         finding
@@ -123,7 +124,7 @@ fn refusal(
         );
     }
     let is_missing =
-        driver.ends_with(".csi.aws.com") && cluster.is_eks() && cluster.csi_drivers.named(driver).is_none();
+        driver.ends_with(".csi.aws.com") && cluster.is_eks() && cluster.csi_drivers().named(driver).is_none();
     (is_missing && context.knows(Kind::CSIDriver)).then(|| {
         Finding::suspect(
             at("spec.storageClassName"),

@@ -1,9 +1,9 @@
 use super::mounted;
 use crate::analysis::pods::Pods;
 use crate::model::Kind;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "reference/config-map",
     summary: "A pod needs a ConfigMap, or a key of one, that does not exist",
     documentation: "\
@@ -15,11 +15,12 @@ A reference marked `optional` gets no finding. The verdict is `suspect` where an
 may create ConfigMaps, could still make it.
 
 Create the ConfigMap or the key, or correct the name.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    mounted::check(Kind::ConfigMap, &context.cluster.config_maps, |map| Some(&map.data), pods, context);
+    mounted::check(Kind::ConfigMap, context.cluster.config_maps(), |map| Some(&map.data), pods, context);
 }
 
 #[cfg(test)]

@@ -15,7 +15,7 @@ mod storage_class;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[
+pub const RULES: &[&Rule] = &[
     &config_map::RULE,
     &secret::RULE,
     &pull_secret::RULE,

@@ -3,7 +3,7 @@
 use crate::analysis::makers::{has_installer, is_promised, unless_made};
 use crate::analysis::pods::{Pods, dormancy};
 use crate::analysis::whereabouts::{absent, lookalike};
-use crate::cluster::store::{Store, Stored};
+use crate::cluster::store::Shelf;
 use crate::model::map::Keys;
 use crate::model::pod::{ContainerAt, KeySource};
 use crate::model::repair::Repair;
@@ -122,13 +122,7 @@ impl Place {
 }
 
 /// Reports each absent object of a kind, and each absent key. `keys` gives `None` where a controller fills them in.
-pub fn check<T: Stored>(
-    kind: Kind,
-    store: &Store<T>,
-    keys: fn(&T) -> Option<&Keys>,
-    pods: &Pods,
-    context: &mut Context,
-) {
+pub fn check<T>(kind: Kind, store: Shelf<T>, keys: fn(&T) -> Option<&Keys>, pods: &Pods, context: &mut Context) {
     let (workload, cluster, is_secret) = (pods.workload, context.cluster, kind == Kind::Secret);
     let namespace = workload.namespace();
     let mut reported = Vec::new();

@@ -1,21 +1,22 @@
 use crate::analysis::pods::Pods;
 use crate::model::Kind;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "reference/priority-class",
     summary: "A pod names a PriorityClass that does not exist",
     documentation: "\
 The API server accepts the workload and then refuses each of its pods, until the class exists.
 
 Create the PriorityClass, or correct `priorityClassName`.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
     let (name, cluster) = (&pods.spec.priority_class_name, context.cluster);
     if !name.is_empty() {
-        let existing: Vec<&str> = cluster.priority_classes.all().map(|class| class.metadata.name.as_str()).collect();
+        let existing: Vec<&str> = cluster.priority_classes().all().map(|class| class.metadata.name.as_str()).collect();
         super::class::check(Kind::PriorityClass, "priorityClassName", name, &existing, pods, context);
     }
 }

@@ -3,9 +3,9 @@ use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::absent;
 use crate::model::secret::Secret;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "reference/pull-secret",
     summary: "An image pull Secret does not exist, or is of the wrong type",
     documentation: "\
@@ -14,6 +14,7 @@ The kubelet skips a pull Secret that is absent, or whose type is not `kubernetes
 or the node may have credentials of its own, so the verdict is `suspect`.
 
 Create the Secret in the pod's namespace with `kubectl create secret docker-registry`, or remove the reference.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
@@ -29,7 +30,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 format!("cannot pull private images (ImagePullBackOff): pull Secret {name} {fault}"),
             )
         };
-        match cluster.secrets.get(namespace, name) {
+        match cluster.secrets().get(namespace, name) {
             Some(secret) if holds_credentials(secret) => {}
             Some(secret) => {
                 let written = if secret.secret_type.is_empty() { "Opaque" } else { &secret.secret_type };
@@ -41,7 +42,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 );
             }
             None if context.knows(Kind::Secret) && !is_promised(namespace, name, cluster) => {
-                let finding = absent(finding("does not exist"), Kind::Secret, &cluster.secrets, namespace, name);
+                let finding = absent(finding("does not exist"), Kind::Secret, cluster.secrets(), namespace, name);
                 context.report(unless_made(finding, Kind::Secret, namespace, name, cluster));
             }
             None => {}

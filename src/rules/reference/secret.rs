@@ -3,9 +3,9 @@ use crate::analysis::pods::Pods;
 use crate::model::Kind;
 use crate::model::map::Keys;
 use crate::model::secret::Secret;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "reference/secret",
     summary: "A pod needs a Secret, or a key of one, that does not exist",
     documentation: "\
@@ -18,11 +18,12 @@ an operator, a replicator or a pod whose ServiceAccount may create Secrets could
 install Job or has an init container, a new workload gets no finding unless its Secret has a lookalike.
 
 Create the Secret or the key, or correct the name.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    mounted::check(Kind::Secret, &context.cluster.secrets, written_keys, pods, context);
+    mounted::check(Kind::Secret, context.cluster.secrets(), written_keys, pods, context);
 }
 
 fn written_keys(secret: &Secret) -> Option<&Keys> {

@@ -2,9 +2,9 @@ use crate::analysis::makers::account_of;
 use crate::analysis::pods::{Pods, dormancy};
 use crate::analysis::whereabouts::absent;
 use crate::model::{Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "reference/service-account",
     summary: "A pod names a ServiceAccount that does not exist",
     documentation: "\
@@ -12,11 +12,12 @@ The API server refuses a Pod whose ServiceAccount is absent. The workload itself
 all, and the only trace is a `FailedCreate` event. The account `default` always counts as there.
 
 Create the ServiceAccount in the workload's namespace, or correct the name.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, accounts) = (pods.workload, &context.cluster.service_accounts);
+    let (workload, accounts) = (pods.workload, context.cluster.service_accounts());
     let name = account_of(pods.spec);
     if name == "default" || accounts.get(workload.namespace(), name).is_some() || !context.knows(Kind::ServiceAccount) {
         return;

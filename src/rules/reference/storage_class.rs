@@ -3,9 +3,9 @@ use crate::model::repair::Repair;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::text::{list, nearest};
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "reference/storage-class",
     summary: "A claim's StorageClass does not exist, or it names none and there is no default",
     documentation: "\
@@ -16,8 +16,9 @@ It is quiet if the claim is bound or an existing PersistentVolume suits it: a cl
 StorageClass object.
 
 Set `storageClassName` to an existing class, or mark one class as the default.",
+    patches: &[],
     on: &[
-        On::Other(|object, context| from_claim(object, context, judge)),
+        On::Kind(Kind::PersistentVolumeClaim, |object, context| from_claim(object, context, judge)),
         On::Workload(|pods, context| from_workload(pods, context, judge)),
     ],
 };
@@ -28,7 +29,7 @@ fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context:
     if is_static || cluster.storage_class_of(claim).is_some() || !cluster.volumes_for(claim).is_empty() {
         return None;
     }
-    let names = || cluster.storage_classes.all().map(|class| class.metadata.name.as_str());
+    let names = || cluster.storage_classes().all().map(|class| class.metadata.name.as_str());
     let only = names().next().filter(|_| names().count() == 1);
     let (cause, meant, or_else) = match claim.class_name() {
         Some(name) => (

@@ -4,4 +4,4 @@ mod unit_slip;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[&unit_slip::RULE];
+pub const RULES: &[&Rule] = &[&unit_slip::RULE];

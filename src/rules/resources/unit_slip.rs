@@ -2,9 +2,9 @@ use crate::analysis::placement::requests::unit_slip;
 use crate::analysis::pods::{Pods, dormancy};
 use crate::model::repair::{Edit, Repair};
 use crate::model::{FieldPath, Finding, Kind, Quantity, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "resources/unit-slip",
     summary: "A request or limit has the wrong unit, or none",
     documentation: "\
@@ -15,6 +15,7 @@ container can start. As a request it only makes the pod the first to be evicted,
 otherwise. As a limit it limits nothing.
 
 Write `512Mi` and `500m`.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -8,4 +8,4 @@ mod update;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[&surge::RULE, &shared_disk::RULE, &pod_security::RULE];
+pub const RULES: &[&Rule] = &[&surge::RULE, &shared_disk::RULE, &pod_security::RULE];

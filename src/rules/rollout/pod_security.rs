@@ -4,9 +4,9 @@ use crate::analysis::skew;
 use crate::model::text::count;
 use crate::model::version::minor;
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On, refusal};
+use crate::rules::{Context, On, Rule, refusal};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "rollout/pod-security",
     summary: "A pod breaks the Pod Security level that its namespace enforces",
     documentation: "\
@@ -16,6 +16,7 @@ refused every pod. The rule checks the `baseline` and `restricted` levels in the
 Exemptions in the API server's own configuration cannot be seen, so a pod with a RuntimeClass only gets a warning.
 
 Make the changes that the finding lists, or lower the namespace's level.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
@@ -25,7 +26,7 @@ const LISTED: usize = 12;
 fn check(pods: &Pods, context: &mut Context) {
     let (workload, cluster) = (pods.workload, context.cluster);
     context.knows(Kind::Namespace);
-    let Some(namespace) = cluster.namespaces.named(workload.namespace()) else { return };
+    let Some(namespace) = cluster.namespaces().named(workload.namespace()) else { return };
     let labels = &namespace.metadata.labels;
     let Some(level @ ("baseline" | "restricted")) =
         labels.value("pod-security.kubernetes.io/enforce").filter(|_| !refusal::is_past(pods))

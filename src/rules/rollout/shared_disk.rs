@@ -3,10 +3,10 @@ use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::{FieldPath, Finding, Kind, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::trial::Trial;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "rollout/shared-disk",
     summary: "Two pods of a Deployment need one ReadWriteOnce disk on different nodes",
     documentation: "\
@@ -17,6 +17,7 @@ The verdict is `waits` if the second pod cannot share the first one's node, and 
 choose. Volumes that are tied to one node, or that are not known to be block disks, get no finding.
 
 Use `strategy: {type: Recreate}` with one replica, or a StatefulSet with a claim for each.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
@@ -26,7 +27,7 @@ const BLOCK_DRIVERS: [&str; 9] =
 
 fn check(pods: &Pods, context: &mut Context) {
     let (workload, cluster) = (pods.workload, context.cluster);
-    let claims = || pods.spec.claim_names().filter_map(|name| cluster.claims.get(workload.namespace(), name));
+    let claims = || pods.spec.claim_names().filter_map(|name| cluster.claims().get(workload.namespace(), name));
     let Some(claim) = claims().find(|claim| workload.kind == Kind::Deployment && is_single_attach(claim, cluster))
     else {
         return;
@@ -97,7 +98,7 @@ fn is_single_attach(claim: &PersistentVolumeClaim, cluster: &Cluster) -> bool {
     let is_shared = |modes: &[String]| modes.iter().any(|mode| mode.ends_with("Many"));
     claim.has_mode("ReadWriteOnce")
         && !is_shared(&claim.spec.access_modes)
-        && match cluster.volumes.named(&claim.spec.volume_name) {
+        && match cluster.volumes().named(&claim.spec.volume_name) {
             Some(volume) => {
                 !is_shared(&volume.spec.access_modes)
                     && volume

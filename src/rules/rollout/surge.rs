@@ -3,12 +3,12 @@ use crate::analysis::placement::describe;
 use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
 use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::placement::{attempt, conclude};
 use crate::scheduler::reason::Obstacle;
 use crate::scheduler::trial::Trial;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "rollout/surge",
     summary: "A rolling update needs one extra pod, and that pod can never start",
     documentation: "\
@@ -20,6 +20,7 @@ The verdict is `waits` for an update that is under way. A Deployment that is not
 own pods are the obstacle, and a new one gets nothing.
 
 Set `maxUnavailable: 1`, or make room for one more pod.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

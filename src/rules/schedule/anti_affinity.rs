@@ -1,11 +1,11 @@
 use super::blocked::blocked_by;
 use crate::analysis::placement::describe::selected_by;
 use crate::analysis::pods::Pods;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::filters::affinity::selects;
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/anti-affinity",
     summary: "Anti-affinity keeps a pod off every node that suits it",
     documentation: "\
@@ -13,6 +13,7 @@ Required anti-affinity works in both directions: a pod's own terms keep it from 
 them. Replicas that avoid each other need a node, or a zone, each.
 
 Run fewer replicas, add nodes, or make the anti-affinity preferred.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

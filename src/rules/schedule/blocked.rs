@@ -54,7 +54,7 @@ impl Blocked<'_> {
         ));
         for miss in &stuck.misses {
             let Source::Pool(id) = &miss.source else { continue };
-            let Some(pool) = cluster.node_pools.named(&id.name) else { continue };
+            let Some(pool) = cluster.node_pools().named(&id.name) else { continue };
             let class = &pool.spec.template.spec.node_class_ref;
             let kind = if class.kind == "NodeClass" { Kind::NodeClass } else { Kind::EC2NodeClass };
             finding =
@@ -70,7 +70,8 @@ impl Blocked<'_> {
         let cluster = context.cluster;
         if !cluster.knows(Kind::ClusterConfig) && could_run_on_fargate(pods.candidate()) {
             // Fargate's webhook is on every cluster that ever had a profile, so alone it excuses only a size.
-            let has_webhook = || cluster.mutating_webhooks.all().any(|each| each.metadata.name.contains("eks-fargate"));
+            let has_webhook =
+                || cluster.mutating_webhooks().all().any(|each| each.metadata.name.contains("eks-fargate"));
             if pods.outlook().uses_fargate || (self.reason.obstacle == Obstacle::TooLarge && has_webhook()) {
                 return Some(
                     "the cluster uses Fargate and its profiles are unknown, so one of them may take the pod".to_owned(),
@@ -78,7 +79,7 @@ impl Blocked<'_> {
             }
         }
         let runtime = &pods.spec.runtime_class_name;
-        if self.miss.has(Obstacle::Taint) && !runtime.is_empty() && cluster.runtime_classes.named(runtime).is_none() {
+        if self.miss.has(Obstacle::Taint) && !runtime.is_empty() && cluster.runtime_classes().named(runtime).is_none() {
             return Some(format!("RuntimeClass {runtime} is not there to see, and may add tolerations"));
         }
         self.stuck.misses.iter().any(only_tainted).then(|| added_toleration(pods, context)).flatten()
@@ -96,7 +97,7 @@ fn added_toleration(pods: &Pods, context: &Context) -> Option<String> {
     if is_final(workload) {
         return None;
     }
-    let namespace = cluster.namespaces.named(workload.namespace());
+    let namespace = cluster.namespaces().named(workload.namespace());
     if namespace.is_some_and(|each| each.metadata.annotations.has("scheduler.alpha.kubernetes.io/defaultTolerations")) {
         return Some(format!("namespace {} has default tolerations, which may cover the taint", workload.namespace()));
     }

@@ -1,9 +1,9 @@
 use super::blocked::blocked_by;
 use crate::analysis::pods::Pods;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/host-port",
     summary: "A pod's host port is taken on every node that suits it",
     documentation: "\
@@ -11,6 +11,7 @@ Only one pod on a node can have a host port, so a workload with one has at most 
 `hostNetwork`, every declared port is a host port.
 
 Remove the `hostPort` and use a Service, choose another port, or add nodes.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -6,10 +6,10 @@ use crate::analysis::placement::requests::origin;
 use crate::analysis::pods::Pods;
 use crate::model::text::nearest;
 use crate::model::{Basis, Kind, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/missing-resource",
     summary: "A pod requests a resource that no node offers",
     documentation: "\
@@ -20,6 +20,7 @@ The verdict is `waits` where the hardware or a device plugin is there and only t
 if a NodePool or node group could supply the resource, or if a DeviceClass maps it to dynamic resource allocation.
 
 Correct the name, install the device plugin, or add nodes that have the resource.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -19,7 +19,7 @@ mod volume;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[
+pub const RULES: &[&Rule] = &[
     &node_selector::RULE,
     &missing_resource::RULE,
     &volume::RULE,

@@ -1,8 +1,8 @@
 use crate::analysis::pods::{Pods, dormancy, is_final};
 use crate::model::{Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/no-nodes",
     summary: "The cluster has no node, and nothing that would add one",
     documentation: "\
@@ -10,6 +10,7 @@ Pods stay Pending until a node joins. Fargate's nodes do not count, since each b
 profiles are known, a pod that misses them is reported by `fargate/no-profile` instead.
 
 Add a node group, a NodePool or a Fargate profile.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -2,11 +2,11 @@ use super::blocked::blocked_by;
 use crate::analysis::placement::describe::{amount, request};
 use crate::analysis::placement::requests::origin;
 use crate::analysis::pods::Pods;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::candidate::REPLICA_LIMIT;
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/no-room",
     summary: "The nodes that suit a pod are full",
     documentation: "\
@@ -16,6 +16,7 @@ checked files and not counting the pods that they replace.
 The rule is quiet if the pod could preempt others, or if an autoscaler or a node group could add a node.
 
 Request less, run fewer replicas, or add nodes.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

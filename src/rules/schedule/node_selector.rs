@@ -8,10 +8,10 @@ use crate::model::repair::Repair;
 use crate::model::selector::Requirement;
 use crate::model::text::{list, nearest};
 use crate::model::{FieldPath, Verdict};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/node-selector",
     summary: "No node has the labels that a pod requires",
     documentation: "\
@@ -23,6 +23,7 @@ The rule is quiet if a NodePool or a node group could supply such a node, even o
 agent such as Node Feature Discovery sets later only warns, and a DaemonSet may match no node.
 
 Correct the requirement, or label some nodes.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
@@ -61,21 +62,21 @@ fn check(pods: &Pods, context: &mut Context) {
 
 /// Every label that a node has, or that a NodePool or node group would give one.
 fn labels(cluster: &Cluster) -> impl Iterator<Item = (&str, &str)> {
-    let pools = cluster.node_pools.all().map(|pool| &pool.spec.template);
+    let pools = cluster.node_pools().all().map(|pool| &pool.spec.template);
     let required = cluster
-        .node_pools
+        .node_pools()
         .all()
         .flat_map(|pool| &pool.spec.template.spec.requirements)
         .filter(|each| each.operator == "In");
     let groups =
-        cluster.eks_configs.all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups));
+        cluster.eks_configs().all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups));
     let maps = cluster
         .pods
         .nodes()
         .map(|node| node.labels())
         .chain(pools.map(|template| &template.metadata.labels))
         .chain(groups.map(|group| &group.labels));
-    let named = cluster.node_pools.all().map(|pool| ("karpenter.sh/nodepool", pool.metadata.name.as_str()));
+    let named = cluster.node_pools().all().map(|pool| ("karpenter.sh/nodepool", pool.metadata.name.as_str()));
     (maps.flat_map(|map| map.iter().map(|(key, value)| (key, value.as_str()))).chain(named))
         .chain(required.flat_map(|each| each.values.iter().map(|value| (each.key.as_str(), value.as_str()))))
 }

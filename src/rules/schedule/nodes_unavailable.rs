@@ -1,11 +1,11 @@
 use super::blocked::blocked_by;
 use crate::analysis::pods::Pods;
 use crate::analysis::skew;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::miss::Source;
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/nodes-unavailable",
     summary: "The nodes that suit a pod are not ready, or are cordoned",
     documentation: "\
@@ -14,6 +14,7 @@ version the control plane does not support.
 
 Repair or uncordon the nodes. Do not tolerate `node.kubernetes.io/not-ready`: the pod would be bound to a node that \
 cannot run it.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

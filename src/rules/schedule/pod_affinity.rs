@@ -3,10 +3,10 @@ use crate::analysis::placement::describe::selected_by;
 use crate::analysis::pods::Pods;
 use crate::model::Basis;
 use crate::model::workload::Workload;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/pod-affinity",
     summary: "No node that suits a pod is near the pods that it must be near",
     documentation: "\
@@ -14,6 +14,7 @@ Required pod affinity needs one pod that meets every term, in the same topology 
 namespace unless it says otherwise. The first pod of a set that selects itself may go anywhere.
 
 Deploy the other pods, correct the selector or its namespaces, or make the affinity preferred.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 
@@ -26,7 +27,7 @@ fn check(pods: &Pods, context: &mut Context) {
         let has_no_node = cluster.pods.groups_of(other).flat_map(|group| &group.nodes).all(|node| node.is_empty());
         other.serves() && other.replicas() > 0 && other.id() != pods.workload.id() && has_no_node
     };
-    let mut others = cluster.workloads.in_namespace(namespace).map(AsRef::as_ref);
+    let mut others = cluster.workloads().in_namespace(namespace);
     if term
         .label_selector
         .as_ref()

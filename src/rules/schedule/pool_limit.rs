@@ -2,10 +2,10 @@ use super::blocked::blocked_by;
 use crate::analysis::placement::describe::{nodes, request};
 use crate::analysis::placement::requests::origin;
 use crate::analysis::pods::Pods;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/pool-limit",
     summary: "The NodePool that suits a pod may not grow enough",
     documentation: "\
@@ -13,6 +13,7 @@ Karpenter launches a node only if its whole capacity fits in what the NodePool's
 suitable node at all give `fails`; limits that are used up for now give `waits`.
 
 Raise the pool's limits, or ask for less.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

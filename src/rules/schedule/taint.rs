@@ -4,13 +4,13 @@ use crate::analysis::placement::toleration_patch::{TolerationPatch, taints_of};
 use crate::analysis::pods::{Pods, dormancy};
 use crate::model::node::Taint;
 use crate::model::pod::Toleration;
-use crate::model::repair::{Edit, Repair};
+use crate::model::repair::{Edit, Patch, Repair};
 use crate::model::text::{list, nearest};
 use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/taint",
     summary: "Every node that suits a pod has a taint that it does not tolerate",
     documentation: "\
@@ -23,6 +23,7 @@ such as `node.kubernetes.io/not-ready`, belong to `schedule/nodes-unavailable`.
 Add the toleration that the finding prints, if the pod belongs on those nodes. The webhook adds it to pods that request \
 the extended resource for which the nodes are tainted and, for keys listed under `tolerableTaints`, to pods that are \
 pinned there.",
+    patches: &[Patch::ExtendedResourceToleration, Patch::PinnedToleration],
     on: &[On::Workload(check)],
 };
 

@@ -4,11 +4,11 @@ use crate::analysis::placement::requests::{origin, unit_slip};
 use crate::analysis::pods::Pods;
 use crate::model::Quantity;
 use crate::model::repair::Repair;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::miss::{Miss, Source};
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/too-large",
     summary: "A pod requests more than any node can hold",
     documentation: "\
@@ -20,6 +20,7 @@ The rule is quiet if a NodePool, a node group or Fargate could supply a larger n
 busy belong to `schedule/no-room`.
 
 Request less, or add larger nodes.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -5,10 +5,10 @@ use crate::analysis::placement::describe::topology_key;
 use crate::analysis::pods::Pods;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/topology",
     summary: "A pod's topology spread cannot be met, or its topology key is on no node",
     documentation: "\
@@ -17,6 +17,7 @@ within `maxSkew` of the emptiest one. Domains count even if their nodes are tain
 `Honor`, and with fewer domains than `minDomains` the emptiest counts as zero. Pod affinity needs its key on the node too.
 
 Correct the key, add room in the empty domain, or use `ScheduleAnyway`.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -2,11 +2,11 @@ use super::blocked::blocked_by;
 use crate::analysis::pods::Pods;
 use crate::model::text::list;
 use crate::model::{Basis, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::filters::volumes::reaches;
 use crate::scheduler::reason::Obstacle;
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "schedule/volume",
     summary: "A pod's volume cannot be used on any node that suits it",
     documentation: "\
@@ -14,6 +14,7 @@ A bound volume is tied to the nodes of its node affinity, usually one zone, and 
 its StorageClass's `allowedTopologies`. A `ReadWriteOncePod` claim serves one pod at a time.
 
 Let the pod run where the volume is, add nodes there, or move the data to a new volume.",
+    patches: &[],
     on: &[On::Workload(check)],
 };
 

@@ -11,7 +11,7 @@ mod target_port;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&dyn Rule] = &[
+pub const RULES: &[&Rule] = &[
     &selector::RULE,
     &stray_pods::RULE,
     &named_port::RULE,

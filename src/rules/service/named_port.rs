@@ -5,9 +5,9 @@ use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "service/named-port",
     summary: "A Service targets a port name that none of its pods has",
     documentation: "\
@@ -18,6 +18,7 @@ The rule is quiet if any selected workload has the name. It only warns where a s
 may bring the port, or where another port of the Service works.
 
 Give the container's port that name, or target the name or number that it has.",
+    patches: &[],
     on: &[
         On::Service(|service, context| from_service(service, context, check)),
         On::Workload(|pods, context| from_workload(pods, context, check)),

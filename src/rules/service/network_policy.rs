@@ -1,16 +1,16 @@
 use crate::analysis::backends::Backends;
 use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
-use crate::cluster::store::Token;
+use crate::cluster::indexes::Token;
 use crate::model::network_policy::NetworkPolicy;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::service::{Service, ServicePort};
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind, Object};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "service/network-policy",
     summary: "A NetworkPolicy opens a Service's port instead of the pod's",
     documentation: "\
@@ -19,7 +19,8 @@ Service's own number, or its port's name, drops all traffic through the Service.
 policies cannot be seen, so the verdict is `suspect`. The rule is quiet if any policy opens the pod's port.
 
 Put the pod's port in the policy.",
-    on: &[On::Other(check_policy), On::Service(check_service), On::Workload(check_workload)],
+    patches: &[],
+    on: &[On::Kind(Kind::NetworkPolicy, check_policy), On::Service(check_service), On::Workload(check_workload)],
 };
 
 /// How many workloads are tried against a policy that selects by no label.
@@ -38,7 +39,7 @@ fn mixup<'a>(service: &'a Service, workload: &Workload, cluster: &'a Cluster) ->
     let (namespace, pod) = (workload.namespace(), workload.pod());
     let tokens = Token::labels(namespace, workload.pod_labels()).chain([Token::new("any labels", namespace, "")]);
     let mut policies: Vec<&NetworkPolicy> =
-        tokens.flat_map(|token| cluster.network_policies.indexed(token)).map(AsRef::as_ref).collect();
+        tokens.flat_map(|token| cluster.network_policies().indexed(token)).collect();
     policies.retain(|policy| {
         policy.metadata.namespace == namespace && policy.spec.pod_selector.matches(workload.pod_labels())
     });
@@ -100,7 +101,7 @@ fn check_policy(object: &Object, context: &mut Context) {
     let (cluster, namespace, labels) =
         (context.cluster, &policy.metadata.namespace, &policy.spec.pod_selector.match_labels);
     let workloads = if labels.is_empty() {
-        cluster.workloads.in_namespace(namespace).take(SEARCHED).map(AsRef::as_ref).collect()
+        cluster.workloads().in_namespace(namespace).take(SEARCHED).collect()
     } else {
         cluster.workloads_matching(namespace, labels)
     };
@@ -125,7 +126,7 @@ fn check_policy(object: &Object, context: &mut Context) {
 
 fn check_service(service: &Service, context: &mut Context) {
     let cluster = context.cluster;
-    let backends = (!cluster.network_policies.is_empty()).then(|| Backends::of(service, cluster)).flatten();
+    let backends = (!cluster.network_policies().is_empty()).then(|| Backends::of(service, cluster)).flatten();
     if let Some(mixup) =
         backends.iter().flat_map(|backends| &backends.workloads).find_map(|each| mixup(service, each, cluster))
     {
@@ -135,7 +136,7 @@ fn check_service(service: &Service, context: &mut Context) {
 
 fn check_workload(pods: &Pods, context: &mut Context) {
     let (workload, cluster) = (pods.workload, context.cluster);
-    if workload.serves() && !cluster.network_policies.is_empty() {
+    if workload.serves() && !cluster.network_policies().is_empty() {
         let services = cluster.services_selecting(workload.namespace(), workload.pod_labels());
         if let Some(mixup) = services.into_iter().find_map(|service| mixup(service, workload, cluster)) {
             context.report(mixup.echo(workload.container_field(("containers", 0), "ports")));

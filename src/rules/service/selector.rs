@@ -5,15 +5,15 @@ use crate::analysis::chain;
 use crate::analysis::makers::{account_of, has_power, operator_in};
 use crate::analysis::pods::Pods;
 use crate::cluster::Cluster;
-use crate::cluster::store::{Token, workload_key};
+use crate::cluster::indexes::{Token, key};
 use crate::model::access::Power;
 use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind, Labels};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "service/selector",
     summary: "A Service's selector matches no pod",
     documentation: "\
@@ -27,6 +27,7 @@ Services, labels that controllers add or that a pod may set on itself, Argo Roll
 and a Service that Helm, Argo CD or Flux is creating ahead of its workload.
 
 Make the selector and the pod template's labels agree.",
+    patches: &[],
     on: &[On::Service(check_service), On::Workload(check_workload)],
 };
 
@@ -86,13 +87,13 @@ fn check_service(service: &Service, context: &mut Context) {
 fn check_workload(pods: &Pods, context: &mut Context) {
     let (workload, cluster) = (pods.workload, context.cluster);
     let namespace = workload.namespace();
-    if !workload.serves() || cluster.services.is_empty() {
+    if !workload.serves() || cluster.services().is_empty() {
         return;
     }
-    let by_name = cluster.services.around(namespace, &workload.metadata.name, 2);
+    let by_name = cluster.services().around(namespace, &workload.metadata.name, 2);
     let by_label =
         Token::labels(namespace, &workload.metadata.labels).chain(Token::labels(namespace, workload.pod_labels()));
-    for service in by_name.chain(by_label.flat_map(|token| cluster.services.indexed(token).iter().take(SEARCHED))) {
+    for service in by_name.chain(by_label.flat_map(|token| cluster.services().indexed(token).take(SEARCHED))) {
         if service.metadata.namespace == namespace
             && !workload.pod_labels().includes(&service.spec.selector)
             && is_empty(service, Some(workload), cluster)
@@ -162,7 +163,7 @@ fn is_outgoing(
 ) -> bool {
     let Some((kind, name)) = owner else { return false };
     let current = replaced.filter(|new| new.kind == *kind && new.metadata.name == *name);
-    let current = current.or_else(|| cluster.workload(*kind, namespace, name).map(AsRef::as_ref));
+    let current = current.or_else(|| cluster.workload(*kind, namespace, name));
     current.is_some_and(|current| {
         selector.iter().any(|(key, value)| current.pod_labels().get(key).is_some_and(|now| now != value))
     })
@@ -183,12 +184,11 @@ fn is_set_at_run_time(miss: &NearMiss, cluster: &Cluster) -> bool {
 
 fn nearest_workload<'a>(service: &'a Service, cluster: &'a Cluster) -> Option<NearMiss<'a>> {
     let namespace = &service.metadata.namespace;
-    let keys = Kind::SERVING.map(|kind| workload_key(kind, &service.metadata.name));
-    let by_name = keys.iter().flat_map(|key| cluster.workloads.around(namespace, key, SEARCHED / 2));
+    let keys = Kind::SERVING.map(|kind| key(kind, &service.metadata.name));
+    let by_name = keys.iter().flat_map(|key| cluster.workloads().around(namespace, key, SEARCHED / 2));
     let by_label = Token::labels(namespace, &service.spec.selector)
-        .flat_map(|token| cluster.workloads.indexed(token).iter().take(SEARCHED));
-    let mut candidates: Vec<&Workload> =
-        by_name.chain(by_label).map(AsRef::as_ref).filter(|each| each.namespace() == namespace).collect();
+        .flat_map(|token| cluster.workloads().indexed(token).take(SEARCHED));
+    let mut candidates: Vec<&Workload> = by_name.chain(by_label).filter(|each| each.namespace() == namespace).collect();
     candidates.sort_by_key(|each| (&each.metadata.name, each.kind));
     candidates.dedup_by_key(|each| (&each.metadata.name, each.kind));
     let misses = candidates.into_iter().filter_map(|each| NearMiss::of(service, each));
@@ -197,8 +197,8 @@ fn nearest_workload<'a>(service: &'a Service, cluster: &'a Cluster) -> Option<Ne
 
 fn matching_elsewhere<'a>(service: &'a Service, cluster: &'a Cluster) -> Option<&'a Workload> {
     let selector = &service.spec.selector;
-    let namesakes = cluster.workloads.namesakes(&service.metadata.name).take(SEARCHED).map(|each| each.namespace());
-    let namespaces = namesakes.chain(cluster.workloads.namespaces().take(4 * SEARCHED));
+    let namesakes = cluster.workloads().namesakes(&service.metadata.name).take(SEARCHED).map(|each| each.namespace());
+    let namespaces = namesakes.chain(cluster.workloads().namespaces().take(4 * SEARCHED));
     namespaces.flat_map(|namespace| cluster.workloads_matching(namespace, selector)).find(|each| each.serves())
 }
 

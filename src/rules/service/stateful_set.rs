@@ -4,9 +4,9 @@ use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
 use crate::model::{Basis, FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "service/stateful-set",
     summary: "A StatefulSet's serviceName is not the headless Service of its pods",
     documentation: "\
@@ -15,6 +15,7 @@ Service selects it. Otherwise the members of a database cannot find each other. 
 so the verdict is `suspect`, and a single replica gets a finding only if a headless Service of another name selects it.
 
 Name the headless Service in `serviceName`. The field is immutable, so an existing StatefulSet must be made again.",
+    patches: &[],
     on: &[On::Workload(check_workload), On::Service(check_service)],
 };
 
@@ -25,7 +26,7 @@ fn check_workload(pods: &Pods, context: &mut Context) {
     }
     let selecting = cluster.services_selecting(set.namespace(), set.pod_labels());
     let headless = selecting.into_iter().find(|each| each.is_headless() && each.metadata.name != set.spec.service_name);
-    let named = cluster.services.get(set.namespace(), &set.spec.service_name).map(AsRef::as_ref);
+    let named = cluster.services().get(set.namespace(), &set.spec.service_name);
     if headless.is_none() && (set.replicas() < 2 || named.is_none() && !context.knows(Kind::Service)) {
         return;
     }
@@ -45,7 +46,7 @@ fn check_service(service: &Service, context: &mut Context) {
         let name = &set.spec.service_name;
         if !name.is_empty()
             && *name != service.metadata.name
-            && let Some(fault) = fault(set, cluster.services.get(set.namespace(), name).map(AsRef::as_ref))
+            && let Some(fault) = fault(set, cluster.services().get(set.namespace(), name))
         {
             let outcome =
                 format!("will give no DNS names to the pods of {}: their serviceName is {name}, {fault}", set.id());

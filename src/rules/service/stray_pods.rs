@@ -6,9 +6,9 @@ use crate::model::service::ServicePort;
 use crate::model::text::list;
 use crate::model::workload::Workload;
 use crate::model::{FieldPath, Finding, Kind};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "service/stray-pods",
     summary: "A Service also selects pods that do not serve its port",
     documentation: "\
@@ -19,6 +19,7 @@ and then. A port need not be declared, so the verdict is `suspect`.
 Headless Services and named target ports get no finding: a pod without the name gets no endpoint.
 
 Add to the selector a label that only the serving pods have.",
+    patches: &[],
     on: &[
         On::Service(|service, context| from_service(service, context, check)),
         On::Workload(|pods, context| from_workload(pods, context, check)),

@@ -5,9 +5,9 @@ use crate::model::port::IntOrString;
 use crate::model::repair::{Patch, Repair};
 use crate::model::text::list;
 use crate::model::{FieldPath, Finding};
-use crate::rules::{Checks, Context, On};
+use crate::rules::{Context, On, Rule};
 
-pub const RULE: Checks = Checks {
+pub const RULE: Rule = Rule {
     id: "service/target-port",
     summary: "A Service forwards to a port number that its pods do not declare",
     documentation: "\
@@ -21,6 +21,7 @@ no port, and headless Services, whose clients dial the pods directly, get no fin
 
 Point `targetPort` at the port that the program listens on, or declare the port that it really uses. The webhook \
 supplies a `targetPort` that was left out, if the Service has one port and the pods declare one.",
+    patches: &[Patch::TargetPort],
     on: &[
         On::Service(|service, context| from_service(service, context, check)),
         On::Workload(|pods, context| from_workload(pods, context, check)),

@@ -56,6 +56,6 @@ pub fn pin(manifest: &str, findings: &[Judged], engine: &Engine, cluster: &Clust
 
 #[test]
 fn every_rule_has_a_golden_report() {
-    let unpinned: Vec<&str> = crate::rules::all().map(|rule| rule.id()).filter(|id| cases(id).is_empty()).collect();
+    let unpinned: Vec<&str> = crate::rules::all().map(|rule| rule.id).filter(|id| cases(id).is_empty()).collect();
     assert_eq!(unpinned, Vec::<&str>::new());
 }

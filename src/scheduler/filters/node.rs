@@ -48,6 +48,6 @@ pub fn check(pod: &Candidate, node: &Node, cluster: &Cluster, reasons: &mut Vec<
 }
 
 fn is_startup_taint(taint: &Taint, node: &Node, cluster: &Cluster) -> bool {
-    let pool = node.labels().value("karpenter.sh/nodepool").and_then(|name| cluster.node_pools.named(name));
+    let pool = node.labels().value("karpenter.sh/nodepool").and_then(|name| cluster.node_pools().named(name));
     pool.is_some_and(|pool| pool.spec.template.spec.startup_taints.iter().any(|startup| startup.key == taint.key))
 }

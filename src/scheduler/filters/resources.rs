@@ -43,7 +43,7 @@ pub fn check(pod: &Candidate, node: &Node, host: &Host, cluster: &Cluster, reaso
 /// Dynamic resource allocation can stand in for an extended resource that no node lists.
 pub fn may_come_from_dra(resource: &str, cluster: &Cluster) -> bool {
     resource.starts_with("deviceclass.resource.kubernetes.io/")
-        || cluster.device_classes.all().any(|class| class.spec.extended_resource_name == resource)
+        || cluster.device_classes().all().any(|class| class.spec.extended_resource_name == resource)
         || (is_extended(resource) && !cluster.knows(Kind::DeviceClass))
 }
 

@@ -35,7 +35,7 @@ impl<'a> Volumes<'a> {
         };
         let exclusive = pod.spec.volumes.iter().enumerate().filter_map(|(index, volume)| {
             let name = volume.persistent_volume_claim.as_ref()?.claim_name.as_str();
-            cluster.claims.get(namespace, name)?.has_mode("ReadWriteOncePod").then(|| (index, name, users(name)))
+            cluster.claims().get(namespace, name)?.has_mode("ReadWriteOncePod").then(|| (index, name, users(name)))
         });
         Self { namespace, reaches: reaches(pod, cluster), exclusive: exclusive.collect() }
     }
@@ -71,7 +71,7 @@ pub fn reaches<'a>(pod: &Candidate<'a>, cluster: &'a Cluster) -> Vec<Reach<'a>> 
     let from_volumes =
         from_volumes.filter_map(|(index, volume)| match (&volume.persistent_volume_claim, &volume.ephemeral) {
             (Some(source), _) => {
-                Some((Some(index), cluster.claims.get(pod.workload.namespace(), &source.claim_name)?.as_ref()))
+                Some((Some(index), cluster.claims().get(pod.workload.namespace(), &source.claim_name)?))
             }
             (_, Some(ephemeral)) => Some((Some(index), &ephemeral.volume_claim_template)),
             _ => None,
@@ -79,7 +79,7 @@ pub fn reaches<'a>(pod: &Candidate<'a>, cluster: &'a Cluster) -> Vec<Reach<'a>> 
     // Each replica of a StatefulSet that has run keeps a volume of its own, so no one reach holds for all.
     let is_new = |template: &&PersistentVolumeClaim| {
         let first = format!("{}-{}-0", template.metadata.name, pod.workload.metadata.name);
-        cluster.claims.get(pod.workload.namespace(), &first).is_none()
+        cluster.claims().get(pod.workload.namespace(), &first).is_none()
             && cluster.storage_class_of(template).is_some_and(|class| class.provisions())
     };
     let claims = from_volumes.chain(templates.iter().filter(is_new).map(|template| (None, template)));
@@ -93,7 +93,7 @@ pub fn reaches<'a>(pod: &Candidate<'a>, cluster: &'a Cluster) -> Vec<Reach<'a>> 
 /// `None` if the claim can be used on any node, or if nothing can be said.
 fn terms(claim: &PersistentVolumeClaim, cluster: &Cluster) -> Option<Vec<NodeTerm>> {
     if !claim.spec.volume_name.is_empty() {
-        return volume_terms(cluster.volumes.named(&claim.spec.volume_name)?);
+        return volume_terms(cluster.volumes().named(&claim.spec.volume_name)?);
     }
     let class = cluster.storage_class_of(claim).filter(|class| class.waits_for_pod())?;
     if class.provisions() && class.allowed_topologies.is_empty() {

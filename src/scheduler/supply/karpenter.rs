@@ -85,7 +85,7 @@ fn blueprint(pool: &NodePool, cluster: &Cluster) -> Blueprint {
     let reference = &spec.node_class_ref;
     let is_auto_mode = reference.group == "eks.amazonaws.com";
     let class =
-        if is_auto_mode { &cluster.auto_node_classes } else { &cluster.ec2_node_classes }.named(&reference.name);
+        if is_auto_mode { cluster.auto_node_classes() } else { cluster.ec2_node_classes() }.named(&reference.name);
     let is_aws = is_auto_mode || matches!(reference.group.as_str(), "" | "karpenter.k8s.aws");
 
     let class_label = if is_auto_mode { "eks.amazonaws.com/nodeclass" } else { "karpenter.k8s.aws/ec2nodeclass" };

@@ -47,7 +47,7 @@ pub fn ask(pod: &Candidate, wanted: u32, cluster: &Cluster, existing: &[Miss]) -
     let size_of = |name: &str| sizes.get(name).copied().unwrap_or(0);
     let growing: Vec<_> =
         node_group::all(cluster).filter(|group| size_of(&group.name) < node_group::max_size(group)).collect();
-    let from_pools = cluster.node_pools.all().filter_map(|pool| karpenter::ask(pool, pod, wanted, cluster));
+    let from_pools = cluster.node_pools().all().filter_map(|pool| karpenter::ask(pool, pod, wanted, cluster));
     let from_groups = growing.iter().filter_map(|group| {
         let offer = offer(&mut node_group::blueprint(group), Source::Group(group.name.clone()), pod, cluster)?;
         // A group's own nodes show its shape better than an imagined one.
@@ -119,15 +119,15 @@ fn unseen_capacity(cluster: &Cluster, existing: &[Miss]) -> Option<String> {
     if let Some(key) = keys.find(|key| PROVISIONERS.iter().any(|prefix| key.starts_with(prefix))) {
         return Some(format!("the node label {key} suggests an autoscaler that may add other nodes"));
     }
-    if let Some(why) = cluster.eks_configs.all().find_map(|config| config.node_groups_unread.as_ref()) {
+    if let Some(why) = cluster.eks_configs().all().find_map(|config| config.node_groups_unread.as_ref()) {
         return Some(format!("a node group may add other nodes; {why}"));
     }
     let has_pools =
-        cluster.eks_configs.all().any(|config| config.auto_mode_config.enabled || config.karpenter.is_some())
+        cluster.eks_configs().all().any(|config| config.auto_mode_config.enabled || config.karpenter.is_some())
             || existing.iter().any(|miss| miss.node.labels().has("karpenter.sh/nodepool"));
     match cluster.why_unknown(Kind::NodePool) {
         Some(why) => Some(format!("Karpenter may add other nodes; {why}")),
-        None if has_pools && cluster.node_pools.is_empty() => {
+        None if has_pools && cluster.node_pools().is_empty() => {
             Some("the cluster uses Karpenter or Auto Mode, but none of its NodePools can be seen".to_owned())
         }
         None => autoscaler::doubt(cluster),
@@ -136,6 +136,6 @@ fn unseen_capacity(cluster: &Cluster, existing: &[Miss]) -> Option<String> {
 
 /// Says so if nodes unlike the present ones may appear.
 pub fn other_shapes(cluster: &Cluster) -> Option<String> {
-    let planned = !cluster.node_pools.is_empty() || node_group::all(cluster).next().is_some();
+    let planned = !cluster.node_pools().is_empty() || node_group::all(cluster).next().is_some();
     planned.then(|| "nodes of another shape may be added".to_owned()).or_else(|| unseen_capacity(cluster, &[]))
 }

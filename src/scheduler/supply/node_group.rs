@@ -14,7 +14,7 @@ const EKSCTL_LABEL: &str = "alpha.eksctl.io/nodegroup-name";
 const DEFAULT_SIZE: i32 = 2;
 
 pub fn all(cluster: &Cluster) -> impl Iterator<Item = &NodeGroup> {
-    cluster.eks_configs.all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups))
+    cluster.eks_configs().all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups))
 }
 
 /// The group that a node belongs to.

@@ -4,9 +4,9 @@ use futures::{StreamExt, TryStreamExt};
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::client::Client;
+use super::CONCURRENT_CALLS;
+use super::client::{Client, Read};
 use super::query::{Page, Set, Tag, answers};
-use super::{CONCURRENT_CALLS, Read};
 use crate::model::Labels;
 use crate::model::aws::{LOAD_BALANCERS, LoadBalancer};
 

@@ -18,7 +18,7 @@ use aws_smithy_http_client::{Connector, tls};
 use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
 use jiff::Timestamp;
 
-use self::client::{ATTEMPT_TIMEOUT, ATTEMPTS, Client, FIRST_RETRY, Read};
+use self::client::{ATTEMPT_TIMEOUT, ATTEMPTS, Client, FIRST_RETRY};
 use self::eks::Compute;
 use super::files;
 use super::live::SharedCluster;
@@ -118,8 +118,7 @@ impl Account {
 
     /// What could not be read stays as it last was, or as an eksctl file gave it, but is marked as unknown.
     fn store_compute(&self, compute: &Compute, cluster: &mut Cluster) {
-        let mut config =
-            cluster.eks_configs.named(&self.name).map(|earlier| earlier.as_ref().clone()).unwrap_or_default();
+        let mut config = cluster.eks_configs().named(&self.name).cloned().unwrap_or_default();
         config.metadata.name.clone_from(&self.name);
         if let Ok(profiles) = &compute.profiles {
             config.fargate_profiles.clone_from(profiles);

@@ -5,10 +5,10 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-use super::client::{Client, Refusal};
+use super::balancers;
+use super::client::{Client, Read, Refusal};
 use super::eks::{Compute, Described};
 use super::query::{Page, Set, Tag, answers};
-use super::{Read, balancers};
 use crate::model::aws::{self, *};
 use crate::model::{Labels, Meta};
 

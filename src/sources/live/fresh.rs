@@ -44,14 +44,14 @@ impl FreshReads {
             let present: HashSet<ObjectRef> = objects.iter().map(Object::id).collect();
             let stored = match &basis.name {
                 Some(name) => vec![ObjectRef::new(basis.kind, &basis.namespace, name)],
-                None => cluster.ids(basis.kind, &basis.namespace),
+                None => cluster.stored_in(basis.kind, &basis.namespace).map(Object::id).collect(),
             };
             for gone in stored.iter().filter(|id| !present.contains(id)) {
                 cluster.to_mut().remove(gone);
                 changed = true;
             }
             for object in objects.iter() {
-                if !cluster.holds(object) {
+                if cluster.stored(object.kind(), &object.meta().namespace, &object.meta().name) != Some(object) {
                     cluster.to_mut().insert(object.clone());
                     changed = true;
                 }

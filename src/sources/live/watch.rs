@@ -158,7 +158,7 @@ fn apply(
 
 fn finish_list(kind: Kind, listed: &HashSet<u64>, cluster: &mut Cluster) {
     if cluster.has_tried(kind) {
-        cluster.ids(kind, "").iter().filter(|id| !listed.contains(&hash_of(id))).for_each(|id| cluster.remove(id));
+        cluster.ids(kind).iter().filter(|id| !listed.contains(&hash_of(id))).for_each(|id| cluster.remove(id));
     }
     cluster.mark_known(kind);
 }

@@ -1,0 +1,59 @@
+//! The one table of kinds. `Kind`, `Object`, the cluster's stores and the view's readers are all made from it.
+
+/// Calls a macro with every row:
+///
+/// `Kind(projection) in store: apiVersion, resource, scope, origin, when it is read, dependents, revision;`
+///
+/// Workloads share a projection and a store. Raise a revision when an object of an older snapshot would be misread.
+macro_rules! with_kinds {
+    ($callback:ident) => {
+        $callback! {
+            Deployment: "apps/v1", "deployments", Namespace, Core, Confirmed, Routes, 1;
+            StatefulSet: "apps/v1", "statefulsets", Namespace, Core, Confirmed, Routes, 1;
+            DaemonSet: "apps/v1", "daemonsets", Namespace, Core, Confirmed, Everything, 1;
+            ReplicaSet: "apps/v1", "replicasets", Namespace, Core, Confirmed, Neighbours, 1;
+            Job: "batch/v1", "jobs", Namespace, Core, Watched, Neighbours, 1;
+            CronJob: "batch/v1", "cronjobs", Namespace, Core, Watched, Neighbours, 1;
+            Pod: "v1", "pods", Namespace, Core, Watched, Neighbours, 1;
+            Rollout: "argoproj.io/v1alpha1", "rollouts", Namespace, Optional, Confirmed, Neighbours, 1;
+            ControllerRevision(workload::ControllerRevision): "apps/v1", "controllerrevisions", Namespace, Core, Watched, Nothing, 1;
+            Service(service::Service) in services: "v1", "services", Namespace, Core, Confirmed, Neighbours, 1;
+            Ingress(ingress::Ingress) in ingresses: "networking.k8s.io/v1", "ingresses", Namespace, Core, Confirmed, Routes, 1;
+            IngressClass(ingress_class::IngressClass) in ingress_classes: "networking.k8s.io/v1", "ingressclasses", Cluster, Core, Confirmed, Routes, 1;
+            IngressClassParams(ingress_class::ClassParams) in class_params: "elbv2.k8s.aws/v1beta1", "ingressclassparams", Cluster, Optional, Confirmed, Routes, 1;
+            AutoModeClassParams as "IngressClassParams"(ingress_class::ClassParams) in auto_class_params: "eks.amazonaws.com/v1", "ingressclassparams", Cluster, Optional, Confirmed, Routes, 1;
+            TargetGroupBinding(event::TargetGroupBinding) in target_group_bindings: "elbv2.k8s.aws/v1beta1", "targetgroupbindings", Namespace, Optional, ForAudits, Nothing, 1;
+            NetworkPolicy(network_policy::NetworkPolicy) in network_policies: "networking.k8s.io/v1", "networkpolicies", Namespace, Core, Confirmed, Neighbours, 1;
+            Event(event::Event) in events: "v1", "events", Namespace, Core, ForAudits, Nothing, 1;
+            Node(node::Node): "v1", "nodes", Cluster, Core, Watched, Everything, 1;
+            Namespace(policy::Namespace) in namespaces: "v1", "namespaces", Cluster, Core, Confirmed, Neighbours, 1;
+            ConfigMap(config_map::ConfigMap) in config_maps: "v1", "configmaps", Namespace, Core, Confirmed, Routes, 1;
+            Secret(secret::Secret) in secrets: "v1", "secrets", Namespace, Core, IfAllowed, Neighbours, 1;
+            Certificate(secret::Certificate) in certificates: "cert-manager.io/v1", "certificates", Namespace, Optional, Confirmed, Neighbours, 1;
+            ExternalSecret(secret::ExternalSecret) in external_secrets: "external-secrets.io/v1", "externalsecrets", Namespace, Optional, Confirmed, Neighbours, 1;
+            SealedSecret(secret::SealedSecret) in sealed_secrets: "bitnami.com/v1alpha1", "sealedsecrets", Namespace, Optional, Confirmed, Neighbours, 1;
+            SecretProviderClass(secret::SecretProviderClass) in secret_provider_classes: "secrets-store.csi.x-k8s.io/v1", "secretproviderclasses", Namespace, Optional, Confirmed, Neighbours, 1;
+            ServiceAccount(access::ServiceAccount) in service_accounts: "v1", "serviceaccounts", Namespace, Core, Confirmed, Neighbours, 1;
+            Role(access::Role) in roles: "rbac.authorization.k8s.io/v1", "roles", Namespace, Core, Watched, Neighbours, 1;
+            RoleBinding(access::Binding) in role_bindings: "rbac.authorization.k8s.io/v1", "rolebindings", Namespace, Core, Watched, Neighbours, 1;
+            ClusterRole(access::Role) in cluster_roles: "rbac.authorization.k8s.io/v1", "clusterroles", Cluster, Core, Watched, Everything, 1;
+            ClusterRoleBinding(access::Binding) in cluster_role_bindings: "rbac.authorization.k8s.io/v1", "clusterrolebindings", Cluster, Core, Watched, Everything, 1;
+            LimitRange(policy::LimitRange) in limit_ranges: "v1", "limitranges", Namespace, Core, Confirmed, Neighbours, 1;
+            ResourceQuota(policy::ResourceQuota) in quotas: "v1", "resourcequotas", Namespace, Core, Confirmed, Neighbours, 1;
+            PriorityClass(policy::PriorityClass) in priority_classes: "scheduling.k8s.io/v1", "priorityclasses", Cluster, Core, Confirmed, Everything, 1;
+            RuntimeClass(policy::RuntimeClass) in runtime_classes: "node.k8s.io/v1", "runtimeclasses", Cluster, Core, Confirmed, Everything, 1;
+            PersistentVolume(storage::PersistentVolume) in volumes: "v1", "persistentvolumes", Cluster, Core, Confirmed, Everything, 1;
+            PersistentVolumeClaim(storage::PersistentVolumeClaim) in claims: "v1", "persistentvolumeclaims", Namespace, Core, Confirmed, Neighbours, 1;
+            StorageClass(storage::StorageClass) in storage_classes: "storage.k8s.io/v1", "storageclasses", Cluster, Core, Confirmed, Everything, 1;
+            CSIDriver(storage::CsiDriver) in csi_drivers: "storage.k8s.io/v1", "csidrivers", Cluster, Core, Confirmed, Everything, 1;
+            DeviceClass(policy::DeviceClass) in device_classes: "resource.k8s.io/v1", "deviceclasses", Cluster, Optional, Confirmed, Everything, 1;
+            MutatingWebhookConfiguration(policy::MutatingWebhookConfiguration) in mutating_webhooks: "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", Cluster, Core, Confirmed, Everything, 1;
+            NodePool(karpenter::NodePool) in node_pools: "karpenter.sh/v1", "nodepools", Cluster, Optional, Confirmed, Everything, 1;
+            EC2NodeClass(karpenter::NodeClass) in ec2_node_classes: "karpenter.k8s.aws/v1", "ec2nodeclasses", Cluster, Optional, Confirmed, Everything, 1;
+            NodeClass(karpenter::NodeClass) in auto_node_classes: "eks.amazonaws.com/v1", "nodeclasses", Cluster, Optional, Confirmed, Everything, 1;
+            ClusterConfig(eksctl::ClusterConfig) in eks_configs: "eksctl.io/v1alpha5", "clusterconfigs", Cluster, Outside, OnDemand, Everything, 1;
+            AwsNetwork(aws::AwsNetwork) in aws_networks: "foregate.dev/v1", "awsnetworks", Cluster, Outside, OnDemand, Everything, 1;
+        }
+    };
+}
+pub(crate) use with_kinds;
