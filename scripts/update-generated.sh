@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Writes again what the tests hold to be current: the golden reports and the rules' pages. Read the diff afterwards.
+# Writes again what the tests hold to be current: the golden reports, the rules' pages and the chart's list of
+# watched kinds. Read the diff afterwards.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 

@@ -1,11 +1,6 @@
 //! Foregate stops Kubernetes specs that can never work, and explains the cause and the cure.
 //!
-//! ```text
-//!  watches ─┐                                      ┌─ serve   admission: deny, warn, patch
-//!  files   ─┼─> Cluster (small, indexed) ─> rules ─┼─ check   files before they are applied
-//!  AWS     ─┘                            Findings  └─ audit   what already runs
-//! ```
-//!
+//! `docs/development.md` draws how the parts fit.
 //! The stable interface is the command line, so the library exports only its entry point.
 
 mod analysis;

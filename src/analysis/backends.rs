@@ -1,11 +1,12 @@
 //! The workloads behind a Service, seen from either side.
 
-use crate::cluster::Cluster;
+use super::mutators::gets_sidecar;
+use crate::cluster::View;
 use crate::model::port::IntOrString;
 use crate::model::service::{Service, ServicePort};
 use crate::model::text::list;
 use crate::model::workload::Workload;
-use crate::model::{Basis, Finding, Kind};
+use crate::model::{Aspect, Doubt, Finding, Kind, Object};
 
 /// A Service with the long-lived workloads that it selects, of which there is at least one.
 pub struct Backends<'a> {
@@ -18,34 +19,40 @@ pub struct Backends<'a> {
 }
 
 impl<'a> Backends<'a> {
-    pub fn of(service: &'a Service, cluster: &'a Cluster) -> Option<Self> {
-        Self::gather(service, None, cluster)
+    pub fn of(service: &'a Service, view: View<'a>) -> Option<Self> {
+        Self::gather(service, None, view)
     }
 
-    /// One for each Service that selects a workload.
-    pub fn around(workload: &'a Workload, cluster: &'a Cluster) -> impl Iterator<Item = Self> {
-        let services = if workload.serves() {
-            cluster.services_selecting(workload.namespace(), workload.pod_labels())
-        } else {
-            Vec::new()
-        };
-        services.into_iter().filter_map(move |service| Self::gather(service, Some(workload), cluster))
+    /// Those of a Service, or one for each Service that selects a workload.
+    pub fn around(object: &'a Object, view: View<'a>) -> Vec<Self> {
+        match object {
+            Object::Service(service) => Self::of(service, view).into_iter().collect(),
+            Object::Workload(workload) if workload.serves() => {
+                let services = view.services_selecting(workload.namespace(), workload.pod_labels());
+                services.filter_map(|service| Self::gather(service, Some(workload), view)).collect()
+            }
+            _ => Vec::new(),
+        }
     }
 
-    fn gather(service: &'a Service, seen_from: Option<&'a Workload>, cluster: &'a Cluster) -> Option<Self> {
+    fn gather(service: &'a Service, seen_from: Option<&'a Workload>, view: View<'a>) -> Option<Self> {
         if !service.selects_pods() {
             return None;
         }
         let is_replaced = |stored: &Workload| {
             seen_from.is_some_and(|new| new.kind == stored.kind && new.metadata.name == stored.metadata.name)
         };
-        let stored = cluster.workloads_matching(&service.metadata.namespace, &service.spec.selector);
-        let live = stored
-            .into_iter()
-            .filter(|each| !is_replaced(each) && !each.metadata.is_terminating() && !each.is_finished());
+        let stored = view.workloads_matching(&service.metadata.namespace, &service.spec.selector);
+        let live = stored.filter(|each| !is_replaced(each) && !each.metadata.is_terminating() && !each.is_finished());
         let (workloads, bystanders): (Vec<_>, Vec<_>) =
             seen_from.into_iter().chain(live).partition(|each| each.serves());
-        (!workloads.is_empty()).then_some(Self { service, workloads, seen_from, bystanders })
+        let backends = Self { service, workloads, seen_from, bystanders };
+        // The rules compare each of the Service's ports with all that each pod says of its own.
+        let size = |each: &Workload| {
+            each.pod().running_containers().map(|one| 4 + one.ports.len() + one.env.len()).sum::<usize>()
+        };
+        let work = backends.selected().map(size).sum::<usize>().saturating_mul(service.spec.ports.len());
+        (!backends.workloads.is_empty() && view.spend(work)).then_some(backends)
     }
 
     /// Everything selected, whether meant to serve or not.
@@ -61,9 +68,10 @@ impl<'a> Backends<'a> {
         })
     }
 
-    /// Records that a finding is a disagreement between the Service and its workloads.
-    pub fn disagreement(&self, finding: Finding) -> Finding {
-        let finding = finding.rests_on(Basis::workloads(&self.service.metadata.namespace));
+    /// Records that a finding is a disagreement between the Service and the ports of its workloads.
+    pub fn disagreement(&self, finding: Finding, view: View) -> Finding {
+        let mut finding = finding.depends_on(Aspect::Ports).doubt(Doubt::Unseen, view.why_unreadable(&Kind::SERVING));
+        finding.peers = self.workloads.iter().skip(self.seen_from.iter().len()).map(|each| each.id()).collect();
         match self.seen_from {
             Some(_) => finding.contradicts(Kind::Service, &self.service.metadata).echo(),
             None => self.workloads.iter().fold(finding, |finding, each| finding.contradicts(each.kind, &each.metadata)),
@@ -82,28 +90,9 @@ impl<'a> Backends<'a> {
         self.service.spec.ports.iter().any(|port| self.reaches(port))
     }
 
-    /// Why there may be containers behind the Service that cannot be seen.
-    pub fn doubt(&self, cluster: &Cluster) -> Option<String> {
-        match self.workloads.iter().find(|workload| gets_sidecar(workload, cluster)) {
-            Some(injected) => {
-                Some(format!("a sidecar is injected into the pods of {}, and may listen there", injected.id()))
-            }
-            None => Kind::SERVING
-                .iter()
-                .filter(|kind| cluster.has_tried(**kind))
-                .find_map(|kind| cluster.why_unknown(*kind)),
-        }
+    /// Whether there may be containers behind the Service that cannot be seen.
+    pub fn may_hide_listeners(&self, view: View) -> bool {
+        self.workloads.iter().any(|workload| gets_sidecar(workload, view))
+            || view.why_unreadable(&Kind::SERVING).is_some()
     }
-}
-
-/// Meshes and agents are switched on by a label or annotation on the pod or its namespace.
-pub fn gets_sidecar(workload: &Workload, cluster: &Cluster) -> bool {
-    let pod = &workload.spec.template.metadata;
-    let namespace = cluster.namespaces().named(workload.namespace()).map(|namespace| &namespace.metadata);
-    let is_switch = |key: &str| {
-        (key.contains("inject") && !key.starts_with("elbv2.")) || key == "istio.io/rev" || key == "dapr.io/enabled"
-    };
-    let mut marks =
-        [Some(pod), namespace].into_iter().flatten().flat_map(|meta| meta.labels.iter().chain(meta.annotations.iter()));
-    marks.any(|(key, value)| is_switch(key) && !matches!(value.as_str(), "false" | "disabled"))
 }

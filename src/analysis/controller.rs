@@ -1,7 +1,7 @@
 //! The controllers that run in the cluster, with their versions and flags, and the class that an Ingress has.
 
-use crate::cluster::Cluster;
-use crate::cluster::indexes::{Token, image_name};
+use crate::cluster::View;
+use crate::cluster::indexes::image_name;
 use crate::model::container::Container;
 use crate::model::ingress::Ingress;
 use crate::model::ingress_class::IngressClass;
@@ -20,22 +20,23 @@ pub struct Controller<'a> {
 
 impl<'a> Controller<'a> {
     /// The AWS load balancer controllers that watch a namespace.
-    pub fn of_load_balancers(namespace: &'a str, cluster: &'a Cluster) -> impl Iterator<Item = Self> {
-        let all = Self::running(&["aws-load-balancer-controller", "aws-alb-ingress-controller"], cluster);
+    pub fn of_load_balancers(namespace: &'a str, view: View<'a>) -> impl Iterator<Item = Self> {
+        let all = Self::running(&["aws-load-balancer-controller", "aws-alb-ingress-controller"], view);
         all.filter(move |each| {
             each.flag("--watch-namespace").is_none_or(|watched| watched.is_empty() || watched == namespace)
         })
     }
 
-    pub fn of_nginx(cluster: &'a Cluster) -> impl Iterator<Item = Self> {
-        let all = Self::running(&["controller", "controller-chroot", "nginx-ingress-controller"], cluster);
+    pub fn of_nginx(view: View<'a>) -> impl Iterator<Item = Self> {
+        let all = Self::running(&["controller", "controller-chroot", "nginx-ingress-controller"], view);
         all.filter(|each| each.container.image.contains("nginx"))
     }
 
-    fn running(images: &'static [&'static str], cluster: &'a Cluster) -> impl Iterator<Item = Self> {
+    fn running(images: &'static [&'static str], view: View<'a>) -> impl Iterator<Item = Self> {
         images.iter().flat_map(move |image| {
-            let workloads = cluster.workloads().indexed(Token::new("image", "", image)).filter(|each| each.serves());
-            workloads.filter_map(move |workload| {
+            view.workloads_running(image).filter_map(move |workload| {
+                // Its flags decide, so it is read again by name.
+                view.workload(workload.kind, workload.namespace(), &workload.metadata.name).found()?;
                 let container = workload.pod().containers.iter().find(|each| image_name(&each.image) == *image)?;
                 Some(Self { workload, container })
             })
@@ -71,14 +72,13 @@ impl<'a> Controller<'a> {
 }
 
 /// The class that the field names, or else the default. The class annotation is each controller's own matter.
-pub fn class_of<'a>(ingress: &Ingress, cluster: &'a Cluster) -> Option<&'a IngressClass> {
-    let class = match &ingress.spec.ingress_class_name {
-        Some(name) => cluster.ingress_classes().named(name),
-        None => cluster
+pub fn class_of<'a>(ingress: &Ingress, view: View<'a>) -> Option<&'a IngressClass> {
+    match &ingress.spec.ingress_class_name {
+        Some(name) => view.ingress_classes().named(name).found(),
+        None => view
             .ingress_classes()
             .all()
             .filter(|class| class.is_default())
             .max_by_key(|class| class.metadata.creation_timestamp),
-    };
-    class
+    }
 }

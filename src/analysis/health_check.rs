@@ -3,7 +3,7 @@
 use super::annotations::syntax::items;
 use super::backends::Backends;
 use super::balancer::refused;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::container::Dial;
 use crate::model::port::{IntOrString, Protocol};
 use crate::model::service::{Service, ServicePort};
@@ -12,7 +12,7 @@ use crate::model::workload::Workload;
 use crate::model::{FieldPath, Finding};
 
 /// The HTTP probes that a Service's pods have on the port behind one of its own.
-pub fn probes_on<'a>(service: &'a Service, port: &ServicePort, cluster: &'a Cluster) -> Vec<&'a Dial> {
+pub fn probes_on<'a>(service: &'a Service, port: &ServicePort, view: View<'a>) -> Vec<&'a Dial> {
     let of = |workload: &'a Workload| {
         let number = move |port: &IntOrString| match port {
             IntOrString::Int(number) => Some(*number),
@@ -24,7 +24,7 @@ pub fn probes_on<'a>(service: &'a Service, port: &ServicePort, cluster: &'a Clus
             .filter_map(|(_, probe)| probe.http_get.as_ref())
             .filter(move |dial| target.is_some() && number(&dial.port) == target)
     };
-    Backends::of(service, cluster).into_iter().flat_map(|backends| backends.workloads).flat_map(of).collect()
+    Backends::of(service, view).into_iter().flat_map(|backends| backends.workloads).flat_map(of).collect()
 }
 
 /// Judges a health-check port, which is `traffic-port`, a number, or the name of one of the Service's ports.
@@ -33,7 +33,7 @@ pub fn port_fault(
     service: &Service,
     has_ip_targets: bool,
     field: FieldPath,
-    cluster: &Cluster,
+    view: View,
 ) -> Option<Finding> {
     let (id, ports) = (service.id(), &service.spec.ports);
     if written == "traffic-port" {
@@ -59,7 +59,7 @@ pub fn port_fault(
             .fix("use traffic-port")
     };
     if has_ip_targets {
-        let backends = Backends::of(service, cluster).filter(|backends| backends.doubt(cluster).is_none())?;
+        let backends = Backends::of(service, view).filter(|backends| !backends.may_hide_listeners(view))?;
         let may_listen =
             |each: &Workload| each.pod().ports().next().is_none() || each.pod().listens_on(number, Protocol::Tcp);
         let is_target = ports.iter().any(|port| port.target() == IntOrString::Int(number));
@@ -72,7 +72,7 @@ pub fn port_fault(
         let is_off_node =
             as_service_port.is_some() || ports.iter().any(|port| port.target() == IntOrString::Int(number));
         let is_on_host = || {
-            Backends::of(service, cluster)
+            Backends::of(service, view)
                 .is_some_and(|backends| backends.selected().any(|each| !each.pod().host_ports().is_empty()))
         };
         (is_off_node && ports.iter().all(|port| port.node_port != number) && !is_on_host()).then(|| {

@@ -2,19 +2,19 @@
 
 use super::annotations::syntax::pairs;
 use super::fargate::{is_claimed, may_add_nodes};
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::service::Service;
-use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
+use crate::model::{FieldPath, Finding, Verdict};
 
 /// A finding, without a cure, if instance targets leave a Service's pods out of reach.
 pub fn out_of_reach(
     service: &Service,
     node_labels: Option<&str>,
     field: &dyn Fn() -> FieldPath,
-    cluster: &Cluster,
+    view: View,
 ) -> Option<Finding> {
-    let has_profiles = cluster.fargate_profiles().next().is_some();
-    let mut eligible = cluster.pods.nodes().filter(|node| node.can_be_target()).peekable();
+    let has_profiles = view.fargate_profiles().next().is_some();
+    let mut eligible = view.nodes().filter(|node| node.can_be_target()).peekable();
     let empty = |verdict, why: &str| {
         Finding::new(
             verdict,
@@ -22,14 +22,13 @@ pub fn out_of_reach(
             format!("will have an empty target group for {}: it uses instance targets, and {why}", service.id()),
         )
     };
-    if eligible.peek().is_none() && cluster.knows(Kind::Node) && !may_add_nodes(cluster) {
-        let is_fargate_only = (has_profiles || cluster.pods.nodes().next().is_some())
-            && cluster.pods.nodes().all(|node| node.is_fargate());
-        let verdict = if cluster.knows(Kind::ClusterConfig) { Verdict::Fails } else { Verdict::Waits };
-        let basis = [Basis::all(Kind::NodePool, ""), Basis::all(Kind::ClusterConfig, "")];
-        return is_fargate_only.then(|| {
-            empty(verdict, "the cluster has only Fargate, where there is no instance to register").rests_on(basis)
-        });
+    if eligible.peek().is_none() && view.nodes().is_complete && !may_add_nodes(view) {
+        let is_fargate_only =
+            (has_profiles || view.nodes().next().is_some()) && view.nodes().all(|node| node.is_fargate());
+        let verdict = if view.eks_configs().all().is_complete { Verdict::Fails } else { Verdict::Waits };
+
+        return is_fargate_only
+            .then(|| empty(verdict, "the cluster has only Fargate, where there is no instance to register"));
     }
     if let Some(labels) = node_labels.filter(|_| eligible.peek().is_some())
         && !eligible.any(|node| pairs(labels).all(|(key, value)| node.labels().value(key) == Some(value)))
@@ -37,8 +36,8 @@ pub fn out_of_reach(
         return Some(empty(Verdict::Suspect, &format!("no node has the target-node-labels {labels}")));
     }
     let behind = (has_profiles && service.selects_pods())
-        .then(|| cluster.workloads_matching(&service.metadata.namespace, &service.spec.selector))?;
-    let first = behind.first().filter(|_| behind.iter().all(|each| is_claimed(each, cluster)))?;
+        .then(|| view.workloads_matching(&service.metadata.namespace, &service.spec.selector).collect::<Vec<_>>())?;
+    let first = behind.first().filter(|_| behind.iter().all(|each| is_claimed(each, view)))?;
     let outcome = format!(
         "may not reach {}: it uses instance targets, and its pods run on Fargate, which supports only ip targets",
         first.id()

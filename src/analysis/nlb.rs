@@ -2,10 +2,10 @@
 
 use super::annotations::syntax::parse_bool;
 use super::controller::{AUTO_MODE_CONTROLLER, Controller};
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::service::Service;
 use crate::model::version::Release;
-use crate::model::{FieldPath, Kind};
+use crate::model::{Doubt, FieldPath, Finding, Kind};
 
 pub const PREFIX: &str = "service.beta.kubernetes.io/aws-load-balancer-";
 pub const CONTROLLER_CLASS: &str = "service.k8s.aws/nlb";
@@ -37,13 +37,13 @@ pub fn field(name: &str) -> FieldPath {
 }
 
 impl<'a> Nlb<'a> {
-    pub fn of(service: &'a Service, cluster: &'a Cluster) -> Option<Self> {
+    pub fn of(service: &'a Service, view: View<'a>) -> Option<Self> {
         let written = |name| service.metadata.annotations.below(PREFIX, name);
         let kind = written("type");
         if !service.is_load_balancer() && !matches!(kind, Some("external" | "nlb-ip")) {
             return None;
         }
-        let controllers = || Controller::of_load_balancers(&service.metadata.namespace, cluster);
+        let controllers = || Controller::of_load_balancers(&service.metadata.namespace, view);
         let owned = |owner, is_assumed| Some(Self { service, owner, controller: controllers().next(), is_assumed });
         if let Some(class) = service.spec.load_balancer_class.as_deref() {
             let controller =
@@ -65,18 +65,16 @@ impl<'a> Nlb<'a> {
                 controllers().next().is_some_and(|each| each.gate("ServiceTypeLoadBalancerOnly") != Some(true));
             return owned(Owner::Controller, false).filter(|_| is_handed_over && takes_any_type);
         }
-        if is_auto_mode(cluster) && controllers().next().is_none() {
+        if is_auto_mode(view) && controllers().next().is_none() {
             return owned(Owner::AutoMode, true);
         }
         let is_annotated = service.metadata.annotations.keys().any(|key| key.starts_with(PREFIX));
-        let provider =
-            cluster.pods.nodes().next().map(|node| node.spec.provider_id.as_str()).filter(|id| !id.is_empty());
+        let provider = view.nodes().next().map(|node| node.spec.provider_id.as_str()).filter(|id| !id.is_empty());
         let is_aws = match provider {
             Some(id) if id.starts_with("aws:") => true,
             // A chart for several clouds has the annotations of each.
             Some(_) if controllers().next().is_none() => return None,
-            _ => cluster
-                .pods
+            _ => view
                 .nodes()
                 .next()
                 .is_some_and(|node| node.labels().keys().any(|key| key.starts_with("eks.amazonaws.com/"))),
@@ -85,11 +83,11 @@ impl<'a> Nlb<'a> {
         let is_manifest = service.metadata.creation_timestamp.is_none();
         match controllers().next() {
             _ if is_handed_over => owned(Owner::Controller, false),
-            _ if is_manifest && has_webhook(cluster, |name| name == SERVICE_WEBHOOK) => owned(Owner::Controller, false),
+            _ if is_manifest && has_webhook(view, |name| name == SERVICE_WEBHOOK) => owned(Owner::Controller, false),
             Some(controller)
                 if is_manifest
                     && !controller.predates((2, 5, 0))
-                    && !has_webhook(cluster, |name| name.ends_with(".elbv2.k8s.aws")) =>
+                    && !has_webhook(view, |name| name.ends_with(".elbv2.k8s.aws")) =>
             {
                 owned(Owner::Controller, true)
             }
@@ -100,9 +98,19 @@ impl<'a> Nlb<'a> {
                     Some("nlb") => Owner::LegacyNlb,
                     _ => Owner::LegacyClassic,
                 };
-                owned(owner, !is_aws || is_manifest && !cluster.knows(Kind::MutatingWebhookConfiguration))
+                owned(owner, !is_aws || is_manifest && !view.mutating_webhooks().all().is_complete)
             }
         }
+    }
+
+    /// Neither a guess about the owner nor Auto Mode, whose source is closed, leads to a denial.
+    pub fn qualified(&self, finding: Finding, view: View) -> Finding {
+        let is_unseen = self.is_assumed && !view.has_tried(Kind::Node);
+        finding.doubted_if(self.is_assumed || self.owner == Owner::AutoMode, Doubt::Unproven).doubt(
+            Doubt::Unseen,
+            is_unseen
+                .then(|| "with the AWS load balancer controller's Service webhook, other rules would apply".to_owned()),
+        )
     }
 
     pub fn annotation(&self, name: &str) -> Option<&'a str> {
@@ -150,26 +158,27 @@ impl<'a> Nlb<'a> {
     }
 }
 
-fn has_webhook(cluster: &Cluster, is_named: impl Fn(&str) -> bool) -> bool {
-    cluster.mutating_webhooks().all().flat_map(|each| &each.webhooks).any(|hook| is_named(&hook.name))
+fn has_webhook(view: View, is_named: impl Fn(&str) -> bool) -> bool {
+    view.mutating_webhooks().all().flat_map(|each| &each.webhooks).any(|hook| is_named(&hook.name))
 }
 
-pub fn is_auto_mode(cluster: &Cluster) -> bool {
-    !cluster.auto_node_classes().is_empty()
-        || cluster.eks_configs().all().any(|config| config.auto_mode_config.enabled)
-        || cluster.ingress_classes().all().any(|class| class.spec.controller == AUTO_MODE_CONTROLLER)
+pub fn is_auto_mode(view: View) -> bool {
+    !view.auto_node_classes().is_empty()
+        || view.eks_configs().all().any(|config| config.auto_mode_config.enabled)
+        || view.ingress_classes().all().any(|class| class.spec.controller == AUTO_MODE_CONTROLLER)
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::model::Object;
+    use crate::cluster::budget::Budget;
     use crate::rules::testing::nlb::*;
     use crate::rules::testing::*;
 
     fn owner(cluster_yaml: &str, service: &str) -> Option<Owner> {
-        let Object::Service(service) = parse(service).remove(0) else { panic!() };
-        Nlb::of(&service, &cluster(cluster_yaml)).map(|nlb| nlb.owner)
+        let crate::model::Object::Service(service) = parse(service).remove(0) else { panic!() };
+        let (cluster, record, budget) = (cluster(cluster_yaml), Default::default(), Budget::new(Budget::FULL));
+        Nlb::of(&service, View::new(&cluster, &record, &budget)).map(|nlb| nlb.owner)
     }
 
     #[test]

@@ -1,6 +1,6 @@
 //! How much of a ResourceQuota a workload's pods take, and how much others leave them.
 
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::cluster::pods::{QuotaClass, Shape};
 use crate::model::policy::{ResourceQuota, Scope};
 use crate::model::quantity::is_extended;
@@ -8,8 +8,8 @@ use crate::model::workload::Workload;
 use crate::model::{Quantity, Resources};
 
 /// The quotas whose scopes cover a pod.
-pub fn covering<'a>(pod: &'a Shape, cluster: &'a Cluster) -> impl Iterator<Item = &'a ResourceQuota> {
-    cluster.quotas().in_namespace(&pod.namespace).filter(|quota| covers(quota, &pod.quota_class))
+pub fn covering<'a>(pod: &'a Shape, view: View<'a>) -> impl Iterator<Item = &'a ResourceQuota> {
+    view.quotas().in_namespace(&pod.namespace).filter(|quota| covers(quota, &pod.quota_class))
 }
 
 fn covers(quota: &ResourceQuota, class: &QuotaClass) -> bool {
@@ -52,19 +52,19 @@ pub fn of_pod(key: &str, pod: &Shape) -> Quantity {
     charge(key, &pod.requests, &pod.limits)
 }
 
-fn of_namespace(key: &str, quota: &ResourceQuota, cluster: &Cluster) -> Quantity {
-    let classes = cluster.pods.usage_in(&quota.metadata.namespace).iter().filter(|usage| covers(quota, &usage.class));
+fn of_namespace(key: &str, quota: &ResourceQuota, view: View) -> Quantity {
+    let classes = view.usage_in(&quota.metadata.namespace).filter(|usage| covers(quota, &usage.class));
     classes.fold(Quantity::ZERO, |sum, usage| sum + charge(key, &usage.requests, &usage.limits))
 }
 
 /// What is used now. The quota's status is trusted over the pods that can be seen.
-pub fn used(key: &str, quota: &ResourceQuota, cluster: &Cluster) -> Quantity {
-    quota.status.used.get(key).copied().unwrap_or_else(|| of_namespace(key, quota, cluster))
+pub fn used(key: &str, quota: &ResourceQuota, view: View) -> Quantity {
+    quota.status.used.get(key).copied().unwrap_or_else(|| of_namespace(key, quota, view))
 }
 
 /// What everything but one workload will use once the cluster has gone from `before` to `after`.
-pub fn by_others(key: &str, quota: &ResourceQuota, workload: &Workload, before: &Cluster, after: &Cluster) -> Quantity {
-    let own = after.pods.groups_of(workload).filter(|group| covers(quota, &group.shape.quota_class));
+pub fn by_others(key: &str, quota: &ResourceQuota, workload: &Workload, before: View, after: View) -> Quantity {
+    let own = after.pods_of(workload).filter(|group| covers(quota, &group.shape.quota_class));
     let own = own.fold(Quantity::ZERO, |sum, group| {
         sum + of_pod(key, &group.shape) * group.nodes.len().try_into().unwrap_or(u32::MAX)
     });
@@ -72,9 +72,10 @@ pub fn by_others(key: &str, quota: &ResourceQuota, workload: &Workload, before: 
     // A cluster file may hold a workload without its pods, which are then among the unseen.
     let stored = before
         .workload(workload.kind, workload.namespace(), &workload.metadata.name)
-        .filter(|stored| before.pods.groups_of(stored).next().is_none());
+        .found()
+        .filter(|stored| before.pods_of(stored).next().is_none());
     let own_unseen = stored.map_or(Quantity::ZERO, |stored| {
-        of_pod(key, &crate::scheduler::candidate::Candidate::new(stored, before).shape) * stored.replicas()
+        of_pod(key, &super::placement::scheduling::candidate(stored, before).shape) * stored.replicas()
     });
     (unseen - own_unseen).max(Quantity::ZERO) + of_namespace(key, quota, after) - own
 }

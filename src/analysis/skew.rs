@@ -1,6 +1,6 @@
 //! Compares a kubelet's version with the control plane's.
 
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::node::Node;
 use crate::model::version::minor;
 
@@ -11,15 +11,15 @@ pub struct Skew {
 }
 
 /// The API server's own word, or else an eksctl file's.
-pub fn control_plane(cluster: &Cluster) -> Option<u32> {
-    let planned = || cluster.eks_configs().all().find_map(|config| config.metadata.version.as_ref()?.as_str());
-    cluster.version.as_deref().or_else(planned).and_then(minor)
+pub fn control_plane(view: View) -> Option<u32> {
+    let planned = || view.eks_configs().all().find_map(|config| config.metadata.version.as_ref()?.as_str());
+    view.version().or_else(planned).and_then(minor)
 }
 
 /// A kubelet may never be newer, and may be three minors older (two before 1.25).
-pub fn of(node: &Node, cluster: &Cluster) -> Option<Skew> {
+pub fn of(node: &Node, view: View) -> Option<Skew> {
     let version = &node.status.node_info.kubelet_version;
-    let (kubelet, server) = (minor(version)?, control_plane(cluster)?);
+    let (kubelet, server) = (minor(version)?, control_plane(view)?);
     let allowed = if kubelet < 25 { 2 } else { 3 };
     let (relation, or) = match server.checked_sub(kubelet) {
         None => ("newer than".to_owned(), ", or upgrade the control plane first"),

@@ -1,12 +1,15 @@
 //! Where an absent object might be instead: under a similar name, or in another namespace.
 
-use crate::cluster::store::Shelf;
+use super::makers::operator_in;
+use crate::cluster::view::Reader;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
-use crate::model::{Basis, Finding, Kind};
+use crate::model::{Doubt, Finding, Kind};
 
 /// How many names on each side of the wanted one are compared with it.
 const SEARCHED: usize = 100;
+/// The work of comparing two names, in the budget's units.
+pub const COMPARISON: usize = 40;
 
 /// The name that `wanted` most likely stands for: a slip, or the same with a release's prefix or a hash.
 pub fn lookalike<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
@@ -22,15 +25,11 @@ pub fn lookalike<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone)
 }
 
 /// Completes a finding about an absent object, whose name stands in the finding's field.
-pub fn absent<T>(finding: Finding, kind: Kind, store: Shelf<T>, namespace: &str, name: &str) -> Finding {
-    let names: Vec<&str> = store.metadata().around(namespace, name, SEARCHED).map(|each| each.name.as_str()).collect();
-    let mut elsewhere: Vec<&str> =
-        store.metadata().namesakes(name).take(SEARCHED).map(|each| each.namespace.as_str()).collect();
-    elsewhere.sort_unstable();
+pub fn absent<T>(finding: Finding, objects: Reader<T>, namespace: &str, name: &str) -> Finding {
+    let (kind, (names, elsewhere)) = (objects.kind, surroundings(objects.hints(), namespace, name));
     let mut finding = finding
         .note(format!("no such {kind}"))
         .key(format!("{kind}/{name}"))
-        .rests_on([Basis::named(kind, namespace, name)])
         .fix(format!("create {kind} {name} in namespace {namespace}"));
     if let Some(first) = elsewhere.first() {
         finding = finding
@@ -39,7 +38,7 @@ pub fn absent<T>(finding: Finding, kind: Kind, store: Shelf<T>, namespace: &str,
             ))
             .fix(format!("create {kind} {name} in namespace {namespace}, or deploy to namespace {first}"));
     }
-    match lookalike(name, names.iter().copied()) {
+    let finding = match lookalike(name, names.iter().copied()) {
         Some(similar) => {
             let repair = Repair::suggest(finding.field.clone(), similar);
             let fix = format!("use the name {similar}, or {}", finding.fix);
@@ -50,7 +49,23 @@ pub fn absent<T>(finding: Finding, kind: Kind, store: Shelf<T>, namespace: &str,
             finding.evidence(format!("the Services of namespace {namespace} are {}", list(names)))
         }
         None => finding,
-    }
+    };
+    finding.doubt(Doubt::MayBeMade, operator_in(namespace, objects.view()))
+}
+
+/// Whether an absent object has a near namesake here, or a namesake elsewhere.
+pub fn has_lead<T>(objects: Reader<T>, namespace: &str, name: &str) -> bool {
+    let (names, elsewhere) = surroundings(objects, namespace, name);
+    !elsewhere.is_empty() || lookalike(name, names.into_iter()).is_some()
+}
+
+/// The names that sort near `name` in the namespace, and the other namespaces that have it.
+fn surroundings<'a, T>(objects: Reader<'a, T>, namespace: &str, name: &str) -> (Vec<&'a str>, Vec<&'a str>) {
+    let near = objects.metadata().around(namespace, name, SEARCHED).take_while(|_| objects.view().spend(COMPARISON));
+    let mut elsewhere: Vec<&str> =
+        objects.metadata().namesakes(name).take(SEARCHED).map(|each| each.namespace.as_str()).collect();
+    elsewhere.sort_unstable();
+    (near.map(|each| each.name.as_str()).collect(), elsewhere)
 }
 
 #[cfg(test)]

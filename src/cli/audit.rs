@@ -11,7 +11,7 @@ use super::output::OutputArgs;
 use super::source::SourceArgs;
 use super::{Global, progress};
 use crate::cluster::Cluster;
-use crate::model::{Basis, Kind, Object};
+use crate::model::{Kind, Object};
 use crate::report::Report;
 use crate::sources::live;
 
@@ -33,7 +33,9 @@ impl Audit {
         let (cluster, notes) = self.read(global, namespace)?;
         let objects: Vec<Object> = cluster.objects(namespace).collect();
         ensure!(
-            !objects.is_empty() || !cluster.knows(Kind::Namespace) || cluster.namespaces().named(namespace).is_some(),
+            !objects.is_empty()
+                || !cluster.knowledge.knows(Kind::Namespace)
+                || cluster.namespaces().named(namespace).is_some(),
             "namespace {namespace} does not exist"
         );
         let bar = progress::bar("Auditing", objects.len());
@@ -56,9 +58,16 @@ impl Audit {
         if self.source.is_live() && !namespace.is_empty() {
             notes.extend(live::block_on(self.read_within(global, namespace, &mut cluster))?);
         }
-        notes.extend(Kind::served().filter_map(|kind| cluster.why_unknown(kind)));
-        if !Kind::served().any(|kind| kind.is_admitted() && cluster.knows(kind)) {
-            bail!("nothing can be audited: {}", cluster.why_unknown(Kind::Deployment).unwrap_or_default());
+        notes.extend(Kind::served().filter_map(|kind| cluster.knowledge.why_unknown(kind)));
+        notes.extend(
+            cluster
+                .knowledge
+                .set_aside()
+                .filter(|odd| namespace.is_empty() || odd.id.namespace == namespace)
+                .map(ToString::to_string),
+        );
+        if !Kind::served().any(|kind| kind.is_admitted() && cluster.knowledge.knows(kind)) {
+            bail!("nothing can be audited: {}", cluster.knowledge.why_unknown(Kind::Deployment).unwrap_or_default());
         }
         Ok((cluster, notes))
     }
@@ -66,15 +75,16 @@ impl Audit {
     /// A tenant may list in their own namespace what they may not list everywhere.
     async fn read_within(&self, global: &Global, namespace: &str, cluster: &mut Cluster) -> Result<Option<String>> {
         let api = self.source.connect(global).await?;
-        let refused: Vec<Kind> = Kind::served().filter(|kind| kind.is_namespaced() && !cluster.knows(*kind)).collect();
+        let refused: Vec<Kind> =
+            Kind::served().filter(|kind| kind.is_namespaced() && !cluster.knowledge.knows(*kind)).collect();
         let mut narrowed = Vec::new();
         for kind in refused {
             let shared = Mutex::new(&mut *cluster);
-            if api.read(&Basis::all(kind, namespace), &|object| shared.lock().insert(object)).await.is_ok() {
+            if api.list(kind, namespace, &|object| shared.lock().put(object)).await.is_ok() {
                 narrowed.push(kind.plural());
                 // Free room depends on the pods of every namespace.
                 if kind != Kind::Pod {
-                    cluster.mark_known(kind);
+                    cluster.knowledge.mark_known(kind);
                 }
             }
         }

@@ -8,9 +8,10 @@ use clap::Args;
 use super::Global;
 use super::input::{Input, InputArgs};
 use super::output::OutputArgs;
+use crate::cluster::record::{Read, Scope};
 use crate::engine::Judged;
 use crate::engine::batch::Batch;
-use crate::model::{Basis, ObjectRef};
+use crate::model::ObjectRef;
 use crate::report::Report;
 
 #[derive(Args)]
@@ -25,9 +26,9 @@ impl Check {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
         let engine = global.engine()?;
         let input = self.input.read(global)?;
-        let mut batch = engine.check(&input.objects, &input.before, &input.after);
+        let mut batch = engine.check(&input.change, &input.cluster);
         drop_follow_ons(&input, &mut batch);
-        let mut report = Report::new(batch, input.objects.len() + input.others, |id| input.origins.get(id));
+        let mut report = Report::new(batch, input.change.written.len() + input.others, |id| input.origins.get(id));
         (report.problems, report.notes, report.not_kubernetes) = (input.problems, input.notes, input.not_kubernetes);
         self.output.finish(report)
     }
@@ -36,15 +37,18 @@ impl Check {
 /// An object that could not be read looks absent, or as the cluster still has it. Neither is another object's fault.
 pub fn drop_follow_ons(input: &Input, batch: &mut Batch) {
     let was_read = |id: &ObjectRef| input.origins.contains_key(id);
-    let may_be_hidden = |basis: &Basis| {
-        let name = basis.name.as_deref();
-        !name.is_some_and(|name| was_read(&ObjectRef::new(basis.kind, &basis.namespace, name)))
-            && input.problems.iter().any(|problem| problem.may_hide(basis.kind, name))
+    let may_hide = |kind, name: Option<&str>| input.problems.iter().any(|problem| problem.may_hide(kind, name));
+    let may_be_hidden = |read: &Read| match &read.scope {
+        Scope::Anywhere => false,
+        Scope::Namespace(_) => may_hide(read.kind, None),
+        Scope::Named(namespace, name) => {
+            !was_read(&ObjectRef::new(read.kind, namespace, name)) && may_hide(read.kind, Some(name))
+        }
     };
-    batch.findings.retain(|(_, Judged { rule, finding, .. })| {
+    batch.findings.retain(|(_, Judged { rule, finding, reads, .. })| {
         let is_in_plain_sight =
             !finding.contradicts.is_empty() && finding.contradicts.iter().all(|other| was_read(&other.object));
-        let stands = is_in_plain_sight || !finding.basis.iter().any(may_be_hidden);
+        let stands = is_in_plain_sight || !reads.iter().any(may_be_hidden);
         if !stands {
             batch.skipped.insert((rule, "what it needs may be in the input that could not be read".to_owned()));
         }

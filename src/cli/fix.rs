@@ -40,7 +40,7 @@ impl Fix {
         let engine = global.engine()?;
         let input = self.input.read(global)?;
         input.problems.iter().for_each(|problem| output::complain(&printable(&problem.to_string())));
-        let mut batch = engine.check(&input.objects, &input.before, &input.after);
+        let mut batch = engine.check(&input.change, &input.cluster);
         super::check::drop_follow_ons(&input, &mut batch);
 
         let (mut by_file, mut held_back) = (BTreeMap::<&str, Vec<Job>>::new(), 0);
@@ -48,7 +48,7 @@ impl Fix {
             let (Some(repair), Some(origin)) = (&judged.finding.repair, input.origins.get(&judged.object)) else {
                 continue;
             };
-            if self.suggestions || repair.patch.is_some_and(|patch| engine.config.settings.allows(patch)) {
+            if self.suggestions || judged.finding.patch().is_some_and(|patch| engine.config.settings.allows(patch)) {
                 by_file.entry(&origin.document.file.name).or_default().push(Job {
                     judged,
                     repair,

@@ -9,9 +9,9 @@ use clap::Args;
 use super::Global;
 use super::source::SourceArgs;
 use crate::cluster::Cluster;
+use crate::engine::change::Change;
 use crate::model::meta::{HELM_NAMESPACE, HELM_RELEASE};
 use crate::model::{Object, ObjectRef};
-use crate::sources::files;
 use crate::sources::manifests::location::Origin;
 use crate::sources::manifests::{self, Entry, Problem};
 
@@ -35,8 +35,8 @@ pub struct InputArgs {
 
 #[derive(Default)]
 pub struct Input {
-    /// In the order read. Of several with one identity, the last counts, as it would in an apply.
-    pub objects: Vec<Object>,
+    /// In the order read. Of several objects with one identity, the last counts, as it would in an apply.
+    pub change: Change,
     pub origins: HashMap<ObjectRef, Origin>,
     pub problems: Vec<Problem>,
     /// Objects that were left out because a later one replaced them.
@@ -44,15 +44,14 @@ pub struct Input {
     /// Objects of kinds that no rule reads.
     pub others: usize,
     pub not_kubernetes: usize,
-    pub before: Cluster,
-    pub after: Cluster,
+    pub cluster: Cluster,
 }
 
 impl InputArgs {
     pub fn read(&self, global: &Global) -> Result<Input> {
-        let before = self.source.load(global, self.live || self.source.kubeconfig.is_some())?;
-        let mut input = Input { after: before.clone(), before, ..Input::default() };
-        let mut positions = HashMap::new();
+        let cluster = self.source.load(global, self.live || self.source.kubeconfig.is_some())?;
+        let mut input = Input { cluster, ..Input::default() };
+        let (mut objects, mut positions) = (Vec::new(), HashMap::new());
         manifests::read(&self.paths, &self.namespace, &mut |entry| match entry {
             Entry::Object(mut object, origin) => {
                 self.stamp(&mut object);
@@ -66,14 +65,14 @@ impl InputArgs {
                         file.name
                     ));
                 }
-                let position = *positions.entry(object.id()).or_insert(input.objects.len());
-                match input.objects.get_mut(position) {
+                let position = *positions.entry(object.id()).or_insert(objects.len());
+                match objects.get_mut(position) {
                     Some(earlier) => *earlier = object,
-                    None => input.objects.push(object),
+                    None => objects.push(object),
                 }
             }
             Entry::Custom { namespace } => {
-                input.after.with_custom_resources.insert(namespace);
+                input.change.custom_resources_in.insert(namespace);
                 input.others += 1;
             }
             Entry::Snapshot(_) => {}
@@ -81,12 +80,12 @@ impl InputArgs {
             Entry::NotKubernetes => input.not_kubernetes += 1,
             Entry::Problem(problem) => input.problems.push(problem),
         });
-        ensure!(
-            input.objects.len() + input.others + input.problems.len() > 0,
-            "no Kubernetes object was found in the input"
-        );
-        self.remove_replaced(&mut input.after);
-        files::add(&mut input.after, input.objects.iter().cloned());
+        ensure!(objects.len() + input.others + input.problems.len() > 0, "no Kubernetes object was found in the input");
+        input.change = Change {
+            written: Change::creating(objects).written,
+            removed: self.replaced(&input.cluster),
+            ..input.change
+        };
         Ok(input)
     }
 
@@ -100,8 +99,8 @@ impl InputArgs {
     }
 
     /// An upgrade deletes what the release no longer has.
-    fn remove_replaced(&self, cluster: &mut Cluster) {
-        let Some(release) = self.release.as_deref() else { return };
+    fn replaced(&self, cluster: &Cluster) -> Vec<ObjectRef> {
+        let Some(release) = self.release.as_deref() else { return Vec::new() };
         let is_replaced = |object: &Object| {
             let says = |key, value| object.meta().annotation(key) == Some(value);
             says(HELM_RELEASE, release)
@@ -109,7 +108,6 @@ impl InputArgs {
                 && !says("helm.sh/resource-policy", "keep")
                 && object.meta().owner().is_none()
         };
-        let replaced: Vec<ObjectRef> = cluster.objects("").filter(is_replaced).map(|object| object.id()).collect();
-        replaced.iter().for_each(|id| cluster.remove(id));
+        cluster.objects("").filter(is_replaced).map(|object| object.id()).collect()
     }
 }

@@ -81,7 +81,11 @@ impl Serve {
 
     async fn serve(&self, global: &Global) -> Result<()> {
         let cluster = self.source.follow_outside(global).await?;
-        let api = if self.source.is_live() { Some(Arc::new(self.source.connect(global).await?)) } else { None };
+        let api = if self.source.is_live() {
+            Some(Arc::new(self.source.connect_telling(global, |why| tracing::warn!("{why}")).await?))
+        } else {
+            None
+        };
         let admission = Arc::new(Admission {
             engine: ArcSwap::from_pointee(Engine::new(Config::default())),
             cluster,

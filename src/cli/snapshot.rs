@@ -30,11 +30,12 @@ impl Snapshot {
         ensure!(self.source.is_live(), "a snapshot is taken of a live cluster; give --kubeconfig instead of --cluster");
         let (outline, items) = live::block_on(self.read(global))?;
         ensure!(
-            Kind::served().any(|kind| (kind.is_admitted() || kind == Kind::Node) && outline.knows(kind)),
+            Kind::served().any(|kind| (kind.is_admitted() || kind == Kind::Node) && outline.knowledge.knows(kind)),
             "nothing can be saved: {}",
-            outline.why_unknown(Kind::Node).unwrap_or_default()
+            outline.knowledge.why_unknown(Kind::Node).unwrap_or_default()
         );
-        Kind::served().filter_map(|kind| outline.why_unknown(kind)).for_each(|why| output::warn(&why));
+        Kind::served().filter_map(|kind| outline.knowledge.why_unknown(kind)).for_each(|why| output::warn(&why));
+        outline.knowledge.set_aside().for_each(|odd| output::warn(&odd.to_string()));
         let write = |out: &mut dyn Write| items.write(&Header::of(&outline), out);
         match self.output.as_deref().filter(|path| *path != Path::new("-")) {
             Some(path) => replace(path, write).with_context(|| format!("cannot write {}", path.display()))?,
@@ -51,12 +52,13 @@ impl Snapshot {
         outline.objects("").for_each(|object| items.lock().add(&object));
         let api = self.source.connect(global).await?;
         outline.version = Some(api.version().await?.into());
-        for (kind, result) in live::read_all(&api, &|object| items.lock().add(&object)).await {
-            match result {
-                Ok(()) => outline.mark_known(kind),
-                Err(why) => outline.mark_unreadable(kind, &why),
-            }
-        }
+        let odd = Mutex::new(Vec::new());
+        let keep = |read| match read {
+            Ok(object) => items.lock().add(&object),
+            Err(set_aside) => odd.lock().push(set_aside),
+        };
+        live::read_all(&api, &keep).await.into_iter().for_each(|(kind, read)| outline.knowledge.mark(kind, read));
+        odd.into_inner().into_iter().for_each(|set_aside| outline.put(Err(set_aside)));
         Ok((outline, items.into_inner()))
     }
 }

@@ -9,6 +9,7 @@ use clap::Args;
 use super::Global;
 use crate::cluster::Cluster;
 use crate::model::Kind;
+use crate::model::kind::Origin;
 use crate::sources::aws::Account;
 use crate::sources::files;
 use crate::sources::live::{self, Api, SharedCluster};
@@ -40,7 +41,11 @@ impl SourceArgs {
     }
 
     pub async fn connect(&self, global: &Global) -> Result<Api> {
-        Api::connect(self.kubeconfig.as_deref(), global.context.as_deref()).await
+        self.connect_telling(global, super::output::warn).await
+    }
+
+    pub async fn connect_telling(&self, global: &Global, tell: fn(&str)) -> Result<Api> {
+        Api::connect(self.kubeconfig.as_deref(), global.context.as_deref(), tell).await
     }
 
     /// What is known from outside the API server.
@@ -60,14 +65,14 @@ impl SourceArgs {
         if is_live {
             let described = std::mem::take(&mut cluster);
             cluster.as_of = jiff::Timestamp::now();
-            files::add(
-                &mut cluster,
-                described.objects("").filter(|object| object.kind().origin() == crate::model::kind::Origin::Outside),
-            );
+            described
+                .objects("")
+                .filter(|object| object.kind().origin() == Origin::Outside)
+                .for_each(|object| cluster.add(object));
         }
         if let Some(path) = &global.eks.eksctl {
             files::load(std::slice::from_ref(path), &mut cluster)?;
-            ensure!(cluster.knows(Kind::ClusterConfig), "{} holds no eksctl ClusterConfig", path.display());
+            ensure!(cluster.knowledge.knows(Kind::ClusterConfig), "{} holds no eksctl ClusterConfig", path.display());
         }
         Ok(cluster)
     }

@@ -11,16 +11,35 @@ impl Cluster {
     /// A cluster to be filled from files that describe all of it.
     pub fn described_in_full() -> Self {
         let mut cluster = Self::default();
-        Kind::ALL.iter().filter(|kind| kind.origin() != Origin::Outside).for_each(|kind| cluster.mark_known(*kind));
-        let named = |name: &str| Meta { name: name.to_owned(), ..Meta::default() };
-        for name in ["default", "kube-system", "kube-public", "kube-node-lease"] {
-            let labels = Labels::from_iter([("kubernetes.io/metadata.name", name.to_owned())]);
-            cluster.insert(Object::Namespace(Arc::new(Namespace { metadata: Meta { labels, ..named(name) } })));
-        }
+        Kind::ALL
+            .iter()
+            .filter(|kind| kind.origin() != Origin::Outside)
+            .for_each(|kind| cluster.knowledge.mark_known(*kind));
+        namespaces().for_each(|namespace| cluster.insert(namespace));
         for (name, value) in [("system-cluster-critical", 2_000_000_000), ("system-node-critical", 2_000_001_000)] {
             let class = PriorityClass { metadata: named(name), value, ..PriorityClass::default() };
             cluster.insert(Object::PriorityClass(Arc::new(class)));
         }
         cluster
     }
+
+    /// For a snapshot that could not read them: the real ones may have labels that these lack.
+    pub fn forget_built_in_namespaces(&mut self) {
+        for namespace in namespaces() {
+            if self.stored(Kind::Namespace, "", &namespace.meta().name) == Some(&namespace) {
+                self.remove(&namespace.id());
+            }
+        }
+    }
+}
+
+fn named(name: &str) -> Meta {
+    Meta { name: name.to_owned(), ..Meta::default() }
+}
+
+fn namespaces() -> impl Iterator<Item = Object> {
+    ["default", "kube-system", "kube-public", "kube-node-lease"].into_iter().map(|name| {
+        let labels = Labels::from_iter([("kubernetes.io/metadata.name", name.to_owned())]);
+        Object::Namespace(Arc::new(Namespace { metadata: Meta { labels, ..named(name) } }))
+    })
 }

@@ -84,7 +84,7 @@ fn by_secrets<'a>(maker: &Meta, secrets: impl Iterator<Item = &'a str>) -> Vec<T
 
 fn ingress_tokens(ingress: &Ingress) -> Vec<Token> {
     let meta = &ingress.metadata;
-    let routes = ingress.routes().flat_map(|route| {
+    let routes = ingress.paths().flat_map(|route| {
         [Token::new("backend", &meta.namespace, &route.service.name), Token::new("route", route.host, route.path)]
     });
     let group = meta.annotation(GROUP_ANNOTATION).map(|name| Token::new("group", "", name));

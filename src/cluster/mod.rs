@@ -4,26 +4,35 @@
 //! readers keep a version while watches make the next, and laying files or fresh reads over it copies nothing.
 
 mod addresses;
+pub mod budget;
 mod builtin;
 pub mod indexes;
+pub mod knowledge;
+mod operated;
 pub mod pods;
 mod queries;
+pub mod record;
 mod revisions;
 mod shape;
-pub mod store;
+mod store;
+pub mod view;
 
+use crate::model::kind::Origin;
 use std::sync::Arc;
 
-use imbl::{OrdMap, OrdSet};
 use jiff::Timestamp;
 
 use self::addresses::Addresses;
 use self::indexes::key;
+use self::knowledge::{Knowledge, SetAside};
+use self::operated::Operated;
 use self::pods::Pods;
 use self::revisions::Revisions;
 use self::store::{Shelf, Store};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Object, ObjectRef};
+
+pub use self::view::{Lookup, View};
 
 /// The default is a cluster of which nothing is known.
 #[derive(Clone)]
@@ -34,16 +43,14 @@ pub struct Cluster {
     pub pods: Pods,
     pub revisions: Revisions,
     pub addresses: Addresses,
-    /// Namespaces that hold objects of unknown kinds, behind which there may be an operator.
-    pub with_custom_resources: OrdSet<String>,
+    pub operated: Operated,
     /// The API server's version, such as `v1.34.3-eks-113cf36`.
     pub version: Option<Arc<str>>,
     /// When this picture was true. Rules have no clock.
     pub as_of: Timestamp,
     /// When the facts from AWS were read; `None` if they came from a file, or not at all.
     pub aws_read_at: Option<Timestamp>,
-    /// Kinds that were read in full, and why some others were not.
-    read: OrdMap<Kind, Result<(), Arc<str>>>,
+    pub knowledge: Knowledge,
 }
 
 impl Default for Cluster {
@@ -53,11 +60,11 @@ impl Default for Cluster {
             pods: Pods::default(),
             revisions: Revisions::default(),
             addresses: Addresses::default(),
-            with_custom_resources: OrdSet::default(),
+            operated: Operated::default(),
             version: None,
             as_of: Timestamp::default(),
             aws_read_at: None,
-            read: OrdMap::default(),
+            knowledge: Knowledge::default(),
         }
     }
 }
@@ -76,7 +83,7 @@ macro_rules! shelves {
 }
 crate::model::table::with_kinds!(shelves);
 
-const fn store_of(kind: Kind) -> usize {
+fn store_of(kind: Kind) -> usize {
     (if kind.is_workload() { Kind::Deployment } else { kind }) as usize
 }
 
@@ -91,6 +98,10 @@ impl Cluster {
 
     /// Adds an object, in place of any with the same identity.
     pub fn insert(&mut self, object: Object) {
+        self.operated.insert(object.kind(), object.meta());
+        if !self.knowledge.set_aside.is_empty() {
+            self.knowledge.set_aside.remove(&object.id());
+        }
         match object {
             Object::Node(node) => {
                 self.addresses.insert_node(&node);
@@ -104,7 +115,32 @@ impl Cluster {
         }
     }
 
+    /// Adds an object from a file or from AWS. What comes from outside the API server is known only by being there.
+    pub fn add(&mut self, object: Object) {
+        match &object {
+            Object::ClusterConfig(config) => {
+                self.knowledge.mark(Kind::ClusterConfig, config.profiles_unread.clone().map_or(Ok(()), Err));
+            }
+            other if other.kind().origin() == Origin::Outside => self.knowledge.mark_known(other.kind()),
+            _ => {}
+        }
+        self.insert(object);
+    }
+
+    /// Adds what was read from the API server. An object that could not be read is unknown, and spoils no other.
+    pub fn put(&mut self, read: Result<Object, SetAside>) {
+        match read {
+            Ok(object) => self.insert(object),
+            Err(odd) => {
+                self.remove(&odd.id);
+                self.knowledge.set_aside.insert(odd.id.clone(), Arc::new(odd));
+            }
+        }
+    }
+
     pub fn remove(&mut self, id: &ObjectRef) {
+        self.operated.remove(id.kind, &id.namespace, &id.name);
+        self.knowledge.set_aside.remove(id);
         match id.kind {
             Kind::Node => {
                 self.pods.host(&id.name).into_iter().for_each(|(node, _)| self.addresses.remove_node(node));
@@ -137,47 +173,14 @@ impl Cluster {
             Kind::Pod => self.pods.ids().collect(),
             _ => self.revisions.ids(kind),
         };
-        self.stored_in(kind, "").map(Object::id).chain(others).collect()
+        let odd = self.knowledge.set_aside.keys().filter(|id| id.kind == kind).cloned();
+        self.stored_in(kind, "").map(Object::id).chain(others).chain(odd).collect()
     }
 
     /// Every object that is kept whole, in one namespace or (if empty) in the whole cluster.
     pub fn objects<'a>(&'a self, namespace: &'a str) -> impl Iterator<Item = Object> + 'a {
         let nodes = self.pods.nodes().filter(|_| namespace.is_empty()).cloned().map(Object::Node);
         nodes.chain(self.stores.iter().flat_map(|store| store.within(namespace)).cloned())
-    }
-}
-
-impl Cluster {
-    /// Whether a kind was read in full, so that what is not here does not exist.
-    pub fn knows(&self, kind: Kind) -> bool {
-        matches!(self.read.get(&kind), Some(Ok(())))
-    }
-
-    /// Why a kind is not known, if it is not.
-    pub fn why_unknown(&self, kind: Kind) -> Option<String> {
-        match self.read.get(&kind) {
-            Some(Ok(())) => None,
-            Some(Err(why)) if kind == Kind::ClusterConfig => Some(format!("Fargate profiles are unknown: {why}")),
-            Some(Err(why)) => Some(format!("{} could not be read: {why}", kind.plural())),
-            None if kind == Kind::ClusterConfig => {
-                Some("Fargate profiles and node groups are unknown without an eksctl file or --eks-cluster".to_owned())
-            }
-            None if kind == Kind::AwsNetwork => Some("the AWS account is not read without --eks-cluster".to_owned()),
-            None => Some("no cluster was given".to_owned()),
-        }
-    }
-
-    /// Whether reading a kind was tried, with or without success.
-    pub fn has_tried(&self, kind: Kind) -> bool {
-        self.read.contains_key(&kind)
-    }
-
-    pub fn mark_known(&mut self, kind: Kind) {
-        self.read.insert(kind, Ok(()));
-    }
-
-    pub fn mark_unreadable(&mut self, kind: Kind, why: &str) {
-        self.read.insert(kind, Err(why.into()));
     }
 
     fn insert_workload(&mut self, workload: Arc<Workload>) {

@@ -1,72 +1,24 @@
-//! Questions that span objects, answered from the indexes and in a stable order.
+//! Questions that the scheduler and the view share.
 
 use super::Cluster;
-use super::indexes::{Token, image_name, key};
+use super::indexes::{Token, image_name};
 use crate::model::autoscaler::AutoscalerStatus;
 use crate::model::eksctl::FargateProfile;
-use crate::model::ingress::Ingress;
-use crate::model::policy::Webhook;
-use crate::model::service::Service;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels};
 
-fn sorted<'a, T, K: Ord>(found: impl Iterator<Item = &'a T>, key: impl Fn(&'a T) -> K) -> Vec<&'a T> {
-    let mut found: Vec<&T> = found.collect();
-    found.sort_by_key(|each| key(each));
-    found
-}
-
-fn identity(workload: &Workload) -> (&str, &str, &'static str) {
-    (workload.namespace(), &workload.metadata.name, workload.kind.name())
-}
-
 impl Cluster {
-    pub fn workload(&self, kind: Kind, namespace: &str, name: &str) -> Option<&Workload> {
-        self.workloads().get(namespace, &key(kind, name))
-    }
-
-    /// The workloads whose pod template has every label of a Service's selector.
-    pub fn workloads_matching(&self, namespace: &str, selector: &Labels) -> Vec<&Workload> {
-        let rarest = Token::labels(namespace, selector).min_by_key(|token| self.workloads().count_under(*token));
-        sorted(
-            rarest
-                .into_iter()
-                .flat_map(|token| self.workloads().indexed(token))
-                .filter(|each| each.namespace() == namespace && each.pod_labels().includes(selector)),
-            identity,
-        )
-    }
-
     /// The workloads that run an image, given by the last part of its repository.
-    pub fn workloads_running<'a>(&'a self, image: &'a str) -> Vec<&'a Workload> {
-        let runs = |workload: &&Workload| workload.pod().containers.iter().any(|each| image_name(&each.image) == image);
-        sorted(self.workloads().indexed(Token::new("image", "", image)).filter(runs), identity)
+    pub fn workloads_running<'a>(&'a self, image: &'a str) -> impl Iterator<Item = &'a Workload> {
+        let runs = move |each: &&Workload| each.pod().containers.iter().any(|each| image_name(&each.image) == image);
+        self.workloads().indexed(Token::new("image", "", image)).filter(runs)
     }
 
     pub fn daemon_sets(&self) -> impl Iterator<Item = &Workload> {
         self.workloads()
             .indexed(Token::new("kind", "", Kind::DaemonSet.name()))
             .filter(|each| each.kind == Kind::DaemonSet)
-    }
-
-    pub fn services_selecting(&self, namespace: &str, labels: &Labels) -> Vec<&Service> {
-        let found = Token::labels(namespace, labels).flat_map(|token| self.services().indexed(token));
-        sorted(
-            found.filter(|each| {
-                each.metadata.namespace == namespace && each.selects_pods() && labels.includes(&each.spec.selector)
-            }),
-            |each| &each.metadata.name,
-        )
-    }
-
-    pub fn ingresses_routing_to(&self, namespace: &str, service: &str) -> Vec<&Ingress> {
-        let routes = |ingress: &&Ingress| {
-            ingress.metadata.namespace == namespace && ingress.routes().any(|route| route.service.name == service)
-        };
-        sorted(self.ingresses().indexed(Token::new("backend", namespace, service)).filter(routes), |each| {
-            &each.metadata.name
-        })
     }
 
     /// A namespace that is not stored still has the label with its name.
@@ -76,19 +28,6 @@ impl Cluster {
                 Some(stored) => selector.matches(&stored.metadata.labels),
                 None => selector.matches(&Labels::from_iter([("kubernetes.io/metadata.name", namespace.to_owned())])),
             }
-    }
-
-    /// The mutating webhooks that a workload's pods pass through, with their configuration's name.
-    pub fn webhooks_mutating<'a>(&'a self, workload: &'a Workload) -> impl Iterator<Item = (&'a str, &'a Webhook)> {
-        let all = self
-            .mutating_webhooks()
-            .all()
-            .flat_map(|each| each.webhooks.iter().map(|hook| (each.metadata.name.as_str(), hook)));
-        all.filter(|(_, hook)| {
-            hook.sees_creation_of("", "pods")
-                && hook.object_selector.matches(workload.pod_labels())
-                && self.namespace_matches(workload.namespace(), &hook.namespace_selector)
-        })
     }
 
     /// Whether Foregate's own mutating webhook is known to be registered for a namespace.
@@ -136,9 +75,10 @@ impl Cluster {
     pub fn volumes_for(&self, claim: &PersistentVolumeClaim) -> Vec<&PersistentVolume> {
         let class = self.storage_class_name(claim);
         let suitable = |token| {
-            sorted(self.volumes().indexed(token).filter(|volume| volume.suits(claim, class)), |each| {
-                &each.metadata.name
-            })
+            let mut volumes: Vec<_> =
+                self.volumes().indexed(token).filter(|volume| volume.suits(claim, class)).collect();
+            volumes.sort_by_key(|volume| &volume.metadata.name);
+            volumes
         };
         let reserved = suitable(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
         if reserved.is_empty() { suitable(Token::new("free", "", class)) } else { reserved }

@@ -5,10 +5,10 @@ use std::collections::HashSet;
 use super::batch::{Batch, Severity};
 use super::{Engine, Judged};
 use crate::cluster::Cluster;
+use crate::model::repair::Patch;
 use crate::model::text::count;
 use crate::model::workload::Workload;
-use crate::model::{Kind, Object, ObjectRef, Verdict};
-use crate::rules::family_of;
+use crate::model::{Doubt, Effect, Kind, Object, ObjectRef, Verdict};
 
 impl Engine {
     /// Judges objects that the cluster holds. An action is what the webhook would do if the object were created again.
@@ -17,7 +17,7 @@ impl Engine {
         let mut audited: HashSet<ObjectRef> = HashSet::new();
         for object in objects {
             let start = batch.findings.len();
-            self.collect(self.judge(&object, None, cluster), cluster, &mut batch);
+            self.collect(&object, self.forecast(cluster).judge(&object, None), cluster, &mut batch);
             if let Some(workload) = object.as_workload().filter(|_| batch.findings.len() > start) {
                 let findings = batch.findings.split_off(start);
                 batch.findings.extend(Evidence::of(workload, cluster).weigh(findings));
@@ -74,18 +74,26 @@ impl Evidence {
     }
 
     fn weigh(&self, findings: Vec<(Severity, Judged)>) -> impl Iterator<Item = (Severity, Judged)> {
-        let has_other_obstacle =
-            findings.iter().any(|(_, judged)| family_of(judged.rule) == "schedule" && !adds_toleration(judged));
+        let has_other_obstacle = findings
+            .iter()
+            .any(|(_, judged)| judged.finding.effect == Effect::Unschedulable && !adds_toleration(judged));
         findings.into_iter().filter_map(move |(severity, judged)| match adds_toleration(&judged) {
             true if self.pending > 0 && !has_other_obstacle => Some((Severity::Error, self.missed_patch(judged))),
             true if self.has_pods || self.works => None,
+            // Its pods have passed every webhook, and are stuck all the same.
+            _ if self.pending > 0
+                && judged.finding.effect == Effect::Unschedulable
+                && judged.finding.doubts == [Doubt::Mutated] =>
+            {
+                Some((Severity::Error, judged))
+            }
             _ => self.soften(severity, judged),
         })
     }
 
     /// What demonstrably works is no error, though its next pod may be in trouble.
     fn soften(&self, severity: Severity, mut judged: Judged) -> Option<(Severity, Judged)> {
-        let is_about_room = matches!(family_of(judged.rule), "schedule" | "quota");
+        let is_about_room = matches!(judged.finding.effect, Effect::Unschedulable | Effect::OverQuota);
         if judged.finding.is_echo || !(self.works || (self.is_placed && is_about_room)) {
             return Some((severity, judged));
         }
@@ -101,9 +109,7 @@ impl Evidence {
 
     fn missed_patch(&self, mut judged: Judged) -> Judged {
         let finding = &mut judged.finding;
-        let original = std::mem::take(&mut finding.outcome);
-        let cause = original.split_once(": ").map_or(original.as_str(), |(_, cause)| cause);
-        finding.outcome = format!("has {} that missed a patch: {cause}", count(self.pending, "Pending pod"));
+        finding.outcome = format!("has {} that missed a patch: {}", count(self.pending, "Pending pod"), finding.cause);
         let why = "Foregate adds the toleration as a pod is created, and its webhook was away or not enforcing then";
         finding.evidence.insert(0, why.to_owned());
         finding.fix = format!("delete the Pending pods while the webhook runs, or {}", finding.fix);
@@ -112,7 +118,7 @@ impl Evidence {
 }
 
 fn adds_toleration(judged: &Judged) -> bool {
-    judged.patch().is_some_and(|(patch, _)| patch.is_toleration())
+    judged.patch.is_some_and(Patch::is_toleration)
 }
 
 #[cfg(test)]

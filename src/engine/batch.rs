@@ -2,9 +2,13 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
-use super::{Action, Engine, Judged, Outcome};
+use super::change::Change;
+use super::decision::is_deniable;
+use super::review::Review;
+use super::{Action, Engine, Judged, Outcome, Stage, Terms, limits};
 use crate::cluster::Cluster;
-use crate::model::{Kind, Object, ObjectRef, Verdict};
+use crate::cluster::budget::Budget;
+use crate::model::{KindSet, Object, ObjectRef, Verdict};
 use crate::scheduler::settle::settle;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,68 +22,64 @@ pub struct Batch {
     pub findings: Vec<(Severity, Judged)>,
     /// Each rule that could not do all of its work, with why not.
     pub skipped: BTreeSet<(&'static str, String)>,
+    /// The kinds that `skipped` already tells of.
+    unknown: BTreeMap<&'static str, KindSet>,
 }
 
 impl Engine {
-    /// Judges `objects`, which `after` holds and `before` does not, and whatever else they newly break.
-    pub fn check(&self, objects: &[Object], before: &Cluster, after: &Cluster) -> Batch {
-        let mut batch = Batch::default();
-        let settled = settle(objects.iter().filter_map(Object::as_workload), after);
-        objects
-            .iter()
-            .for_each(|object| self.collect(self.judge_over(object, None, &settled, before), after, &mut batch));
-
-        let checked: HashSet<ObjectRef> = objects.iter().map(Object::id).collect();
-        for namespace in reach(objects) {
-            for object in before.objects(namespace).filter(|object| !checked.contains(&object.id())) {
-                let mut findings = self.judge(&object, None, after).findings;
-                if !findings.is_empty() {
-                    let earlier = self.judge(&object, None, before).findings;
-                    findings.retain(|judged| {
-                        !judged.finding.is_echo && !earlier.iter().any(|old| old.is_same_fault(judged))
-                    });
-                    self.collect(Outcome { findings, ..Outcome::default() }, after, &mut batch);
-                }
+    /// Judges what a change writes, and whatever else it newly breaks.
+    pub fn check(&self, change: &Change, before: &Cluster) -> Batch {
+        let (mut batch, after) = (Batch::default(), change.applied_to(before));
+        let within_limits = change.objects().filter(|object| limits::exceeded_by(object).is_none());
+        let settled = settle(within_limits.filter_map(Object::as_workload), &after);
+        let review = Review { before: Some(before), ..self.forecast(&settled) };
+        for write in &change.written {
+            self.collect(&write.object, review.judge(&write.object, write.replaces.as_ref()), &after, &mut batch);
+        }
+        for object in change.dependents(before) {
+            let mut findings = self.forecast(&after).judge(&object, None).findings;
+            if !findings.is_empty() {
+                let earlier = self.forecast(before).judge(&object, None).findings;
+                findings
+                    .retain(|judged| !judged.finding.is_echo && !earlier.iter().any(|old| old.is_same_fault(judged)));
+                self.collect(&object, Outcome { findings, ..Outcome::default() }, &after, &mut batch);
             }
         }
+        let checked: HashSet<ObjectRef> = change.objects().map(Object::id).collect();
         batch.drop_echoes(|id| checked.contains(id));
         batch
     }
 
+    pub(super) fn forecast<'a>(&'a self, cluster: &'a Cluster) -> Review<'a> {
+        let terms = Terms { stage: Stage::Forecast, is_enforced: true, budget: Budget::FULL };
+        Review { engine: self, cluster, before: None, terms }
+    }
+
     /// Adds one object's outcome to a batch.
-    pub fn collect(&self, outcome: Outcome, cluster: &Cluster, batch: &mut Batch) {
+    pub fn collect(&self, object: &Object, outcome: Outcome, cluster: &Cluster, batch: &mut Batch) {
+        for (rule, kinds) in outcome.unknown {
+            let noted = batch.unknown.entry(rule).or_default();
+            batch.skipped.extend((kinds - *noted).iter().map(|kind| (rule, cluster.knowledge.why_unsure(kind))));
+            *noted = *noted | kinds;
+        }
         batch.skipped.extend(outcome.skipped);
-        batch.skipped.extend(outcome.over_limit.map(|why| ("*", format!("an object was not checked: {why}"))));
+        batch.skipped.extend(outcome.over_limit.map(|why| ("*", format!("{} was not checked: {why}", object.id()))));
         batch.skipped.extend(
             outcome.crashed.into_iter().map(|rule| (rule, "the rule crashed, which is a bug in Foregate".to_owned())),
         );
-        for mut judged in outcome.findings {
-            if self.config.exempts_at_admission(&judged.object.namespace) {
-                judged.action = Action::Warn;
-            }
+        for judged in outcome.findings {
+            let is_sure = judged.finding.verdict != Verdict::Suspect;
             let is_error = match judged.action {
                 Action::Deny => true,
                 Action::Patch => {
                     !cluster.is_patched_by_foregate(&judged.object.namespace)
-                        && (judged.finding.denies || judged.finding.verdict != Verdict::Suspect)
+                        && (is_sure || is_deniable(&judged.finding))
                 }
-                Action::Warn => judged.finding.verdict != Verdict::Suspect && self.config.action(judged.rule).is_none(),
+                Action::Warn => is_sure && self.config.action(judged.rule).is_none(),
             };
             batch.findings.push((if is_error { Severity::Error } else { Severity::Warning }, judged));
         }
     }
-}
-
-/// The namespaces that some objects can affect. The empty name stands for the whole cluster.
-fn reach(objects: &[Object]) -> BTreeSet<&str> {
-    let namespaces: BTreeSet<&str> = (objects.iter())
-        .map(
-            |object| {
-                if object.kind() == Kind::Namespace { object.meta().name.as_str() } else { &object.meta().namespace }
-            },
-        )
-        .collect();
-    if namespaces.contains("") { BTreeSet::from([""]) } else { namespaces }
 }
 
 impl Batch {

@@ -2,10 +2,12 @@
 
 use jiff::SignedDuration;
 
-use super::{Action, Judged};
-use crate::cluster::Cluster;
+use crate::analysis::mutators::may_change;
+use crate::analysis::settings::Settings;
+use crate::cluster::View;
 use crate::model::finding::Counterpart;
-use crate::model::{Finding, Kind, Object};
+use crate::model::workload::Workload;
+use crate::model::{Aspect, Doubt, Effect, Finding, Kind, Object, Verdict};
 
 /// An object of the same release that is older than this may be about to change in the same upgrade.
 const SETTLED: SignedDuration = SignedDuration::from_mins(5);
@@ -19,9 +21,9 @@ pub fn is_judged(object: &Object) -> bool {
 }
 
 /// Whether a finding that would be denied on CREATE only warns.
-pub fn is_spared(finding: &Finding, object: &Object, cluster: &Cluster) -> bool {
+pub fn is_spared(finding: &Finding, object: &Object, view: View) -> bool {
     let is_settled =
-        |other: &Counterpart| other.created.is_some_and(|created| cluster.as_of.duration_since(created) > SETTLED);
+        |other: &Counterpart| other.created.is_some_and(|created| view.as_of().duration_since(created) > SETTLED);
     object.meta().owner().is_some()
         || finding
             .contradicts
@@ -34,28 +36,48 @@ fn shares_release(object: &Object, other: &Counterpart) -> bool {
     !other.releases.is_empty() && object.meta().releases().iter().any(|release| other.releases.contains(release))
 }
 
-/// Leaves an UPDATE denied only for a fault that it introduces and that is its own.
-pub fn limit_to_new_faults(
-    findings: &mut [Judged],
-    new: &Object,
-    old: &Object,
-    cluster: &Cluster,
-    old_findings: impl FnOnce() -> Vec<Judged>,
-) {
-    let template = |object: &Object| object.as_workload().map(|workload| workload.spec.template.fingerprint());
-    let may_deny = findings.iter().any(|judged| judged.unpatched == Action::Deny)
-        && new
-            .as_workload()
-            .is_none_or(|workload| template(new) != template(old) && !cluster.revisions.retains(workload));
-    let before = if may_deny { old_findings() } else { Vec::new() };
-    for judged in findings {
-        let is_own = judged.finding.contradicts.is_empty()
-            && !judged.finding.capacity.iter().any(|other| shares_release(new, other));
-        if !may_deny || !is_own || before.iter().any(|earlier| earlier.is_same_fault(judged)) {
-            judged.unpatched = Action::Warn;
-        }
-        if judged.action != Action::Patch {
-            judged.action = judged.unpatched;
-        }
+/// Whether a fault lies in the object alone, and in nothing that its release is changing beside it.
+pub fn is_own(finding: &Finding, object: &Object) -> bool {
+    finding.contradicts.is_empty() && !finding.capacity.iter().any(|other| shares_release(object, other))
+}
+
+/// Whether an UPDATE leaves the pods as they are, or as they once were.
+pub fn keeps_or_restores_template(new: &Object, old: &Object, view: View) -> bool {
+    new.as_workload().zip(old.as_workload()).is_some_and(|(new, old)| {
+        new.spec.template.fingerprint() == old.spec.template.fingerprint() || view.retains(new)
+    })
+}
+
+/// Adds the doubts that hold for any finding about pods. `None` if the finding is then not worth telling.
+pub fn doubt_pods(finding: Finding, object: &Object, view: View, settings: &Settings) -> Option<Finding> {
+    let peers = finding.peers.iter().filter_map(|id| view.workload(id.kind, &id.namespace, &id.name).found());
+    let workloads: Vec<&Workload> = object.as_workload().into_iter().chain(peers).collect();
+    let concerned = if object.as_workload().is_some() { 1 } else { workloads.len() };
+    let all_dormant =
+        workloads.iter().take(concerned).map(|each| dormancy(each, finding.effect)).collect::<Option<Vec<_>>>();
+    if let Some(why) = all_dormant.and_then(|mut whys| whys.pop()) {
+        // Room comes and goes, so its lack says nothing about pods that are wanted at another time.
+        let is_passing = finding.effect == Effect::Unschedulable && finding.verdict == Verdict::Waits;
+        let why = if object.as_workload().is_some() { why } else { "its workloads make no pods just now" };
+        return (!is_passing).then(|| finding.doubt(Doubt::Dormant, Some(why.to_owned())));
     }
+    let Some(aspect) = finding.depends_on else { return Some(finding) };
+    let doubt = if aspect == Aspect::Ports { Doubt::Sidecar } else { Doubt::Mutated };
+    let is_in_doubt = finding.doubts.iter().any(|doubt| doubt.lowers_verdict());
+    let why = workloads.iter().filter(|_| !is_in_doubt).find_map(|each| may_change(each, aspect, view, settings));
+    Some(finding.doubt(doubt, why))
+}
+
+/// Why a workload makes no pod that could suffer this effect just now.
+fn dormancy(workload: &Workload, effect: Effect) -> Option<&'static str> {
+    // A gate holds back the scheduler, but not the API server.
+    let is_refusal = matches!(effect, Effect::OverQuota | Effect::PodsRefused);
+    Some(match workload {
+        _ if workload.spec.paused => "it is paused, so this template makes no pods yet",
+        _ if is_refusal => (workload.replicas() == 0).then_some("it wants no pods now, so nothing is refused yet")?,
+        _ if workload.spec.suspend => "it is suspended, so nothing is stuck yet",
+        _ if workload.replicas() == 0 => "it has no replicas, so nothing is stuck yet",
+        _ if workload.pod().scheduling_gates.is_empty() => return None,
+        _ => "its pods are gated, and whoever lifts the gate may change them",
+    })
 }

@@ -1,4 +1,6 @@
 use super::*;
+use crate::cluster::knowledge::SetAside;
+use crate::model::{ObjectRef, Verdict};
 use crate::rules::testing::*;
 
 const HELM: &str = "annotations: {meta.helm.sh/release-name: shop, meta.helm.sh/release-namespace: default}";
@@ -14,8 +16,7 @@ fn with_meta(object: &str, meta: &str) -> String {
 fn actions(config: &str, cluster_yaml: &str, new: &str, old: Option<&str>) -> Vec<Action> {
     let mut cluster = cluster(&(node("a", "", "") + cluster_yaml));
     cluster.as_of = "2026-01-01T12:00:00Z".parse().unwrap();
-    let old = old.map(|old| parse(old).remove(0));
-    let outcome = Engine::new(Config::parse(config).unwrap()).judge(&parse(new)[0], old.as_ref(), &cluster);
+    let outcome = forecast(&Engine::new(Config::parse(config).unwrap()), new, old, &cluster);
     outcome.findings.iter().map(|judged| judged.action).collect()
 }
 
@@ -86,15 +87,15 @@ fn a_rule_that_panics_does_not_stop_the_others() {
         on: &[On::Workload(|_, _| panic!("on purpose"))],
     };
     let engine = Engine::with_rules(Config::default(), [&BROKEN].into_iter().chain(rules::all()));
-    let outcome = engine.judge(&parse(&huge(150))[0], None, &cluster(&node("a", "", "")));
+    let outcome = forecast(&engine, &huge(150), None, &cluster(&node("a", "", "")));
     assert_eq!((outcome.crashed, outcome.findings.len()), (vec!["test/broken"], 1));
 }
 
 #[test]
 fn unknown_is_not_absent() {
-    let outcome = Engine::new(Config::default()).judge(&parse(&huge(150))[0], None, &Cluster::default());
-    assert!(outcome.findings.is_empty());
-    assert!(outcome.skipped.contains(&("schedule/too-large", "no cluster was given".to_owned())));
+    let batch = Engine::new(Config::default()).check(&Change::creating(parse(&huge(150))), &Cluster::default());
+    assert!(batch.findings.is_empty());
+    assert!(batch.skipped.contains(&("schedule/too-large", "no cluster was given".to_owned())));
 }
 
 #[test]
@@ -103,8 +104,7 @@ fn a_fault_between_two_objects_is_reported_once_on_the_one_at_hand() {
     let front = service("api", "selector: {app: api}, ports: [{port: 80, targetPort: web}]");
     let reported = |stored: &str, checked: &str| {
         let base = node("a", "", "") + stored;
-        let batch =
-            Engine::new(Config::default()).check(&parse(checked), &cluster(&base), &cluster(&(base.clone() + checked)));
+        let batch = Engine::new(Config::default()).check(&Change::creating(parse(checked)), &cluster(&base));
         batch.findings.iter().map(|(_, judged)| judged.object.kind).collect::<Vec<_>>()
     };
     assert_eq!(reported("", &(pods.clone() + &front)), [Kind::Service]);
@@ -115,22 +115,78 @@ fn a_fault_between_two_objects_is_reported_once_on_the_one_at_hand() {
 #[test]
 fn past_a_limit_nothing_is_denied_and_the_limit_is_named() {
     let cluster = cluster(&node("a", "", ""));
-    let late = Engine { time_limit: Duration::ZERO, ..Engine::new(Config::default()) }.judge(
-        &parse(&huge(150))[0],
-        None,
-        &cluster,
-    );
-    assert!(late.findings.is_empty() && late.over_limit.unwrap().contains("took over the limit"));
+    let engine = Engine::new(Config::default());
+    let terms = Terms { stage: Stage::Validation, is_enforced: true, budget: 100 };
+    let late = engine.admit(&Change::creating(parse(&huge(150))), &cluster, terms);
+    assert!(late.findings.is_empty() && late.over_limit == Some(OverLimit::Work));
 
     let crowded = huge(150).replace("containers: [", &format!("containers: [{}", "{name: c}, ".repeat(500)));
-    let outcome = Engine::new(Config::default()).judge(&parse(&crowded)[0], None, &cluster);
-    assert!(outcome.findings.is_empty() && outcome.over_limit.unwrap().contains("limit of 500 containers"));
+    let outcome = forecast(&engine, &crowded, None, &cluster);
+    assert!(outcome.findings.is_empty() && outcome.over_limit.unwrap().to_string().contains("limit of 500 containers"));
 
-    let swarm = Engine::new(Config::default()).judge(
-        &parse(&huge(0).replace("replicas: 1", "replicas: 2147483647"))[0],
-        None,
-        &cluster,
-    );
+    let swarm = forecast(&engine, &huge(0).replace("replicas: 1", "replicas: 2147483647"), None, &cluster);
     assert_says(&describe(&swarm.findings[0]), &["only 110 of its 2147483647 pods"]);
     assert!(swarm.skipped.iter().any(|(_, why)| why.contains("first 1000 replicas")));
+}
+
+#[test]
+fn the_doubts_about_pods_hold_for_every_rule() {
+    let quota = object("v1", "ResourceQuota", "small", "spec: {hard: {requests.cpu: 1}}");
+    let hook =
+        "webhooks: [{name: resizer.example.com, rules: [{operations: [CREATE], apiGroups: [''], resources: [pods]}]}]";
+    let resizer = object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "resizer", hook);
+    for (stored, faulty) in [(quota, huge(2)), (String::new(), huge(150))] {
+        assert_eq!(actions("", &stored, &faulty, None), [Action::Deny]);
+        assert_eq!(actions("", &stored, &faulty.replace("replicas: 1", "paused: true"), None), [Action::Warn]);
+        assert_eq!(actions("", &(stored + &resizer), &faulty, None), [Action::Warn]);
+    }
+}
+
+#[test]
+fn an_operator_shows_by_what_its_custom_resources_own() {
+    let verdict = |owner: &str| {
+        let owned =
+            with_meta(&object("v1", "ConfigMap", "api", ""), &format!("ownerReferences: [{{{owner}, name: db}}]"));
+        let stored = cluster(&(owned + &deployment("database", "", "")));
+        let lonely = service("db", "selector: {app: databse}, ports: [{port: 80}]");
+        let findings = forecast(&Engine::new(Config::default()), &lonely, None, &stored).findings;
+        findings.iter().map(|judged| judged.finding.verdict).collect::<Vec<_>>()
+    };
+    assert_eq!(verdict("apiVersion: apps/v1, kind: Deployment"), [Verdict::Waits]);
+    assert_eq!(verdict("apiVersion: postgres.example.com/v1, kind: Cluster"), []);
+}
+
+#[test]
+fn an_object_that_was_set_aside_bars_only_the_denials_that_it_could_undo() {
+    let wrong = service("api", "selector: {app: api}, ports: [{port: 80, targetPort: web}]");
+    let action = |namespace: &str, app: &str| {
+        let mut cluster = cluster(&deployment("api", "ports: [{name: http, containerPort: 80}]", ""));
+        let pod_labels = parse(&deployment(app, "", ""))[0].as_workload().unwrap().pod_labels().clone();
+        cluster.put(Err(SetAside {
+            id: ObjectRef::new(Kind::Rollout, namespace, "odd"),
+            pod_labels,
+            problem: String::new(),
+        }));
+        forecast(&Engine::new(Config::default()), &wrong, None, &cluster).findings[0].action
+    };
+    assert_eq!(action("default", "api"), Action::Warn);
+    assert_eq!([action("other", "api"), action("default", "other")], [Action::Deny; 2]);
+}
+
+#[test]
+fn a_change_answers_for_what_it_newly_breaks_in_any_namespace() {
+    let elsewhere = |name: &str, cpu| {
+        let object = deployment(name, &format!("resources: {{requests: {{cpu: {cpu}}}}}"), "");
+        object.replacen("metadata: {", "metadata: {namespace: other, ", 1)
+    };
+    let large = node("large", "", "").replace("cpu: 4", "cpu: 64");
+    let before = cluster(
+        &[node("a", "", ""), large, elsewhere("small", 1), elsewhere("big", 32), elsewhere("broken", 150)].concat(),
+    );
+    let shrunk = Change::creating(parse(&node("large", "", "")));
+    let removed = Change { removed: vec![ObjectRef::new(Kind::Node, "", "large")], ..Change::default() };
+    for change in [shrunk, removed] {
+        let batch = Engine::new(Config::default()).check(&change, &before);
+        assert_eq!(batch.findings.iter().map(|(_, each)| each.object.name.as_str()).collect::<Vec<_>>(), ["big"]);
+    }
 }

@@ -3,8 +3,8 @@
 use jiff::Timestamp;
 use serde::Serialize;
 
-use super::repair::Repair;
-use super::{FieldPath, Kind, Meta, ObjectRef};
+use super::repair::{Patch, Repair};
+use super::{Doubt, FieldPath, Kind, Meta, ObjectRef};
 
 /// How sure a rule is, worst first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -18,29 +18,34 @@ pub enum Verdict {
     Suspect,
 }
 
-/// Objects that a finding rests on, which the webhook reads again before it acts.
-#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub struct Basis {
-    pub kind: Kind,
-    /// Empty for a kind without namespaces, or for every namespace.
-    pub namespace: String,
-    /// `None` for every object of the kind.
-    pub name: Option<String>,
+/// What will happen, as far as any logic asks.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Effect {
+    /// A quota or a LimitRange keeps the API server from creating the pods.
+    OverQuota,
+    /// The API server refuses the pods for another reason.
+    PodsRefused,
+    /// The scheduler finds no node.
+    Unschedulable,
+    /// No port of a Service reaches its pods. This is the one `suspect` that is denied.
+    DeadService,
+    /// The controller gives up on a load balancer, and on all who share it.
+    BalancerRefused,
+    /// A node or the AWS account is at fault, for every namespace.
+    Infrastructure,
+    /// Anything else that is not what was meant.
+    Misbehaves,
 }
 
-impl Basis {
-    pub fn all(kind: Kind, namespace: &str) -> Self {
-        Self { kind, namespace: namespace.to_owned(), name: None }
-    }
-
-    pub fn named(kind: Kind, namespace: &str, name: &str) -> Self {
-        Self { kind, namespace: namespace.to_owned(), name: Some(name.to_owned()) }
-    }
-
-    /// Every workload that a Service in `namespace` could select.
-    pub fn workloads(namespace: &str) -> [Self; 5] {
-        Kind::SERVING.map(|kind| Self::all(kind, namespace))
-    }
+/// What of a pod a finding depends on, and someone else might still change.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Aspect {
+    Placement,
+    Tolerations,
+    Size,
+    Ports,
+    Probes,
+    Security,
 }
 
 /// Another object that has a part in a fault, and that its release may be about to change.
@@ -60,19 +65,26 @@ impl Counterpart {
 #[derive(Clone, Debug)]
 pub struct Finding {
     pub verdict: Verdict,
-    /// Whether the webhook denies it when nothing is configured and no safeguard applies.
-    pub denies: bool,
+    pub effect: Effect,
+    /// Of the pods of the judged workload, and of `peers`.
+    pub depends_on: Option<Aspect>,
+    /// Other workloads whose pods could cure it.
+    pub peers: Vec<ObjectRef>,
+    pub doubts: Vec<Doubt>,
     pub field: FieldPath,
     /// What will happen, worded to follow the object's name: "will stay Pending: ...".
     pub outcome: String,
+    /// The part of `outcome` that says why, where another effect may be put in front of it.
+    pub cause: String,
     /// A few words to print under the field.
     pub note: String,
     pub evidence: Vec<String>,
     pub fix: String,
     pub repair: Option<Repair>,
     /// Tells this fault from others of its rule on one object, so that an UPDATE is denied only for new ones.
+    /// It is part of the fingerprint in users' baselines, so it never changes for the same fault.
     pub key: String,
-    pub basis: Vec<Basis>,
+
     /// Objects that this one contradicts. A contradiction is denied only on CREATE.
     pub contradicts: Vec<Counterpart>,
     /// NodePools and quotas whose change would cure the fault.
@@ -87,7 +99,11 @@ impl Finding {
     pub fn new(verdict: Verdict, field: FieldPath, outcome: impl Into<String>) -> Self {
         Self {
             verdict,
-            denies: verdict == Verdict::Fails,
+            effect: Effect::Misbehaves,
+            depends_on: None,
+            peers: Vec::new(),
+            doubts: Vec::new(),
+            cause: String::new(),
             key: field.shape().to_string(),
             field,
             outcome: outcome.into(),
@@ -95,7 +111,7 @@ impl Finding {
             evidence: Vec::new(),
             fix: String::new(),
             repair: None,
-            basis: Vec::new(),
+
             contradicts: Vec::new(),
             capacity: Vec::new(),
             is_echo: false,
@@ -141,20 +157,50 @@ impl Finding {
         Self { key: key.into(), ..self }
     }
 
-    pub fn rests_on(mut self, basis: impl IntoIterator<Item = Basis>) -> Self {
-        self.basis.extend(basis);
-        self
-    }
-
-    /// Records the object that this one disagrees with. The finding then rests on it too.
+    /// Records the object that this one disagrees with.
     pub fn contradicts(mut self, kind: Kind, other: &Meta) -> Self {
         self.contradicts.push(Counterpart::new(kind, other));
-        self.rests_on([Basis::named(kind, &other.namespace, &other.name)])
+        self
     }
 
     pub fn limited_by(mut self, kind: Kind, other: &Meta) -> Self {
         self.capacity.push(Counterpart::new(kind, other));
         self
+    }
+
+    pub fn effect(self, effect: Effect) -> Self {
+        Self { effect, ..self }
+    }
+
+    pub fn depends_on(self, aspect: impl Into<Option<Aspect>>) -> Self {
+        Self { depends_on: aspect.into(), ..self }
+    }
+
+    pub fn doubted(mut self, doubt: Doubt) -> Self {
+        if doubt.lowers_verdict() {
+            self.verdict = Verdict::Suspect;
+        }
+        self.doubts.push(doubt);
+        self
+    }
+
+    pub fn doubted_if(self, holds: bool, doubt: Doubt) -> Self {
+        if holds { self.doubted(doubt) } else { self }
+    }
+
+    /// Adds a doubt if there is a reason for it, with the reason as evidence. One reason of each sort is enough.
+    pub fn doubt(self, doubt: Doubt, reason: Option<String>) -> Self {
+        match reason.filter(|_| !self.doubts.contains(&doubt)) {
+            Some(reason) => self.doubted(doubt).evidence(reason),
+            None => self,
+        }
+    }
+
+    /// The patch that cures it. One that turns a Service towards a declared port needs every port to be known.
+    pub fn patch(&self) -> Option<Patch> {
+        let hides_ports = |doubt: &Doubt| matches!(doubt, Doubt::Sidecar | Doubt::Unseen);
+        let is_unsure = self.depends_on == Some(Aspect::Ports) && self.doubts.iter().any(hides_ports);
+        self.repair.as_ref()?.patch.filter(|_| !is_unsure)
     }
 
     pub fn echo(self) -> Self {
@@ -163,18 +209,5 @@ impl Finding {
 
     pub fn stops_pods(self) -> Self {
         Self { stops_pods: true, ..self }
-    }
-
-    /// Overrides whether the verdict leads to a denial.
-    pub fn denies(self, denies: bool) -> Self {
-        Self { denies, ..self }
-    }
-
-    /// Lowers the finding to `suspect`, if there is a reason to doubt it.
-    pub fn doubted(self, reason: Option<String>) -> Self {
-        match reason {
-            Some(reason) => Self { verdict: Verdict::Suspect, denies: false, ..self }.evidence(reason),
-            None => self,
-        }
     }
 }

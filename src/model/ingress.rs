@@ -59,8 +59,9 @@ projection! {
     }
 }
 
-/// One way from an Ingress to a Service.
-pub struct Route<'a> {
+/// A path of an Ingress, or its default backend, that names a Service.
+#[derive(Clone, Copy)]
+pub struct IngressPath<'a> {
     pub host: &'a str,
     /// Empty for the default backend.
     pub path: &'a str,
@@ -87,20 +88,20 @@ impl Ingress {
         self.metadata.annotations.keys().any(asks)
     }
 
-    pub fn routes(&self) -> impl Iterator<Item = Route<'_>> {
+    pub fn paths(&self) -> impl Iterator<Item = IngressPath<'_>> {
         let paths = self.spec.rules.iter().enumerate().flat_map(|(rule_index, rule)| {
             rule.http.paths.iter().enumerate().filter_map(move |(path_index, path)| {
                 let service = path.backend.service.as_ref()?;
                 let position = Some((rule_index, path_index));
-                Some(Route { host: &rule.host, path: &path.path, path_type: &path.path_type, service, position })
+                Some(IngressPath { host: &rule.host, path: &path.path, path_type: &path.path_type, service, position })
             })
         });
         let default = self.spec.default_backend.iter().filter_map(|backend| backend.service.as_ref());
-        paths.chain(default.map(|service| Route { host: "", path: "", path_type: "", service, position: None }))
+        paths.chain(default.map(|service| IngressPath { host: "", path: "", path_type: "", service, position: None }))
     }
 }
 
-impl Route<'_> {
+impl IngressPath<'_> {
     /// The path of a field below the backend's `service`.
     pub fn field(&self, below_service: &str) -> FieldPath {
         self.entry_field("backend").key("service").then(below_service)
@@ -120,7 +121,7 @@ impl Route<'_> {
     }
 }
 
-impl fmt::Display for Route<'_> {
+impl fmt::Display for IngressPath<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match (self.position, self.path) {
             (None, _) => out.write_str("unmatched requests"),

@@ -82,6 +82,17 @@ impl Kind {
     pub const SERVING: [Kind; 5] =
         [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::ReplicaSet, Kind::Rollout];
 
+    pub const WORKLOADS: [Kind; 8] = [
+        Kind::Deployment,
+        Kind::StatefulSet,
+        Kind::DaemonSet,
+        Kind::ReplicaSet,
+        Kind::Job,
+        Kind::CronJob,
+        Kind::Pod,
+        Kind::Rollout,
+    ];
+
     /// Finds a kind by its group and name. Versions of one group differ too little to matter here.
     pub fn find(api_version: &str, name: &str) -> Option<Kind> {
         Self::in_group(group_of(api_version), name)
@@ -133,9 +144,8 @@ impl Kind {
         self.row().revision
     }
 
-    pub const fn is_workload(self) -> bool {
-        use Kind::{CronJob, DaemonSet, Deployment, Job, Pod, ReplicaSet, Rollout, StatefulSet};
-        matches!(self, Deployment | StatefulSet | DaemonSet | ReplicaSet | Job | CronJob | Pod | Rollout)
+    pub fn is_workload(self) -> bool {
+        Self::WORKLOADS.contains(&self)
     }
 
     /// Whether the webhook judges it.

@@ -25,7 +25,12 @@ impl<V> Default for Map<V> {
 
 impl<V> Map<V> {
     pub fn get(&self, key: &str) -> Option<&V> {
-        self.0.iter().find(|(candidate, _)| candidate == key).map(|(_, value)| value)
+        // Comparing for equality is cheaper than for order, since it looks at the length first.
+        let entry = match self.0.len() {
+            ..=32 => self.0.iter().find(|(candidate, _)| candidate == key),
+            _ => self.0.get(self.position(key).ok()?),
+        };
+        entry.map(|(_, value)| value)
     }
 
     pub fn has(&self, key: &str) -> bool {

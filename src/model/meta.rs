@@ -1,6 +1,7 @@
 //! Object metadata: identity, ownership and the release that an object belongs to.
 
 use std::fmt;
+use std::hash::{Hash, Hasher};
 use std::ops::Deref;
 
 use jiff::Timestamp;
@@ -22,7 +23,9 @@ projection! {
         pub owner_references: Vec<Owner>,
         pub creation_timestamp: Option<Timestamp>,
         pub deletion_timestamp: Option<Timestamp>,
-        /// Only an eksctl file has this: the Kubernetes version.
+        #[serde(skip)]
+pub resource_version: ResourceVersion,
+/// Only an eksctl file has this: the Kubernetes version.
         pub version: Option<Box<serde_json::Value>>,
     }
 
@@ -45,6 +48,30 @@ projection! {
         pub reason: String,
         pub message: String,
     }
+}
+
+/// Tells whether a cached object is the one that the API server has now. It takes no part in comparing objects.
+#[derive(Clone, Copy, Debug, Default, Eq)]
+pub struct ResourceVersion(u64);
+
+impl ResourceVersion {
+    pub fn new(written: &str) -> Self {
+        Self(super::hash_of(written))
+    }
+
+    pub fn is(self, written: &str) -> bool {
+        self.0 == super::hash_of(written)
+    }
+}
+
+impl PartialEq for ResourceVersion {
+    fn eq(&self, _: &Self) -> bool {
+        true
+    }
+}
+
+impl Hash for ResourceVersion {
+    fn hash<H: Hasher>(&self, _: &mut H) {}
 }
 
 impl Meta {
@@ -87,6 +114,12 @@ impl Meta {
 }
 
 impl Owner {
+    /// Whether it is a custom resource that no rule reads, and so has an operator.
+    pub fn is_custom(&self) -> bool {
+        let group = super::kind::group_of(&self.api_version);
+        group.contains('.') && !group.ends_with(".k8s.io") && self.known_kind().is_none()
+    }
+
     pub fn known_kind(&self) -> Option<Kind> {
         Kind::find(&self.api_version, &self.kind)
     }

@@ -2,19 +2,26 @@
 
 use std::fmt::Display;
 
+use rapidfuzz::distance::osa;
+
 /// How many items a sentence names before it says "and N more".
 const NAMED_ITEMS: usize = 5;
+/// No name or label key is longer.
+const LONGEST_NAME: usize = 320;
 
 /// The candidate that `word` is most likely a slip for, if any is close.
 pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
+    if word.len() > LONGEST_NAME {
+        return None;
+    }
     let squash = |text: &str| text.to_lowercase().replace(['-', '_', '.'], "");
     let wanted = squash(word);
     let allowed = (wanted.len() / 4).min(3);
+    let (from_wanted, within) = (osa::BatchComparator::new(wanted.chars()), osa::Args::default().score_cutoff(allowed));
     candidates
         .into_iter()
-        .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= 8 && word.len() <= 320)
-        .map(|candidate| (strsim::osa_distance(&wanted, &squash(candidate)), candidate))
-        .filter(|(distance, _)| *distance <= allowed)
+        .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= 8)
+        .filter_map(|candidate| Some((from_wanted.distance_with_args(squash(candidate).chars(), &within)?, candidate)))
         .min()
         .map(|(_, candidate)| candidate)
 }

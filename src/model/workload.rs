@@ -179,6 +179,28 @@ impl Workload {
         })
     }
 
+    /// How many ports, resources, volumes, labels and scheduling constraints its pods have.
+    pub fn constraint_count(&self) -> usize {
+        let (spec, affinity) = (self.pod(), &self.pod().affinity);
+        let of_containers = spec
+            .all_containers()
+            .map(|(_, each)| each.ports.len() + each.resources.requests.len() + each.resources.limits.len());
+        let node_terms = affinity
+            .node_affinity
+            .required
+            .iter()
+            .flat_map(|required| &required.node_selector_terms)
+            .map(|term| term.match_expressions.len().max(1));
+        let others = [
+            spec.resources.requests.len() + spec.resources.limits.len() + spec.overhead.len(),
+            spec.volumes.len() + self.spec.volume_claim_templates.len(),
+            spec.tolerations.len() + spec.node_selector.len() + spec.topology_spread_constraints.len(),
+            affinity.pod_affinity.required.len() + affinity.pod_anti_affinity.required.len(),
+            self.pod_labels().len(),
+        ];
+        of_containers.chain(node_terms).chain(others).sum()
+    }
+
     /// The path of a field of the pod template, such as `spec.nodeSelector` or `metadata.labels`.
     pub fn field(&self, in_template: &str) -> FieldPath {
         let template = match self.kind {

@@ -6,12 +6,12 @@ use std::collections::BTreeMap;
 use super::Entry;
 use crate::engine::Action;
 use crate::engine::batch::Severity;
+use crate::model::Effect;
 use crate::model::text::list;
-use crate::rules::family_of;
 
-/// Equal for findings that one change would cure. The outcome names the cause, but not the object that suffers.
+/// Equal for findings that one change would cure, and that can be printed as one.
 pub fn cause(Entry { severity, judged, .. }: &Entry) -> (Severity, &'static str, &str, &str) {
-    let is_cluster_wide = matches!(family_of(judged.rule), "schedule" | "node" | "aws");
+    let is_cluster_wide = matches!(judged.finding.effect, Effect::Unschedulable | Effect::Infrastructure);
     let namespace = if is_cluster_wide { "" } else { &judged.object.namespace };
     (*severity, judged.rule, namespace, &judged.finding.outcome)
 }

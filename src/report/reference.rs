@@ -15,28 +15,67 @@ pub fn section(rule: &Rule) -> String {
 #[cfg(test)]
 mod tests {
     use std::collections::{BTreeMap, BTreeSet};
-    use std::path::Path;
+
+    use serde_json::Value;
 
     use super::*;
+    use crate::rewrite::render::Style;
+    use crate::rules::testing::{assert_generated, golden};
+    use crate::sources::manifests::single_value;
+
+    const VERDICTS: [&str; 3] = ["fails", "waits", "suspect"];
+
+    /// The verdicts that the rule's tests bring about, and the shortest case of the gravest.
+    fn verdict_and_example(rule: &Rule) -> String {
+        let cases = golden::cases(rule.id);
+        let findings = || cases.iter().flat_map(|case| case.findings.iter().map(move |finding| (case, finding)));
+        let text = |value: &Value| value.as_str().unwrap().to_owned();
+        let describe = |verdict: &str| {
+            let with =
+                |action: &str| findings().any(|(_, each)| each["verdict"] == verdict && each["action"] == action);
+            let actions = [("deny", "denied"), ("patch", "patched"), ("warn", "a warning")];
+            let seen: Vec<&str> = actions.iter().filter(|(action, _)| with(action)).map(|(_, told)| *told).collect();
+            (!seen.is_empty()).then(|| format!("`{verdict}` ({})", seen.join(" or ")))
+        };
+        let verdicts: Vec<String> = VERDICTS.into_iter().filter_map(describe).collect();
+        let gravity =
+            |each: &Value| (VERDICTS.iter().position(|name| each["verdict"] == *name), each["action"] == "warn");
+        let (case, finding) = findings().min_by_key(|(case, each)| (gravity(each), case.manifest.len())).unwrap();
+
+        let style = Style { is_json: false, line_end: "\n", map_indent: 2, list_indent: 2 };
+        let manifest = single_value(&case.manifest).unwrap();
+        let fields = manifest.as_object().unwrap().iter();
+        let yaml: String = fields.map(|(key, value)| style.block_entry(key, value, 0) + "\n").collect();
+        let evidence: String =
+            finding["evidence"].as_array().unwrap().iter().map(|line| format!("  = {}\n", text(line))).collect();
+        let [severity, message, fix] = ["severity", "message", "fix"].map(|key| text(&finding[key]));
+        format!(
+            "\n**Verdict:** {}.\n\n```text\n{severity}[{}]: {message}\n{evidence}  = fix: {fix}\n```\n\n\
+             <details><summary>The manifest</summary>\n\n```yaml\n{yaml}```\n\n</details>\n",
+            verdicts.join(", "),
+            rule.id
+        )
+    }
 
     #[test]
     fn the_pages_are_current() {
         let mut pages: BTreeMap<&str, String> = BTreeMap::new();
         for rule in rules::all() {
             let family = rules::family_of(rule.id);
-            let head =
-                || format!("# `{family}` rules\n\n<!-- Generated from src/rules by scripts/update-generated.sh. -->\n");
-            pages.entry(family).or_insert_with(head).push_str(&format!("\n{}", section(rule)));
+            let head = || {
+                format!(
+                    "# `{family}` rules\n\n<!-- Generated from src/rules by scripts/update-generated.sh. -->\n\n\
+                 Verdicts and examples come from each rule's tests. The [safeguards](../verdicts.md) can soften any of them.\n"
+                )
+            };
+            pages.entry(family).or_insert_with(head).push_str(&format!(
+                "\n{}{}",
+                section(rule),
+                verdict_and_example(rule)
+            ));
         }
         for (family, page) in pages {
-            let path = Path::new(env!("CARGO_MANIFEST_DIR")).join(format!("docs/rules/{family}.md"));
-            if std::env::var_os("UPDATE").is_some() {
-                std::fs::write(&path, &page).unwrap();
-            }
-            assert!(
-                std::fs::read_to_string(&path).is_ok_and(|stored| stored == page),
-                "{path:?} is stale; run scripts/update-generated.sh"
-            );
+            assert_generated(&format!("docs/rules/{family}.md"), &page);
         }
     }
 

@@ -1,6 +1,6 @@
 //! Writes repairs into the user's files, leaving every other byte as it is.
 
-mod render;
+pub mod render;
 pub mod save;
 mod splice;
 

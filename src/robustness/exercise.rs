@@ -4,6 +4,7 @@ use std::sync::{Arc, LazyLock};
 
 use crate::cluster::Cluster;
 use crate::engine::Engine;
+use crate::engine::change::Change;
 use crate::engine::config::Config;
 use crate::model::autoscaler::AutoscalerStatus;
 use crate::model::{FieldPath, Meta, Object, Quantity, text, version};
@@ -23,8 +24,8 @@ pub fn manifests(text: &str) {
     });
     let objects: Vec<Object> = read.iter().map(|(object, _)| object.clone()).collect();
     let mut cluster = Cluster::described_in_full();
-    crate::sources::files::add(&mut cluster, objects.iter().cloned());
-    let batch = ENGINE.check(&objects, &cluster, &cluster);
+    objects.iter().for_each(|object| cluster.add(object.clone()));
+    let batch = ENGINE.check(&Change::creating(objects), &cluster);
     assert!(batch.skipped.iter().all(|(_, why)| !why.contains("crashed")), "{:?}", batch.skipped);
     for (object, origin) in &read {
         origin.locate(&FieldPath::of("spec.template"));

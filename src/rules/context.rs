@@ -1,53 +1,75 @@
 //! What a rule may consult, and where it reports.
 
-use crate::analysis::pods::is_final;
 use crate::analysis::settings::Settings;
-use crate::cluster::Cluster;
-use crate::model::text::glob_matches;
-use crate::model::workload::Workload;
-use crate::model::{Finding, Kind};
+use crate::cluster::View;
+use crate::model::Finding;
+
+const FINDINGS_OF_A_RULE: usize = 100;
+/// The work of wording a finding, in the budget's units.
+const WORDING: usize = 500;
 
 pub struct Context<'a> {
-    pub cluster: &'a Cluster,
-    /// The cluster without the files that are being checked. At admission it is `cluster`.
-    pub before: &'a Cluster,
+    pub view: View<'a>,
+    before: Option<View<'a>>,
     pub settings: &'a Settings,
     /// Set for the mutating webhook, which has no use for findings without a patch.
     pub only_patches: bool,
-    pub findings: Vec<Finding>,
-    /// Why the rule could not do all of its work.
-    pub skipped: Vec<String>,
+    findings: Vec<Finding>,
+    skipped: Vec<String>,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(cluster: &'a Cluster, before: &'a Cluster, settings: &'a Settings) -> Self {
-        Self { cluster, before, settings, only_patches: false, findings: Vec::new(), skipped: Vec::new() }
+    pub fn new(view: View<'a>, before: Option<View<'a>>, settings: &'a Settings, only_patches: bool) -> Self {
+        Self { view, before, settings, only_patches, findings: Vec::new(), skipped: Vec::new() }
     }
 
+    /// The cluster without the files that are being checked.
+    pub fn before(&self) -> View<'a> {
+        self.before.unwrap_or(self.view)
+    }
+
+    pub fn is_checking_files(&self) -> bool {
+        self.before.is_some()
+    }
+
+    /// Whether more findings would be left out. A loop that makes many should stop then.
+    pub fn is_full(&self) -> bool {
+        self.findings.len() >= FINDINGS_OF_A_RULE || !self.view.spend(1)
+    }
+
+    /// A finding that repeats another is left out.
     pub fn report(&mut self, finding: Finding) {
-        self.findings.push(finding);
+        let repeats = |earlier: &Finding| earlier.key == finding.key && earlier.outcome == finding.outcome;
+        if self.view.spend(WORDING) && !self.is_full() && !self.findings.iter().any(repeats) {
+            self.findings.push(finding);
+        }
     }
 
-    /// Whether a kind was read in full. If not, the report will say that this rule was skipped, and why.
-    /// Ask before concluding anything from an object's absence.
-    pub fn knows(&mut self, kind: Kind) -> bool {
-        let why = self.cluster.why_unknown(kind);
-        let known = why.is_none();
+    /// For a fault that shows in several places, and is told at the first.
+    pub fn report_once(&mut self, finding: Finding) {
+        if self.findings.iter().all(|earlier| earlier.key != finding.key) {
+            self.report(finding);
+        }
+    }
+
+    pub fn report_all(&mut self, findings: impl IntoIterator<Item = Finding>) {
+        let mut findings = findings.into_iter();
+        while let Some(finding) = findings.next().filter(|_| !self.is_full()) {
+            self.report(finding);
+        }
+    }
+
+    /// Says why the rule could not do all of its work. Unknown kinds need no telling.
+    pub fn skip(&mut self, why: impl IntoIterator<Item = String>) {
         self.skipped.extend(why);
-        known
     }
 
-    /// A mutating webhook that sees a workload's pods, and is not known to leave them as they are.
-    pub fn foreign_mutator(&self, workload: &'a Workload) -> Option<&'a str> {
-        let is_harmless =
-            |name: &str| self.settings.harmless_webhooks.iter().any(|pattern| glob_matches(pattern, name));
-        let mut hooks = self.cluster.webhooks_mutating(workload).filter(|_| !is_final(workload));
-        hooks
-            .find(|(configuration, hook)| !is_harmless(configuration) && !is_harmless(&hook.name))
-            .map(|(_, hook)| hook.name.as_str())
+    pub(super) fn qualify(&mut self, qualified: impl Fn(Finding) -> Finding) {
+        self.findings = std::mem::take(&mut self.findings).into_iter().map(qualified).collect();
     }
 
-    pub fn knows_all(&mut self, kinds: &[Kind]) -> bool {
-        kinds.iter().all(|kind| self.knows(*kind))
+    /// The findings of the rule that has run, and why it was skipped.
+    pub fn take(&mut self) -> (Vec<Finding>, Vec<String>) {
+        (std::mem::take(&mut self.findings), std::mem::take(&mut self.skipped))
     }
 }

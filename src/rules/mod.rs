@@ -11,7 +11,7 @@ mod node;
 mod probe;
 mod quota;
 mod reference;
-mod refusal;
+
 mod resources;
 mod rollout;
 mod schedule;
@@ -21,13 +21,9 @@ mod subject;
 pub mod testing;
 
 pub use context::Context;
-pub use subject::Subject;
+pub use subject::{On, Subject};
 
-use crate::analysis::pods::Pods;
-use crate::model::ingress::Ingress;
 use crate::model::repair::Patch;
-use crate::model::service::Service;
-use crate::model::{Kind, Object};
 
 const FAMILIES: &[&[&Rule]] = &[
     service::RULES,
@@ -63,34 +59,4 @@ pub struct Rule {
     /// The patches that it offers. The mutating webhook runs no rule without any.
     pub patches: &'static [Patch],
     pub on: &'static [On],
-}
-
-/// A check of one sort of object.
-pub enum On {
-    Workload(fn(&Pods, &mut Context)),
-    Service(fn(&Service, &mut Context)),
-    Ingress(fn(&Ingress, &mut Context)),
-    /// For the other kinds, which `check` and `audit` judge but the webhook is not sent.
-    Kind(Kind, fn(&Object, &mut Context)),
-}
-
-impl On {
-    pub fn judges(&self, kind: Kind) -> bool {
-        match self {
-            Self::Workload(_) => kind.is_workload(),
-            Self::Service(_) => kind == Kind::Service,
-            Self::Ingress(_) => kind == Kind::Ingress,
-            Self::Kind(own, _) => kind == *own,
-        }
-    }
-
-    pub fn check(&self, subject: &Subject, context: &mut Context) {
-        match (self, subject) {
-            (Self::Workload(check), Subject::Workload(pods)) => check(pods, context),
-            (Self::Service(check), Subject::Service(service)) => check(service, context),
-            (Self::Ingress(check), Subject::Ingress(ingress)) => check(ingress, context),
-            (Self::Kind(_, check), Subject::Other(object)) => check(object, context),
-            _ => {}
-        }
-    }
 }

@@ -1,26 +1,100 @@
-//! The object under judgement, with what several rules need worked out once.
+//! The object under judgement, with what several rules need worked out once, and how checks are given it.
 
+use super::Context;
+use crate::analysis::alb::owner::Alb;
+use crate::analysis::backends::Backends;
+use crate::analysis::nlb::Nlb;
 use crate::analysis::pods::Pods;
+use crate::analysis::route::Route;
 use crate::analysis::settings::Settings;
-use crate::cluster::Cluster;
-use crate::model::Object;
+use crate::cluster::View;
+use crate::cluster::record::Remembered;
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;
+use crate::model::{Kind, Object};
 
-pub enum Subject<'a> {
-    Workload(Box<Pods<'a>>),
-    Service(&'a Service),
-    Ingress(&'a Ingress),
-    Other(&'a Object),
+pub struct Subject<'a> {
+    object: &'a Object,
+    view: View<'a>,
+    pods: Option<Pods<'a>>,
+    backends: Remembered<Vec<Backends<'a>>>,
+    alb: Remembered<Option<Alb<'a>>>,
+    nlb: Remembered<Option<Nlb<'a>>>,
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(object: &'a Object, cluster: &'a Cluster, settings: &'a Settings) -> Self {
-        match object {
-            Object::Workload(workload) => Self::Workload(Box::new(Pods::new(workload, cluster, settings))),
-            Object::Service(service) => Self::Service(service),
-            Object::Ingress(ingress) => Self::Ingress(ingress),
-            other => Self::Other(other),
+    pub fn new(object: &'a Object, view: View<'a>, settings: &'a Settings) -> Self {
+        let pods = object.as_workload().map(|workload| Pods::new(workload, view, settings));
+        Self {
+            object,
+            view,
+            pods,
+            backends: Remembered::default(),
+            alb: Remembered::default(),
+            nlb: Remembered::default(),
+        }
+    }
+}
+
+/// A check of one sort of object.
+pub enum On {
+    Workload(fn(&Pods, &mut Context)),
+    Service(fn(&Service, &mut Context)),
+    Ingress(fn(&Ingress, &mut Context)),
+    /// A Service with its workloads, whichever of them is judged.
+    Backends(fn(&Backends, &mut Context)),
+    /// Each way from the object to a Service.
+    Route(fn(Route, &mut Context)),
+    /// An Ingress that becomes an ALB.
+    Alb(fn(&Alb, &mut Context)),
+    /// A Service that becomes a load balancer on AWS.
+    Nlb(fn(&Nlb, &mut Context)),
+    /// For the other kinds, which `check` and `audit` judge but the webhook is not sent.
+    Kind(Kind, fn(&Object, &mut Context)),
+}
+
+impl On {
+    pub fn judges(&self, kind: Kind) -> bool {
+        match self {
+            Self::Workload(_) => kind.is_workload(),
+            Self::Service(_) | Self::Nlb(_) => kind == Kind::Service,
+            Self::Ingress(_) | Self::Route(_) | Self::Alb(_) => kind == Kind::Ingress,
+            Self::Backends(_) => kind.is_workload() || kind == Kind::Service,
+            Self::Kind(own, _) => kind == *own,
+        }
+    }
+
+    pub fn check(&self, subject: &Subject, context: &mut Context) {
+        let view = subject.view;
+        match (self, subject.object, &subject.pods) {
+            (Self::Workload(check), _, Some(pods)) => check(pods, context),
+            (Self::Service(check), Object::Service(service), _) => check(service, context),
+            (Self::Ingress(check), Object::Ingress(ingress), _) => check(ingress, context),
+            (Self::Backends(check), object, _) => {
+                let all = view.remembered(&subject.backends, || Backends::around(object, view));
+                all.iter().for_each(|backends| check(backends, context));
+            }
+            (Self::Route(check), object, _) => {
+                for route in Route::all_of(object) {
+                    if !context.is_full() {
+                        check(route, context);
+                    }
+                }
+            }
+            (Self::Alb(check), Object::Ingress(ingress), _) => {
+                if let Some(alb) = view.remembered(&subject.alb, || Alb::of(ingress, view)) {
+                    check(alb, context);
+                    context.qualify(|finding| alb.qualified(finding));
+                }
+            }
+            (Self::Nlb(check), Object::Service(service), _) => {
+                if let Some(nlb) = view.remembered(&subject.nlb, || Nlb::of(service, view)) {
+                    check(nlb, context);
+                    context.qualify(|finding| nlb.qualified(finding, view));
+                }
+            }
+            (Self::Kind(_, check), object, _) => check(object, context),
+            _ => {}
         }
     }
 }

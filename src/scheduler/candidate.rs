@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use crate::cluster::Cluster;
+use crate::cluster::budget::Budget;
 use crate::cluster::pods::{QuotaClass, Shape, as_scheduled};
 use crate::model::container::Requirements;
 use crate::model::eksctl::FargateProfile;
@@ -35,11 +36,15 @@ pub struct Candidate<'a> {
     pub may_preempt: bool,
     /// The profile through which Fargate will claim the pod.
     pub fargate: Option<&'a FargateProfile>,
+    pub budget: &'a Budget,
+    /// The work of trying one node.
+    pub weight: usize,
 }
 
 impl<'a> Candidate<'a> {
-    pub fn new(workload: &'a Workload, cluster: &'a Cluster) -> Self {
-        let spec = workload.pod();
+    pub fn new(workload: &'a Workload, cluster: &'a Cluster, budget: &'a Budget) -> Self {
+        let (spec, weight) = (workload.pod(), 16 + 2 * workload.constraint_count());
+        budget.spend(weight);
         let (containers, pod_level) = resources(workload, cluster);
         let Requirements { mut requests, mut limits } = pod_level.clone();
         requests.fill_from(&spec.total(containers.iter().map(|each| &each.requests)));
@@ -106,6 +111,8 @@ impl<'a> Candidate<'a> {
             tolerations,
             may_preempt: class.map_or(&spec.preemption_policy, |class| &class.preemption_policy) != "Never",
             fargate: fargate_profile(workload, cluster),
+            budget,
+            weight,
         }
     }
 

@@ -7,6 +7,7 @@ use super::candidate::{Candidate, REPLICA_LIMIT};
 use super::placement::{attempt, daemon_nodes};
 use super::trial::Trial;
 use crate::cluster::Cluster;
+use crate::cluster::budget::Budget;
 use crate::cluster::pods::Shape;
 use crate::model::Kind;
 use crate::model::workload::Workload;
@@ -20,11 +21,10 @@ pub fn settle<'a>(workloads: impl Iterator<Item = &'a Workload>, cluster: &'a Cl
     let is_placed_by_hand = |workload: &Workload| {
         workload.kind == Kind::Pod && (!workload.pod().node_name.is_empty() || workload.is_finished())
     };
-    let mut pods: Vec<Candidate> = workloads
-        .filter(stays)
-        .filter(|each| !is_placed_by_hand(each))
-        .map(|each| Candidate::new(each, cluster))
-        .collect();
+    let workloads: Vec<&Workload> = workloads.filter(stays).filter(|each| !is_placed_by_hand(each)).collect();
+    let budgets: Vec<Budget> = workloads.iter().map(|_| Budget::new(Budget::FULL)).collect();
+    let mut pods: Vec<Candidate> =
+        workloads.into_iter().zip(&budgets).map(|(each, budget)| Candidate::new(each, cluster, budget)).collect();
     pods.retain(|pod| !is_in_place(pod, cluster));
     let mut settled = cluster.clone();
 
@@ -52,6 +52,7 @@ pub fn settle<'a>(workloads: impl Iterator<Item = &'a Workload>, cluster: &'a Cl
         (pod.workload.kind != Kind::DaemonSet, !spec.affinity.pod_affinity.required.is_empty(), !is_choosy, size)
     });
     for pod in &pods {
+        pod.budget.restart_clock();
         let nodes = nodes_for(pod, &settled);
         for (ordinal, node) in nodes.iter().enumerate() {
             settled.pods.place(

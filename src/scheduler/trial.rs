@@ -46,6 +46,10 @@ impl<'a> Trial<'a> {
     /// Replaces `reasons` with everything that keeps the pod off a node.
     pub fn check(&self, node: &Node, host: &Host, reasons: &mut Vec<Reason>) {
         reasons.clear();
+        if !self.pod.budget.spend(self.pod.weight) {
+            // Any refusal ends the loops, and the answer is then thrown away.
+            return reasons.push(Reason::new(Obstacle::NotReady, 0));
+        }
         filters::node::check(self.pod, node, self.cluster, reasons);
         filters::resources::check(self.pod, node, self.load(node, host), self.cluster, reasons);
         self.volumes.check(node, reasons);
@@ -105,6 +109,9 @@ impl<'a> Trial<'a> {
     }
 
     fn count(&mut self, shape: &Shape, node: &'a Node, change: i32) {
+        if !self.pod.budget.spend(self.pod.weight) {
+            return;
+        }
         self.affinity.count(shape, node, change);
         self.spread.count(shape, node, change);
         self.volumes.count(shape, change);

@@ -6,8 +6,7 @@ use anyhow::{Result, bail};
 
 use super::manifests::{self, Entry};
 use crate::cluster::Cluster;
-use crate::model::kind::Origin;
-use crate::model::{Kind, Object};
+use crate::model::Kind;
 
 /// Adds the objects in `paths` to a cluster. A cluster that is only partly read would give wrong answers, so any problem is an error.
 pub fn load(paths: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
@@ -18,8 +17,8 @@ fn load_one(path: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
     let (mut problems, mut outdated) = (Vec::new(), Vec::new());
     manifests::read(path, "default", &mut |entry| match entry {
         Entry::Object(object, _) if outdated.contains(&object.kind()) => {}
-        Entry::Object(object, _) => add(cluster, [object]),
-        Entry::Custom { namespace } => drop(cluster.with_custom_resources.insert(namespace)),
+        Entry::Object(object, _) => cluster.add(object),
+        Entry::Custom { namespace } => cluster.operated.add(&namespace),
         Entry::Snapshot(header) => {
             outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
             header.apply(cluster);
@@ -30,20 +29,5 @@ fn load_one(path: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
     match problems.first() {
         Some(problem) => bail!("the cluster cannot be read: {problem}"),
         None => Ok(()),
-    }
-}
-
-pub fn add(cluster: &mut Cluster, objects: impl IntoIterator<Item = Object>) {
-    for object in objects {
-        // What comes from outside the API server is known only by being there.
-        if object.kind().origin() == Origin::Outside {
-            cluster.mark_known(object.kind());
-        }
-        if let Object::ClusterConfig(config) = &object
-            && let Some(why) = &config.profiles_unread
-        {
-            cluster.mark_unreadable(Kind::ClusterConfig, why);
-        }
-        cluster.insert(object);
     }
 }

@@ -7,8 +7,9 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::cluster::Cluster;
+use crate::cluster::knowledge::SetAside;
 use crate::model::kind::Origin;
-use crate::model::{Kind, Object, ObjectRef};
+use crate::model::{Kind, Labels, Object, ObjectRef};
 
 pub const GROUP: &str = "foregate.dev";
 pub const KIND: &str = "Snapshot";
@@ -27,6 +28,18 @@ pub struct Header {
     unreadable: BTreeMap<String, String>,
     /// The revision of each kind's projection. The first snapshots have none, and all of theirs were 1.
     revisions: BTreeMap<String, u32>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    set_aside: Vec<Odd>,
+}
+
+/// An object that exists, and is not in the list because it could not be read.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct Odd {
+    resource: String,
+    namespace: String,
+    name: String,
+    pod_labels: Labels,
 }
 
 impl Header {
@@ -39,19 +52,23 @@ impl Header {
             server_version: cluster.version.as_deref().map(str::to_owned),
             ..Self::default()
         };
-        for &kind in Kind::ALL.iter().filter(|kind| cluster.has_tried(**kind)) {
-            match cluster.why_unknown(kind) {
+        for &kind in Kind::ALL.iter().filter(|kind| cluster.knowledge.has_tried(**kind)) {
+            match cluster.knowledge.trouble(kind) {
                 None => {
                     header.read.push(name_of(kind));
                     header.revisions.insert(name_of(kind), kind.revision());
                 }
-                Some(why) => {
-                    let cause = why.split_once("could not be read: ").map_or(why.as_str(), |(_, cause)| cause);
-                    header.unreadable.insert(name_of(kind), cause.to_owned());
-                }
+                Some(why) => drop(header.unreadable.insert(name_of(kind), why.to_owned())),
             }
         }
         header.read.sort_unstable();
+        let odd = |SetAside { id, pod_labels, .. }: &SetAside| Odd {
+            resource: name_of(id.kind),
+            namespace: id.namespace.clone(),
+            name: id.name.clone(),
+            pod_labels: pod_labels.clone(),
+        };
+        header.set_aside = cluster.knowledge.set_aside().map(odd).collect();
         header
     }
 
@@ -77,15 +94,23 @@ impl Header {
         cluster.version = self.server_version.as_deref().map(Into::into);
         for &kind in Kind::ALL {
             let name = name_of(kind);
-            if self.predates(kind) {
-                cluster.mark_unreadable(kind, "the snapshot was taken by a Foregate that read less of them");
-            } else if self.read.contains(&name) {
-                cluster.mark_known(kind);
-            } else if let Some(why) = self.unreadable.get(&name) {
-                cluster.mark_unreadable(kind, why);
-            } else if kind.origin() != Origin::Outside {
-                cluster.mark_unreadable(kind, "the snapshot was taken by a Foregate that did not read them");
+            for odd in self.set_aside.iter().filter(|odd| odd.resource == name) {
+                let (id, problem) =
+                    (ObjectRef::new(kind, &odd.namespace, &odd.name), "see the cluster itself".to_owned());
+                cluster.put(Err(SetAside { id, pod_labels: odd.pod_labels.clone(), problem }));
             }
+            if self.predates(kind) {
+                cluster.knowledge.mark_unreadable(kind, "the snapshot was taken by a Foregate that read less of them");
+            } else if self.read.contains(&name) {
+                cluster.knowledge.mark_known(kind);
+            } else if let Some(why) = self.unreadable.get(&name) {
+                cluster.knowledge.mark_unreadable(kind, why);
+            } else if kind.origin() != Origin::Outside {
+                cluster.knowledge.mark_unreadable(kind, "the snapshot was taken by a Foregate that did not read them");
+            }
+        }
+        if !cluster.knowledge.knows(Kind::Namespace) {
+            cluster.forget_built_in_namespaces();
         }
     }
 }
@@ -176,7 +201,7 @@ mod tests {
             std::fs::write(&file, format!("---\n{header}\n{}", service("api", ""))).unwrap();
             let mut cluster = Cluster::described_in_full();
             crate::sources::files::load(&[file.path().to_owned()], &mut cluster).unwrap();
-            (cluster.knows(Kind::Service), cluster.services().all().count())
+            (cluster.knowledge.knows(Kind::Service), cluster.services().all().count())
         };
         assert_eq!(opened(json!({"services": Kind::Service.revision()})), (true, 1));
         assert_eq!(opened(json!({"services": Kind::Service.revision() - 1})), (false, 0));
@@ -185,13 +210,14 @@ mod tests {
     #[test]
     fn what_was_not_read_stays_unknown() {
         let mut taken = Cluster::default();
-        taken.mark_known(Kind::Node);
-        taken.mark_unreadable(Kind::Service, "forbidden");
+        taken.knowledge.mark_known(Kind::Node);
+        taken.knowledge.mark_unreadable(Kind::Service, "forbidden");
         let mut cluster = Cluster::described_in_full();
         Header::parse(&json!(Header::of(&taken))).unwrap().apply(&mut cluster);
-        assert!(cluster.knows(Kind::Node) && !cluster.knows(Kind::Ingress));
+        assert!(cluster.knowledge.knows(Kind::Node) && !cluster.knowledge.knows(Kind::Ingress));
+        assert_eq!(cluster.ids(Kind::Namespace), []);
         for kind in [Kind::Service, Kind::ClusterConfig] {
-            assert_eq!(cluster.why_unknown(kind), taken.why_unknown(kind));
+            assert_eq!(cluster.knowledge.why_unknown(kind), taken.knowledge.why_unknown(kind));
         }
         assert!(Header::parse(&json!({"version": 2})).unwrap_err().contains("format version 2"));
     }

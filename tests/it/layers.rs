@@ -99,3 +99,14 @@ fn the_scheduler_the_analyses_and_the_families_have_no_cycles() {
     }
     assert_eq!(left.keys().collect::<Vec<_>>(), Vec::<&String>::new());
 }
+
+#[test]
+fn rules_and_analyses_read_the_cluster_only_through_a_view() {
+    let names_it = |code: &str| {
+        let mut words = code.split(|c: char| !c.is_alphanumeric() && c != '_');
+        words.any(|word| word == "for_scheduler") || code.contains("&Cluster") || code.contains("'a Cluster")
+    };
+    let mut modules = modules();
+    modules.retain(|module, code| matches!(part(module, 0), Some("rules" | "analysis")) && names_it(code));
+    assert_eq!(modules.keys().collect::<Vec<_>>(), ["analysis::placement::scheduling"]);
+}

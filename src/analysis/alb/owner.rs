@@ -1,13 +1,12 @@
 //! Whether an Ingress becomes an ALB, who makes it, and with which settings.
 
-use crate::analysis::balancer::REFUSED;
 use crate::analysis::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, class_of};
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
 use crate::model::ingress_class::{ClassParams, IngressClass};
 use crate::model::service::Service;
 use crate::model::version::Release;
-use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
+use crate::model::{Doubt, Effect, FieldPath, Finding, Verdict};
 
 pub const PREFIX: &str = "alb.ingress.kubernetes.io/";
 
@@ -21,6 +20,7 @@ pub struct Alb<'a> {
     pub is_auto_mode: bool,
     /// Only the name of its class, or its annotations, say so.
     pub is_assumed: bool,
+    pub(super) view: View<'a>,
 }
 
 pub fn field(name: &str) -> FieldPath {
@@ -28,8 +28,8 @@ pub fn field(name: &str) -> FieldPath {
 }
 
 impl<'a> Alb<'a> {
-    pub fn of(ingress: &'a Ingress, cluster: &'a Cluster) -> Option<Self> {
-        let controllers = || Controller::of_load_balancers(&ingress.metadata.namespace, cluster);
+    pub fn of(ingress: &'a Ingress, view: View<'a>) -> Option<Self> {
+        let controllers = || Controller::of_load_balancers(&ingress.metadata.namespace, view);
         let answering = |name: &str| {
             controllers().find(|each| match each.flag("--ingress-class") {
                 None => name == "alb",
@@ -37,17 +37,17 @@ impl<'a> Alb<'a> {
             })
         };
         let plain =
-            Self { ingress, class: None, params: None, controller: None, is_auto_mode: false, is_assumed: false };
+            Self { ingress, class: None, params: None, controller: None, is_auto_mode: false, is_assumed: false, view };
         if let Some(name) = ingress.metadata.annotation(CLASS_ANNOTATION) {
             let controller = answering(name);
             let is_assumed = controller.is_none();
             return (!is_assumed || name == "alb").then_some(Self { controller, is_assumed, ..plain });
         }
-        let Some(class) = class_of(ingress, cluster) else {
+        let Some(class) = class_of(ingress, view) else {
             let is_annotated = || ingress.metadata.annotations.keys().any(|key| key.starts_with(PREFIX));
             let is_assumed = match ingress.class_name() {
                 Some(name) => name == "alb" || name.contains("alb") && is_annotated(),
-                None => !cluster.knows(Kind::IngressClass) && is_annotated(),
+                None => is_annotated() && !view.ingress_classes().all().is_complete,
             };
             return is_assumed.then_some(Self { is_assumed, ..plain });
         };
@@ -55,7 +55,7 @@ impl<'a> Alb<'a> {
         (is_auto_mode || class.spec.controller == ALB_CONTROLLER).then(|| {
             let controller =
                 (!is_auto_mode).then(|| answering(&class.metadata.name).or_else(|| controllers().next())).flatten();
-            Self { class: Some(class), params: params_of(class, cluster), controller, is_auto_mode, ..plain }
+            Self { class: Some(class), params: params_of(class, view), controller, is_auto_mode, ..plain }
         })
     }
 
@@ -64,7 +64,13 @@ impl<'a> Alb<'a> {
     }
 
     pub fn annotation(&self, name: &str) -> Option<&'a str> {
-        self.ingress.metadata.annotations.below(PREFIX, name)
+        self.paid_for(self.ingress.metadata.annotations.below(PREFIX, name))
+    }
+
+    /// A value may be long, and is parsed each time that it is read.
+    pub(super) fn paid_for(&self, value: Option<&'a str>) -> Option<&'a str> {
+        let is_allowed = self.view.spend(self.ingress.metadata.annotations.len() / 4 + value.map_or(0, str::len));
+        value.filter(|_| is_allowed)
     }
 
     pub fn is_replaced(&self, name: &str) -> bool {
@@ -116,27 +122,20 @@ impl<'a> Alb<'a> {
     }
 
     /// Auto Mode's source is closed, so neither it nor a guess about the owner leads to a denial.
-    pub fn qualified(&self, mut finding: Finding) -> Finding {
-        finding.denies &= !self.is_auto_mode && !self.is_assumed;
-        if let Some(class) = self.class {
-            let kind = if self.is_auto_mode { Kind::AutoModeClassParams } else { Kind::IngressClassParams };
-            let params = class.spec.parameters.as_ref().map(|params| Basis::named(kind, "", &params.name));
-            finding.denies &= params.is_none() || self.params.is_some();
-            finding = finding.rests_on(params).rests_on([Basis::named(Kind::IngressClass, "", &class.metadata.name)]);
-        }
-        let group =
-            self.group_name().filter(|_| finding.verdict == Verdict::Fails && finding.outcome.starts_with(REFUSED));
+    pub fn qualified(&self, finding: Finding) -> Finding {
+        let lacks_params = self.class.is_some_and(|class| class.spec.parameters.is_some()) && self.params.is_none();
+        let finding = finding.doubted_if(self.is_auto_mode || self.is_assumed || lacks_params, Doubt::Unproven);
+        let group = self
+            .group_name()
+            .filter(|_| finding.verdict == Verdict::Fails && finding.effect == Effect::BalancerRefused);
         finding.all_evidence(group.map(|name| {
             format!("it is in IngressGroup {name}, where one bad member freezes every change to the shared ALB")
         }))
     }
 }
 
-pub fn params_of<'a>(class: &IngressClass, cluster: &'a Cluster) -> Option<&'a ClassParams> {
-    let store = if class.spec.controller == AUTO_MODE_CONTROLLER {
-        cluster.auto_class_params()
-    } else {
-        cluster.class_params()
-    };
-    store.named(&class.spec.parameters.as_ref()?.name)
+pub fn params_of<'a>(class: &IngressClass, view: View<'a>) -> Option<&'a ClassParams> {
+    let store =
+        if class.spec.controller == AUTO_MODE_CONTROLLER { view.auto_class_params() } else { view.class_params() };
+    store.named(&class.spec.parameters.as_ref()?.name).found()
 }

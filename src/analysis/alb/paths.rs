@@ -2,10 +2,10 @@
 
 use super::owner::Alb;
 use crate::analysis::annotations::syntax::parse_bool;
-use crate::model::ingress::Route;
+use crate::model::ingress::IngressPath;
 
 /// The patterns that an ALB's rule has for a path. None match every path.
-pub fn patterns(route: &Route) -> Vec<String> {
+pub fn patterns(route: &IngressPath) -> Vec<String> {
     let stem = route.path.strip_suffix('/').unwrap_or(route.path);
     match route.path_type {
         _ if route.path.is_empty() => Vec::new(),
@@ -16,7 +16,7 @@ pub fn patterns(route: &Route) -> Vec<String> {
 }
 
 impl Alb<'_> {
-    pub fn is_regex(&self, route: &Route) -> bool {
+    pub fn is_regex(&self, route: &IngressPath) -> bool {
         !route.is_literal() && self.annotation("use-regex-path-match").and_then(parse_bool) == Some(true)
     }
 }

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::owner::{Alb, PREFIX, field};
 use crate::analysis::annotations::json;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::ingress::BackendPort;
 use crate::model::service::{Service, ServicePort};
 use crate::model::{Finding, Kind};
@@ -36,7 +36,9 @@ impl<'a> Alb<'a> {
         let names = |key: &str| {
             key.strip_prefix(PREFIX).and_then(|rest| rest.strip_prefix(kind)?.strip_prefix('.')) == Some(name)
         };
-        self.ingress.metadata.annotations.iter().find(|(key, _)| names(key)).map(|(_, value)| value.as_str())
+        self.paid_for(
+            self.ingress.metadata.annotations.iter().find(|(key, _)| names(key)).map(|(_, value)| value.as_str()),
+        )
     }
 
     pub fn action(&self, name: &str) -> Option<Value> {
@@ -44,13 +46,16 @@ impl<'a> Alb<'a> {
     }
 
     /// Each once, in a stable order. Absent Services and ports are other rules' matter.
-    pub fn targets(&self, cluster: &'a Cluster) -> Vec<Target<'a>> {
+    pub fn targets(&self, view: View<'a>) -> Vec<Target<'a>> {
         let find = |name: &str, wanted: &BackendPort| {
-            let service = cluster.services().get(self.namespace(), name)?;
-            Some(Target { service, port: service.spec.ports.iter().find(|port| wanted.matches(port))? })
+            let service = view.services().get(self.namespace(), name).found()?;
+            Some(Target {
+                service,
+                port: service.spec.ports.iter().take_while(|_| view.spend(1)).find(|port| wanted.matches(port))?,
+            })
         };
         let mut targets = Vec::new();
-        for route in self.ingress.routes() {
+        for route in self.ingress.paths() {
             if !route.service.port.is_action() {
                 targets.extend(find(&route.service.name, &route.service.port));
             } else if let Some(action) = self.action(&route.service.name) {
@@ -78,7 +83,7 @@ impl Target<'_> {
                 field(name),
                 self.service.id()
             ))),
-            None => finding.rests_on([crate::model::Basis::named(Kind::Service, &meta.namespace, &meta.name)]),
+            None => finding,
         }
     }
 }

@@ -1,13 +1,13 @@
 //! Puts the scheduler's reasons into words.
 
-use crate::cluster::Cluster;
+use super::scheduling::reaches;
+use crate::cluster::View;
 use crate::model::node::{INSTANCE_TYPE, Node};
 use crate::model::pod::PodTerm;
 use crate::model::selector::Requirement;
 use crate::model::text::{count, list};
 use crate::model::{FieldPath, Quantity};
 use crate::scheduler::candidate::Candidate;
-use crate::scheduler::filters::volumes::reaches;
 use crate::scheduler::miss::{Miss, Source};
 use crate::scheduler::placement::Stuck;
 use crate::scheduler::reason::{Obstacle, Reason};
@@ -16,8 +16,8 @@ use crate::scheduler::reason::{Obstacle, Reason};
 const LISTED: usize = 4;
 
 /// One line for each set of nodes, nearest first.
-pub fn misses(stuck: &Stuck, pod: &Candidate, cluster: &Cluster) -> Vec<String> {
-    let mut lines: Vec<String> = stuck.misses.iter().take(LISTED).map(|miss| line(miss, pod, cluster)).collect();
+pub fn misses(stuck: &Stuck, pod: &Candidate, view: View) -> Vec<String> {
+    let mut lines: Vec<String> = stuck.misses.iter().take(LISTED).map(|miss| line(miss, pod, view)).collect();
     match stuck.misses.iter().skip(LISTED).map(|miss| miss.count).sum() {
         0 => {}
         rest => lines.push(format!("and {} further off", count(rest, "other"))),
@@ -25,9 +25,8 @@ pub fn misses(stuck: &Stuck, pod: &Candidate, cluster: &Cluster) -> Vec<String> 
     lines
 }
 
-pub fn line(miss: &Miss, pod: &Candidate, cluster: &Cluster) -> String {
-    let mut phrases: Vec<String> =
-        miss.reasons.iter().filter_map(|each| reason(each, &miss.node, pod, cluster)).collect();
+pub fn line(miss: &Miss, pod: &Candidate, view: View) -> String {
+    let mut phrases: Vec<String> = miss.reasons.iter().filter_map(|each| reason(each, &miss.node, pod, view)).collect();
     phrases.dedup();
     phrases.extend(miss.remark.clone());
     format!("{}: {}", nodes(miss), phrases.join("; "))
@@ -113,7 +112,7 @@ pub fn selected_by(term: &PodTerm) -> String {
     term.label_selector.as_ref().map_or_else(|| "a missing labelSelector".to_owned(), ToString::to_string)
 }
 
-pub fn reason(reason: &Reason, node: &Node, pod: &Candidate, cluster: &Cluster) -> Option<String> {
+pub fn reason(reason: &Reason, node: &Node, pod: &Candidate, view: View) -> Option<String> {
     let domain = |key: &str| format!("{key}={}", node.labels().value(key).unwrap_or_default());
     Some(match reason.obstacle {
         Obstacle::Selector => {
@@ -143,7 +142,7 @@ pub fn reason(reason: &Reason, node: &Node, pod: &Candidate, cluster: &Cluster) 
             (name, _) => format!("{} allocatable", amount(name, reason.available.tidy(name))),
         },
         Obstacle::Volume => {
-            format!("out of reach of claim {}", reaches(pod, cluster).get(reason.index)?.claim.metadata.name)
+            format!("out of reach of claim {}", reaches(pod, view).get(reason.index)?.claim.metadata.name)
         }
         Obstacle::ClaimInUse => format!(
             "claim {} is in use",

@@ -3,4 +3,5 @@
 pub mod describe;
 pub mod outlook;
 pub mod requests;
+pub mod scheduling;
 pub mod toleration_patch;

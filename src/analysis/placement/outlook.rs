@@ -1,11 +1,12 @@
 //! The scheduler's answer for a workload.
 
+use super::scheduling::place;
 use super::toleration_patch::TolerationPatch;
 use crate::analysis::settings::Settings;
-use crate::cluster::Cluster;
-use crate::model::Kind;
+use crate::cluster::View;
+use crate::model::{Doubt, Effect, Finding};
 use crate::scheduler::candidate::Candidate;
-use crate::scheduler::placement::{Stuck, place};
+use crate::scheduler::placement::Stuck;
 
 #[derive(Default)]
 pub struct Outlook {
@@ -18,19 +19,25 @@ pub struct Outlook {
 }
 
 impl Outlook {
-    pub fn of(pod: &Candidate, cluster: &Cluster, settings: &Settings) -> Self {
-        if !pod.has_default_scheduler() || !pod.spec.node_name.is_empty() || !cluster.knows(Kind::Node) {
+    pub fn of(pod: &Candidate, view: View, settings: &Settings) -> Self {
+        if !pod.has_default_scheduler() || !pod.spec.node_name.is_empty() {
             return Self::default();
         }
-        let Some(stuck) = place(pod, cluster) else { return Self::default() };
-        let uses_fargate =
-            cluster.fargate_profiles().next().is_some() || cluster.pods.hosts().any(|(_, host)| host.is_fargate);
+        let Some(stuck) = place(pod, view) else { return Self::default() };
+        let uses_fargate = view.fargate_profiles().next().is_some() || view.has_fargate_nodes();
         let Some(patch) = TolerationPatch::find(pod, &stuck, settings) else {
             return Self { patch: None, stuck: Some(stuck), uses_fargate };
         };
         let mut patched = pod.clone();
         patched.tolerations.extend_from_slice(&patch.tolerations);
-        Self { stuck: place(&patched, cluster), patch: Some(patch), uses_fargate }
+        Self { stuck: place(&patched, view), patch: Some(patch), uses_fargate }
+    }
+
+    /// Marks a finding as the scheduler's, and lowers it where capacity may be hidden.
+    pub fn qualified(&self, mut finding: Finding) -> Finding {
+        let stuck = self.stuck.as_ref();
+        finding.stops_pods = stuck.is_none_or(|stuck| stuck.placed == 0);
+        finding.effect(Effect::Unschedulable).doubt(Doubt::Unseen, stuck.and_then(|stuck| stuck.doubt.clone()))
     }
 
     /// Whether Fargate is the cluster's only capacity, and does not take the pod.

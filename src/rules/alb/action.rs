@@ -2,16 +2,16 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
-use super::sides::on_alb;
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::alb::targets::forwards;
 use crate::analysis::annotations::json::{self, Checked, ensure};
 use crate::analysis::balancer::refused;
 use crate::analysis::whereabouts::absent;
-use crate::model::ingress::Route;
+use crate::cluster::Lookup;
+use crate::model::ingress::IngressPath;
 use crate::model::repair::Repair;
 use crate::model::text::{closest, list};
-use crate::model::{Finding, Kind};
+use crate::model::{Doubt, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -28,13 +28,16 @@ finding.
 
 Make the two names equal, or correct the JSON as the finding says.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+    on: &[On::Alb(check)],
 };
 
 fn check(alb: &Alb, context: &mut Context) {
     let mut seen = BTreeSet::new();
-    for route in alb.ingress.routes().filter(|route| route.service.port.is_action() && seen.insert(&route.service.name))
+    for route in alb.ingress.paths().filter(|route| route.service.port.is_action() && seen.insert(&route.service.name))
     {
+        if context.is_full() {
+            return;
+        }
         let name = format!("actions.{}", route.service.name);
         let Some(written) = alb.annotation(&name) else {
             context.report(missing(alb, &route));
@@ -45,28 +48,33 @@ fn check(alb: &Alb, context: &mut Context) {
             Err(why) => {
                 // The controller builds no rule for an Ingress whose only listeners are redirected.
                 let is_unread =
-                    alb.listeners().is_some() && alb.serving_listeners(&alb.siblings(context.cluster)).is_empty();
+                    alb.listeners().is_some() && alb.serving_listeners(&alb.siblings(context.view)).is_empty();
                 let finding = refused(field(&name), format!("{PREFIX}{name} {why}"))
                     .note("invalid action")
                     .fix("correct the action's JSON");
-                context.report(finding.denies(!is_unread));
+                context.report(finding.doubted_if(is_unread, Doubt::Partial));
             }
         }
     }
 }
 
-fn missing(alb: &Alb, route: &Route) -> Finding {
+fn missing(alb: &Alb, route: &IngressPath) -> Finding {
     let name = &route.service.name;
     let defined =
         alb.ingress.metadata.annotations.keys().filter_map(|key| key.strip_prefix(PREFIX)?.strip_prefix("actions."));
     let unused: Vec<&str> =
-        defined.filter(|action| alb.ingress.routes().all(|route| route.service.name != *action)).take(50).collect();
+        defined.filter(|action| alb.ingress.paths().all(|route| route.service.name != *action)).take(50).collect();
     let meant = closest(name, unused.iter().copied());
     let why =
         format!("its backend {name} has the port use-annotation, and there is no annotation {PREFIX}actions.{name}");
     let finding = match alb.flag("--tolerate-non-existent-backend-action") {
         Some("false") => refused(route.field("name"), why),
-        _ => Finding::fails(route.field("name"), format!("will answer 503 for {route}: {why}")).denies(false),
+        _ => Finding::fails(route.field("name"), format!("will answer 503 for {route}: {why}")).doubted(Doubt::Partial),
+    };
+    // Naming a malformed action would turn one dead path into a load balancer that takes no changes.
+    let is_valid = |action: &&str| {
+        alb.annotation(&format!("actions.{action}"))
+            .is_some_and(|text| json::parse(text).and_then(|action| validate(&action)).is_ok())
     };
     finding
         .note("no action of this name")
@@ -76,15 +84,15 @@ fn missing(alb: &Alb, route: &Route) -> Finding {
             || "add that annotation, or give the backend a port of its Service".to_owned(),
             |meant| format!("rename actions.{meant} to actions.{name}"),
         ))
-        .repair(meant.map(|meant| Repair::suggest(route.field("name"), meant)))
+        .repair(meant.filter(is_valid).map(|meant| Repair::suggest(route.field("name"), meant)))
 }
 
 fn check_services(alb: &Alb, annotation: &str, action: &Value, context: &mut Context) {
-    let services = context.cluster.services();
+    let services = context.view.services();
     for (name, port) in forwards(action) {
         match services.get(alb.namespace(), name) {
-            Some(service) if service.spec.ports.iter().any(|each| port.matches(each)) => {}
-            Some(service) => context.report(
+            Lookup::Found(service) if service.spec.ports.iter().any(|each| port.matches(each)) => {}
+            Lookup::Found(service) => context.report(
                 refused(
                     field(annotation),
                     format!("{annotation} forwards to port {port}, which {} does not have", service.id()),
@@ -94,7 +102,7 @@ fn check_services(alb: &Alb, annotation: &str, action: &Value, context: &mut Con
                 .fix("set servicePort to one of the Service's own ports")
                 .contradicts(Kind::Service, &service.metadata),
             ),
-            None if context.knows(Kind::Service) => {
+            Lookup::Absent => {
                 let effect = if forwards(action).count() > 1 {
                     "will get no changes to its load balancer"
                 } else {
@@ -104,9 +112,9 @@ fn check_services(alb: &Alb, annotation: &str, action: &Value, context: &mut Con
                     field(annotation),
                     format!("{effect}: {annotation} forwards to Service {name}, which does not exist"),
                 );
-                context.report(absent(finding, Kind::Service, services, alb.namespace(), name).repair(None));
+                context.report(absent(finding, services, alb.namespace(), name).repair(None));
             }
-            None => {}
+            Lookup::Unknown => {}
         }
     }
 }

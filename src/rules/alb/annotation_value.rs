@@ -1,10 +1,9 @@
-use super::sides::on_alb;
 use super::table::{self, Annotation, Scope};
 use crate::analysis::alb::owner::{Alb, PREFIX};
 use crate::analysis::annotations::syntax::parse_bool;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::service::Service;
-use crate::model::{FieldPath, Finding, Kind};
+use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -21,20 +20,20 @@ adds those often. An annotation that IngressClassParams replace gets no finding.
 
 Write the value that the finding gives.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check)), On::Service(check_service)],
+    on: &[On::Alb(check), On::Service(check_service)],
 };
 
 fn check(alb: &Alb, context: &mut Context) {
-    let cluster = context.cluster;
+    let view = context.view;
     for (key, value) in alb.ingress.metadata.annotations.iter() {
         let Some((name, row)) = key.strip_prefix(PREFIX).and_then(|name| Some((name, table::find(name)?))) else {
             continue;
         };
         if let Some(problem) = row.value.problem(value).filter(|_| !alb.is_replaced(name) && !alb.predates(row.since)) {
-            context.report(problem.finding(key).doubted(unread(row, name, alb, cluster)));
+            context.report(problem.finding(key).doubt(Doubt::Unseen, unread(row, name, alb, view)));
         }
     }
-    for target in alb.targets(cluster) {
+    for target in alb.targets(view) {
         for mut finding in on_service(target.service, Some(alb)) {
             finding.outcome = format!("{} (on its backend {})", finding.outcome, target.service.id());
             finding.field = FieldPath::of("spec.rules");
@@ -44,16 +43,16 @@ fn check(alb: &Alb, context: &mut Context) {
 }
 
 /// Why the controller may never come to parse an annotation of the Ingress.
-fn unread(row: &Annotation, name: &str, alb: &Alb, cluster: &Cluster) -> Option<String> {
+fn unread(row: &Annotation, name: &str, alb: &Alb, view: View) -> Option<String> {
     let is_overridden = |service: &str| {
-        cluster
-            .services()
+        view.services()
             .get(alb.namespace(), service)
+            .found()
             .is_some_and(|each| each.metadata.annotations.below(PREFIX, name).is_some())
     };
     let is_unused = || {
-        alb.ingress.routes().all(|route| route.service.port.is_action() || is_overridden(&route.service.name))
-            && alb.targets(cluster).iter().all(|target| is_overridden(&target.service.metadata.name))
+        alb.ingress.paths().all(|route| route.service.port.is_action() || is_overridden(&route.service.name))
+            && alb.targets(view).iter().all(|target| is_overridden(&target.service.metadata.name))
     };
     let why = match row.idleness(|other| alb.annotation(other)) {
         Some(why) => why,
@@ -84,22 +83,24 @@ fn on_service(service: &Service, alb: Option<&Alb>) -> Vec<Finding> {
             row.is_read_from_services() && alb.is_none_or(|alb| !alb.is_replaced(name) && !alb.predates(row.since))
         })?;
         let finding = row.value.problem(value)?.finding(key).key(format!("{}/{name}", service.metadata.name));
-        Some(finding.doubted(match alb {
-            Some(alb) => is_conditional(name, alb).then(|| "it is read only in some set-ups".to_owned()),
-            None => Some("no ALB Ingress routes to it yet".to_owned()),
-        }))
+        Some(finding.doubt(
+            Doubt::Unseen,
+            match alb {
+                Some(alb) => is_conditional(name, alb).then(|| "it is read only in some set-ups".to_owned()),
+                None => Some("no ALB Ingress routes to it yet".to_owned()),
+            },
+        ))
     };
     service.metadata.annotations.iter().filter_map(judge).collect()
 }
 
 fn check_service(service: &Service, context: &mut Context) {
-    let cluster = context.cluster;
+    let view = context.view;
     if !service.metadata.annotations.keys().any(|key| key.starts_with(PREFIX)) {
         return;
     }
-    let ingresses = cluster.ingresses_routing_to(&service.metadata.namespace, &service.metadata.name);
-    let alb = ingresses.into_iter().find_map(|ingress| Alb::of(ingress, cluster));
-    context.findings.extend(on_service(service, alb.as_ref()).into_iter().map(|finding| match &alb {
+    let alb = view.ingresses_routing_to(service).find_map(|ingress| Alb::of(ingress, view));
+    context.report_all(on_service(service, alb.as_ref()).into_iter().map(|finding| match &alb {
         Some(alb) => alb.qualified(finding),
         None => finding,
     }));

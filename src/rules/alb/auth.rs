@@ -1,11 +1,11 @@
-use super::sides::on_alb;
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::alb::targets::Target;
 use crate::analysis::annotations::json;
 use crate::analysis::balancer::refused;
 use crate::analysis::makers::{is_promised, unless_made};
 use crate::analysis::whereabouts::absent;
-use crate::model::{Basis, Finding, Kind};
+use crate::cluster::Lookup;
+use crate::model::{Doubt, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -19,13 +19,13 @@ Sign-in is attached to HTTPS listeners only. An HTTP listener serves the same ru
 
 Complete the settings, and add `ssl-redirect` or listen on HTTPS alone.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+    on: &[On::Alb(check)],
 };
 
 fn check(alb: &Alb, context: &mut Context) {
-    for target in alb.targets(context.cluster) {
+    for target in alb.targets(context.view) {
         let Some(kind @ ("cognito" | "oidc")) = alb.backend_setting(target.service, "auth-type") else { continue };
-        let listeners = alb.serving_listeners(&alb.siblings(context.cluster));
+        let listeners = alb.serving_listeners(&alb.siblings(context.view));
         if let Some(plain) = listeners.iter().find(|listener| !listener.is_https) {
             context.report(
                 Finding::suspect(
@@ -34,7 +34,7 @@ fn check(alb: &Alb, context: &mut Context) {
                 )
                 .key("plain")
                 .fix(format!("listen on HTTPS, and set {PREFIX}ssl-redirect: \"443\""))
-                .doubted(alb.unseen_params()),
+                .doubt(Doubt::Unseen, alb.unseen_params()),
             );
         }
         if listeners.iter().any(|listener| listener.is_https)
@@ -46,34 +46,32 @@ fn check(alb: &Alb, context: &mut Context) {
 }
 
 fn incomplete(kind: &str, alb: &Alb, target: Target, context: &mut Context) -> Option<Finding> {
-    let (cluster, namespace, provider) = (context.cluster, alb.namespace(), format!("auth-idp-{kind}"));
+    let (view, namespace, provider) = (context.view, alb.namespace(), format!("auth-idp-{kind}"));
     let Some(written) = alb.backend_setting(target.service, &provider) else {
         let finding = refused(field("auth-type"), format!("auth-type is {kind}, and there is no {provider}"))
             .fix(format!("add {PREFIX}{provider}"));
         return Some(target.involved_by(&["auth-type"], finding));
     };
     let config = json::parse(written).ok().filter(|_| kind == "oidc")?;
-    let name = json::required_text(&config, "secretName").ok().filter(|name| !is_promised(namespace, name, cluster))?;
+    let name = json::required_text(&config, "secretName").ok().filter(|name| !is_promised(namespace, name, view))?;
     let finding = |fault: &str| {
         Finding::waits(
             field(&provider),
             format!("will get no changes to its load balancer: the OIDC Secret {name} {fault}"),
         )
     };
-    let Some(secret) = cluster.secrets().get(namespace, name) else {
-        let finding = context
-            .knows(Kind::Secret)
-            .then(|| absent(finding("does not exist"), Kind::Secret, cluster.secrets(), namespace, name))?;
-        return Some(unless_made(finding.repair(None), Kind::Secret, namespace, name, cluster));
+    let secret = match view.secrets().get(namespace, name) {
+        Lookup::Found(secret) => secret,
+        Lookup::Unknown => return None,
+        Lookup::Absent => {
+            let finding = absent(finding("does not exist"), view.secrets(), namespace, name).repair(None);
+            return Some(unless_made(finding, Kind::Secret, namespace, name, view));
+        }
     };
     let lacking = ["clientID", "clientSecret"]
         .into_iter()
         .find(|key| !secret.data.has(key) && !secret.data.has(&key.replace("ID", "Id")))?;
-    Some(
-        finding(&format!("has no key {lacking}"))
-            .fix("give it the keys clientID and clientSecret")
-            .rests_on([Basis::named(Kind::Secret, namespace, name)]),
-    )
+    Some(finding(&format!("has no key {lacking}")).fix("give it the keys clientID and clientSecret"))
 }
 
 #[cfg(test)]

@@ -1,11 +1,11 @@
-use super::sides::{from_ingress, from_service, on_alb};
+use super::sides::{from_ingress, from_service};
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::alb::targets::Target;
 use crate::analysis::balancer::refused;
 use crate::analysis::health_check::probes_on;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::repair::Repair;
-use crate::model::{Basis, Finding, Kind};
+use crate::model::{Doubt, Finding};
 use crate::rules::{On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -19,30 +19,28 @@ reverse, requests end in 502; that is `suspect`.
 Listen on HTTPS only or add `ssl-redirect`; set `ip-address-type: dualstack`; or set `backend-protocol` to what the pod speaks.",
     patches: &[],
     on: &[
-        On::Ingress(|ingress, context| on_alb(ingress, context, |alb, context| from_ingress(alb, context, judge))),
+        On::Alb(|alb, context| from_ingress(alb, context, judge)),
         On::Service(|service, context| from_service(service, context, judge)),
     ],
 };
 
-fn judge(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
-    let finding = needs_https(alb, target, cluster)
-        .or_else(|| needs_dualstack(alb, target, cluster))
-        .or_else(|| speaks_otherwise(alb, target, cluster))?;
+fn judge(alb: &Alb, target: Target, view: View) -> Option<Finding> {
+    let finding = needs_https(alb, target, view)
+        .or_else(|| needs_dualstack(alb, target, view))
+        .or_else(|| speaks_otherwise(alb, target, view))?;
     Some(finding.key(&target.service.metadata.name))
 }
 
 /// Another member may bring the setting, and may not be there yet.
 fn unless_from_elsewhere(finding: Finding, alb: &Alb) -> Finding {
-    let basis = alb.group_name().map(|_| Basis::all(Kind::Ingress, alb.namespace()));
-    let denies = finding.denies && basis.is_none();
-    finding.denies(denies).rests_on(basis).doubted(alb.unseen_params())
+    finding.doubted_if(alb.group_name().is_some(), Doubt::Elsewhere).doubt(Doubt::Unseen, alb.unseen_params())
 }
 
-fn needs_https(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
+fn needs_https(alb: &Alb, target: Target, view: View) -> Option<Finding> {
     let version = alb
         .backend_setting(target.service, "backend-protocol-version")
         .filter(|version| matches!(*version, "GRPC" | "HTTP2"))?;
-    let plain = alb.serving_listeners(&alb.siblings(cluster)).into_iter().find(|listener| !listener.is_https)?;
+    let plain = alb.serving_listeners(&alb.siblings(view)).into_iter().find(|listener| !listener.is_https)?;
     let why =
         format!("{} is a {version} backend, which AWS does not attach to the listener {plain}", target.service.id());
     let finding = refused(field("listen-ports"), why)
@@ -50,15 +48,18 @@ fn needs_https(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> 
     // A redirect action ahead of the rule takes it off the HTTP listener.
     let redirect = alb
         .ingress
-        .routes()
+        .paths()
         .any(|route| route.service.port.is_action())
         .then(|| "one of its actions may redirect that listener first".to_owned());
-    Some(unless_from_elsewhere(target.involved_by(&["backend-protocol-version"], finding), alb).doubted(redirect))
+    Some(
+        unless_from_elsewhere(target.involved_by(&["backend-protocol-version"], finding), alb)
+            .doubt(Doubt::Unseen, redirect),
+    )
 }
 
-fn needs_dualstack(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
+fn needs_dualstack(alb: &Alb, target: Target, view: View) -> Option<Finding> {
     let is_dualstack = |member: &Alb| member.setting("ip-address-type").is_some_and(|kind| kind != "ipv4");
-    (target.service.has_ipv6() && !is_dualstack(alb) && !alb.siblings(cluster).iter().any(is_dualstack)).then(|| {
+    (target.service.has_ipv6() && !is_dualstack(alb) && !alb.siblings(view).iter().any(is_dualstack)).then(|| {
         let finding = refused(
             field("ip-address-type"),
             format!("{} has IPv6, and the load balancer is not dual-stack", target.service.id()),
@@ -67,9 +68,9 @@ fn needs_dualstack(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Findi
     })
 }
 
-fn speaks_otherwise(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
+fn speaks_otherwise(alb: &Alb, target: Target, view: View) -> Option<Finding> {
     let used = alb.backend_setting(target.service, "backend-protocol").unwrap_or("HTTP");
-    let probes = probes_on(target.service, target.port, cluster);
+    let probes = probes_on(target.service, target.port, view);
     let spoken = if probes.first()?.scheme == "HTTPS" { "HTTPS" } else { "HTTP" };
     let agree = probes.iter().all(|probe| (probe.scheme == "HTTPS") == (spoken == "HTTPS"));
     (agree && used != spoken && matches!(used, "HTTP" | "HTTPS")).then(|| {

@@ -1,8 +1,7 @@
-use super::sides::on_alb;
 use crate::analysis::alb::owner::{Alb, params_of};
 use crate::analysis::controller::AUTO_MODE_CONTROLLER;
 use crate::model::ingress::CLASS_ANNOTATION;
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -16,13 +15,14 @@ With the old `kubernetes.io/ingress.class` annotation no parameters apply at all
 
 Create the parameters or label the namespace, and name the class in `spec.ingressClassName`.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+    on: &[On::Alb(check)],
 };
 
 fn check(alb: &Alb, context: &mut Context) {
     let Some(class) = alb.class else { return check_annotation(alb, context) };
     let Some(named) = &class.spec.parameters else { return };
-    let kind = if alb.is_auto_mode { Kind::AutoModeClassParams } else { Kind::IngressClassParams };
+    let all_params = if alb.is_auto_mode { context.view.auto_class_params() } else { context.view.class_params() };
+    let kind = all_params.kind;
     let invalid = |why: String| {
         Finding::waits(
             FieldPath::of("spec.ingressClassName"),
@@ -34,19 +34,16 @@ fn check(alb: &Alb, context: &mut Context) {
             invalid(format!("has parameters of the kind {}.{}", named.kind, named.api_group))
                 .fix(format!("give them the apiGroup {} and the kind {kind}", kind.group()))
         }
-        None if context.knows(kind) => {
+        None if all_params.named(&named.name).is_absent() => {
             invalid(format!("names IngressClassParams {}, which does not exist", named.name))
                 .fix("create the parameters, or remove them from the class")
         }
-        Some(Some(selector))
-            if !context.cluster.namespace_matches(alb.namespace(), selector) && context.knows(Kind::Namespace) =>
-        {
+        Some(Some(selector)) if context.view.namespace_matches(alb.namespace(), selector) == Some(false) => {
             invalid(format!(
                 "is only for namespaces with {selector}, by the namespaceSelector of IngressClassParams {}",
                 named.name
             ))
             .fix(format!("label namespace {}, or use another class", alb.namespace()))
-            .rests_on([Basis::named(Kind::Namespace, "", alb.namespace())])
         }
         _ => return,
     };
@@ -55,11 +52,11 @@ fn check(alb: &Alb, context: &mut Context) {
 
 fn check_annotation(alb: &Alb, context: &mut Context) {
     let Some(name) = alb.ingress.metadata.annotation(CLASS_ANNOTATION) else { return };
-    let Some(class) = context.cluster.ingress_classes().named(name) else { return };
+    let Some(class) = context.view.ingress_classes().named(name).found() else { return };
     let is_empty = |params: &crate::model::ingress_class::ClassParams| params.spec == Default::default();
     let outcome = if class.spec.controller == AUTO_MODE_CONTROLLER && alb.controller.is_none() {
         format!("will get no load balancer: EKS Auto Mode does not read {CLASS_ANNOTATION}")
-    } else if params_of(class, context.cluster).is_some_and(|params| !is_empty(params)) {
+    } else if params_of(class, context.view).is_some_and(|params| !is_empty(params)) {
         format!("will not get the parameters of IngressClass {name}: they do not apply with {CLASS_ANNOTATION}")
     } else {
         return;

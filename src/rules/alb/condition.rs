@@ -1,13 +1,12 @@
 use serde_json::Value;
 
-use super::sides::on_alb;
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::alb::paths::patterns;
 use crate::analysis::annotations::json::{self, Checked, ensure};
 use crate::analysis::balancer::refused;
 use crate::model::Finding;
 use crate::model::aws::Cidr;
-use crate::model::ingress::Route;
+use crate::model::ingress::IngressPath;
 use crate::model::text::closest;
 use crate::rules::{Context, On, Rule};
 
@@ -24,7 +23,7 @@ These warn.
 
 Correct the JSON or the name, or split the rule in two.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+    on: &[On::Alb(check)],
 };
 
 const CONFIGS: [(&str, &str); 6] = [
@@ -41,9 +40,12 @@ fn check(alb: &Alb, context: &mut Context) {
     for (key, written) in alb.ingress.metadata.annotations.iter() {
         let Some(name) = key.strip_prefix(PREFIX) else { continue };
         let Some((kind @ ("conditions" | "transforms"), backend)) = name.split_once('.') else { continue };
-        let routes: Vec<Route> = alb.ingress.routes().filter(|route| route.service.name == backend).collect();
+        if context.is_full() || !context.view.spend(written.len()) {
+            return;
+        }
+        let routes: Vec<IngressPath> = alb.ingress.paths().filter(|route| route.service.name == backend).collect();
         if routes.is_empty() {
-            let meant = closest(backend, alb.ingress.routes().map(|route| route.service.name.as_str()).take(50));
+            let meant = closest(backend, alb.ingress.paths().map(|route| route.service.name.as_str()).take(50));
             let fix = meant.map_or_else(
                 || "remove the annotation".to_owned(),
                 |meant| format!("end the name with a backend's, as in {kind}.{meant}"),
@@ -80,7 +82,7 @@ fn check(alb: &Alb, context: &mut Context) {
 }
 
 /// Gives the first `field` that the controller would skip.
-fn validate_conditions(conditions: &[Value], routes: &[Route]) -> Checked<Option<String>> {
+fn validate_conditions(conditions: &[Value], routes: &[IngressPath]) -> Checked<Option<String>> {
     let (mut unknown, mut values) = (None, Vec::new());
     for condition in conditions {
         let field = json::text(condition, "field")?.unwrap_or_default();

@@ -1,6 +1,5 @@
 use std::collections::BTreeSet;
 
-use super::sides::on_alb;
 use super::table::{self, ANNOTATIONS, Annotation, Scope};
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::annotations::syntax::{items, pairs, parse_bool};
@@ -22,22 +21,22 @@ Of a member in another namespace, the finding gives only the name.
 
 Use the other member's value, leave the annotation out, or choose another `group.name`.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+    on: &[On::Alb(check)],
 };
 
 fn check(alb: &Alb, context: &mut Context) {
-    let siblings = alb.siblings(context.cluster);
+    let siblings = alb.siblings(context.view);
     if siblings.is_empty() {
         return;
     }
-    let mut report = |at: FieldPath, what: &str, other: &Alb, theirs: Option<&str>| {
+    let mut report = |at: FieldPath, name: &str, what: &str, other: &Alb, theirs: Option<&str>| {
         let group = alb.group_name().unwrap_or_default();
         let shown = theirs
             .filter(|_| other.namespace() == alb.namespace())
             .map(|theirs| format!("{} has {theirs}", other.ingress.id()));
         let finding: Finding = refused(at, format!("its {what} conflicts with that of {}", other.ingress.id()))
             .note("conflicts in the group")
-            .key(what.split(' ').next().unwrap_or(what))
+            .key(name)
             .all_evidence(shown)
             .fix(format!("agree with that Ingress, leave the setting to it, or use another group.name than {group}"))
             .contradicts(Kind::Ingress, &other.ingress.metadata);
@@ -62,7 +61,7 @@ fn check(alb: &Alb, context: &mut Context) {
                 .filter(|_| row.scope != Scope::Listener || shares_listener(name, alb, other))
         };
         if let Some((other, (mine, theirs))) = siblings.iter().find_map(|other| Some((other, differs(other)?))) {
-            report(field(name), &format!("{name} {mine}"), other, Some(&theirs));
+            report(field(name), name, &format!("{name} {mine}"), other, Some(&theirs));
         }
     }
     let own = alb.listeners().unwrap_or_default();
@@ -74,14 +73,14 @@ fn check(alb: &Alb, context: &mut Context) {
             Some((other, theirs, own.iter().find(|mine| mine.port == theirs.port && mine.is_https != theirs.is_https)?))
         });
     if let Some((other, theirs, mine)) = clash {
-        report(field("listen-ports"), &format!("listener {mine}"), other, Some(&theirs.to_string()));
+        report(field("listen-ports"), "listener", &format!("listener {mine}"), other, Some(&theirs.to_string()));
     }
     let has_default = |member: &&Alb| member.ingress.spec.default_backend.is_some();
     let shares_rules = |other: &&Alb| {
         other.serving_listeners(&siblings).iter().any(|theirs| alb.serving_listeners(&siblings).contains(theirs))
     };
     if let Some(other) = has_default(&alb).then(|| siblings.iter().filter(has_default).find(shares_rules)).flatten() {
-        report(FieldPath::of("spec.defaultBackend"), "defaultBackend", other, None);
+        report(FieldPath::of("spec.defaultBackend"), "defaultBackend", "defaultBackend", other, None);
     }
 }
 

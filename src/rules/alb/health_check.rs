@@ -1,10 +1,10 @@
-use super::sides::{from_ingress, from_service, on_alb};
+use super::sides::{from_ingress, from_service};
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::alb::targets::Target;
 use crate::analysis::balancer::refused;
 use crate::analysis::health_check::{bad_code, port_fault, probes_on};
 use crate::analysis::whereabouts::lookalike;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::Finding;
 use crate::model::repair::Repair;
 use crate::rules::{On, Rule};
@@ -23,7 +23,7 @@ all unhealthy still sends them traffic, so these are not denied.
 Use `traffic-port` and the path of the readiness probe.",
     patches: &[],
     on: &[
-        On::Ingress(|ingress, context| on_alb(ingress, context, |alb, context| from_ingress(alb, context, judge))),
+        On::Alb(|alb, context| from_ingress(alb, context, judge)),
         On::Service(|service, context| from_service(service, context, judge)),
     ],
 };
@@ -31,19 +31,14 @@ Use `traffic-port` and the path of the readiness probe.",
 const INTERVAL: &str = "healthcheck-interval-seconds";
 const TIMEOUT: &str = "healthcheck-timeout-seconds";
 
-fn judge(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
+fn judge(alb: &Alb, target: Target, view: View) -> Option<Finding> {
     let port = || {
         let written = alb.backend_setting(target.service, "healthcheck-port")?;
-        let finding = port_fault(
-            written,
-            target.service,
-            alb.has_ip_targets(target.service),
-            field("healthcheck-port"),
-            cluster,
-        )?;
+        let finding =
+            port_fault(written, target.service, alb.has_ip_targets(target.service), field("healthcheck-port"), view)?;
         Some(target.involved(finding.key(&target.service.metadata.name)))
     };
-    timing(alb, target).or_else(|| codes(alb, target)).or_else(port).or_else(|| path(alb, target, cluster))
+    timing(alb, target).or_else(|| codes(alb, target)).or_else(port).or_else(|| path(alb, target, view))
 }
 
 fn timing(alb: &Alb, target: Target) -> Option<Finding> {
@@ -74,12 +69,12 @@ fn codes(alb: &Alb, target: Target) -> Option<Finding> {
     Some(target.involved_by(&["success-codes", "backend-protocol-version"], finding))
 }
 
-fn path(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
+fn path(alb: &Alb, target: Target, view: View) -> Option<Finding> {
     let is_traffic_port =
         alb.backend_setting(target.service, "healthcheck-port").is_none_or(|port| port == "traffic-port");
     let written =
         alb.backend_setting(target.service, "healthcheck-path").filter(|path| path.len() > 1 && is_traffic_port)?;
-    let probes = probes_on(target.service, target.port, cluster);
+    let probes = probes_on(target.service, target.port, view);
     let paths = probes.iter().map(|probe| probe.path.as_str());
     let meant = lookalike(written, paths.clone())
         .filter(|_| paths.clone().all(|path| path != written && !path.starts_with(&format!("{written}/"))))?;

@@ -1,4 +1,3 @@
-use super::sides::on_alb;
 use super::table::{self, ANNOTATIONS, Scope};
 use crate::analysis::alb::owner::{Alb, PREFIX};
 use crate::analysis::annotations::ignored::{ignored, unknown};
@@ -17,7 +16,7 @@ IngressClassParams override with another value; and load balancer settings put o
 
 Rename or remove the annotation.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check)), On::Service(check_service)],
+    on: &[On::Alb(check), On::Service(check_service)],
 };
 
 const NOT_IN_AUTO_MODE: &[&str] = &["group.name", "waf-acl-id", "web-acl-id", "shield-advanced-protection"];

@@ -1,10 +1,9 @@
-use super::sides::on_alb;
 use crate::analysis::alb::group::MEMBER_LIMIT;
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::annotations::listeners::Listener;
 use crate::analysis::balancer::refused;
 use crate::model::text::list;
-use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
+use crate::model::{Doubt, FieldPath, Finding, Kind, Verdict};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -23,25 +22,27 @@ In an IngressGroup another member may still bring what is missing, so nothing is
 
 Set `listen-ports: '[{\"HTTP\": 80}, {\"HTTPS\": 443}]'` and a `certificate-arn`.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+    on: &[On::Alb(check)],
 };
 
 const BOTH: &str = r#"listen-ports: '[{"HTTP": 80}, {"HTTPS": 443}]'"#;
 
 fn check(alb: &Alb, context: &mut Context) {
     let Some(own) = alb.listeners() else { return };
-    let siblings = alb.siblings(context.cluster);
+    let siblings = alb.siblings(context.view);
     let Some(mut finding) = redirect(alb, &own, &siblings).or_else(|| certificate(alb, &own, &siblings)) else {
         return;
     };
     if alb.group_name().is_some() {
-        if siblings.len() == MEMBER_LIMIT || finding.contradicts.is_empty() && !context.knows(Kind::Ingress) {
+        if siblings.len() == MEMBER_LIMIT
+            || finding.contradicts.is_empty() && !context.view.ingresses().all().is_complete
+        {
             return;
         }
         finding.verdict = finding.verdict.max(Verdict::Waits);
-        finding = finding.denies(false).rests_on([Basis::all(Kind::Ingress, alb.namespace())]);
+        finding = finding.doubted(Doubt::Elsewhere);
     }
-    context.report(finding.doubted(alb.unseen_params()));
+    context.report(finding.doubt(Doubt::Unseen, alb.unseen_params()));
 }
 
 fn listening(alb: &Alb, own: &[Listener]) -> String {
@@ -73,7 +74,7 @@ fn redirect(alb: &Alb, own: &[Listener], siblings: &[Alb]) -> Option<Finding> {
             )
             .fix(format!("set {PREFIX}{BOTH}"))
         }
-        _ if own.iter().any(|listener| listener.is_https) || alb.ingress.routes().next().is_none() => return None,
+        _ if own.iter().any(|listener| listener.is_https) || alb.ingress.paths().next().is_none() => return None,
         _ => {
             let member = [alb].into_iter().chain(siblings).find(|member| member.setting("ssl-redirect").is_some())?;
             let outcome = format!(

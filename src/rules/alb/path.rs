@@ -1,8 +1,7 @@
-use super::sides::on_alb;
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::alb::paths::patterns;
 use crate::analysis::balancer::refused;
-use crate::model::ingress::Route;
+use crate::model::ingress::IngressPath;
 use crate::model::repair::Repair;
 use crate::model::{FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
@@ -19,16 +18,16 @@ An ImplementationSpecific path is a glob that is used as written, so `/` matches
 
 Use `pathType: Prefix` with a plain path, or ImplementationSpecific with `/*`.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+    on: &[On::Alb(check)],
 };
 
 const WILDCARD_LIMIT: usize = 6;
 
 fn check(alb: &Alb, context: &mut Context) {
-    for route in alb.ingress.routes().filter(|route| !alb.is_regex(route)) {
-        context
-            .findings
-            .extend(refusal(&route).or_else(|| root_only(&route, alb)).map(|finding| finding.key(route.to_string())));
+    for route in alb.ingress.paths().filter(|route| !alb.is_regex(route)) {
+        context.report_all(
+            refusal(&route).or_else(|| root_only(&route, alb)).map(|finding| finding.key(route.to_string())),
+        );
     }
     let mut backends = alb
         .ingress
@@ -46,7 +45,7 @@ fn check(alb: &Alb, context: &mut Context) {
     }
 }
 
-fn refusal(route: &Route) -> Option<Finding> {
+fn refusal(route: &IngressPath) -> Option<Finding> {
     let (path, at) = (route.path, || route.entry_field("path"));
     let wildcards = path.matches(['*', '?']).count();
     if let Some(bad) = path.chars().find(|c| "()[]{}|^\\ ".contains(*c)) {
@@ -77,17 +76,17 @@ fn refusal(route: &Route) -> Option<Finding> {
     }
 }
 
-fn root_only(route: &Route, alb: &Alb) -> Option<Finding> {
+fn root_only(route: &IngressPath, alb: &Alb) -> Option<Finding> {
     let is_suspect = route.path == "/"
         && !route.is_literal()
         && !route.service.port.is_action()
         && alb.ingress.spec.default_backend.is_none();
-    let catches_rest = |other: Route| {
+    let catches_rest = |other: IngressPath| {
         (other.host.is_empty() || other.host == route.host)
             && !other.service.port.is_action()
             && patterns(&other).iter().all(|pattern| pattern == "/*")
     };
-    (is_suspect && alb.for_backend("conditions", &route.service.name).is_none() && !alb.ingress.routes().any(catches_rest)).then(|| {
+    (is_suspect && alb.for_backend("conditions", &route.service.name).is_none() && !alb.ingress.paths().any(catches_rest)).then(|| {
         Finding::suspect(route.entry_field("pathType"), format!("will answer 404 for everything below {route}: on an ALB the ImplementationSpecific path / matches only the root"))
             .fix("set pathType: Prefix, or use the path /*")
             .repair(Repair::suggest(route.entry_field("pathType"), "Prefix"))

@@ -1,11 +1,10 @@
 use std::cmp::Reverse;
 
-use super::sides::on_alb;
 use crate::analysis::alb::owner::{Alb, PREFIX};
 use crate::analysis::alb::paths::patterns;
 use crate::analysis::annotations::json;
 use crate::analysis::annotations::listeners::Listener;
-use crate::model::ingress::Route;
+use crate::model::ingress::IngressPath;
 use crate::model::text::glob_matches;
 use crate::model::{Finding, Kind};
 use crate::rules::{Context, On, Rule};
@@ -24,7 +23,7 @@ to HTTPS hides nothing. A path that leads to the same backend anyway gets no fin
 
 Put the narrow path first, use `pathType: Prefix` for both, or give the catch-all a higher `group.order`.",
     patches: &[],
-    on: &[On::Ingress(|ingress, context| on_alb(ingress, context, check))],
+    on: &[On::Alb(check)],
 };
 
 /// An ALB takes 100 rules unless its quota is raised.
@@ -33,12 +32,12 @@ const REPORTED: usize = 3;
 
 struct AlbRule<'a> {
     alb: &'a Alb<'a>,
-    route: Route<'a>,
+    route: IngressPath<'a>,
 }
 
 /// An Ingress's rules in the order in which the ALB tries them.
 fn rules_of<'a>(alb: &'a Alb<'a>) -> Vec<AlbRule<'a>> {
-    let routes = alb.ingress.routes().filter(|route| route.position.is_some() && !alb.is_regex(route)).take(RULE_LIMIT);
+    let routes = alb.ingress.paths().filter(|route| route.position.is_some() && !alb.is_regex(route)).take(RULE_LIMIT);
     let mut rules: Vec<_> = routes.map(|route| AlbRule { alb, route }).collect();
     if !alb.predates((2, 4, 3)) {
         rules.sort_by_key(|AlbRule { route, .. }| {
@@ -54,8 +53,8 @@ fn rules_of<'a>(alb: &'a Alb<'a>) -> Vec<AlbRule<'a>> {
 }
 
 fn check(alb: &Alb, context: &mut Context) {
-    let siblings = alb.siblings(context.cluster);
-    if siblings.is_empty() && alb.ingress.routes().nth(1).is_none() {
+    let siblings = alb.siblings(context.view);
+    if siblings.is_empty() && alb.ingress.paths().nth(1).is_none() {
         return;
     }
     let rank = alb.rank();

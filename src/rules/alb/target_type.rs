@@ -1,11 +1,11 @@
-use super::sides::{from_ingress, from_service, on_alb};
+use super::sides::{from_ingress, from_service};
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::alb::targets::Target;
 use crate::analysis::balancer::refused;
 use crate::analysis::instance_targets::out_of_reach;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::repair::{Edit, Patch, Repair};
-use crate::model::{Finding, Verdict};
+use crate::model::{Doubt, Finding, Verdict};
 use crate::rules::{On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -22,19 +22,20 @@ If no target type is written anywhere, instances cannot work and `ip` can, the w
 Set `alb.ingress.kubernetes.io/target-type: ip`, or make the Service a NodePort.",
     patches: &[Patch::TargetType],
     on: &[
-        On::Ingress(|ingress, context| on_alb(ingress, context, |alb, context| from_ingress(alb, context, judge))),
+        On::Alb(|alb, context| from_ingress(alb, context, judge)),
         On::Service(|service, context| from_service(service, context, judge)),
     ],
 };
 
-fn judge(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
+fn judge(alb: &Alb, target: Target, view: View) -> Option<Finding> {
     let (service, at) = (target.service, || field("target-type"));
     if service.is_external_name() {
         let outcome = format!(
             "will have no targets for {}: an ExternalName Service has neither pods nor a node port",
             service.id()
         );
-        let finding = Finding::fails(at(), outcome).denies(!alb.has_ip_targets(service) && alb.controller.is_some());
+        let finding = Finding::fails(at(), outcome)
+            .doubted_if(alb.has_ip_targets(service) || alb.controller.is_none(), Doubt::Partial);
         return Some(target.involved(
             finding.key(&service.metadata.name).fix("route to a Service that selects pods, or use a redirect action"),
         ));
@@ -45,7 +46,7 @@ fn judge(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
     let finding = if service.has_node_port(target.port) {
         let labels = alb.backend_setting(service, "target-node-labels");
         target
-            .involved_by(&["target-type"], out_of_reach(service, labels, &at, cluster)?)
+            .involved_by(&["target-type"], out_of_reach(service, labels, &at, view)?)
             .fix(format!("set {PREFIX}target-type: ip"))
     } else {
         let why =
@@ -61,7 +62,7 @@ fn judge(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
     let unseen = alb.unseen_params().or_else(|| {
         alb.controller.is_none().then(|| "the controller cannot be seen, and may have another default".to_owned())
     });
-    let is_plain = finding.verdict == Verdict::Fails && unseen.is_none() && ip_works(alb, cluster);
+    let is_plain = finding.verdict == Verdict::Fails && unseen.is_none() && ip_works(alb, view);
     let repair = match is_plain {
         true => Repair::patch(
             Patch::TargetType,
@@ -70,13 +71,18 @@ fn judge(alb: &Alb, target: Target, cluster: &Cluster) -> Option<Finding> {
         ),
         false => Repair::suggest(at(), "ip"),
     };
-    Some(finding.evidence("no target-type is set, and the default is instance").repair(repair).doubted(unseen))
+    Some(
+        finding
+            .evidence("no target-type is set, and the default is instance")
+            .repair(repair)
+            .doubt(Doubt::Unseen, unseen),
+    )
 }
 
 /// The annotation moves every backend that has none of its own.
-fn ip_works(alb: &Alb, cluster: &Cluster) -> bool {
+fn ip_works(alb: &Alb, view: View) -> bool {
     alb.controller.is_none_or(|controller| controller.gate("EnableIPTargetType") != Some(false))
-        && alb.targets(cluster).iter().all(|target| {
+        && alb.targets(view).iter().all(|target| {
             target.service.selects_pods()
                 && alb.backend_setting(target.service, "healthcheck-port").is_none_or(|port| port == "traffic-port")
         })

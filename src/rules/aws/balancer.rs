@@ -5,11 +5,10 @@ use crate::analysis::alb::owner::Alb;
 use crate::analysis::annotations::syntax::{items, parse_bool};
 use crate::analysis::controller::Controller;
 use crate::analysis::nlb::{self, Nlb, Owner};
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::cluster::pods::Group;
 use crate::model::FieldPath;
 use crate::model::aws::{AwsNetwork, LoadBalancer};
-use crate::model::ingress::Ingress;
 use crate::model::service::Service;
 use crate::rules::Context;
 
@@ -31,20 +30,17 @@ pub struct Balancer<'a> {
 
 type Check = fn(&Balancer, &AwsNetwork, &mut Context);
 
-pub fn of_ingress(ingress: &Ingress, context: &mut Context, facts: &[&str], check: Check) {
-    let cluster = context.cluster;
-    if let Some(alb) = Alb::of(ingress, cluster)
-        && let Some(network) = super::network(facts, context)
-    {
-        check(&Balancer::of_alb(&alb, cluster), network, context);
+pub fn of_alb(alb: &Alb, context: &mut Context, facts: &[&str], check: Check) {
+    if let Some(network) = super::network(facts, context) {
+        check(&Balancer::of_alb(alb, context.view), network, context);
     }
 }
 
-pub fn of_service(service: &Service, context: &mut Context, facts: &[&str], check: Check) {
-    if let Some(nlb) = Nlb::of(service, context.cluster).filter(|nlb| nlb.owner != Owner::Nobody)
+pub fn of_nlb(nlb: &Nlb, context: &mut Context, facts: &[&str], check: Check) {
+    if nlb.owner != Owner::Nobody
         && let Some(network) = super::network(facts, context)
     {
-        check(&Balancer::of_nlb(&nlb), network, context);
+        check(&Balancer::of_nlb(nlb), network, context);
     }
 }
 
@@ -54,8 +50,8 @@ fn opens_targets(own_groups: Option<&str>, manages: Option<&str>, controller: Op
 }
 
 impl<'a> Balancer<'a> {
-    fn of_alb(alb: &Alb<'a>, cluster: &'a Cluster) -> Self {
-        let siblings = alb.siblings(cluster);
+    fn of_alb(alb: &Alb<'a>, view: View<'a>) -> Self {
+        let siblings = alb.siblings(view);
         let members = || [alb].into_iter().chain(&siblings);
         let shared = |name| members().find_map(|member| member.setting(name));
         let subnets = match members().find_map(|member| member.params?.spec.subnets.as_ref()) {
@@ -63,7 +59,7 @@ impl<'a> Balancer<'a> {
             None => alb.unseen_params().is_none().then(|| shared("subnets").into_iter().flat_map(items).collect()),
         };
         let mut backends: Vec<_> =
-            alb.targets(cluster).iter().map(|target| (target.service, alb.has_ip_targets(target.service))).collect();
+            alb.targets(view).iter().map(|target| (target.service, alb.has_ip_targets(target.service))).collect();
         backends.dedup_by_key(|(service, _)| &service.metadata.name);
         Self {
             is_alb: true,
@@ -121,11 +117,7 @@ impl<'a> Balancer<'a> {
 }
 
 /// The pods that stand behind a Service now.
-pub fn pods_behind<'a>(service: &'a Service, cluster: &'a Cluster) -> Vec<&'a Group> {
-    let workloads = cluster.workloads_matching(&service.metadata.namespace, &service.spec.selector);
-    workloads
-        .into_iter()
-        .flat_map(|workload| cluster.pods.groups_of(workload))
-        .filter(|group| !group.shape.terminating)
-        .collect()
+pub fn pods_behind<'a>(service: &'a Service, view: View<'a>) -> Vec<&'a Group> {
+    let workloads = view.workloads_matching(&service.metadata.namespace, &service.spec.selector);
+    workloads.flat_map(|workload| view.pods_of(workload)).filter(|group| !group.shape.terminating).collect()
 }

@@ -2,13 +2,13 @@ use jiff::SignedDuration;
 
 use super::fault;
 use crate::analysis::alb::owner::Alb;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::aws::{INTERFACES, SECURITY_GROUPS};
 use crate::model::event::Event;
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;
-use crate::model::{FieldPath, Kind, Meta};
+use crate::model::{Doubt, FieldPath, Kind, Meta};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -32,8 +32,8 @@ const RETRIED_WITHIN: SignedDuration = SignedDuration::from_mins(20);
 const ABOUT_AWS: [&str; 5] = ["subnet", "certificate found", "ecurityGroup", "AccessDenied", "Unauthorized"];
 
 fn check_ingress(ingress: &Ingress, context: &mut Context) {
-    if let Some(alb) = is_audit(context).then(|| Alb::of(ingress, context.cluster)).flatten() {
-        let targets = alb.targets(context.cluster);
+    if let Some(alb) = is_audit(context).then(|| Alb::of(ingress, context.view)).flatten() {
+        let targets = alb.targets(context.view);
         relay(Kind::Ingress, &ingress.metadata, targets.iter().map(|target| target.service), context);
     }
 }
@@ -46,15 +46,15 @@ fn check_service(service: &Service, context: &mut Context) {
 
 /// An event is about the object that is stored, not about a file that may cure it.
 fn is_audit(context: &Context) -> bool {
-    !context.cluster.events().is_empty() && std::ptr::eq(context.before, context.cluster)
+    !context.is_checking_files() && !context.view.events().is_empty()
 }
 
-fn on_bindings<'a>(service: &Service, cluster: &'a Cluster) -> Vec<&'a Event> {
+fn on_bindings<'a>(service: &Service, view: View<'a>) -> Vec<&'a Event> {
     let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
-    let mut bindings = cluster.target_group_bindings().indexed(Token::new("backend", namespace, name)).peekable();
+    let mut bindings = view.target_group_bindings().indexed(Token::new("backend", namespace, name)).peekable();
     if bindings.peek().is_some() {
         let events = bindings.flat_map(|binding| {
-            cluster.events().indexed(Token::new("TargetGroupBinding", namespace, &binding.metadata.name))
+            view.events().indexed(Token::new("TargetGroupBinding", namespace, &binding.metadata.name))
         });
         return events.collect();
     }
@@ -63,14 +63,14 @@ fn on_bindings<'a>(service: &Service, cluster: &'a Cluster) -> Vec<&'a Event> {
     let prefix = format!("k8s-{}-{}-", short(namespace), short(name));
     let is_its = |event: &&Event| {
         event.involved_object.name.starts_with(&prefix)
-            && cluster.target_group_bindings().get(namespace, &event.involved_object.name).is_none()
+            && view.target_group_bindings().get(namespace, &event.involved_object.name).found().is_none()
     };
-    cluster.events().around(namespace, &prefix, 32).filter(is_its).collect()
+    view.events().around(namespace, &prefix, 32).filter(is_its).collect()
 }
 
 fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service>, context: &mut Context) {
-    let cluster = context.cluster;
-    let knows_groups = cluster
+    let view = context.view;
+    let knows_groups = view
         .aws_networks()
         .all()
         .any(|network| !network.unread.has(SECURITY_GROUPS) && !network.unread.has(INTERFACES));
@@ -82,8 +82,8 @@ fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service
             && !ABOUT_AWS.iter().any(|word| event.message.contains(word));
         !(event.message.is_empty() || is_about_manifest || knows_groups && is_about_tags(event))
     };
-    let own = cluster.events().indexed(Token::new(kind.name(), &meta.namespace, &meta.name));
-    let events = own.chain(backends.flat_map(|service| on_bindings(service, cluster))).filter(is_news);
+    let own = view.events().indexed(Token::new(kind.name(), &meta.namespace, &meta.name));
+    let events = own.chain(backends.flat_map(|service| on_bindings(service, view))).filter(is_news);
     let Some(event) = events.max_by_key(|event| (event.last_timestamp, &event.metadata.name)) else { return };
     let fix = match is_about_tags(event) {
         true => {
@@ -91,13 +91,16 @@ fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service
         }
         false => "cure what the event names; with --eks-cluster, Foregate looks at the account itself",
     };
-    let old = event.last_timestamp.filter(|seen| cluster.as_of.duration_since(*seen) > RETRIED_WITHIN);
+    let old = event.last_timestamp.filter(|seen| view.as_of().duration_since(*seen) > RETRIED_WITHIN);
     let (message, on): (String, _) = (event.message.chars().take(400).collect(), &event.involved_object);
     context.report(
         fault(FieldPath::of("spec"), format!("is stuck, as its controller reports: {message}"))
             .evidence(format!("from the Warning event {} on {} {}", event.reason, on.kind, on.name))
             .fix(fix)
-            .doubted(old.map(|seen| format!("it was last seen at {seen}, so it may have been cured since"))),
+            .doubt(
+                Doubt::Harmless,
+                old.map(|seen| format!("it was last seen at {seen}, so it may have been cured since")),
+            ),
     );
 }
 

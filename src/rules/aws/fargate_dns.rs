@@ -1,5 +1,5 @@
 use super::{fault, network};
-use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::pods::Pods;
 use crate::model::aws::VPC_ATTRIBUTES;
 use crate::model::text::list;
 use crate::rules::{Context, On, Rule};
@@ -29,8 +29,7 @@ fn check(pods: &Pods, context: &mut Context) {
             pods.workload.field("spec"),
             format!("will stay Pending: Fargate needs DNS, and {vpc} has {} off", list(off)),
         );
-        context
-            .report(finding.fix(format!("run {}", list(off.iter().map(command)))).stops_pods().doubted(dormancy(pods)));
+        context.report(finding.fix(format!("run {}", list(off.iter().map(command)))).stops_pods());
     }
 }
 

@@ -1,6 +1,6 @@
 use super::{fault, network};
 use crate::analysis::makers::account_of;
-use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::pods::Pods;
 use crate::model::aws::{AwsNetwork, ENDPOINTS, NAT_GATEWAYS, ROUTE_TABLES, RouteTable};
 use crate::model::text::list;
 use crate::rules::{Context, On, Rule};
@@ -75,7 +75,7 @@ fn check(pods: &Pods, context: &mut Context) {
             list(tables)
         ));
     finding.stops_pods = is_total;
-    context.report(finding.doubted(dormancy(pods)));
+    context.report(finding);
 }
 
 /// Why a table is known to lead a pod nowhere outside the VPC.
@@ -108,7 +108,7 @@ fn dead_end(table: &RouteTable, network: &AwsNetwork) -> Option<String> {
 
 /// What keeps the pod from doing without the internet.
 fn lacking(table: &RouteTable, pods: &Pods, network: &AwsNetwork, context: &Context) -> Option<String> {
-    let account = context.cluster.service_accounts().get(pods.workload.namespace(), account_of(pods.spec));
+    let account = context.view.service_accounts().get(pods.workload.namespace(), account_of(pods.spec)).found();
     let has_role = account.is_some_and(|account| account.metadata.annotations.has("eks.amazonaws.com/role-arn"));
     let has = |name: &&str| {
         let mut offering = network

@@ -1,6 +1,6 @@
 use std::collections::BTreeMap;
 
-use super::balancer::{Balancer, of_ingress, of_service, pods_behind};
+use super::balancer::{Balancer, of_alb, of_nlb, pods_behind};
 use super::fault;
 use crate::model::aws::{AwsNetwork, LOAD_BALANCERS};
 use crate::model::node::{Node, ZONE};
@@ -19,13 +19,13 @@ instance targets, and with those of the pods for `ip` targets.
 Give the load balancer a subnet in that zone, or keep the targets out of it.",
     patches: &[],
     on: &[
-        On::Ingress(|ingress, context| of_ingress(ingress, context, &[LOAD_BALANCERS], check)),
-        On::Service(|service, context| of_service(service, context, &[LOAD_BALANCERS], check)),
+        On::Alb(|alb, context| of_alb(alb, context, &[LOAD_BALANCERS], check)),
+        On::Nlb(|nlb, context| of_nlb(nlb, context, &[LOAD_BALANCERS], check)),
     ],
 };
 
 fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
-    let (cluster, existing) = (context.cluster, balancer.existing(network));
+    let (view, existing) = (context.view, balancer.existing(network));
     let given = balancer
         .subnets
         .iter()
@@ -43,13 +43,13 @@ fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
     let mut outside: BTreeMap<&str, Vec<&Node>> = BTreeMap::new();
     for (service, has_ip_targets) in &balancer.backends {
         let nodes: Vec<&Node> = if *has_ip_targets {
-            let names = pods_behind(service, cluster).into_iter().flat_map(|group| &group.nodes);
-            names.filter_map(|name| Some(cluster.pods.host(name)?.0.as_ref())).collect()
+            let names = pods_behind(service, view).into_iter().flat_map(|group| &group.nodes);
+            names.filter_map(|name| view.node(name).found()).collect()
         } else if balancer.is_alb || service.metadata.annotations.keys().any(|key| key.ends_with("target-node-labels"))
         {
             continue;
         } else {
-            cluster.pods.nodes().map(AsRef::as_ref).filter(|node| node.can_be_target()).collect()
+            view.nodes().filter(|node| node.can_be_target()).collect()
         };
         for (zone, node) in
             nodes.into_iter().filter_map(|node| Some((zone_of(node)?, node))).filter(|(zone, _)| !zones.contains(zone))

@@ -22,17 +22,17 @@ pub const RULES: &[&Rule] = &[
 ];
 
 use crate::model::aws::AwsNetwork;
-use crate::model::{FieldPath, Finding, Kind};
+use crate::model::{Doubt, Effect, FieldPath, Finding, Kind};
 use crate::rules::{Context, Rule};
 
 fn fault(field: FieldPath, outcome: String) -> Finding {
-    Finding::fails(field, outcome).denies(false)
+    Finding::fails(field, outcome).effect(Effect::Infrastructure).doubted(Doubt::Elsewhere)
 }
 
 /// The VPC, if these facts about it were read. If not, the report says that the rule was skipped, and why.
 fn network<'a>(facts: &[&str], context: &mut Context<'a>) -> Option<&'a AwsNetwork> {
-    let network = context.knows(Kind::AwsNetwork).then(|| context.cluster.aws_networks().all().next()).flatten()?;
+    let network = context.view.demand(Kind::AwsNetwork).then(|| context.view.aws_networks().all().next()).flatten()?;
     let unread: Vec<&String> = facts.iter().filter_map(|fact| network.unread.get(fact)).collect();
-    context.skipped.extend(unread.iter().copied().cloned());
+    context.skip(unread.iter().copied().cloned());
     unread.is_empty().then_some(network)
 }

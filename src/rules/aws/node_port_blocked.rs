@@ -1,4 +1,4 @@
-use super::balancer::{Balancer, of_service};
+use super::balancer::{Balancer, of_nlb};
 use super::fault;
 use crate::analysis::nlb::{Owner, PREFIX};
 use crate::model::FieldPath;
@@ -20,7 +20,7 @@ The rule judges only an NLB that exists, and only the ports that it already has,
 
 Add an inbound rule for the port to the nodes' security group.",
     patches: &[],
-    on: &[On::Service(|service, context| of_service(service, context, &[SECURITY_GROUPS, INTERFACES], check))],
+    on: &[On::Nlb(|nlb, context| of_nlb(nlb, context, &[SECURITY_GROUPS, INTERFACES], check))],
 };
 
 struct Need {
@@ -57,7 +57,7 @@ fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
     if matches!(balancer.owner, Owner::LegacyClassic | Owner::AutoMode)
         || existing.is_none() && balancer.hostname.is_none()
     {
-        return context.skipped.extend(network.unread.get(LOAD_BALANCERS).cloned());
+        return context.skip(network.unread.get(LOAD_BALANCERS).cloned());
     }
     let own_subnets =
         || network.subnets.iter().filter(|subnet| existing.is_none_or(|nlb| nlb.subnets.contains(&subnet.id)));
@@ -79,13 +79,13 @@ fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
             })
         })
     };
-    let (needs, cluster) = (needs(service, existing), context.cluster);
+    let (needs, view) = (needs(service, existing), context.view);
     let chosen = service.metadata.annotations.below(PREFIX, "target-node-labels").unwrap_or_default();
     for set in &network.interfaces {
         let Some(need) = needs.iter().find(|need| !admits(set, need)) else { continue };
         let primaries = set.members.iter().filter(|each| each.is_primary);
         let targets = primaries.filter(|each| {
-            let node = cluster.addresses.node_on(&each.instance);
+            let node = view.node_on(&each.instance);
             node.is_some_and(|node| {
                 node.can_be_target()
                     && crate::analysis::annotations::syntax::pairs(chosen)

@@ -1,15 +1,15 @@
 use std::collections::BTreeSet;
 
-use super::balancer::{Balancer, of_ingress, of_service, pods_behind};
+use super::balancer::{Balancer, of_alb, of_nlb, pods_behind};
 use super::fault;
 use crate::analysis::annotations::syntax::pairs;
 use crate::analysis::fargate::is_claimed;
 use crate::analysis::nlb::Owner;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::aws::{AwsNetwork, Cidr, INTERFACES, Interface, Interfaces, SECURITY_GROUPS};
 use crate::model::service::Service;
 use crate::model::text::{count, list};
-use crate::model::{FieldPath, Finding};
+use crate::model::{Doubt, FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -27,8 +27,8 @@ the backend's rules.
 Remove the tag from the other group. EKS puts it back on its own cluster security group at every update.",
     patches: &[],
     on: &[
-        On::Ingress(|ingress, context| of_ingress(ingress, context, FACTS, check)),
-        On::Service(|service, context| of_service(service, context, FACTS, check)),
+        On::Alb(|alb, context| of_alb(alb, context, FACTS, check)),
+        On::Nlb(|nlb, context| of_nlb(nlb, context, FACTS, check)),
     ],
 };
 
@@ -62,11 +62,11 @@ fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
         return;
     }
     let hit = balancer.backends.iter().find_map(|(service, has_ip_targets)| {
-        Some((service, affected(service, *has_ip_targets, &bad, &sound, context.cluster)?))
+        Some((service, affected(service, *has_ip_targets, &bad, &sound, context.view)?))
     });
     if let Some((service, Hit { set, interface, doubt })) = hit {
         let tagged: Vec<&String> = set.security_groups.iter().filter(is_tagged).collect();
-        context.report(explained(service, set, interface, &tagged, &tag, network).doubted(doubt));
+        context.report(explained(service, set, interface, &tagged, &tag, network).doubt(Doubt::Unseen, doubt));
     }
 }
 
@@ -81,22 +81,19 @@ fn affected<'a>(
     has_ip_targets: bool,
     bad: &[&'a Interfaces],
     sound: &[&Interfaces],
-    cluster: &Cluster,
+    view: View,
 ) -> Option<Hit<'a>> {
     let find = |is_target: &dyn Fn(&Interface) -> bool| {
         bad.iter()
             .find_map(|set| Some(Hit { set, interface: set.members.iter().find(|each| is_target(each))?, doubt: None }))
     };
-    let node_of = |interface: &Interface| cluster.addresses.node_on(&interface.instance);
+    let node_of = |interface: &Interface| view.node_on(&interface.instance);
     if !has_ip_targets {
         return find(&|interface| interface.is_primary && node_of(interface).is_some_and(|node| node.can_be_target()));
     }
-    let pods = pods_behind(service, cluster);
-    let addresses: Vec<Cidr> = pods
-        .iter()
-        .flat_map(|group| cluster.addresses.of_pods(&group.shape.namespace, &group.shape.labels))
-        .map(Cidr::single)
-        .collect();
+    let pods = pods_behind(service, view);
+    let addresses: Vec<Cidr> =
+        pods.iter().flat_map(|group| view.addresses_of(&group.shape)).map(Cidr::single).collect();
     let holds_pod = |interface: &Interface| {
         interface
             .addresses
@@ -115,9 +112,9 @@ fn affected<'a>(
     if pods.iter().flat_map(|group| &group.nodes).any(|node| !node.is_empty()) {
         return find(&holds_pod).or_else(|| find(&on_bad_node));
     }
-    let workloads = cluster.workloads_matching(&service.metadata.namespace, &service.spec.selector);
+    let workloads: Vec<_> = view.workloads_matching(&service.metadata.namespace, &service.spec.selector).collect();
     let hit = find(&|interface| node_of(interface).is_some())
-        .filter(|_| workloads.is_empty() || !workloads.iter().all(|each| is_claimed(each, cluster)))?;
+        .filter(|_| workloads.is_empty() || !workloads.iter().all(|each| is_claimed(each, view)))?;
     Some(Hit {
         doubt: (!sound_nodes.is_empty()).then(|| "its pods are not placed yet, and may land on other nodes".to_owned()),
         ..hit

@@ -1,4 +1,4 @@
-use super::balancer::{Balancer, of_ingress, of_service};
+use super::balancer::{Balancer, of_alb, of_nlb};
 use super::fault;
 use crate::analysis::nlb::Owner;
 use crate::model::Finding;
@@ -21,8 +21,8 @@ private subnets is made, and times out.
 Tag a subnet in each zone for the role, or name them in the annotation.",
     patches: &[],
     on: &[
-        On::Ingress(|ingress, context| of_ingress(ingress, context, FACTS, check)),
-        On::Service(|service, context| of_service(service, context, FACTS, check)),
+        On::Alb(|alb, context| of_alb(alb, context, FACTS, check)),
+        On::Nlb(|nlb, context| of_nlb(nlb, context, FACTS, check)),
     ],
 };
 
@@ -40,8 +40,7 @@ fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
         _ => return,
     };
     context
-        .findings
-        .extend(chosen.map_or_else(|refusal| Some(*refusal), |subnets| unreachable(&subnets, balancer, network)));
+        .report_all(chosen.map_or_else(|refusal| Some(*refusal), |subnets| unreachable(&subnets, balancer, network)));
 }
 
 type Chosen<'a> = Result<Vec<&'a Subnet>, Box<Finding>>;

@@ -1,7 +1,7 @@
 use super::claims::if_claimed;
 use super::sizes::{OVERHEAD, Size, request};
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::Finding;
 use crate::rules::{On, Rule};
 
@@ -15,10 +15,10 @@ round request causes, gets no finding.
 
 Request 256Mi less.",
     patches: &[],
-    on: &[On::Workload(|pods, context| if_claimed(pods, context, |pods, cluster| tipped(pods, cluster).into_iter().collect()))],
+    on: &[On::Workload(|pods, context| if_claimed(pods, context, |pods, view| tipped(pods, view).into_iter().collect()))],
 };
 
-fn tipped(pods: &Pods, _: &Cluster) -> Option<Finding> {
+fn tipped(pods: &Pods, _: View) -> Option<Finding> {
     let (cpu, memory) = (request(pods, "cpu"), request(pods, "memory"));
     let (expected, billed) = (Size::smallest_for(cpu, memory)?, Size::smallest_for(cpu, memory + OVERHEAD)?);
     (billed.cpu > expected.cpu).then(|| {

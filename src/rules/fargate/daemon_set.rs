@@ -19,31 +19,28 @@ Require the node affinity `eks.amazonaws.com/compute-type NotIn [fargate]`. On F
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
-    if workload.kind != Kind::DaemonSet
-        || cluster.addresses.any_fargate_node().is_none() && cluster.fargate_profiles().next().is_none()
-    {
+    let (workload, view) = (pods.workload, context.view);
+    if workload.kind != Kind::DaemonSet || !view.has_fargate_nodes() && view.fargate_profiles().next().is_none() {
         return;
     }
-    if !node_selector::faults(pods, cluster).is_empty() {
+    if !node_selector::faults(pods, view).is_empty() {
         return;
     }
-    let finding =
-        if cluster.knows(Kind::Node) && !may_add_nodes(cluster) && cluster.pods.nodes().all(|node| node.is_fargate()) {
-            Finding::suspect(
-                workload.field("spec"),
-                "will run no pods: the cluster has only Fargate, which runs no DaemonSet",
-            )
-            .fix("run the agent as a sidecar in each pod, or add a node group")
-        } else if pods.candidate().tolerates(&Taint::new(COMPUTE_TYPE, "fargate", "NoSchedule")) {
-            Finding::suspect(
+    let finding = if view.nodes().is_complete && !may_add_nodes(view) && view.nodes().all(|node| node.is_fargate()) {
+        Finding::suspect(
+            workload.field("spec"),
+            "will run no pods: the cluster has only Fargate, which runs no DaemonSet",
+        )
+        .fix("run the agent as a sidecar in each pod, or add a node group")
+    } else if pods.candidate().tolerates(&Taint::new(COMPUTE_TYPE, "fargate", "NoSchedule")) {
+        Finding::suspect(
             workload.field("spec.tolerations"),
             "will leave a Pending pod on each Fargate node: it tolerates their taint, and Fargate runs no DaemonSet",
         )
         .fix(format!("require the node affinity {{key: {COMPUTE_TYPE}, operator: NotIn, values: [fargate]}}"))
-        } else {
-            return;
-        };
+    } else {
+        return;
+    };
     context.report(finding);
 }
 

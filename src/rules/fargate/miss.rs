@@ -2,13 +2,13 @@
 
 use super::{node_selector, too_large, unsupported, volume};
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::eksctl::{FargateProfile, FargateSelector};
 use crate::model::node::COMPUTE_TYPE;
 use crate::model::repair::{Edit, Patch, Repair};
 use crate::model::text::{glob_matches, list, nearest};
 use crate::model::workload::Workload;
-use crate::model::{Basis, FieldPath, Finding, Kind, Labels};
+use crate::model::{FieldPath, Finding, Labels};
 use crate::scheduler::candidate::FARGATE_PROFILE_LABEL;
 
 /// The selector that comes nearest to a pod.
@@ -46,25 +46,25 @@ fn find_label<'a>(labels: &'a Labels, key: &str, value: &str) -> Option<(&'a str
     labels.iter().find(|(has, is)| glob_matches(key, has) && glob_matches(value, is))
 }
 
-fn is_on_namespace(workload: &Workload, key: &str, value: &str, cluster: &Cluster) -> bool {
-    cluster
-        .namespaces()
+fn is_on_namespace(workload: &Workload, key: &str, value: &str, view: View) -> bool {
+    view.namespaces()
         .named(workload.namespace())
+        .found()
         .is_some_and(|namespace| find_label(&namespace.metadata.labels, key, value).is_some())
 }
 
 impl<'a> Miss<'a> {
-    pub fn nearest(workload: &Workload, cluster: &'a Cluster) -> Option<Self> {
+    pub fn nearest(workload: &Workload, view: View<'a>) -> Option<Self> {
         let labels = workload.pod_labels();
         let is_explained = |(key, value): (&str, &String)| match labels.value(key) {
             Some(actual) => is_slip(actual, value) || asks_for_fargate(key, actual) && asks_for_fargate(key, value),
             None => {
                 find_label(&workload.metadata.labels, key, value).is_some()
-                    || is_on_namespace(workload, key, value, cluster)
+                    || is_on_namespace(workload, key, value, view)
                     || labels.iter().any(|(has, is)| is == value && (is_slip(has, key) || speaks_of_fargate(value)))
             }
         };
-        let misses = cluster.fargate_profiles().flat_map(|profile| {
+        let misses = view.fargate_profiles().flat_map(|profile| {
             let is_named = labels.value(FARGATE_PROFILE_LABEL) == Some(&profile.name);
             profile.selectors.iter().map(move |selector| {
                 let has_namespace = selector.covers(workload.namespace());
@@ -84,18 +84,18 @@ impl<'a> Miss<'a> {
     }
 
     /// A `fails` finding that begins with `effect`.
-    pub fn finding(&self, effect: &str, pods: &Pods, cluster: &Cluster) -> Finding {
+    pub fn finding(&self, effect: &str, pods: &Pods, view: View) -> Finding {
         let (workload, name) = (pods.workload, &self.profile.name);
         let finding = match self.selector.unmet(workload.pod_labels()).next() {
             _ if !self.has_namespace => self.namespace_miss(effect, workload),
-            Some((key, value)) => self.label_miss(effect, key, value, pods, cluster),
+            Some((key, value)) => self.label_miss(effect, key, value, pods, view),
             None => Finding::fails(
                 workload.field("metadata.annotations").key(COMPUTE_TYPE),
                 format!("{effect}: its annotation {COMPUTE_TYPE}: ec2 keeps it off Fargate"),
             )
             .fix(format!("remove the annotation, so that Fargate profile {name} takes the pod")),
         };
-        finding.key("profile").rests_on([Basis::all(Kind::ClusterConfig, "")])
+        finding.key("profile")
     }
 
     fn namespace_miss(&self, effect: &str, workload: &Workload) -> Finding {
@@ -108,7 +108,7 @@ impl<'a> Miss<'a> {
         .fix(format!("deploy to a namespace that a profile selects, or create a Fargate profile for {namespace}"))
     }
 
-    fn label_miss(&self, effect: &str, key: &str, value: &str, pods: &Pods, cluster: &Cluster) -> Finding {
+    fn label_miss(&self, effect: &str, key: &str, value: &str, pods: &Pods, view: View) -> Finding {
         let (workload, labels) = (pods.workload, pods.workload.pod_labels());
         let field = workload.field("metadata.labels").key(key);
         let has = labels
@@ -116,7 +116,7 @@ impl<'a> Miss<'a> {
             .map_or_else(|| "the pod lacks it".to_owned(), |actual| format!("the pod has {key}={actual}"));
         let misplaced = match find_label(&workload.metadata.labels, key, value) {
             Some(_) => Some(format!("the {} itself", workload.kind)),
-            None => is_on_namespace(workload, key, value, cluster).then(|| "the Namespace".to_owned()),
+            None => is_on_namespace(workload, key, value, view).then(|| "the Namespace".to_owned()),
         };
         let wanted = list(self.selector.unmet(labels).map(|(key, value)| format!("`{key}: {value}`")));
         let is_literal = !key.contains(['*', '?']) && !value.contains(['*', '?']);
@@ -127,11 +127,11 @@ impl<'a> Miss<'a> {
         .note(format!("the profile wants {key}={value}"))
         .all_evidence(misplaced.map(|place| format!("{place} has the label, but Fargate looks only at the pod's")))
         .fix(format!("put {wanted} in {}", workload.field("metadata.labels")))
-        .repair(self.patch(pods, cluster).or_else(|| is_literal.then(|| Repair::suggest(field, value))))
+        .repair(self.patch(pods, view).or_else(|| is_literal.then(|| Repair::suggest(field, value))))
     }
 
     /// Copies labels from the workload to its template, if that is all that keeps Fargate from running the pod.
-    fn patch(&self, pods: &Pods, cluster: &Cluster) -> Option<Repair> {
+    fn patch(&self, pods: &Pods, view: View) -> Option<Repair> {
         let (workload, template) = (pods.workload, &pods.workload.spec.template.metadata);
         let copy = |(key, value): (&str, &String)| {
             find_label(&workload.metadata.labels, key, value).filter(|(key, _)| !template.labels.has(key))
@@ -139,7 +139,7 @@ impl<'a> Miss<'a> {
         let copied: Vec<_> = self.selector.unmet(&template.labels).map(copy).collect::<Option<_>>()?;
         let can_run = [unsupported::faults, volume::faults, node_selector::faults, too_large::faults]
             .iter()
-            .all(|faults| faults(pods, cluster).is_empty());
+            .all(|faults| faults(pods, view).is_empty());
         let is_undecided = template.annotation(COMPUTE_TYPE).is_none()
             && template.labels.value(FARGATE_PROFILE_LABEL).is_none_or(|name| name == self.profile.name);
         (can_run && is_undecided).then(|| {

@@ -1,7 +1,7 @@
 use super::miss::Miss;
 use crate::analysis::pods::Pods;
 use crate::model::repair::{Patch, Repair};
-use crate::model::{Basis, Finding, Kind};
+use crate::model::{Doubt, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 use crate::scheduler::candidate::FARGATE_PROFILE_LABEL;
 
@@ -24,13 +24,13 @@ Correct the label or the namespace.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
-    let uses_fargate = cluster.addresses.any_fargate_node().is_some() || cluster.has_tried(Kind::ClusterConfig);
+    let (workload, view) = (pods.workload, context.view);
+    let uses_fargate = view.has_fargate_nodes() || view.has_tried(Kind::ClusterConfig);
     // A stored Pod was matched once, when it was made.
     if !uses_fargate
         || workload.kind == Kind::DaemonSet
         || !pods.spec.node_name.is_empty()
-        || !context.knows(Kind::ClusterConfig)
+        || !view.demand(Kind::ClusterConfig)
     {
         return;
     }
@@ -38,15 +38,15 @@ fn check(pods: &Pods, context: &mut Context) {
     if is_unclaimed && pods.outlook().has_only_fargate() {
         return;
     }
-    let miss = is_unclaimed.then(|| Miss::nearest(workload, cluster)).flatten().filter(|miss| miss.is_near);
+    let miss = is_unclaimed.then(|| Miss::nearest(workload, view)).flatten().filter(|miss| miss.is_near);
     let finding = match miss {
         Some(miss) => Some(
-            miss.finding("will not run on Fargate", pods, cluster)
-                .doubted(Some("it is left to the EC2 nodes, which may go unnoticed".to_owned())),
+            miss.finding("will not run on Fargate", pods, view)
+                .doubt(Doubt::Harmless, Some("it is left to the EC2 nodes, which may go unnoticed".to_owned())),
         ),
         None => other_profile(pods, context),
     };
-    context.findings.extend(finding);
+    context.report_all(finding);
 }
 
 fn other_profile(pods: &Pods, context: &Context) -> Option<Finding> {
@@ -54,7 +54,7 @@ fn other_profile(pods: &Pods, context: &Context) -> Option<Finding> {
     if matched.is_some_and(|profile| profile.name == named) {
         return None;
     }
-    let exists = context.cluster.fargate_profiles().any(|profile| profile.name == named);
+    let exists = context.view.fargate_profiles().any(|profile| profile.name == named);
     let fault = if exists { "whose selectors it does not match" } else { "which does not exist" };
     let field = pods.workload.field("metadata.labels").key(FARGATE_PROFILE_LABEL);
     let fix = matched.map_or_else(
@@ -63,11 +63,7 @@ fn other_profile(pods: &Pods, context: &Context) -> Option<Finding> {
     );
     let finding =
         Finding::suspect(field.clone(), format!("will not run under Fargate profile {named}, {fault}")).fix(fix);
-    Some(
-        finding
-            .repair(matched.map(|profile| Repair::suggest(field, profile.name.as_str())))
-            .rests_on([Basis::all(Kind::ClusterConfig, "")]),
-    )
+    Some(finding.repair(matched.map(|profile| Repair::suggest(field, profile.name.as_str()))))
 }
 
 #[cfg(test)]

@@ -1,7 +1,7 @@
 use super::miss::Miss;
 use crate::analysis::pods::Pods;
 use crate::model::repair::Patch;
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{Aspect, Doubt, FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -23,22 +23,24 @@ Add the label that the profile asks for, or deploy to a namespace that a profile
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (outlook, cluster) = (pods.outlook(), context.cluster);
-    if !outlook.has_only_fargate() || pods.workload.kind == Kind::DaemonSet || !context.knows(Kind::ClusterConfig) {
+    let (outlook, view) = (pods.outlook(), context.view);
+    if !outlook.has_only_fargate() || pods.workload.kind == Kind::DaemonSet || !view.demand(Kind::ClusterConfig) {
         return;
     }
-    let finding = match Miss::nearest(pods.workload, cluster) {
-        Some(miss) => miss.finding("will stay Pending", pods, cluster),
+    let finding = match Miss::nearest(pods.workload, view) {
+        Some(miss) => miss.finding("will stay Pending", pods, view),
         None => {
             Finding::fails(FieldPath::of("metadata.namespace"), "will stay Pending: the cluster has no Fargate profile")
                 .fix(format!("create a Fargate profile for {}, or a node group", pods.workload.namespace()))
-                .rests_on([Basis::all(Kind::ClusterConfig, "")])
         }
     };
-    let unread = cluster.eks_configs().all().find_map(|config| config.node_groups_unread.as_ref());
+    let unread = view.eks_configs().all().find_map(|config| config.node_groups_unread.as_ref());
     let finding = finding.evidence("the cluster has no EC2 nodes, and nothing that would add any");
     context.report(
-        outlook.qualified(finding, pods).doubted(unread.map(|why| format!("a node group at zero may exist: {why}"))),
+        outlook
+            .qualified(finding)
+            .depends_on(Aspect::Placement)
+            .doubt(Doubt::Unseen, unread.map(|why| format!("a node group at zero may exist: {why}"))),
     );
 }
 
@@ -83,7 +85,7 @@ mod tests {
         assert!(
             judge_with("", &cluster(&unread("nodeGroupsUnread")), &deployment("api", "", ""))
                 .iter()
-                .all(|each| !each.finding.denies)
+                .all(|each| each.action != crate::engine::Action::Deny)
         );
     }
 }

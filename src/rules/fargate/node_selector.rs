@@ -1,6 +1,6 @@
 use super::claims::{OR_EC2, if_claimed, pending};
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::Finding;
 use crate::model::node::COMPUTE_TYPE;
 use crate::model::selector::{NodeTerm, Requirement};
@@ -34,7 +34,7 @@ fn could_meet(requirement: &Requirement) -> bool {
     }
 }
 
-pub fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
+pub fn faults(pods: &Pods, _: View) -> Vec<Finding> {
     let unmet_in = |term: &NodeTerm| term.match_expressions.iter().find(|each| !could_meet(each)).cloned();
     let by_affinity = || {
         let terms = &pods.spec.affinity.node_affinity.required.as_ref()?.node_selector_terms;

@@ -1,7 +1,7 @@
 use super::claims::if_claimed;
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
-use crate::model::Finding;
+use crate::cluster::View;
+use crate::model::{Doubt, Finding};
 use crate::rules::{On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -19,7 +19,7 @@ Move the program to another port, such as 10251.",
 
 const KUBELET_PORT: i32 = 10250;
 
-fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
+fn faults(pods: &Pods, _: View) -> Vec<Finding> {
     let users = pods
         .spec
         .all_containers()
@@ -30,9 +30,10 @@ fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
             container.name
         );
         Finding::fails(pods.workload.container_field(at, "ports"), outcome)
-            .denies(false)
+            .doubted(Doubt::Partial)
             .fix("make the program listen on another port, such as 10251, and declare that one")
-            .doubted(
+            .doubt(
+                Doubt::Harmless,
                 (!container.is_told_to_listen_on(KUBELET_PORT))
                     .then(|| "the port is declared, but may be unused".to_owned()),
             )

@@ -1,7 +1,7 @@
 use super::claims::{OR_EC2, if_claimed, pending};
 use super::sizes::{OVERHEAD, Size, request};
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::{Finding, Quantity};
 use crate::rules::{On, Rule};
 
@@ -18,7 +18,7 @@ Request less, or keep the pod out of the profile.",
     on: &[On::Workload(|pods, context| if_claimed(pods, context, faults))],
 };
 
-pub fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
+pub fn faults(pods: &Pods, _: View) -> Vec<Finding> {
     let ceilings = [
         ("cpu", Size::LARGEST.cpu),
         ("memory", Size::LARGEST.memory - OVERHEAD),

@@ -1,9 +1,9 @@
 use super::claims::{OR_EC2, if_claimed, pending};
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::quantity::is_extended;
 use crate::model::text::list;
-use crate::model::{FieldPath, Finding};
+use crate::model::{Doubt, FieldPath, Finding};
 use crate::rules::{On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -23,7 +23,7 @@ Remove the setting, or keep the pod out of the profile.",
 /// A container has these anyway, so adding one asks for nothing.
 const DEFAULT_CAPABILITIES: &str = "AUDIT_WRITE CHOWN DAC_OVERRIDE FOWNER FSETID KILL MKNOD NET_BIND_SERVICE NET_RAW SETFCAP SETGID SETPCAP SETUID SYS_CHROOT";
 
-pub fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
+pub fn faults(pods: &Pods, _: View) -> Vec<Finding> {
     let (workload, spec) = (pods.workload, pods.spec);
     let refused = |field: FieldPath, what: &str| {
         pending(field, format!("Fargate does not support {what}"))
@@ -59,7 +59,7 @@ pub fn faults(pods: &Pods, _: &Cluster) -> Vec<Finding> {
         } else if security.allow_privilege_escalation == Some(true) {
             found.push(
                 in_container("securityContext.allowPrivilegeEscalation", "allowPrivilegeEscalation: true")
-                    .denies(false),
+                    .doubted(Doubt::Unproven),
             );
         }
         let mut added = security

@@ -1,8 +1,8 @@
 use super::claims::{OR_EC2, if_claimed, pending};
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim};
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::{On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -29,7 +29,7 @@ const REFUSED: &[&str] = &[
     "s3.csi.aws.com",
 ];
 
-pub fn faults(pods: &Pods, cluster: &Cluster) -> Vec<Finding> {
+pub fn faults(pods: &Pods, view: View) -> Vec<Finding> {
     let (workload, templates) = (pods.workload, &pods.workload.spec.volume_claim_templates);
     let own = pods
         .spec
@@ -42,26 +42,27 @@ pub fn faults(pods: &Pods, cluster: &Cluster) -> Vec<Finding> {
         match (volume.type_name(), &volume.persistent_volume_claim, &volume.ephemeral, &volume.csi) {
             ("emptyDir" | "configMap" | "secret" | "projected" | "downwardAPI", ..) => None,
             (_, Some(source), ..) => {
-                let claim = cluster.claims().get(workload.namespace(), &source.claim_name)?;
+                let claim = view.claims().get(workload.namespace(), &source.claim_name).found()?;
                 Some(
-                    of_claim(field(), &volume.name, claim, cluster)?
+                    of_claim(field(), &volume.name, claim, view)?
                         .contradicts(Kind::PersistentVolumeClaim, &claim.metadata),
                 )
             }
-            (_, _, Some(ephemeral), _) => of_claim(field(), &volume.name, &ephemeral.volume_claim_template, cluster),
+            (_, _, Some(ephemeral), _) => of_claim(field(), &volume.name, &ephemeral.volume_claim_template, view),
             (_, _, _, Some(csi)) => of_kind(field(), &volume.name, &csi.driver),
             (kind, ..) => of_kind(field(), &volume.name, kind),
         }
     });
     let from_templates = templates.iter().enumerate().filter_map(|(index, template)| {
-        let first = cluster
+        let first = view
             .claims()
-            .get(workload.namespace(), &format!("{}-{}-0", template.metadata.name, workload.metadata.name));
+            .get(workload.namespace(), &format!("{}-{}-0", template.metadata.name, workload.metadata.name))
+            .found();
         of_claim(
             FieldPath::of("spec.volumeClaimTemplates").index(index),
             &template.metadata.name,
             first.unwrap_or(template),
-            cluster,
+            view,
         )
     });
     from_volumes.chain(from_templates).collect()
@@ -73,7 +74,8 @@ fn of_kind(field: FieldPath, name: &str, kind: &str) -> Option<Finding> {
             .note("not on Fargate")
             .key(name)
             .fix(format!("use emptyDir or a statically provisioned EFS volume, {OR_EC2}"))
-            .doubted(
+            .doubt(
+                Doubt::Unseen,
                 (!REFUSED.contains(&kind)).then(|| "AWS publishes no complete list of what Fargate mounts".to_owned()),
             )
     })
@@ -85,15 +87,15 @@ fn kind_of(volume: &PersistentVolume) -> Option<&str> {
     volume.spec.csi.as_ref().map(|csi| csi.driver.as_str()).or_else(in_tree)
 }
 
-fn of_claim(field: FieldPath, name: &str, claim: &PersistentVolumeClaim, cluster: &Cluster) -> Option<Finding> {
-    let bound = cluster.volumes().named(&claim.spec.volume_name);
-    let suitable =
-        if claim.spec.volume_name.is_empty() { cluster.volumes_for(claim) } else { bound.into_iter().collect() };
+fn of_claim(field: FieldPath, name: &str, claim: &PersistentVolumeClaim, view: View) -> Option<Finding> {
+    let bound = view.volumes().named(&claim.spec.volume_name).found();
+    let suitable: Vec<_> =
+        if claim.spec.volume_name.is_empty() { view.volumes_for(claim).collect() } else { bound.into_iter().collect() };
     if let Some(first) = suitable.first() {
         return of_kind(field, name, kind_of(first)?)
             .filter(|_| suitable.iter().all(|volume| kind_of(volume) != Some(EFS)));
     }
-    let class = cluster.storage_class_of(claim).filter(|class| class.provisions())?;
+    let class = view.storage_class_of(claim).filter(|class| class.provisions())?;
     let finding = match of_kind(field.clone(), name, &class.provisioner) {
         Some(finding) => finding.evidence(format!("it comes from StorageClass {}", class.metadata.name)),
         None if claim.status.phase == "Bound" || !claim.spec.volume_name.is_empty() => return None,
@@ -101,11 +103,7 @@ fn of_claim(field: FieldPath, name: &str, claim: &PersistentVolumeClaim, cluster
             .key(name)
             .fix("create a PersistentVolume for the EFS file system, and bind the claim to it"),
     };
-    Some(
-        finding
-            .rests_on([Basis::all(Kind::StorageClass, ""), Basis::all(Kind::PersistentVolume, "")])
-            .doubted(cluster.why_unknown(Kind::PersistentVolume)),
-    )
+    Some(finding.doubt(Doubt::Unseen, view.why_unknown(Kind::PersistentVolume)))
 }
 
 #[cfg(test)]

@@ -1,11 +1,10 @@
-use crate::analysis::alb::owner::Alb;
-use crate::cluster::Cluster;
-use crate::model::ingress::{Ingress, Route};
+use crate::analysis::route::{Backend, Route};
+use crate::cluster::View;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::service::{Service, ServicePort};
 use crate::model::text::{list, nearest};
-use crate::model::{FieldPath, Finding, Kind};
+use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -20,85 +19,67 @@ A Service that is created after its Ingress gets a warning, since refusing it wo
 
 Use one of the Service's own ports in the Ingress.",
     patches: &[],
-    on: &[On::Ingress(check_ingress), On::Service(check_service)],
+    on: &[On::Route(check_route), On::Service(check_service)],
 };
 
-fn check_ingress(ingress: &Ingress, context: &mut Context) {
-    let cluster = context.cluster;
-    for route in ingress.routes() {
-        let Some(service) = cluster.services().get(&ingress.metadata.namespace, &route.service.name) else { continue };
-        if !misses(&route, service) {
-            continue;
-        }
-        let wanted = &route.service.port;
-        let field = route.field(if wanted.name.is_empty() { "port.number" } else { "port.name" });
-        let repair = meant(&route, service).and_then(|port| match (wanted.name.is_empty(), port.name.is_empty()) {
-            (true, _) => Some(Repair::suggest(field.clone(), port.port)),
-            (false, false) => Some(Repair::suggest(field.clone(), port.name.as_str())),
-            (false, true) => None,
-        });
-        let finding = Finding::fails(field, format!("cannot route {route}: {} has no port {wanted}", service.id()));
-        context.report(
-            explained(finding, ingress, &route, service, cluster)
-                .note("not a port of the Service")
-                .repair(repair)
-                .contradicts(Kind::Service, &service.metadata),
-        );
-    }
+fn check_route(route: Route, context: &mut Context) {
+    let Backend::WrongPort(service) = route.backend(context.view) else { return };
+    let (wanted, field) = (route.port, route.port_field());
+    let repair = meant(route, service).and_then(|port| match (wanted.name.is_empty(), port.name.is_empty()) {
+        (true, _) => Some(Repair::suggest(field.clone(), port.port)),
+        (false, false) => Some(Repair::suggest(field.clone(), port.name.as_str())),
+        (false, true) => None,
+    });
+    let finding = Finding::fails(field, format!("cannot route {route}: {} has no port {wanted}", service.id()));
+    let finding = explained(finding, route, service, context.view).note("not a port of the Service").repair(repair);
+    context.report(finding.contradicts(Kind::Service, &service.metadata));
 }
 
 fn check_service(service: &Service, context: &mut Context) {
-    let cluster = context.cluster;
-    for ingress in cluster.ingresses_routing_to(&service.metadata.namespace, &service.metadata.name) {
-        if let Some(route) =
-            ingress.routes().find(|route| route.service.name == service.metadata.name && misses(route, service))
-        {
-            let outcome = format!("has no port {}, to which {} routes {route}", route.service.port, ingress.id());
-            let finding =
-                explained(Finding::fails(FieldPath::of("spec.ports"), outcome), ingress, &route, service, cluster);
-            context.report(finding.denies(false).contradicts(Kind::Ingress, &ingress.metadata).echo());
-        }
-    }
-}
-
-fn misses(route: &Route, service: &Service) -> bool {
-    let wanted = &route.service.port;
-    !wanted.is_action() && !service.is_external_name() && !service.spec.ports.iter().any(|port| wanted.matches(port))
+    let view = context.view;
+    let routes = Route::to(service, view);
+    let misses = |route: &&Route| view.spend(service.spec.ports.len()) && route.misses(service);
+    let finding = |route: &Route| {
+        let outcome = format!("has no port {}, to which {} routes {route}", route.port, route.id());
+        let finding = explained(Finding::fails(FieldPath::of("spec.ports"), outcome), *route, service, view);
+        finding.doubted(Doubt::Elsewhere).contradicts(route.kind, route.metadata).echo()
+    };
+    context.report_all(routes.chunk_by(Route::has_same_owner).filter_map(|own| own.iter().find(misses)).map(finding));
 }
 
 /// The Service's port whose target the Ingress names instead.
-fn by_target<'a>(route: &Route, service: &'a Service) -> Option<&'a ServicePort> {
-    let wanted = &route.service.port;
+fn by_target<'a>(route: Route, service: &'a Service) -> Option<&'a ServicePort> {
+    let wanted = route.port;
     let as_target =
         if wanted.name.is_empty() { IntOrString::Int(wanted.number) } else { IntOrString::Text(wanted.name.clone()) };
     service.spec.ports.iter().find(|port| port.target() == as_target)
 }
 
-fn meant<'a>(route: &Route, service: &'a Service) -> Option<&'a ServicePort> {
+fn meant<'a>(route: Route, service: &'a Service) -> Option<&'a ServicePort> {
     let ports = &service.spec.ports;
-    let alike = nearest(&route.service.port.name, ports.iter().map(|port| port.name.as_str()));
+    let alike = nearest(&route.port.name, ports.iter().map(|port| port.name.as_str()));
     by_target(route, service)
         .or(ports.iter().find(|port| Some(port.name.as_str()) == alike))
         .or(ports.first().filter(|_| ports.len() == 1))
 }
 
-fn explained(finding: Finding, ingress: &Ingress, route: &Route, service: &Service, cluster: &Cluster) -> Finding {
-    let wanted = &route.service.port;
+fn explained(finding: Finding, route: Route, service: &Service, view: View) -> Finding {
+    let wanted = route.port;
     let has = if service.spec.ports.is_empty() { "no ports".to_owned() } else { list(&service.spec.ports) };
     let is_target = by_target(route, service).is_some();
     let fix = match meant(route, service) {
         Some(port) => format!("use port number {} in the Ingress", port.port),
         None => format!("use one of the Service's ports in the Ingress, or add {wanted} to the Service"),
     };
-    let lenient = is_target && Alb::of(ingress, cluster).is_none();
+    let lenient = is_target && route.alb(view).is_none();
     (finding
-        .key(format!("{}/{}/{wanted}", ingress.metadata.name, service.metadata.name))
+        .key(format!("{}/{}/{wanted}", route.metadata.name, service.metadata.name))
         .evidence(format!("{} has {has}", service.id())))
     .all_evidence(
         is_target.then(|| format!("{wanted} is the Service's targetPort; an Ingress names the Service's own port")),
     )
     .fix(fix)
-    .doubted(lenient.then(|| "ingress-nginx tolerates this, but other controllers do not".to_owned()))
+    .doubt(Doubt::Unseen, lenient.then(|| "ingress-nginx tolerates this, but other controllers do not".to_owned()))
 }
 
 #[cfg(test)]

@@ -1,8 +1,6 @@
-use crate::analysis::alb::owner::Alb;
-use crate::analysis::makers::operator_in;
+use crate::analysis::route::{Backend, Route};
 use crate::analysis::whereabouts::absent;
-use crate::model::ingress::Ingress;
-use crate::model::{Finding, Kind};
+use crate::model::Finding;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -14,37 +12,31 @@ Service is in another namespace or has a similar name. It may still come, so thi
 
 Correct the name, create the Service, or move the Ingress to the Service's namespace.",
     patches: &[],
-    on: &[On::Ingress(check)],
+    on: &[On::Route(check)],
 };
 
-fn check(ingress: &Ingress, context: &mut Context) {
-    let (cluster, namespace) = (context.cluster, &ingress.metadata.namespace);
-    let mut reported = std::collections::BTreeSet::new();
-    for route in ingress.routes().filter(|route| !route.service.port.is_action()) {
-        let name = route.service.name.as_str();
-        if cluster.services().get(namespace, name).is_some() || !context.knows(Kind::Service) || !reported.insert(name)
-        {
-            continue;
-        }
-        let finding =
-            Finding::waits(route.field("name"), format!("will answer 503 for {route}: Service {name} does not exist"));
-        let mut finding = absent(finding, Kind::Service, cluster.services(), namespace, name);
-        if let Some(alb) = Alb::of(ingress, cluster) {
-            if alb.annotation(&format!("actions.{name}")).is_some() {
-                finding = finding
-                    .evidence(format!(
-                        "there is an annotation actions.{name}, but only the port name use-annotation calls it"
-                    ))
-                    .fix("give the backend `port: {name: use-annotation}`")
-                    .repair(None);
-            } else if alb.flag("--tolerate-non-existent-backend-service") == Some("false") {
-                finding = finding.evidence(
-                    "the controller is set not to tolerate this, so it stops updating the whole load balancer",
-                );
-            }
-        }
-        context.report(finding.doubted(operator_in(namespace, cluster)));
+fn check(route: Route, context: &mut Context) {
+    let (view, namespace, name) = (context.view, &route.metadata.namespace, route.service);
+    if !matches!(route.backend(view), Backend::Absent) {
+        return;
     }
+    let finding =
+        Finding::waits(route.service_field(), format!("will answer 503 for {route}: Service {name} does not exist"));
+    let mut finding = absent(finding, view.services(), namespace, name);
+    if let Some(alb) = route.alb(view.hints()) {
+        if alb.annotation(&format!("actions.{name}")).is_some() {
+            finding = finding
+                .evidence(format!(
+                    "there is an annotation actions.{name}, but only the port name use-annotation calls it"
+                ))
+                .fix("give the backend `port: {name: use-annotation}`")
+                .repair(None);
+        } else if alb.flag("--tolerate-non-existent-backend-service") == Some("false") {
+            finding = finding
+                .evidence("the controller is set not to tolerate this, so it stops updating the whole load balancer");
+        }
+    }
+    context.report_once(finding);
 }
 
 #[cfg(test)]

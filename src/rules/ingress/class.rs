@@ -1,9 +1,9 @@
 use crate::analysis::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, NGINX_CONTROLLER, class_of};
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{Doubt, FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -24,21 +24,21 @@ Set `spec.ingressClassName` to one of the cluster's classes.",
 };
 
 fn check(ingress: &Ingress, context: &mut Context) {
-    let cluster = context.cluster;
-    if ingress.status.is_served() || !context.knows(Kind::IngressClass) {
+    let view = context.view;
+    if ingress.status.is_served() || !view.ingress_classes().all().is_complete {
         return;
     }
     let field = FieldPath::of("spec.ingressClassName");
     let finding = match (ingress.metadata.annotation(CLASS_ANNOTATION), &ingress.spec.ingress_class_name) {
-        (Some(name), _) if is_unserved(name, ingress, cluster) => Finding::suspect(
+        (Some(name), _) if is_unserved(name, ingress, view) => Finding::suspect(
             FieldPath::annotation(CLASS_ANNOTATION),
             format!("will get no address: no controller serves the ingress class {name}"),
         ),
-        (None, Some(name)) if class_of(ingress, cluster).is_none() => {
+        (None, Some(name)) if class_of(ingress, view).is_none() => {
             Finding::waits(field, format!("will get no address: IngressClass {name} does not exist"))
         }
         (None, None) => {
-            let defaults: Vec<_> = cluster.ingress_classes().all().filter(|class| class.is_default()).collect();
+            let defaults: Vec<_> = view.ingress_classes().all().filter(|class| class.is_default()).collect();
             if defaults.len() > 1 && defaults.iter().any(|class| class.spec.controller == ALB_CONTROLLER) {
                 let names = list(defaults.iter().map(|class| &class.metadata.name));
                 Finding::suspect(
@@ -47,8 +47,8 @@ fn check(ingress: &Ingress, context: &mut Context) {
                         "has no ingressClassName, and both {names} are the default, so the wrong controller or none may take it"
                     ),
                 )
-            } else if defaults.is_empty() && !may_serve_classless(ingress, cluster) {
-                let unseen = cluster
+            } else if defaults.is_empty() && !may_serve_classless(ingress, view) {
+                let unseen = view
                     .ingress_classes()
                     .is_empty()
                     .then(|| "a controller without an IngressClass may still take it".to_owned());
@@ -56,24 +56,24 @@ fn check(ingress: &Ingress, context: &mut Context) {
                     field,
                     "will get no address: it has no ingressClassName, and no IngressClass is the default",
                 )
-                .doubted(unseen)
+                .doubt(Doubt::Unseen, unseen)
             } else {
                 return;
             }
         }
         _ => return,
     };
-    context.report(with_choices(finding, ingress, cluster).key("class").rests_on([Basis::all(Kind::IngressClass, "")]));
+    context.report(with_choices(finding, ingress, view).key("class"));
 }
 
 /// The annotation needs no IngressClass, so only the names of controllers that can be looked for prove anything.
-fn is_unserved(name: &str, ingress: &Ingress, cluster: &Cluster) -> bool {
-    let classes = || cluster.ingress_classes().all();
+fn is_unserved(name: &str, ingress: &Ingress, view: View) -> bool {
+    let classes = || view.ingress_classes().all();
     let has_class_of = |controller: &str| classes().any(|class| class.spec.controller.contains(controller));
     let answers = |default| move |each: Controller| each.flag("--ingress-class").unwrap_or(default) == name;
-    let is_served = cluster.ingress_classes().named(name).is_some()
-        || Controller::of_nginx(cluster).any(answers("nginx"))
-        || Controller::of_load_balancers(&ingress.metadata.namespace, cluster).any(answers("alb"));
+    let is_served = view.ingress_classes().named(name).found().is_some()
+        || Controller::of_nginx(view).any(answers("nginx"))
+        || Controller::of_load_balancers(&ingress.metadata.namespace, view).any(answers("alb"));
     !is_served
         && match name {
             "alb" => !has_class_of(ALB_CONTROLLER),
@@ -82,17 +82,17 @@ fn is_unserved(name: &str, ingress: &Ingress, cluster: &Cluster) -> bool {
         }
 }
 
-fn may_serve_classless(ingress: &Ingress, cluster: &Cluster) -> bool {
+fn may_serve_classless(ingress: &Ingress, view: View) -> bool {
     let is_strict = |controller: &str| [ALB_CONTROLLER, AUTO_MODE_CONTROLLER, NGINX_CONTROLLER].contains(&controller);
-    cluster.version.as_ref().is_some_and(|version| version.contains("-gke."))
-        || cluster.ingress_classes().all().any(|class| !is_strict(&class.spec.controller))
-        || Controller::of_nginx(cluster).any(|each| each.flag("--watch-ingress-without-class") == Some("true"))
-        || Controller::of_load_balancers(&ingress.metadata.namespace, cluster)
+    view.version().is_some_and(|version| version.contains("-gke."))
+        || view.ingress_classes().all().any(|class| !is_strict(&class.spec.controller))
+        || Controller::of_nginx(view).any(|each| each.flag("--watch-ingress-without-class") == Some("true"))
+        || Controller::of_load_balancers(&ingress.metadata.namespace, view)
             .any(|each| each.flag("--ingress-class") == Some(""))
 }
 
-fn with_choices(finding: Finding, ingress: &Ingress, cluster: &Cluster) -> Finding {
-    let names: Vec<&str> = cluster.ingress_classes().all().map(|class| class.metadata.name.as_str()).collect();
+fn with_choices(finding: Finding, ingress: &Ingress, view: View) -> Finding {
+    let names: Vec<&str> = view.ingress_classes().all().map(|class| class.metadata.name.as_str()).collect();
     if names.is_empty() {
         return finding
             .evidence("the cluster has no IngressClass")

@@ -1,10 +1,10 @@
 use super::nginx::{self, Nginx};
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::controller::class_of;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::cluster::indexes::Token;
-use crate::model::ingress::{Ingress, Route};
-use crate::model::{Finding, Kind, Verdict};
+use crate::model::ingress::{Ingress, IngressPath};
+use crate::model::{Doubt, Finding, Kind, Verdict};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -28,22 +28,22 @@ const SEARCHED: usize = 32;
 const REPORTED: usize = 3;
 
 fn check(ingress: &Ingress, context: &mut Context) {
-    let cluster = context.cluster;
-    if Alb::of(ingress, cluster).is_some() {
+    let view = context.view;
+    if Alb::of(ingress, view).is_some() {
         return;
     }
-    let duplicates = ingress.routes().filter(|route| route.position.is_some()).filter_map(|route| {
-        let others = cluster.ingresses().indexed(Token::new("route", route.host, route.path)).take(SEARCHED);
-        let others = others.filter(|other| competes(ingress, &route, other, cluster));
+    let duplicates = ingress.paths().filter(|route| route.position.is_some()).filter_map(|route| {
+        let others = view.ingresses().indexed(Token::new("route", route.host, route.path)).take(SEARCHED);
+        let others = others.filter(|other| competes(ingress, &route, other, view));
         Some((others.min_by_key(|other| seniority(other))?, route))
     });
     for (other, route) in duplicates.take(REPORTED) {
-        let is_refused = Nginx::of(ingress, cluster).is_some_and(|nginx| nginx.has_webhook());
+        let is_refused = Nginx::of(ingress, view).is_some_and(|nginx| nginx.has_webhook());
         let verdict = if is_refused { Verdict::Fails } else { Verdict::Suspect };
         let outcome = format!("will get no requests for {route}: {} already has that host and path", other.id());
         context.report(
             Finding::new(verdict, route.entry_field("path"), outcome)
-                .denies(false)
+                .doubted(Doubt::Elsewhere)
                 .note("already routed")
                 .key(route.to_string())
                 .all_evidence(
@@ -62,9 +62,9 @@ fn seniority(ingress: &Ingress) -> impl Ord {
     (meta.creation_timestamp.unwrap_or(jiff::Timestamp::MAX), &meta.namespace, &meta.name)
 }
 
-fn competes(ingress: &Ingress, route: &Route, other: &Ingress, cluster: &Cluster) -> bool {
+fn competes(ingress: &Ingress, route: &IngressPath, other: &Ingress, view: View) -> bool {
     let class =
-        |each: &Ingress| each.class_name().or_else(|| Some(&class_of(each, cluster)?.metadata.name)).map(str::to_owned);
+        |each: &Ingress| each.class_name().or_else(|| Some(&class_of(each, view)?.metadata.name)).map(str::to_owned);
     let is_canary = |each| nginx::annotation(each, "canary") == Some("true");
     // Other controllers tell routes apart by annotations, such as Traefik's entry points.
     let routing = |each: &Ingress| {
@@ -80,10 +80,8 @@ fn competes(ingress: &Ingress, route: &Route, other: &Ingress, cluster: &Cluster
         && !other.metadata.is_terminating()
         && class(ingress) == class(other)
         && is_canary(ingress) == is_canary(other)
-        && other
-            .routes()
-            .any(|each| (each.host, each.path, each.path_type) == (route.host, route.path, route.path_type))
-        && (Nginx::of(ingress, cluster).is_some() || !route.host.is_empty() && routing(ingress) == routing(other))
+        && other.paths().any(|each| (each.host, each.path, each.path_type) == (route.host, route.path, route.path_type))
+        && (Nginx::of(ingress, view).is_some() || !route.host.is_empty() && routing(ingress) == routing(other))
 }
 
 #[cfg(test)]

@@ -37,14 +37,14 @@ const ON_AN_ALB: &[(&str, &str)] = &[
 ];
 
 fn check(ingress: &Ingress, context: &mut Context) {
-    let cluster = context.cluster;
-    let own = match (Alb::of(ingress, cluster), Nginx::of(ingress, cluster)) {
+    let view = context.view;
+    let own = match (Alb::of(ingress, view), Nginx::of(ingress, view)) {
         (Some(alb), _) if ingress.class_name().is_some() || !alb.is_assumed => owner::PREFIX,
         (_, Some(_)) => nginx::PREFIX,
         _ => return,
     };
     // F5's controller also calls its class nginx.
-    let may_be_f5 = own == nginx::PREFIX && cluster.ingress_classes().is_empty();
+    let may_be_f5 = own == nginx::PREFIX && view.ingress_classes().is_empty();
     for (prefix, reader) in
         READERS.iter().filter(|(prefix, _)| *prefix != own && !(may_be_f5 && *prefix == "nginx.org/"))
     {

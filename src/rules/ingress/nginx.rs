@@ -1,10 +1,10 @@
 //! An Ingress that ingress-nginx serves.
 
 use crate::analysis::controller::{Controller, NGINX_CONTROLLER, class_of};
-use crate::cluster::Cluster;
+use crate::cluster::{Lookup, View};
 use crate::model::config_map::NginxSwitches;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
-use crate::model::{Basis, Kind};
+use crate::model::{Kind, ObjectRef};
 
 pub const PREFIX: &str = "nginx.ingress.kubernetes.io/";
 
@@ -14,12 +14,13 @@ pub struct Nginx<'a> {
 }
 
 impl<'a> Nginx<'a> {
-    pub fn of(ingress: &'a Ingress, cluster: &'a Cluster) -> Option<Self> {
+    pub fn of(ingress: &'a Ingress, view: View<'a>) -> Option<Self> {
         let with_flag = |flag, default, value: &str| {
-            Controller::of_nginx(cluster).find(|each| each.flag(flag).unwrap_or(default) == value)
+            Controller::of_nginx(view).find(|each| each.flag(flag).unwrap_or(default) == value)
         };
         let annotated = ingress.metadata.annotation(CLASS_ANNOTATION);
-        let class = annotated.map_or_else(|| class_of(ingress, cluster), |name| cluster.ingress_classes().named(name));
+        let class =
+            annotated.map_or_else(|| class_of(ingress, view), |name| view.ingress_classes().named(name).found());
         let controller = match annotated {
             Some(name) => with_flag("--ingress-class", "nginx", name),
             None => class.and_then(|class| with_flag("--controller-class", NGINX_CONTROLLER, &class.spec.controller)),
@@ -42,14 +43,16 @@ impl<'a> Nginx<'a> {
     }
 
     /// The controller's ConfigMap and what it switches, if both can be seen.
-    pub fn switches(&self, cluster: &Cluster) -> Option<(Basis, NginxSwitches)> {
+    pub fn switches(&self, view: View) -> Option<(ObjectRef, NginxSwitches)> {
         let controller = self.controller?;
         let (namespace, name) = controller.flag("--configmap")?.split_once('/')?;
         let namespace = if namespace.starts_with('$') { controller.workload.namespace() } else { namespace };
-        let map = cluster.config_maps().get(namespace, name);
-        (map.is_some() || cluster.knows(Kind::ConfigMap)).then(|| {
-            (Basis::named(Kind::ConfigMap, namespace, name), map.and_then(|map| map.nginx.clone()).unwrap_or_default())
-        })
+        let switches = match view.config_maps().get(namespace, name) {
+            Lookup::Found(map) => map.nginx.clone().unwrap_or_default(),
+            Lookup::Absent => NginxSwitches::default(),
+            Lookup::Unknown => return None,
+        };
+        Some((ObjectRef::new(Kind::ConfigMap, namespace, name), switches))
     }
 }
 

@@ -43,7 +43,7 @@ const REMOVED: &[(&str, &str)] = &[
 const PROTOCOLS: [&str; 6] = ["HTTP", "HTTPS", "AUTO_HTTP", "GRPC", "GRPCS", "FCGI"];
 
 fn check(ingress: &Ingress, context: &mut Context) {
-    let Some(nginx) = Nginx::of(ingress, context.cluster) else { return };
+    let Some(nginx) = Nginx::of(ingress, context.view) else { return };
     let names = || NAMES.split(' ');
     for (key, value) in ingress.metadata.annotations.iter() {
         let ignored = |why: String| {

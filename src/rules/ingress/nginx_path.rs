@@ -1,7 +1,7 @@
 use super::nginx::Nginx;
-use crate::model::Finding;
-use crate::model::ingress::{Ingress, Route};
+use crate::model::ingress::{Ingress, IngressPath};
 use crate::model::repair::Repair;
+use crate::model::{Doubt, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -20,18 +20,18 @@ Use `pathType: ImplementationSpecific` with `use-regex: \"true\"`, or a plain Pr
 };
 
 fn check(ingress: &Ingress, context: &mut Context) {
-    let is_plain = |route: &Route| route.path.chars().all(|c| c.is_ascii_alphanumeric() || "_-/".contains(c));
-    for route in ingress.routes().filter(|route| !is_plain(route)) {
-        let Some(nginx) = Nginx::of(ingress, context.cluster) else { return };
+    let is_plain = |route: &IngressPath| route.path.chars().all(|c| c.is_ascii_alphanumeric() || "_-/".contains(c));
+    for route in ingress.paths().filter(|route| !is_plain(route)) {
+        let Some(nginx) = Nginx::of(ingress, context.view) else { return };
         if let Some(finding) = refusal(&route, &nginx, context).or_else(|| taken_literally(&route, &nginx)) {
             context.report(finding.key(route.to_string()));
         }
     }
 }
 
-fn refusal(route: &Route, nginx: &Nginx, context: &Context) -> Option<Finding> {
+fn refusal(route: &IngressPath, nginx: &Nginx, context: &Context) -> Option<Finding> {
     let controller = nginx.controller.filter(|_| route.is_literal() && nginx.has_webhook())?;
-    let (version, (map, switches)) = (controller.version()?, nginx.switches(context.cluster)?);
+    let (version, (_, switches)) = (controller.version()?, nginx.switches(context.view)?);
     let allows_dot = !(..(1, 12, 6)).contains(&version) && !((1, 13, 0)..(1, 13, 2)).contains(&version);
     let refused =
         route.path.chars().find(|c| !(c.is_ascii_alphanumeric() || "_-/".contains(*c) || *c == '.' && allows_dot))?;
@@ -43,15 +43,14 @@ fn refusal(route: &Route, nginx: &Nginx, context: &Context) -> Option<Finding> {
         );
         Finding::fails(field.clone(), outcome)
             // The controller's own webhook has the last word, and may not be registered.
-            .denies(false)
+            .doubted(Doubt::Elsewhere)
             .evidence(format!("{} validates path types strictly", controller.describe()))
             .fix("set pathType: ImplementationSpecific")
             .repair(Repair::suggest(field, "ImplementationSpecific"))
-            .rests_on([map])
     })
 }
 
-fn taken_literally(route: &Route, nginx: &Nginx) -> Option<Finding> {
+fn taken_literally(route: &IngressPath, nginx: &Nginx) -> Option<Finding> {
     let uses_regex = ["use-regex", "rewrite-target", "canary"]
         .iter()
         .any(|name| nginx.annotation(name).is_some_and(|value| value != "false"));

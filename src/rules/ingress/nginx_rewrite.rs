@@ -19,13 +19,13 @@ Capture the rest, as in the path `/app(/|$)(.*)` with the target `/$2`, or remov
 
 fn check(ingress: &Ingress, context: &mut Context) {
     let Some(target) = super::nginx::annotation(ingress, "rewrite-target") else { return };
-    if Nginx::of(ingress, context.cluster).is_none() {
+    if Nginx::of(ingress, context.view).is_none() {
         return;
     }
     let used =
         target.split('$').skip(1).filter_map(|rest| rest.chars().next()?.to_digit(10)).max().unwrap_or(0) as usize;
     let groups = |path: &str| path.matches('(').count() - path.matches("(?:").count();
-    let mut routes = ingress.routes().filter(|route| route.position.is_some() && route.path_type != "Exact");
+    let mut routes = ingress.paths().filter(|route| route.position.is_some() && route.path_type != "Exact");
     // The controller skips a rewrite whose target equals the path.
     let Some(route) =
         routes.find(|route| groups(route.path) < used || target == "/" && !matches!(route.path, "" | "/"))

@@ -1,6 +1,6 @@
 use super::nginx::{Nginx, PREFIX};
 use crate::model::ingress::Ingress;
-use crate::model::{FieldPath, Finding, Kind};
+use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -17,14 +17,14 @@ Use a dedicated annotation in place of the snippet, or have the controller's own
 };
 
 fn check(ingress: &Ingress, context: &mut Context) {
-    let cluster = context.cluster;
+    let view = context.view;
     let Some(key) =
         ingress.metadata.annotations.keys().find(|key| key.starts_with(PREFIX) && key.ends_with("-snippet"))
     else {
         return;
     };
-    let Some(nginx) = Nginx::of(ingress, cluster) else { return };
-    let (Some(controller), Some((map, switches))) = (nginx.controller, nginx.switches(cluster)) else { return };
+    let Some(nginx) = Nginx::of(ingress, view) else { return };
+    let (Some(controller), Some((map, switches))) = (nginx.controller, nginx.switches(view)) else { return };
     let is_at_least = |release| controller.version().is_some_and(|version| version >= release);
     let needed = [
         (!switches.allows_snippets.unwrap_or(!is_at_least((1, 9, 1))), "allow-snippet-annotations: \"true\""),
@@ -34,7 +34,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
     if needed.is_empty() {
         return;
     }
-    let name = map.name.clone().unwrap_or_default();
+    let name = &map.name;
     let mut finding = Finding::fails(
         FieldPath::annotation(key),
         format!("will be refused by ingress-nginx: it has {key}, and snippets are disabled"),
@@ -47,11 +47,11 @@ fn check(ingress: &Ingress, context: &mut Context) {
         map.namespace
     ))
     // Without its webhook, what the controller makes of the Ingress depends on its version.
-    .denies(nginx.has_webhook());
-    if let Some(stored) = cluster.config_maps().get(&map.namespace, &name) {
+    .doubted_if(!nginx.has_webhook(), Doubt::Unproven);
+    if let Some(stored) = view.config_maps().get(&map.namespace, name).found() {
         finding = finding.contradicts(Kind::ConfigMap, &stored.metadata);
     }
-    context.report(finding.rests_on([map]));
+    context.report(finding);
 }
 
 #[cfg(test)]

@@ -2,9 +2,10 @@ use super::nginx::Nginx;
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::makers::{is_promised, unless_made};
 use crate::analysis::whereabouts::absent;
+use crate::cluster::Lookup;
 use crate::model::ingress::Ingress;
 use crate::model::text::list;
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -23,44 +24,43 @@ Create the Secret in the Ingress's namespace, or ask cert-manager for it.",
 };
 
 fn check(ingress: &Ingress, context: &mut Context) {
-    let (cluster, namespace) = (context.cluster, &ingress.metadata.namespace);
-    if ingress.spec.tls.is_empty() || ingress.asks_for_certificates() || Alb::of(ingress, cluster).is_some() {
+    let (view, namespace) = (context.view, &ingress.metadata.namespace);
+    if ingress.spec.tls.is_empty() || ingress.asks_for_certificates() || Alb::of(ingress, view).is_some() {
         return;
     }
     for (index, tls) in ingress.spec.tls.iter().enumerate() {
         let name = tls.secret_name.as_str();
         // Contour and others take `namespace/name`.
-        if name.is_empty() || name.contains('/') || is_promised(namespace, name, cluster) {
+        if name.is_empty() || name.contains('/') || is_promised(namespace, name, view) {
             continue;
         }
         let finding = |fault: &str| {
             let field = FieldPath::of("spec.tls").index(index).key("secretName");
             Finding::waits(field, format!("will serve a certificate that browsers refuse: Secret {name} {fault}"))
         };
-        let finding = match cluster.secrets().get(namespace, name) {
-            Some(secret)
+        let finding = match view.secrets().get(namespace, name) {
+            Lookup::Found(secret)
                 if secret.secret_type == "kubernetes.io/tls"
                     || ["tls.crt", "tls.key"].iter().all(|key| secret.data.has(key)) =>
             {
                 continue;
             }
-            Some(secret) => finding("lacks tls.crt or tls.key")
+            Lookup::Found(secret) => finding("lacks tls.crt or tls.key")
                 .key(name)
                 .all_evidence((!secret.data.is_empty()).then(|| format!("its keys are {}", list(secret.data.keys()))))
-                .fix("make it again with `kubectl create secret tls`")
-                .rests_on([Basis::named(Kind::Secret, namespace, name)]),
-            None if context.knows(Kind::Secret) => unless_made(
-                absent(finding("does not exist"), Kind::Secret, cluster.secrets(), namespace, name),
+                .fix("make it again with `kubectl create secret tls`"),
+            Lookup::Absent => unless_made(
+                absent(finding("does not exist"), view.secrets(), namespace, name),
                 Kind::Secret,
                 namespace,
                 name,
-                cluster,
+                view,
             ),
-            None => continue,
+            Lookup::Unknown => continue,
         };
-        let fallback =
-            Nginx::of(ingress, cluster).and_then(|nginx| nginx.controller?.flag("--default-ssl-certificate"));
-        context.report(finding.doubted(
+        let fallback = Nginx::of(ingress, view).and_then(|nginx| nginx.controller?.flag("--default-ssl-certificate"));
+        context.report(finding.doubt(
+            Doubt::Unseen,
             fallback.map(|_| "the controller has a default certificate, which may cover the host".to_owned()),
         ));
     }

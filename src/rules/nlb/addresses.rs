@@ -1,9 +1,8 @@
-use super::owned::on_nlb;
 use crate::analysis::annotations::syntax::items;
 use crate::analysis::balancer::refused;
 use crate::analysis::nlb::{Nlb, PREFIX, field};
-use crate::model::Finding;
 use crate::model::text::count;
+use crate::model::{Doubt, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -18,12 +17,12 @@ An NLB that exists keeps its scheme when none is written, so a Service with an a
 
 Set the scheme or the address type, or list as many addresses as subnets.",
     patches: &[],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 fn check(nlb: &Nlb, context: &mut Context) {
     if nlb.is_modern() {
-        context.findings.extend([scheme(nlb), number(nlb), family(nlb)].into_iter().flatten());
+        context.report_all([scheme(nlb), number(nlb), family(nlb)].into_iter().flatten());
     }
 }
 
@@ -36,7 +35,8 @@ fn scheme(nlb: &Nlb) -> Option<Finding> {
         .all_evidence((!is_written).then(|| "no scheme is set, so the controller's default applies".to_owned()))
         .fix(format!("set {PREFIX}scheme: {needed}"));
     Some(
-        finding.doubted(
+        finding.doubt(
+            Doubt::Unseen,
             (!is_written && nlb.controller.is_none())
                 .then(|| "the controller cannot be seen, and may have another default".to_owned()),
         ),
@@ -73,7 +73,7 @@ fn family(nlb: &Nlb) -> Option<Finding> {
     };
     Some(
         refused(field("ip-address-type"), format!("{what}, and the load balancer is not dual-stack"))
-            .denies(is_sure)
+            .doubted_if(!is_sure, Doubt::Unproven)
             .fix(format!("set {PREFIX}ip-address-type: dualstack")),
     )
 }

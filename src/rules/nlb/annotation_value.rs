@@ -1,7 +1,7 @@
-use super::owned::on_nlb;
 use super::table;
 use crate::analysis::annotations::values::Type;
 use crate::analysis::nlb::{Nlb, PREFIX};
+use crate::model::Doubt;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -14,7 +14,7 @@ The AWS load balancer controller parses a Service's annotations as strictly as a
 
 Write the value that the finding gives.",
     patches: &[],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
@@ -36,7 +36,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
             _ => continue,
         };
         let doubt = || is_conditional(name, nlb).then(|| "it is read only in some set-ups".to_owned());
-        context.findings.extend(expected.problem(value).map(|problem| problem.finding(key).doubted(doubt())));
+        context.report_all(expected.problem(value).map(|problem| problem.finding(key).doubt(Doubt::Unseen, doubt())));
     }
 }
 

@@ -1,10 +1,9 @@
-use super::owned::on_nlb;
 use crate::analysis::backends::Backends;
 use crate::analysis::balancer::refused;
 use crate::analysis::health_check::{bad_code, port_fault};
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::port::Protocol;
-use crate::model::{Basis, Finding};
+use crate::model::{Doubt, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -18,17 +17,17 @@ protocol is TCP.
 
 Set the timeout, the port and the protocol together.",
     patches: &[],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 fn check(nlb: &Nlb, context: &mut Context) {
-    let (service, cluster) = (nlb.service, context.cluster);
+    let (service, view) = (nlb.service, context.view);
     if let Some(written) = nlb
         .annotation("healthcheck-port")
         .filter(|port| nlb.is_modern() || nlb.owner == Owner::LegacyNlb && port.parse::<i32>().is_ok())
     {
-        let finding = port_fault(written, service, nlb.has_ip_targets(), field("healthcheck-port"), cluster);
-        context.findings.extend(finding.map(|finding| finding.rests_on(Basis::workloads(&service.metadata.namespace))));
+        let finding = port_fault(written, service, nlb.has_ip_targets(), field("healthcheck-port"), view);
+        context.report_all(finding);
     }
     if !nlb.is_modern() {
         return;
@@ -36,7 +35,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
     let is_local = service.is_local() && !nlb.has_ip_targets();
     let is_tcp =
         nlb.annotation("healthcheck-protocol").map_or(!is_local, |protocol| protocol.eq_ignore_ascii_case("tcp"));
-    context.findings.extend(timing(nlb, is_local));
+    context.report_all(timing(nlb, is_local));
     if let Some(code) =
         nlb.annotation("healthcheck-success-codes").filter(|_| !is_tcp).and_then(|codes| bad_code(codes, 200..=599))
     {
@@ -58,7 +57,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
         let as_tcp = crate::model::service::ServicePort { protocol: Protocol::Tcp, ..(*port).clone() };
         port.protocol == Protocol::Udp
             && service.spec.ports.iter().all(|other| other.protocol != Protocol::Tcp || other.port != port.port)
-            && Backends::of(service, cluster)
+            && Backends::of(service, view)
                 .is_some_and(|backends| !nlb.has_ip_targets() || backends.reaches(port) && !backends.reaches(&as_tcp))
     };
     if let Some(port) = service
@@ -91,7 +90,7 @@ fn timing(nlb: &Nlb, is_local: bool) -> Option<Finding> {
             format!("the health check's timeout, {timeout} seconds, is above its interval, {interval}"),
         )
         // That AWS refuses the controller's own default is inferred, not reported.
-        .denies(nlb.annotation("healthcheck-timeout").is_some())
+        .doubted_if(nlb.annotation("healthcheck-timeout").is_none(), Doubt::Unproven)
         .fix(format!("set {PREFIX}healthcheck-timeout to at most {interval}"))
     })
 }

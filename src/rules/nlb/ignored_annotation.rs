@@ -1,4 +1,3 @@
-use super::owned::on_nlb;
 use super::table::{self, ANNOTATIONS, Reader};
 use crate::analysis::annotations::ignored::{ignored, unknown};
 use crate::analysis::nlb::{Nlb, Owner, PREFIX};
@@ -14,7 +13,7 @@ exist, with the nearest that does; annotations of another owner; and those newer
 
 Rename or remove the annotation, or hand the Service to the controller with `aws-load-balancer-type: external`.",
     patches: &[],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 const NOT_IN_AUTO_MODE: &[&str] = &[
@@ -49,7 +48,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
         let is_harmless = name == "nlb-target-type" && value == "instance" || name.starts_with("connection-draining-");
         context.report(match (nlb.owner, row.reader) {
             // The scheme has a rule of its own, and without a cluster the owner is anybody's guess.
-            _ if is_harmless || name == "scheme" || nlb.is_assumed && nlb.is_legacy() && !context.cluster.has_tried(crate::model::Kind::Node) => continue,
+            _ if is_harmless || name == "scheme" || nlb.is_assumed && nlb.is_legacy() && !context.view.has_tried(crate::model::Kind::Node) => continue,
             (Owner::LegacyNlb | Owner::LegacyClassic, Reader::Controller) => ignored(key, "the legacy provider owns this Service, and does not read it")
                 .fix(format!("hand a new Service to the AWS load balancer controller with {PREFIX}type: external and an nlb-target-type")),
             (Owner::Controller | Owner::AutoMode, Reader::Legacy) => ignored(key, "only the legacy provider reads it"),

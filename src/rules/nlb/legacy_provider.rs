@@ -1,8 +1,7 @@
-use super::owned::on_nlb;
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::port::Protocol;
 use crate::model::version::minor;
-use crate::model::{FieldPath, Finding};
+use crate::model::{Doubt, FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -18,7 +17,7 @@ targets were healthy only with some numbers of nodes. That warns.
 
 Remove the setting, or hand the Service to the AWS load balancer controller.",
     patches: &[],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 fn check(nlb: &Nlb, context: &mut Context) {
@@ -81,14 +80,15 @@ fn check(nlb: &Nlb, context: &mut Context) {
                 at,
                 format!("will stay <pending>: the legacy AWS provider owns it, and does not support {what}"),
             )
+            // Users' baselines hold this, so `what` is never reworded.
             .key(what)
-            .denies(!nlb.service.status.is_served())
+            .doubted_if(nlb.service.status.is_served(), Doubt::Partial)
             .fix(format!(
                 "{cure}; or hand the Service to the AWS load balancer controller with {PREFIX}type: external"
             )),
         );
     }
-    if !is_classic && context.cluster.version.as_deref().and_then(minor).is_some_and(|minor| minor < 14) {
+    if !is_classic && context.view.version().and_then(minor).is_some_and(|minor| minor < 14) {
         context.report(
             Finding::suspect(field("type"), "may lose its targets when nodes come or go: this version's legacy NLB code can delete its own security group rules")
                 .fix("upgrade Kubernetes, or move the Service to the AWS load balancer controller"),

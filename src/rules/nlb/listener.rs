@@ -1,4 +1,3 @@
-use super::owned::on_nlb;
 use crate::analysis::annotations::attributes;
 use crate::analysis::annotations::syntax::{items, parse_bool};
 use crate::analysis::balancer::refused;
@@ -6,7 +5,7 @@ use crate::analysis::nlb::{Nlb, PREFIX, field};
 use crate::model::port::Protocol;
 use crate::model::service::ServicePort;
 use crate::model::text::list;
-use crate::model::{FieldPath, Finding};
+use crate::model::{Doubt, FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -19,7 +18,7 @@ not UDP. An NLB has no SCTP, and always preserves the client's address for UDP. 
 
 List the Service's own port numbers or names, or leave `ssl-ports` out to end TLS on every port.",
     patches: &[],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 fn is_named(port: &ServicePort, entry: &str) -> bool {
@@ -31,7 +30,8 @@ fn check(nlb: &Nlb, context: &mut Context) {
         return;
     }
     let ports = &nlb.service.spec.ports;
-    let entries = |name| nlb.annotation(name).into_iter().flat_map(items);
+    let view = context.view;
+    let entries = |name| nlb.annotation(name).into_iter().flat_map(items).take_while(move |_| view.spend(ports.len()));
     let at = |index| FieldPath::of("spec.ports").index(index).key("protocol");
     if let Some(entry) = entries("ssl-ports")
         .find(|entry| !ports.iter().any(|port| is_named(port, entry)))
@@ -70,7 +70,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
         context.report(match (port.protocol, first) {
             (Protocol::Sctp, _) => {
                 refused(at(index), format!("port {port} is SCTP, which no AWS load balancer carries"))
-                    .denies(false)
+                    .doubted(Doubt::Unproven)
                     .fix("use a NodePort Service for it")
             }
             (_, Some(first)) if merges != Some(true) => Finding::suspect(

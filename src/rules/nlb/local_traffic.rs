@@ -1,4 +1,3 @@
-use super::owned::on_nlb;
 use crate::analysis::annotations::attributes;
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::Finding;
@@ -16,7 +15,7 @@ too, which kube-proxy cannot read, so every node fails it.
 
 Leave the health check at its default, or use `ip` targets, for which the policy does not matter.",
     patches: &[],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 fn check(nlb: &Nlb, context: &mut Context) {

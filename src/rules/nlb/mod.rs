@@ -7,7 +7,7 @@ mod ignored_annotation;
 mod legacy_provider;
 mod listener;
 mod local_traffic;
-mod owned;
+
 mod scheme;
 mod table;
 mod target_type;

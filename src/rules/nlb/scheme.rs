@@ -1,4 +1,3 @@
-use super::owned::on_nlb;
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::Finding;
 use crate::model::repair::Repair;
@@ -15,7 +14,7 @@ Either load balancer works, so the verdict is `suspect`.
 
 Add `aws-load-balancer-internal: \"true\"` for the legacy provider, or a scheme for the controller.",
     patches: &[],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 fn check(nlb: &Nlb, context: &mut Context) {

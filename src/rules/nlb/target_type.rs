@@ -1,9 +1,8 @@
-use super::owned::on_nlb;
 use crate::analysis::balancer::refused;
 use crate::analysis::instance_targets::out_of_reach;
 use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
 use crate::model::repair::{Edit, Patch, Repair};
-use crate::model::{Finding, Verdict};
+use crate::model::{Doubt, Finding, Verdict};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -20,7 +19,7 @@ If no target type is written, instances cannot work and `ip` can, the webhook ad
 
 Set `service.beta.kubernetes.io/aws-load-balancer-nlb-target-type: ip`.",
     patches: &[Patch::TargetType],
-    on: &[On::Service(|service, context| on_nlb(service, context, check))],
+    on: &[On::Nlb(check)],
 };
 
 fn check(nlb: &Nlb, context: &mut Context) {
@@ -37,7 +36,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
                 service.type_name()
             ),
         )),
-        None => out_of_reach(service, nlb.annotation("target-node-labels"), &at, context.cluster),
+        None => out_of_reach(service, nlb.annotation("target-node-labels"), &at, context.view),
     };
     let needs_ip = without_instances.as_ref().is_some_and(|finding| finding.verdict == Verdict::Fails);
     let finding = match (nlb.owner, without_instances) {
@@ -73,7 +72,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
         ),
         false => Repair::suggest(at(), "ip"),
     };
-    context.report(finding.fix(format!("set {PREFIX}nlb-target-type: ip")).repair(repair).doubted(unseen));
+    context.report(finding.fix(format!("set {PREFIX}nlb-target-type: ip")).repair(repair).doubt(Doubt::Unseen, unseen));
 }
 
 #[cfg(test)]

@@ -1,9 +1,10 @@
 use crate::analysis::controller::ALB_CONTROLLER;
 use crate::analysis::nlb::{AUTO_MODE_CLASS, CONTROLLER_CLASS, Nlb, Owner, PREFIX, field, is_auto_mode};
+use crate::cluster::View;
 use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::text::nearest;
-use crate::model::{FieldPath, Finding, Kind};
+use crate::model::{FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -21,13 +22,13 @@ Install the controller, or correct the class or the type. An ALB comes from an I
 };
 
 fn check(service: &Service, context: &mut Context) {
-    let cluster = context.cluster;
+    let view = context.view;
     if !service.is_load_balancer() || service.status.is_served() {
         return;
     }
     let class = || FieldPath::of("spec.loadBalancerClass");
     let pending = |at, why: &str| Finding::suspect(at, format!("will stay <pending>: {why}"));
-    let finding = match Nlb::of(service, cluster) {
+    let finding = match Nlb::of(service, view) {
         None => {
             let Some(written) = service.spec.load_balancer_class.as_deref() else { return };
             let Some(meant) = nearest(written, [CONTROLLER_CLASS, AUTO_MODE_CLASS]) else { return };
@@ -35,12 +36,14 @@ fn check(service: &Service, context: &mut Context) {
                 .fix(format!("write {meant}"))
                 .repair(Repair::suggest(class(), meant))
         }
-        Some(Nlb { owner: Owner::Controller, controller: None, .. }) if !has_trace_of_controller(context) => pending(
+        Some(Nlb { owner: Owner::Controller, controller: None, .. }) if !has_trace_of_controller(view) => pending(
             service.spec.load_balancer_class.as_ref().map_or_else(|| field("type"), |_| class()),
             "it is for the AWS load balancer controller, which is not installed",
         )
         .fix(format!("install the controller, or set {PREFIX}type: nlb for the legacy provider")),
-        Some(Nlb { owner: Owner::AutoMode, .. }) if !is_auto_mode(cluster) && context.knows(Kind::NodeClass) => {
+        Some(Nlb { owner: Owner::AutoMode, .. })
+            if !is_auto_mode(view) && view.auto_node_classes().all().is_complete =>
+        {
             pending(class(), "its class is that of EKS Auto Mode, which is not enabled")
                 .fix(format!("enable Auto Mode, or use the class {CONTROLLER_CLASS}"))
         }
@@ -60,12 +63,11 @@ fn check(service: &Service, context: &mut Context) {
     context.report(finding);
 }
 
-fn has_trace_of_controller(context: &mut Context) -> bool {
-    let cluster = context.cluster;
-    !context.knows(Kind::Deployment)
-        || is_auto_mode(cluster)
-        || cluster.ingress_classes().all().any(|class| class.spec.controller == ALB_CONTROLLER)
-        || cluster
+fn has_trace_of_controller(view: View) -> bool {
+    !view.workloads_running("aws-load-balancer-controller").is_complete
+        || is_auto_mode(view)
+        || view.ingress_classes().all().any(|class| class.spec.controller == ALB_CONTROLLER)
+        || view
             .mutating_webhooks()
             .all()
             .flat_map(|each| &each.webhooks)

@@ -1,6 +1,6 @@
 use crate::analysis::skew;
 use crate::model::node::describe_not_ready;
-use crate::model::{FieldPath, Finding, Kind, Object};
+use crate::model::{Doubt, Effect, FieldPath, Finding, Kind, Object};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -21,12 +21,12 @@ const TIME_TO_START: jiff::SignedDuration = jiff::SignedDuration::from_mins(5);
 fn check(object: &Object, context: &mut Context) {
     let Object::Node(node) = object else { return };
     let Some(ready) = node.not_ready() else { return };
-    let skew = skew::of(node, context.cluster);
+    let skew = skew::of(node, context.view);
     let is_starting = skew.is_none()
         && node
             .metadata
             .creation_timestamp
-            .is_some_and(|created| context.cluster.as_of.duration_since(created) < TIME_TO_START);
+            .is_some_and(|created| context.view.as_of().duration_since(created) < TIME_TO_START);
     let fix = match skew {
         Some(skew) => skew.fix,
         None if ready.message.contains("cni") || ready.message.contains("NetworkPlugin") => {
@@ -40,10 +40,12 @@ fn check(object: &Object, context: &mut Context) {
         FieldPath::of("status.conditions"),
         format!("takes no pods: it is {}", describe_not_ready(ready)),
     )
+    .effect(Effect::Infrastructure)
     .fix(fix);
-    context.report(
-        finding.doubted(is_starting.then(|| "it joined under five minutes ago, and may still be starting".to_owned())),
-    );
+    context.report(finding.doubt(
+        Doubt::Harmless,
+        is_starting.then(|| "it joined under five minutes ago, and may still be starting".to_owned()),
+    ));
 }
 
 #[cfg(test)]

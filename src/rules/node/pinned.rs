@@ -1,10 +1,11 @@
 use crate::analysis::placement::describe;
-use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::placement::scheduling::reasons_against;
+use crate::analysis::pods::Pods;
+use crate::cluster::Lookup;
 use crate::model::text::nearest;
-use crate::model::{Finding, Kind, Verdict};
+use crate::model::{Aspect, Finding, Kind, Verdict};
 use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::{Obstacle, Reason};
-use crate::scheduler::trial::Trial;
 
 pub const RULE: Rule = Rule {
     id: "node/pinned",
@@ -20,25 +21,30 @@ Remove `nodeName`, and use a `nodeSelector` if the pod must run on particular no
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (name, cluster) = (&pods.spec.node_name, context.cluster);
+    let (name, view) = (&pods.spec.node_name, context.view);
     // A stored Pod with a status got its node from the scheduler, or has been let in by the kubelet.
     let is_bound = pods.workload.status.phase == "Running"
         || !pods.workload.status.conditions.is_empty() && pods.workload.kind == Kind::Pod;
-    if name.is_empty() || is_bound || pods.workload.kind == Kind::DaemonSet || !context.knows(Kind::Node) {
+    if name.is_empty() || is_bound || pods.workload.kind == Kind::DaemonSet {
         return;
     }
     let (field, fix) = (
         pods.workload.field("spec.nodeName"),
         "remove nodeName, and use a nodeSelector if the pod must run on particular nodes",
     );
-    let Some((node, host)) = cluster.pods.host(name) else {
-        let alike =
-            nearest(name, cluster.pods.nodes().map(|node| node.name())).map(|alike| format!("there is a node {alike}"));
-        let finding = Finding::waits(field, format!("will never start: there is no node {name}")).all_evidence(alike);
-        return context.report(finding.fix(fix).stops_pods().doubted(dormancy(pods)));
+    let node = match view.node(name) {
+        Lookup::Found(node) => node,
+        Lookup::Unknown => return,
+        Lookup::Absent => {
+            let alike = nearest(name, view.hints().nodes().map(|node| node.name()))
+                .map(|alike| format!("there is a node {alike}"));
+            let finding =
+                Finding::waits(field, format!("will never start: there is no node {name}")).all_evidence(alike);
+            return context.report(finding.fix(fix).stops_pods());
+        }
     };
-    let (pod, mut reasons) = (pods.candidate(), Vec::new());
-    Trial::replacing(pod, cluster).check(node, host, &mut reasons);
+    let pod = pods.candidate();
+    let mut reasons = reasons_against(pod, node, view);
     reasons.retain(|reason: &Reason| match reason.obstacle {
         Obstacle::Taint => node.spec.taints.get(reason.index).is_some_and(|taint| taint.effect == "NoExecute"),
         // The kubelet evicts others for a critical pod.
@@ -50,13 +56,11 @@ fn check(pods: &Pods, context: &mut Context) {
     }
     let verdict =
         if reasons.iter().any(|reason| reason.obstacle.is_permanent()) { Verdict::Fails } else { Verdict::Waits };
-    let why: Vec<String> = reasons.iter().filter_map(|reason| describe::reason(reason, node, pod, cluster)).collect();
-    let mutator = context
-        .foreign_mutator(pods.workload)
-        .map(|hook| format!("the mutating webhook {hook} sees these pods, and may change them"));
+    let why: Vec<String> = reasons.iter().filter_map(|reason| describe::reason(reason, node, pod, view)).collect();
+
     let finding =
         Finding::new(verdict, field, format!("will be rejected by the kubelet of node {name}: {}", why.join("; ")));
-    context.report(finding.fix(fix).stops_pods().doubted(dormancy(pods).or(mutator)));
+    context.report(finding.fix(fix).stops_pods().depends_on(Aspect::Placement));
 }
 
 #[cfg(test)]

@@ -1,5 +1,5 @@
 use crate::analysis::skew;
-use crate::model::{FieldPath, Finding, Kind, Object, Verdict};
+use crate::model::{Effect, FieldPath, Finding, Kind, Object, Verdict};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -17,13 +17,16 @@ control plane before the nodes in future.",
 
 fn check(object: &Object, context: &mut Context) {
     let Object::Node(node) = object else { return };
-    if skew::control_plane(context.cluster).is_none() {
-        context.skipped.push("the control plane's version is unknown".to_owned());
+    if skew::control_plane(context.view).is_none() {
+        context.skip(["the control plane's version is unknown".to_owned()]);
     }
-    if let Some(skew) = skew::of(node, context.cluster) {
+    if let Some(skew) = skew::of(node, context.view) {
         let verdict = if node.not_ready().is_some() { Verdict::Waits } else { Verdict::Suspect };
-        context
-            .report(Finding::new(verdict, FieldPath::of("status.nodeInfo.kubeletVersion"), skew.fault).fix(skew.fix));
+        context.report(
+            Finding::new(verdict, FieldPath::of("status.nodeInfo.kubeletVersion"), skew.fault)
+                .effect(Effect::Infrastructure)
+                .fix(skew.fix),
+        );
     }
 }
 

@@ -1,10 +1,10 @@
-use crate::analysis::backends::gets_sidecar;
-use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::mutators::gets_sidecar;
+use crate::analysis::pods::Pods;
 use crate::model::container::{Container, Dial, Handler};
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
-use crate::model::{Finding, Kind, Verdict};
+use crate::model::{Aspect, Finding, Kind, Verdict};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -48,10 +48,10 @@ fn check(pods: &Pods, context: &mut Context) {
                     container.ports.iter().any(|port| port.name == *name) || name.parse::<u16>().is_ok()
                 }
                 IntOrString::Int(number) => {
-                    may_listen(*number, dial, container, pods) || gets_sidecar(pods.workload, context.cluster)
+                    may_listen(*number, dial, container, pods) || gets_sidecar(pods.workload, context.view)
                 }
             };
-            if is_sound || reported.contains(&&dial.port) {
+            if is_sound || context.is_full() || reported.contains(&&dial.port) {
                 continue;
             }
             reported.push(&dial.port);
@@ -93,7 +93,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 })
                 .repair(meant.map(|meant| Repair::suggest(field, serde_json::json!(meant))));
             finding.stops_pods = stops;
-            context.report(finding.doubted(dormancy(pods)));
+            context.report(finding.depends_on((verdict == Verdict::Fails).then_some(Aspect::Probes)));
         }
     }
 }

@@ -1,8 +1,8 @@
 use crate::analysis::placement::requests::{origin, unit_slip};
 use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
-use crate::model::{Basis, FieldPath, Finding, Kind, Quantity, Verdict};
-use crate::rules::{Context, On, Rule, refusal};
+use crate::model::{Aspect, Effect, FieldPath, Finding, Kind, Quantity, Verdict};
+use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
     id: "quota/exceeded",
@@ -18,19 +18,16 @@ Ask for less, run fewer replicas, or raise the quota.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
-    if !context.knows(Kind::ResourceQuota) && cluster.quotas().is_empty()
-        || cluster.quotas().in_namespace(workload.namespace()).next().is_none()
-        || refusal::is_past(pods)
-    {
+    let (workload, view) = (pods.workload, context.view);
+    if view.quotas().in_namespace(workload.namespace()).next().is_none() || pods.is_past() {
         return;
     }
     let (pod, replicas) = (&pods.candidate().shape, workload.replicas());
-    for quota in quota_usage::covering(pod, cluster) {
+    for quota in quota_usage::covering(pod, view) {
         let name = &quota.metadata.name;
         let shortages = quota.spec.hard.iter().filter_map(|(key, &hard)| {
             let each = Some(quota_usage::of_pod(key, pod)).filter(|each| each.is_positive())?;
-            let others = quota_usage::by_others(key, quota, workload, context.before, cluster);
+            let others = quota_usage::by_others(key, quota, workload, context.before(), view);
             let fit = (hard - others).max(Quantity::ZERO).milli() / each.milli();
             (each > hard || fit < replicas.into()).then_some((each <= hard, fit, key, each, hard, others))
         });
@@ -61,13 +58,9 @@ fn check(pods: &Pods, context: &mut Context) {
             "{key}: the quota allows {hard_text}, other pods use {others_text}, and each of these needs {each_text}"
         ))
         .fix(fix)
-        .limited_by(Kind::ResourceQuota, &quota.metadata)
-        .rests_on([
-            Basis::all(Kind::ResourceQuota, workload.namespace()),
-            Basis::all(Kind::LimitRange, workload.namespace()),
-        ]);
+        .limited_by(Kind::ResourceQuota, &quota.metadata);
         finding.stops_pods = fit == 0;
-        context.report(finding.doubted(refusal::idleness(pods)));
+        context.report(finding.effect(Effect::OverQuota).depends_on((!could_fit).then_some(Aspect::Size)));
     }
 }
 

@@ -1,8 +1,8 @@
 use crate::analysis::pods::Pods;
 use crate::model::container::Requirements;
 use crate::model::policy::{LimitItem, LimitRange};
-use crate::model::{Basis, FieldPath, Finding, Kind, Quantity, Resources};
-use crate::rules::{Context, On, Rule, refusal};
+use crate::model::{Aspect, Effect, FieldPath, Finding, Kind, Quantity, Resources};
+use crate::rules::{Context, On, Rule};
 use crate::scheduler::candidate::container_defaults;
 
 pub const RULE: Rule = Rule {
@@ -26,9 +26,9 @@ struct Breach<'a> {
 }
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
-    context.knows(Kind::LimitRange);
-    for range in cluster.limit_ranges().in_namespace(workload.namespace()).filter(|_| !refusal::is_past(pods)) {
+    let (workload, view) = (pods.workload, context.view);
+
+    for range in view.limit_ranges().in_namespace(workload.namespace()).filter(|_| !pods.is_past()) {
         let containers = &pods.candidate().containers;
         let mut total = pods.candidate().pod_level.clone();
         total.requests.fill_from(&pods.spec.total(containers.iter().map(|each| &each.requests)));
@@ -59,18 +59,17 @@ fn check(pods: &Pods, context: &mut Context) {
             beyond_pod_level(range, own, pods)
                 .map(|breach| (workload.field("spec.resources"), "the pod".to_owned(), breach)),
         );
-        found.into_iter().for_each(|(field, who, breach)| report(range, field, &who, breach, pods, context));
+        found.into_iter().for_each(|(field, who, breach)| report(range, field, &who, breach, context));
     }
 }
 
-fn report(range: &LimitRange, field: FieldPath, who: &str, breach: Breach, pods: &Pods, context: &mut Context) {
+fn report(range: &LimitRange, field: FieldPath, who: &str, breach: Breach, context: &mut Context) {
     let finding =
         Finding::fails(field, format!("will get no pods: {who} {} in LimitRange {}", breach.what, range.metadata.name))
             .key(format!("{who}/{}", breach.resource))
             .fix(breach.fix)
-            .limited_by(Kind::LimitRange, &range.metadata)
-            .rests_on([Basis::all(Kind::LimitRange, pods.workload.namespace())]);
-    context.report(refusal::unless_mutated(finding, pods, context));
+            .limited_by(Kind::LimitRange, &range.metadata);
+    context.report(finding.effect(Effect::OverQuota).depends_on(Aspect::Size).stops_pods());
 }
 
 fn breaches<'a>(item: &'a LimitItem, has: &'a Requirements) -> impl Iterator<Item = Breach<'a>> {

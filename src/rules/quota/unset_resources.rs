@@ -1,8 +1,8 @@
 use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
 use crate::model::text::list;
-use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Context, On, Rule, refusal};
+use crate::model::{Aspect, Effect, Finding, Kind};
+use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
     id: "quota/unset-resources",
@@ -17,17 +17,17 @@ Set it on the container, or add a LimitRange with defaults to the namespace.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
+    let (workload, view) = (pods.workload, context.view);
     let has_pod_level = !pods.spec.resources.requests.is_empty() || !pods.spec.resources.limits.is_empty();
-    if cluster.quotas().in_namespace(workload.namespace()).next().is_none()
+    if view.quotas().in_namespace(workload.namespace()).next().is_none()
         || has_pod_level
-        || refusal::is_past(pods)
-        || !context.knows(Kind::LimitRange)
+        || pods.is_past()
+        || !view.limit_ranges().in_namespace(workload.namespace()).is_complete
     {
         return;
     }
     let pod = pods.candidate();
-    for quota in quota_usage::covering(&pod.shape, cluster) {
+    for quota in quota_usage::covering(&pod.shape, view) {
         for ((at, container), resources) in pods.spec.all_containers().zip(&pod.containers) {
             let is_unset = |key: &&str| match quota_usage::counted(key) {
                 Some((list, resource @ ("cpu" | "memory"))) => {
@@ -55,12 +55,8 @@ fn check(pods: &Pods, context: &mut Context) {
             let finding = (Finding::fails(workload.container_field(at, "resources"), outcome)
                 .key(container.name.as_str()))
             .fix(format!("set {} under the container's resources, or add a LimitRange with defaults", list(&unset)))
-            .limited_by(Kind::ResourceQuota, &quota.metadata)
-            .rests_on([
-                Basis::all(Kind::ResourceQuota, workload.namespace()),
-                Basis::all(Kind::LimitRange, workload.namespace()),
-            ]);
-            context.report(refusal::unless_mutated(finding, pods, context));
+            .limited_by(Kind::ResourceQuota, &quota.metadata);
+            context.report(finding.effect(Effect::OverQuota).depends_on(Aspect::Size).stops_pods());
         }
     }
 }

@@ -1,12 +1,12 @@
 //! Judges a claim that is not bound yet, from its own side and from that of the pods that wait for it.
 
 use crate::analysis::chain;
-use crate::analysis::pods::{Pods, dormancy};
-use crate::cluster::Cluster;
+use crate::analysis::pods::Pods;
+use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::workload::Workload;
-use crate::model::{Basis, FieldPath, Finding, Kind, Object};
+use crate::model::{FieldPath, Finding, Kind, Object};
 use crate::rules::Context;
 
 /// Gives a finding whose field is below `at` and whose outcome is only the cause, or nothing if the claim can bind.
@@ -25,10 +25,10 @@ pub fn claimed_volumes(workload: &Workload) -> impl Iterator<Item = (usize, &str
 }
 
 /// A manifest does not show the binding of the claim that it replaces, but the volume does.
-fn is_bound(claim: &PersistentVolumeClaim, cluster: &Cluster) -> bool {
-    let mut reserved = cluster.volumes().indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
+fn is_bound(claim: &PersistentVolumeClaim, view: View) -> bool {
+    let reserved = || view.volumes().indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
     claim.status.phase == "Bound"
-        || reserved.any(|volume| !matches!(volume.status.phase.as_str(), "Released" | "Failed"))
+        || reserved().any(|volume| !matches!(volume.status.phase.as_str(), "Released" | "Failed"))
 }
 
 fn judged(
@@ -37,35 +37,39 @@ fn judged(
     judge: Judge,
     context: &mut Context,
 ) -> Option<Finding> {
-    if is_bound(claim, context.cluster) || !context.knows_all(&[Kind::StorageClass, Kind::PersistentVolume]) {
+    let view = context.view;
+    if is_bound(claim, view) || !view.storage_classes().all().is_complete || !view.volumes().all().is_complete {
         return None;
     }
-    Some(judge(claim, at, context)?.key(&claim.metadata.name).rests_on([Basis::all(Kind::StorageClass, "")]))
+    Some(judge(claim, at, context)?.key(&claim.metadata.name))
 }
 
 pub fn from_claim(object: &Object, context: &mut Context, judge: Judge) {
     let Object::PersistentVolumeClaim(claim) = object else { return };
     let Some(mut finding) = judged(claim, &FieldPath::of, judge, context) else { return };
-    let cluster = context.cluster;
+    let view = context.view;
     finding.outcome = format!("will stay Pending: {}", finding.outcome);
-    let users = cluster.workloads().indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
+    let users = view.hints().workloads_under(
+        &claim.metadata.namespace,
+        Token::new("claim", &claim.metadata.namespace, &claim.metadata.name),
+    );
     if let Some(user) = users.min_by_key(|each| &each.metadata.name) {
         finding = finding
             .evidence(format!("so the pods of {} will stay Pending", user.id()))
-            .all_evidence(chain::consequences(user, cluster));
+            .all_evidence(chain::consequences(user, view));
     }
     context.report(finding);
 }
 
 pub fn from_workload(pods: &Pods, context: &mut Context, judge: Judge) {
-    let (workload, cluster) = (pods.workload, context.cluster);
+    let (workload, view) = (pods.workload, context.view);
     let volume = |index| workload.field("spec.volumes").index(index);
     let report = |mut finding: Finding, name: &str, context: &mut Context| {
         finding.outcome = format!("will stay Pending: its claim {name} cannot bind, since {}", finding.outcome);
-        context.report(finding.stops_pods().doubted(dormancy(pods)));
+        context.report(finding.stops_pods());
     };
     for (index, name) in claimed_volumes(workload) {
-        let Some(claim) = cluster.claims().get(workload.namespace(), name) else { continue };
+        let Some(claim) = view.claims().get(workload.namespace(), name).found() else { continue };
         if let Some(finding) = judged(claim, &|_| volume(index).then("persistentVolumeClaim.claimName"), judge, context)
         {
             report(
@@ -88,7 +92,7 @@ pub fn from_workload(pods: &Pods, context: &mut Context, judge: Judge) {
         first.metadata.name = format!("{}-{}-0", template.metadata.name, workload.metadata.name);
         workload.namespace().clone_into(&mut first.metadata.namespace);
         // Once the claims are made, they are judged in their own right.
-        if cluster.claims().get(workload.namespace(), &first.metadata.name).is_none()
+        if view.claims().get(workload.namespace(), &first.metadata.name).found().is_none()
             && let Some(finding) = judged(
                 &first,
                 &|field| FieldPath::of("spec.volumeClaimTemplates").index(index).then(field),

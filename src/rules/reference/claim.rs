@@ -1,8 +1,8 @@
 use super::binding::claimed_volumes;
-use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::absent;
-use crate::cluster::Cluster;
-use crate::model::{Basis, Finding, Kind};
+use crate::cluster::{Lookup, View};
+use crate::model::{Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -20,34 +20,33 @@ Create the claim in the pod's namespace, or correct `claimName`.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
+    let (workload, view) = (pods.workload, context.view);
     let namespace = workload.namespace();
     for (index, name) in claimed_volumes(workload) {
         let finding = |fault: &str| {
             let field = workload.field("spec.volumes").index(index).then("persistentVolumeClaim.claimName");
             Finding::waits(field, format!("will stay Pending: PersistentVolumeClaim {name} {fault}"))
         };
-        let finding = match cluster.claims().get(namespace, name) {
-            Some(claim) if claim.metadata.is_terminating() => finding("is being deleted")
+        let finding = match view.claims().get(namespace, name) {
+            Lookup::Found(claim) if claim.metadata.is_terminating() => finding("is being deleted")
                 .key(name)
-                .fix("stop the pods that still use the claim, let it go, and create it again")
-                .rests_on([Basis::named(Kind::PersistentVolumeClaim, namespace, name)]),
-            None if context.knows(Kind::PersistentVolumeClaim) && !comes_from_template(namespace, name, cluster) => {
-                absent(finding("does not exist"), Kind::PersistentVolumeClaim, cluster.claims(), namespace, name)
+                .fix("stop the pods that still use the claim, let it go, and create it again"),
+            Lookup::Absent if !comes_from_template(namespace, name, view) => {
+                absent(finding("does not exist"), view.claims(), namespace, name)
             }
             _ => continue,
         };
-        context.report(finding.stops_pods().doubted(dormancy(pods)));
+        context.report(finding.stops_pods());
     }
 }
 
 /// A StatefulSet names its claims `TEMPLATE-SET-ORDINAL`.
-fn comes_from_template(namespace: &str, name: &str, cluster: &Cluster) -> bool {
+fn comes_from_template(namespace: &str, name: &str, view: View) -> bool {
     let Some((stem, _)) = name.rsplit_once('-').filter(|(_, ordinal)| ordinal.parse::<u32>().is_ok()) else {
         return false;
     };
     stem.match_indices('-').filter_map(|(at, _)| stem.get(..at).zip(stem.get(at + 1..))).any(|(template, set)| {
-        let set = cluster.workload(Kind::StatefulSet, namespace, set);
+        let set = view.workload(Kind::StatefulSet, namespace, set).found();
         set.is_some_and(|set| set.spec.volume_claim_templates.iter().any(|each| each.metadata.name == template))
     })
 }

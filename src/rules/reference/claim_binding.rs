@@ -1,8 +1,8 @@
 use super::binding::{from_claim, from_workload};
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::model::text::list;
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -28,42 +28,34 @@ The finding names the nearest volume and what differs.",
 const SEARCHED: usize = 200;
 
 fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context: &mut Context) -> Option<Finding> {
-    let cluster = context.cluster;
+    let view = context.view;
     let name = claim.spec.volume_name.as_str();
     if !name.is_empty() {
-        let (cause, fix) = match cluster.volumes().named(name) {
-            Some(volume) => differences(volume, claim, cluster).into_iter().next()?,
+        let (cause, fix) = match view.volumes().named(name).found() {
+            Some(volume) => differences(volume, claim, view).into_iter().next()?,
             None => (
                 format!("PersistentVolume {name} does not exist"),
                 "create the volume, or remove volumeName".to_owned(),
             ),
         };
-        return Some(Finding::waits(at("spec.volumeName"), cause).fix(fix).rests_on([Basis::named(
-            Kind::PersistentVolume,
-            "",
-            name,
-        )]));
+        return Some(Finding::waits(at("spec.volumeName"), cause).fix(fix));
     }
-    let finding = match cluster.storage_class_of(claim) {
+    let finding = match view.storage_class_of(claim) {
         Some(class) if class.provisions() => refusal(class, claim, at, context)?,
         None if claim.class_name() != Some("") => return None,
         _ => Finding::waits(at("spec"), "no free PersistentVolume suits it, and its class provisions none")
             .fix("create a PersistentVolume of the same class, access modes and at least that size"),
     };
-    if cluster.volumes_for(claim).iter().any(|volume| volume.status.phase != "Released") {
+    if view.volumes_for(claim).any(|volume| volume.status.phase != "Released") {
         return None;
     }
-    let free = cluster.volumes().all().take(SEARCHED).filter(|volume| volume.status.phase != "Bound");
-    let nearest = free.map(|volume| differences(volume, claim, cluster)).min_by_key(Vec::len).unwrap_or_default();
-    Some(
-        finding
-            .all_evidence(nearest.into_iter().map(|(cause, _)| cause))
-            .rests_on([Basis::all(Kind::PersistentVolume, "")]),
-    )
+    let free = view.volumes().all().take(SEARCHED).filter(|volume| volume.status.phase != "Bound");
+    let nearest = free.map(|volume| differences(volume, claim, view)).min_by_key(Vec::len).unwrap_or_default();
+    Some(finding.all_evidence(nearest.into_iter().map(|(cause, _)| cause)))
 }
 
 /// What keeps a volume from a claim, each with its cure.
-fn differences(volume: &PersistentVolume, claim: &PersistentVolumeClaim, cluster: &Cluster) -> Vec<(String, String)> {
+fn differences(volume: &PersistentVolume, claim: &PersistentVolumeClaim, view: View) -> Vec<(String, String)> {
     let (spec, mut found) = (&volume.spec, Vec::new());
     let mut add = |fault: String, fix: &str| {
         found.push((format!("PersistentVolume {} {fault}", volume.metadata.name), fix.to_owned()))
@@ -73,7 +65,7 @@ fn differences(volume: &PersistentVolume, claim: &PersistentVolumeClaim, cluster
     } else if spec.claim_ref.is_some() {
         add("belongs to another claim".to_owned(), "give this claim a volume of its own");
     }
-    let class = cluster.storage_class_name(claim);
+    let class = view.storage_class_name(claim);
     if spec.storage_class_name != class {
         let fix = format!("set the claim's storageClassName to {:?}", spec.storage_class_name);
         add(format!("has storageClassName {:?}, and the claim {class:?}", spec.storage_class_name), &fix);
@@ -102,7 +94,7 @@ fn refusal(
     at: &dyn Fn(&str) -> FieldPath,
     context: &mut Context,
 ) -> Option<Finding> {
-    let (name, cluster) = (&class.metadata.name, context.cluster);
+    let (name, view) = (&class.metadata.name, context.view);
     let driver = if class.provisioner == "kubernetes.io/aws-ebs" { "ebs.csi.aws.com" } else { &class.provisioner };
     let is_aws = driver.ends_with(".csi.aws.com") || driver == "ebs.csi.eks.amazonaws.com";
     let shared = ["ReadWriteMany", "ReadOnlyMany"].into_iter().find(|mode| claim.has_mode(mode));
@@ -123,9 +115,8 @@ fn refusal(
             Finding::waits(at("spec.selector"), cause).fix("remove the selector, or create a volume with those labels"),
         );
     }
-    let is_missing =
-        driver.ends_with(".csi.aws.com") && cluster.is_eks() && cluster.csi_drivers().named(driver).is_none();
-    (is_missing && context.knows(Kind::CSIDriver)).then(|| {
+    let is_missing = driver.ends_with(".csi.aws.com") && view.is_eks() && view.csi_drivers().named(driver).is_absent();
+    is_missing.then(|| {
         Finding::suspect(
             at("spec.storageClassName"),
             format!("StorageClass {name} needs the CSI driver {driver}, which is not installed"),

@@ -1,6 +1,5 @@
 use super::mounted;
 use crate::analysis::pods::Pods;
-use crate::model::Kind;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -20,7 +19,7 @@ Create the ConfigMap or the key, or correct the name.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    mounted::check(Kind::ConfigMap, context.cluster.config_maps(), |map| Some(&map.data), pods, context);
+    mounted::check(context.view.config_maps(), |map| Some(&map.data), pods, context);
 }
 
 #[cfg(test)]

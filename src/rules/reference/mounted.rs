@@ -1,19 +1,23 @@
 //! The ConfigMaps and Secrets that a pod needs, and the check that both kinds share.
 
 use crate::analysis::makers::{has_installer, is_promised, unless_made};
-use crate::analysis::pods::{Pods, dormancy};
-use crate::analysis::whereabouts::{absent, lookalike};
-use crate::cluster::store::Shelf;
+use crate::analysis::pods::Pods;
+use crate::analysis::whereabouts::{COMPARISON, absent, has_lead, lookalike};
+use crate::cluster::Lookup;
+use crate::cluster::view::Reader;
 use crate::model::map::Keys;
 use crate::model::pod::{ContainerAt, KeySource};
 use crate::model::repair::Repair;
 use crate::model::text::list;
 use crate::model::workload::Workload;
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::Context;
 
 /// An installer has done its work by the time that a workload is this old.
 const SETTING_UP: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);
+
+/// How many of its keys are compared with one that is absent.
+const COMPARED_KEYS: usize = 500;
 
 #[derive(Clone, Copy)]
 enum Place {
@@ -122,53 +126,53 @@ impl Place {
 }
 
 /// Reports each absent object of a kind, and each absent key. `keys` gives `None` where a controller fills them in.
-pub fn check<T>(kind: Kind, store: Shelf<T>, keys: fn(&T) -> Option<&Keys>, pods: &Pods, context: &mut Context) {
-    let (workload, cluster, is_secret) = (pods.workload, context.cluster, kind == Kind::Secret);
-    let namespace = workload.namespace();
+pub fn check<T>(objects: Reader<T>, keys: fn(&T) -> Option<&Keys>, pods: &Pods, context: &mut Context) {
+    let (workload, view, kind) = (pods.workload, context.view, objects.kind);
+    let (namespace, is_secret) = (workload.namespace(), kind == Kind::Secret);
     let mut reported = Vec::new();
     for Need { name, key, place } in needs(workload, is_secret) {
-        let stored = store.get(namespace, name);
+        let stored = match objects.get(namespace, name) {
+            _ if context.is_full() => return,
+            Lookup::Unknown => continue,
+            known => known.found(),
+        };
         let lacking = stored.and_then(|each| keys(each)).zip(key).filter(|(keys, key)| !keys.has(key));
         let fault = (name, lacking.map(|(_, key)| key));
         if stored.is_some() && lacking.is_none() || is_made_by_the_platform(kind, name) || reported.contains(&fault) {
             continue;
         }
-        // Without a cluster, an object among the files still shows its keys.
-        let can_tell = stored.is_some() && !cluster.has_tried(kind) || context.knows(kind);
-        let is_coming = is_secret && is_promised(namespace, name, cluster);
-        if !can_tell || is_coming && stored.is_none() {
+
+        let is_coming = is_secret && is_promised(namespace, name, view);
+        if is_coming && stored.is_none() {
             continue;
         }
         reported.push(fault);
         let (name_field, key_field) = place.fields(workload, is_secret);
         let finding = match lacking {
             Some((keys, key)) => {
+                view.spend(keys.len().min(COMPARED_KEYS) * COMPARISON);
                 let outcome = format!("{}: {kind} {name} has no key {key}", place.symptom());
-                let finding = missing_key(Finding::waits(key_field, outcome), kind, name, key, keys)
-                    .rests_on([Basis::named(kind, namespace, name)])
-                    .doubted(is_coming.then(|| "a controller fills this Secret, and may add the key".to_owned()));
-                if keys.is_empty() { unless_made(finding, kind, namespace, name, cluster) } else { finding }
+                let finding = missing_key(Finding::waits(key_field, outcome), kind, name, key, keys).doubt(
+                    Doubt::MayBeMade,
+                    is_coming.then(|| "a controller fills this Secret, and may add the key".to_owned()),
+                );
+                if keys.is_empty() { unless_made(finding, kind, namespace, name, view) } else { finding }
             }
             None => {
                 let finding = Finding::waits(name_field, format!("{}: {kind} {name} does not exist", place.symptom()));
-                let finding = absent(finding, kind, store, namespace, name);
+                let finding = absent(finding, objects, namespace, name);
                 let is_new = workload
                     .metadata
                     .creation_timestamp
-                    .is_none_or(|created| cluster.as_of.duration_since(created) < SETTING_UP);
-                let has_lead = !finding.evidence.is_empty();
-                if is_new && !has_lead && has_installer(kind, namespace, cluster) {
+                    .is_none_or(|created| view.as_of().duration_since(created) < SETTING_UP);
+                if is_new && has_installer(kind, namespace, view) && !has_lead(objects, namespace, name) {
                     continue;
                 }
-                unless_made(finding, kind, namespace, name, cluster)
+                unless_made(finding, kind, namespace, name, view)
             }
         };
         let doubt = place.idleness(workload);
-        context.report(if doubt.is_some() {
-            finding.doubted(doubt)
-        } else {
-            finding.stops_pods().doubted(dormancy(pods))
-        });
+        context.report(if doubt.is_some() { finding.doubt(Doubt::Harmless, doubt) } else { finding.stops_pods() });
     }
 }
 
@@ -180,7 +184,7 @@ fn is_made_by_the_platform(kind: Kind, name: &str) -> bool {
 fn missing_key(finding: Finding, kind: Kind, name: &str, key: &str, keys: &Keys) -> Finding {
     let has = if keys.is_empty() { "it has no keys".to_owned() } else { format!("its keys are {}", list(keys.keys())) };
     let finding = finding.note("no such key").key(format!("{name}/{key}")).evidence(has);
-    match lookalike(key, keys.keys().take(500)) {
+    match lookalike(key, keys.keys().take(COMPARED_KEYS)) {
         Some(similar) => {
             let repair = Repair::suggest(finding.field.clone(), similar);
             finding.fix(format!("use the key {similar}, or add {key} to the {kind}")).repair(repair)

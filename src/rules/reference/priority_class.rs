@@ -1,5 +1,4 @@
 use crate::analysis::pods::Pods;
-use crate::model::Kind;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -14,11 +13,13 @@ Create the PriorityClass, or correct `priorityClassName`.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (name, cluster) = (&pods.spec.priority_class_name, context.cluster);
-    if !name.is_empty() {
-        let existing: Vec<&str> = cluster.priority_classes().all().map(|class| class.metadata.name.as_str()).collect();
-        super::class::check(Kind::PriorityClass, "priorityClassName", name, &existing, pods, context);
-    }
+    super::class::check(
+        context.view.priority_classes(),
+        "priorityClassName",
+        &pods.spec.priority_class_name,
+        pods,
+        context,
+    );
 }
 
 #[cfg(test)]

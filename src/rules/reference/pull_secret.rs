@@ -1,8 +1,9 @@
 use crate::analysis::makers::{is_promised, unless_made};
 use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::absent;
+use crate::cluster::Lookup;
 use crate::model::secret::Secret;
-use crate::model::{Basis, Finding, Kind};
+use crate::model::{Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -19,7 +20,7 @@ Create the Secret in the pod's namespace with `kubectl create secret docker-regi
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
+    let (workload, view) = (pods.workload, context.view);
     let namespace = workload.namespace();
     for (index, named) in pods.spec.image_pull_secrets.iter().enumerate().filter(|(_, each)| !each.name.is_empty()) {
         let name = named.name.as_str();
@@ -30,22 +31,21 @@ fn check(pods: &Pods, context: &mut Context) {
                 format!("cannot pull private images (ImagePullBackOff): pull Secret {name} {fault}"),
             )
         };
-        match cluster.secrets().get(namespace, name) {
-            Some(secret) if holds_credentials(secret) => {}
-            Some(secret) => {
+        match view.secrets().get(namespace, name) {
+            Lookup::Found(secret) if holds_credentials(secret) => {}
+            Lookup::Found(secret) => {
                 let written = if secret.secret_type.is_empty() { "Opaque" } else { &secret.secret_type };
                 context.report(
                     finding(&format!("has the type {written}, which the kubelet ignores"))
                         .key(name)
-                        .fix("make it again with `kubectl create secret docker-registry`, which gives the type kubernetes.io/dockerconfigjson")
-                        .rests_on([Basis::named(Kind::Secret, namespace, name)]),
+                        .fix("make it again with `kubectl create secret docker-registry`, which gives the type kubernetes.io/dockerconfigjson"),
                 );
             }
-            None if context.knows(Kind::Secret) && !is_promised(namespace, name, cluster) => {
-                let finding = absent(finding("does not exist"), Kind::Secret, cluster.secrets(), namespace, name);
-                context.report(unless_made(finding, Kind::Secret, namespace, name, cluster));
+            Lookup::Absent if !is_promised(namespace, name, view) => {
+                let finding = absent(finding("does not exist"), view.secrets(), namespace, name);
+                context.report(unless_made(finding, Kind::Secret, namespace, name, view));
             }
-            None => {}
+            _ => {}
         }
     }
 }

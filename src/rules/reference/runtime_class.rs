@@ -1,5 +1,4 @@
 use crate::analysis::pods::Pods;
-use crate::model::Kind;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -14,11 +13,13 @@ Create the RuntimeClass, or correct `runtimeClassName`.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (name, cluster) = (&pods.spec.runtime_class_name, context.cluster);
-    if !name.is_empty() {
-        let existing: Vec<&str> = cluster.runtime_classes().all().map(|class| class.metadata.name.as_str()).collect();
-        super::class::check(Kind::RuntimeClass, "runtimeClassName", name, &existing, pods, context);
-    }
+    super::class::check(
+        context.view.runtime_classes(),
+        "runtimeClassName",
+        &pods.spec.runtime_class_name,
+        pods,
+        context,
+    );
 }
 
 #[cfg(test)]

@@ -1,6 +1,5 @@
 use super::mounted;
 use crate::analysis::pods::Pods;
-use crate::model::Kind;
 use crate::model::map::Keys;
 use crate::model::secret::Secret;
 use crate::rules::{Context, On, Rule};
@@ -23,7 +22,7 @@ Create the Secret or the key, or correct the name.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    mounted::check(Kind::Secret, context.cluster.secrets(), written_keys, pods, context);
+    mounted::check(context.view.secrets(), written_keys, pods, context);
 }
 
 fn written_keys(secret: &Secret) -> Option<&Keys> {

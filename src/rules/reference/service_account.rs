@@ -1,7 +1,7 @@
 use crate::analysis::makers::account_of;
-use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::absent;
-use crate::model::{Finding, Kind};
+use crate::model::{Effect, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -17,20 +17,16 @@ Create the ServiceAccount in the workload's namespace, or correct the name.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, accounts) = (pods.workload, context.cluster.service_accounts());
+    let (workload, accounts) = (pods.workload, context.view.service_accounts());
     let name = account_of(pods.spec);
-    if name == "default" || accounts.get(workload.namespace(), name).is_some() || !context.knows(Kind::ServiceAccount) {
+    if name == "default" || !accounts.get(workload.namespace(), name).is_absent() {
         return;
     }
     let field =
         if pods.spec.service_account_name.is_empty() { "spec.serviceAccount" } else { "spec.serviceAccountName" };
     let finding =
         Finding::waits(workload.field(field), format!("will get no pods: ServiceAccount {name} does not exist"));
-    context.report(
-        absent(finding, Kind::ServiceAccount, accounts, workload.namespace(), name)
-            .stops_pods()
-            .doubted(dormancy(pods)),
-    );
+    context.report(absent(finding, accounts, workload.namespace(), name).effect(Effect::PodsRefused).stops_pods());
 }
 
 #[cfg(test)]

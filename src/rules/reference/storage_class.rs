@@ -2,7 +2,7 @@ use super::binding::{from_claim, from_workload};
 use crate::model::repair::Repair;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::text::{list, nearest};
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -24,12 +24,12 @@ Set `storageClassName` to an existing class, or mark one class as the default.",
 };
 
 fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context: &mut Context) -> Option<Finding> {
-    let cluster = context.cluster;
+    let view = context.view;
     let is_static = claim.class_name() == Some("") || !claim.spec.volume_name.is_empty();
-    if is_static || cluster.storage_class_of(claim).is_some() || !cluster.volumes_for(claim).is_empty() {
+    if is_static || view.storage_class_of(claim).is_some() || view.volumes_for(claim).next().is_some() {
         return None;
     }
-    let names = || cluster.storage_classes().all().map(|class| class.metadata.name.as_str());
+    let names = || view.storage_classes().all().map(|class| class.metadata.name.as_str());
     let only = names().next().filter(|_| names().count() == 1);
     let (cause, meant, or_else) = match claim.class_name() {
         Some(name) => (
@@ -44,7 +44,7 @@ fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context:
         ),
     };
     let field = at("spec.storageClassName");
-    let finding = Finding::waits(field.clone(), cause).rests_on([Basis::all(Kind::PersistentVolume, "")]);
+    let finding = Finding::waits(field.clone(), cause);
     Some(match names().next() {
         None => finding
             .evidence("the cluster has no StorageClass at all")

@@ -1,7 +1,7 @@
 use crate::analysis::placement::requests::unit_slip;
-use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::pods::Pods;
 use crate::model::repair::{Edit, Repair};
-use crate::model::{FieldPath, Finding, Kind, Quantity, Verdict};
+use crate::model::{Aspect, FieldPath, Finding, Quantity, Verdict};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -53,7 +53,7 @@ fn check(pods: &Pods, context: &mut Context) {
                     }
                     "cpu" if amount >= IMPLAUSIBLE_CPU => {
                         let is_request = list == "requests" || !resources.requests.has(resource);
-                        let is_for_scheduler = is_request && context.cluster.knows(Kind::Node);
+                        let is_for_scheduler = is_request && context.view.nodes().is_complete;
                         unit_slip(resource, amount).filter(|_| !is_for_scheduler).map(|meant| {
                             cured(
                                 Finding::suspect(
@@ -70,7 +70,7 @@ fn check(pods: &Pods, context: &mut Context) {
                     }
                     _ => None,
                 };
-                context.findings.extend(finding.map(|finding| finding.doubted(dormancy(pods))));
+                context.report_all(finding);
             }
         }
     }
@@ -90,6 +90,7 @@ fn tiny(field: FieldPath, resource: &str, list: &str, amount: Quantity) -> Findi
         ("memory", "limits") => {
             let verdict = if amount < TOO_LITTLE_TO_START { Verdict::Fails } else { Verdict::Suspect };
             Finding::new(verdict, field, format!("will never start: its memory limit {written} is {bytes} bytes"))
+                .depends_on((verdict == Verdict::Fails).then_some(Aspect::Size))
                 .stops_pods()
         }
         (_, "limits") => Finding::suspect(

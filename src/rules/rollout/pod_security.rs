@@ -3,8 +3,8 @@ use crate::analysis::pods::Pods;
 use crate::analysis::skew;
 use crate::model::text::count;
 use crate::model::version::minor;
-use crate::model::{Basis, Finding, Kind};
-use crate::rules::{Context, On, Rule, refusal};
+use crate::model::{Aspect, Doubt, Effect, Finding, Kind};
+use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
     id: "rollout/pod-security",
@@ -24,17 +24,17 @@ Make the changes that the finding lists, or lower the namespace's level.",
 const LISTED: usize = 12;
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
-    context.knows(Kind::Namespace);
-    let Some(namespace) = cluster.namespaces().named(workload.namespace()) else { return };
+    let (workload, view) = (pods.workload, context.view);
+
+    let Some(namespace) = view.namespaces().named(workload.namespace()).found() else { return };
     let labels = &namespace.metadata.labels;
     let Some(level @ ("baseline" | "restricted")) =
-        labels.value("pod-security.kubernetes.io/enforce").filter(|_| !refusal::is_past(pods))
+        labels.value("pod-security.kubernetes.io/enforce").filter(|_| !pods.is_past())
     else {
         return;
     };
     let pinned = labels.value("pod-security.kubernetes.io/enforce-version").and_then(minor);
-    let version = pinned.into_iter().chain(skew::control_plane(cluster)).min().unwrap_or(u32::MAX);
+    let version = pinned.into_iter().chain(skew::control_plane(view)).min().unwrap_or(u32::MAX);
     let found = violations(workload, level == "restricted", version);
     let Some(first) = found.first() else { return };
     let outcome = format!(
@@ -47,9 +47,10 @@ fn check(pods: &Pods, context: &mut Context) {
     let finding = (Finding::fails(first.field.clone(), outcome).key(level).note(first.cure.as_str()))
         .all_evidence(found.iter().take(LISTED).map(|violation| format!("{}: {}", violation.field, violation.cure)))
         .fix(format!("make each change that is listed, starting with {}: {}", first.field, first.cure))
-        .limited_by(Kind::Namespace, &namespace.metadata)
-        .rests_on([Basis::named(Kind::Namespace, "", workload.namespace())]);
-    context.report(refusal::unless_mutated(finding, pods, context).doubted(exempt));
+        .limited_by(Kind::Namespace, &namespace.metadata);
+    context.report(
+        finding.effect(Effect::PodsRefused).depends_on(Aspect::Security).stops_pods().doubt(Doubt::Unseen, exempt),
+    );
 }
 
 #[cfg(test)]

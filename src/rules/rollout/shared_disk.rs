@@ -1,10 +1,10 @@
 use super::update::SurgeOnly;
+use crate::analysis::placement::scheduling::open_nodes;
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::{FieldPath, Finding, Kind, Verdict};
 use crate::rules::{Context, On, Rule};
-use crate::scheduler::trial::Trial;
 
 pub const RULE: Rule = Rule {
     id: "rollout/shared-disk",
@@ -26,10 +26,9 @@ const BLOCK_DRIVERS: [&str; 9] =
     ["ebs", "awsElasticBlockStore", "pd.csi", "gce", "disk.csi", "azure-disk", "cinder", "rbd", "longhorn"];
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
-    let claims = || pods.spec.claim_names().filter_map(|name| cluster.claims().get(workload.namespace(), name));
-    let Some(claim) = claims().find(|claim| workload.kind == Kind::Deployment && is_single_attach(claim, cluster))
-    else {
+    let (workload, view) = (pods.workload, context.view);
+    let claims = || pods.spec.claim_names().filter_map(|name| view.claims().get(workload.namespace(), name).found());
+    let Some(claim) = claims().find(|claim| workload.kind == Kind::Deployment && is_single_attach(claim, view)) else {
         return;
     };
     let update = SurgeOnly::of(pods, context).filter(|update| update.is_under_way);
@@ -39,22 +38,13 @@ fn check(pods: &Pods, context: &mut Context) {
     {
         return;
     }
-    let (pod, before) = (pods.candidate(), context.before);
+    let (pod, before) = (pods.candidate(), context.before());
     let holder = before
-        .pods
-        .groups_of(workload)
+        .pods_of(workload)
         .flat_map(|group| &group.nodes)
         .find(|node| !node.is_empty())
         .filter(|_| update.is_some());
-    let among = if holder.is_some() { before } else { cluster };
-    let (trial, mut reasons) =
-        (if holder.is_some() { Trial::new(pod, among) } else { Trial::replacing(pod, among) }, Vec::new());
-    let open: Vec<&str> = (among.pods.hosts())
-        .filter_map(|(node, host)| {
-            trial.check(node, host, &mut reasons);
-            reasons.is_empty().then(|| node.name())
-        })
-        .collect();
+    let open = open_nodes(pod, if holder.is_some() { before } else { view }, holder.is_some());
     let must_part = holder.is_some_and(|holder| !open.contains(&&**holder));
     let stays_together =
         pods.spec.affinity.pod_affinity.required.iter().any(|term| term.topology_key == crate::model::node::HOSTNAME);
@@ -93,12 +83,12 @@ fn check(pods: &Pods, context: &mut Context) {
     );
 }
 
-fn is_single_attach(claim: &PersistentVolumeClaim, cluster: &Cluster) -> bool {
+fn is_single_attach(claim: &PersistentVolumeClaim, view: View) -> bool {
     let is_block = |name: &str| BLOCK_DRIVERS.iter().any(|part| name.contains(part));
     let is_shared = |modes: &[String]| modes.iter().any(|mode| mode.ends_with("Many"));
     claim.has_mode("ReadWriteOnce")
         && !is_shared(&claim.spec.access_modes)
-        && match cluster.volumes().named(&claim.spec.volume_name) {
+        && match view.volumes().named(&claim.spec.volume_name).found() {
             Some(volume) => {
                 !is_shared(&volume.spec.access_modes)
                     && volume
@@ -109,7 +99,7 @@ fn is_single_attach(claim: &PersistentVolumeClaim, cluster: &Cluster) -> bool {
                         .chain(volume.spec.other.keys())
                         .any(is_block)
             }
-            None => cluster.storage_class_of(claim).is_some_and(|class| is_block(&class.provisioner)),
+            None => view.storage_class_of(claim).is_some_and(|class| is_block(&class.provisioner)),
         }
 }
 

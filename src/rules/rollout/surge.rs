@@ -1,12 +1,11 @@
 use super::update::{MAKE_WAY, SurgeOnly};
 use crate::analysis::placement::describe;
+use crate::analysis::placement::scheduling::place_extra;
 use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
-use crate::model::{Basis, FieldPath, Finding, Kind, Verdict};
+use crate::model::{FieldPath, Finding, Verdict};
 use crate::rules::{Context, On, Rule};
-use crate::scheduler::placement::{attempt, conclude};
 use crate::scheduler::reason::Obstacle;
-use crate::scheduler::trial::Trial;
 
 pub const RULE: Rule = Rule {
     id: "rollout/surge",
@@ -35,21 +34,20 @@ fn check(pods: &Pods, context: &mut Context) {
         FieldPath::of("spec.strategy.rollingUpdate.maxUnavailable"),
         format!("{}: {because}", update.hangs()),
     );
-    let basis = [Basis::all(Kind::NodePool, ""), Basis::all(Kind::ResourceQuota, pods.workload.namespace())];
+
     context.report(
         finding
             .evidence(update.evidence)
             .all_evidence(evidence)
-            .fix(format!("{MAKE_WAY}; or make room for one more pod"))
-            .rests_on(basis),
+            .fix(format!("{MAKE_WAY}; or make room for one more pod")),
     );
 }
 
 fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<String>)> {
-    let (pod, cluster) = (pods.candidate(), context.cluster);
+    let (pod, view) = (pods.candidate(), context.view);
     let is_own_obstacle =
         !(pod.shape.anti_affinity.is_empty() && pod.shape.host_ports.is_empty() && pod.shape.claims.is_empty());
-    let is_scheduled = pod.has_default_scheduler() && pod.spec.node_name.is_empty() && cluster.knows(Kind::Node);
+    let is_scheduled = pod.has_default_scheduler() && pod.spec.node_name.is_empty();
     if !(update.is_under_way || is_own_obstacle)
         || !is_scheduled
         || pods.outlook().stuck.is_some()
@@ -57,26 +55,8 @@ fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String
     {
         return None;
     }
-    // The new nodes and pools, with the old pods.
-    let mut during = cluster.clone();
-    during.pods = if update.sees_old_pods { context.before } else { cluster }.pods.clone();
-    if update.sees_old_pods {
-        cluster
-            .pods
-            .nodes()
-            .filter(|node| during.pods.host(node.name()).is_none())
-            .cloned()
-            .collect::<Vec<_>>()
-            .into_iter()
-            .for_each(|node| during.insert(crate::model::Object::Node(node)));
-    }
-    let (trial, wanted) = if update.sees_old_pods {
-        (Trial::new(pod, &during), 1)
-    } else {
-        (Trial::replacing(pod, &during), pods.workload.replicas().saturating_add(1))
-    };
     let stuck =
-        conclude(pod, &during, attempt(trial, &during, wanted), wanted).filter(|stuck| stuck.doubt.is_none())?;
+        place_extra(pod, view, update.sees_old_pods.then(|| context.before())).filter(|stuck| stuck.doubt.is_none())?;
     let obstacle = stuck.nearest()?.reasons.iter().map(|reason| reason.obstacle).max()?;
     let because = match obstacle {
         Obstacle::AntiAffinity | Obstacle::Repelled => "anti-affinity leaves no node for the extra pod",
@@ -85,19 +65,19 @@ fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String
         _ if update.is_under_way => "no node has room for the extra pod",
         _ => return None,
     };
-    Some((because.to_owned(), describe::misses(&stuck, pod, &during)))
+    Some((because.to_owned(), describe::misses(&stuck, pod, view)))
 }
 
 fn no_quota(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<String>)> {
-    let (workload, cluster, before) = (pods.workload, context.cluster, context.before);
+    let (workload, view, before) = (pods.workload, context.view, context.before());
     let pod = &update.is_under_way.then(|| pods.candidate())?.shape;
-    quota_usage::covering(pod, cluster).find_map(|quota| {
+    quota_usage::covering(pod, view).find_map(|quota| {
         quota.spec.hard.iter().find_map(|(key, &hard)| {
             let (each, used) = (quota_usage::of_pod(key, pod), quota_usage::used(key, quota, before));
             let fits_at_rest =
-                quota_usage::by_others(key, quota, workload, before, cluster) + each * workload.replicas() <= hard;
-            let has_extra_pod = before.pods.groups_of(workload).map(|group| group.nodes.len()).sum::<usize>()
-                > workload.replicas() as usize;
+                quota_usage::by_others(key, quota, workload, before, view) + each * workload.replicas() <= hard;
+            let has_extra_pod =
+                before.pods_of(workload).map(|group| group.nodes.len()).sum::<usize>() > workload.replicas() as usize;
             (each.is_positive() && fits_at_rest && !has_extra_pod && used + each > hard).then(|| {
                 let [each, used, hard] = [each, used, hard].map(|amount| amount.of(key));
                 (

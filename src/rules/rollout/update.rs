@@ -20,7 +20,7 @@ pub struct SurgeOnly {
 
 impl SurgeOnly {
     pub fn of(pods: &Pods, context: &Context) -> Option<Self> {
-        let (workload, before) = (pods.workload, context.before);
+        let (workload, before) = (pods.workload, context.before());
         let (strategy, replicas) = (&workload.spec.strategy, workload.replicas());
         if workload.kind != Kind::Deployment || strategy.name == "Recreate" || workload.spec.paused || replicas == 0 {
             return None;
@@ -32,8 +32,8 @@ impl SurgeOnly {
         if hundredths(unavailable, replicas)? >= 100 || hundredths(surge, replicas)? == 0 {
             return None;
         }
-        let stored = before.workload(Kind::Deployment, workload.namespace(), &workload.metadata.name)?;
-        let groups = || before.pods.groups_of(workload).filter(|group| !group.shape.terminating);
+        let stored = before.workload(Kind::Deployment, workload.namespace(), &workload.metadata.name).found()?;
+        let groups = || before.pods_of(workload).filter(|group| !group.shape.terminating);
         let bound = groups().flat_map(|group| &group.nodes).filter(|node| !node.is_empty()).count();
         // Scaling down frees room by itself.
         if stored.replicas() > replicas || stored.replicas() == 0 || bound > replicas as usize {

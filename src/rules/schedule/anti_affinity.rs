@@ -1,8 +1,8 @@
 use super::blocked::blocked_by;
 use crate::analysis::placement::describe::selected_by;
+use crate::analysis::placement::scheduling::repelling_terms;
 use crate::analysis::pods::Pods;
 use crate::rules::{Context, On, Rule};
-use crate::scheduler::filters::affinity::selects;
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Rule = Rule {
@@ -18,7 +18,7 @@ Run fewer replicas, add nodes, or make the anti-affinity preferred.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::AntiAffinity, Obstacle::Repelled], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::AntiAffinity, Obstacle::Repelled], pods) else { return };
     let own = pods
         .spec
         .affinity
@@ -42,15 +42,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 .fix("run fewer replicas, add nodes, or use preferredDuringSchedulingIgnoredDuringExecution")
         }
         None => {
-            let (pod, cluster) = (&pods.candidate().shape, context.cluster);
-            let terms = cluster
-                .pods
-                .repelling(pod)
-                .flat_map(|group| group.shape.anti_affinity.iter().map(move |term| (&group.shape, term)));
-            let term = terms
-                .filter(|(owner, term)| selects(term, owner, pod, cluster))
-                .map(|(_, term)| selected_by(term))
-                .min();
+            let term = repelling_terms(pods.candidate(), context.view.hints()).into_iter().map(selected_by).min();
             let because = format!(
                 "other pods' anti-affinity keeps pods with {} off every node left for it",
                 term.unwrap_or_else(|| "its labels".to_owned())

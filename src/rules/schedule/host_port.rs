@@ -16,7 +16,7 @@ Remove the `hostPort` and use a Service, choose another port, or add nodes.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::HostPort], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::HostPort], pods) else { return };
     let Some(taken) = pods.candidate().shape.host_ports.get(blocked.reason.index) else { return };
     let field = pods.spec.all_containers().find_map(|(at, container)| {
         let index = container.ports.iter().position(|port| {

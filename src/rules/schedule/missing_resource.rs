@@ -4,8 +4,8 @@ use super::blocked::blocked_by;
 use crate::analysis::placement::describe::{amount, request};
 use crate::analysis::placement::requests::origin;
 use crate::analysis::pods::Pods;
+use crate::model::Verdict;
 use crate::model::text::nearest;
-use crate::model::{Basis, Kind, Verdict};
 use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
@@ -25,13 +25,12 @@ Correct the name, install the device plugin, or add nodes that have the resource
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::MissingResource, Obstacle::NotYetOffered], pods, context) else {
+    let Some(blocked) = blocked_by(&[Obstacle::MissingResource, Obstacle::NotYetOffered], pods) else {
         return;
     };
     let Some((resource, wanted)) = request(blocked.reason, pods.candidate()) else { return };
-    let cluster = context.cluster;
-    let offered: BTreeSet<&str> = cluster
-        .pods
+    let view = context.view;
+    let offered: BTreeSet<&str> = view
         .nodes()
         .flat_map(|node| node.allocatable().iter())
         .filter(|(_, amount)| amount.is_positive())
@@ -48,13 +47,12 @@ fn check(pods: &Pods, context: &mut Context) {
         .filter(|_| !offered.contains(resource) && resource != "nvidia.com/gpu");
     let vendor = resource.split(['.', '/']).next().unwrap_or(resource);
     let is_plugin = |image: &str| image.contains("device-plugin") && image.contains(vendor);
-    let plugin = cluster
-        .daemon_sets()
-        .find(|daemon| daemon.pod().containers.iter().any(|container| is_plugin(&container.image)));
+    let plugin =
+        view.daemon_sets().find(|daemon| daemon.pod().containers.iter().any(|container| is_plugin(&container.image)));
     if let Some(plugin) =
         plugin.filter(|_| finding.verdict == Verdict::Fails && alike.is_none() && !offered.contains(resource))
     {
-        (finding.verdict, finding.denies) = (Verdict::Waits, false);
+        finding.verdict = Verdict::Waits;
         finding = finding.evidence(format!("{} looks like its device plugin, but has not advertised it", plugin.id()));
     }
     let fix = match (alike, blocked.reason.obstacle) {
@@ -64,7 +62,7 @@ fn check(pods: &Pods, context: &mut Context) {
         }
         (None, _) => format!("add nodes that offer {resource}, or remove the request"),
     };
-    context.report(finding.fix(fix).rests_on([Basis::all(Kind::DeviceClass, ""), Basis::all(Kind::DaemonSet, "")]));
+    context.report(finding.fix(fix));
 }
 
 #[cfg(test)]

@@ -1,4 +1,4 @@
-use crate::analysis::pods::{Pods, dormancy, is_final};
+use crate::analysis::pods::{Pods, is_final};
 use crate::model::{Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
@@ -16,16 +16,13 @@ Add a node group, a NodePool or a Fargate profile.",
 
 fn check(pods: &Pods, context: &mut Context) {
     let outlook = pods.outlook();
-    if !context.knows(Kind::Node)
-        || outlook.stuck.as_ref().is_none_or(|stuck| !stuck.misses.is_empty())
-        || dormancy(pods).is_some()
-    {
+    if outlook.stuck.as_ref().is_none_or(|stuck| !stuck.misses.is_empty()) {
         return;
     }
     let finding = Finding::waits(pods.workload.field("spec"), "will stay Pending: the cluster has no nodes").key("");
-    match (outlook.has_only_fargate(), context.cluster.knows(Kind::ClusterConfig)) {
+    match (outlook.has_only_fargate(), context.view.eks_configs().all().is_complete) {
         (false, _) => {
-            context.report(outlook.qualified(finding.fix("add a node group, a NodePool or a Fargate profile"), pods))
+            context.report(outlook.qualified(finding.fix("add a node group, a NodePool or a Fargate profile")))
         }
         // A Pod that Fargate had claimed would name its scheduler by now.
         (true, false) if is_final(pods.workload) => {
@@ -33,10 +30,9 @@ fn check(pods: &Pods, context: &mut Context) {
                 finding.evidence("the cluster has only Fargate nodes, and no Fargate profile has claimed this pod");
             context.report(outlook.qualified(
                 finding.fix("give the pod the namespace and labels of a Fargate profile, or add EC2 nodes"),
-                pods,
             ));
         }
-        (true, _) => drop(context.knows(Kind::ClusterConfig)),
+        (true, _) => drop(context.view.demand(Kind::ClusterConfig)),
     }
 }
 

@@ -22,9 +22,9 @@ Request less, run fewer replicas, or add nodes.",
 
 fn check(pods: &Pods, context: &mut Context) {
     if pods.workload.replicas() > REPLICA_LIMIT {
-        context.skipped.push(format!("only the first {REPLICA_LIMIT} replicas of a workload are placed"));
+        context.skip([format!("only the first {REPLICA_LIMIT} replicas of a workload are placed")]);
     }
-    let Some(blocked) = blocked_by(&[Obstacle::Full], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::Full], pods) else { return };
     let Some((resource, wanted)) = request(blocked.reason, pods.candidate()) else { return };
     if resource == "pods" {
         let finding =
@@ -49,6 +49,7 @@ fn check(pods: &Pods, context: &mut Context) {
 mod tests {
     use super::RULE;
     use crate::engine::Engine;
+    use crate::engine::change::Change;
     use crate::rules::testing::*;
 
     fn requesting(name: &str, cpu: u32) -> String {
@@ -115,7 +116,7 @@ mod tests {
         let files = layout.map(|(name, _, milli)| deployment(name, &requests(milli), "")).concat();
         assert!(
             Engine::new(Default::default())
-                .check(&parse(&files), &cluster(&stored), &cluster(&(stored.clone() + &files)))
+                .check(&Change::creating(parse(&files)), &cluster(&stored))
                 .findings
                 .is_empty()
         );
@@ -124,11 +125,8 @@ mod tests {
     #[test]
     fn checked_files_share_the_room() {
         let files = requesting("big", 3) + &requesting("small", 2);
-        let batch = Engine::new(Default::default()).check(
-            &parse(&files),
-            &cluster(&node("a", "", "")),
-            &cluster(&(node("a", "", "") + &files)),
-        );
+        let batch =
+            Engine::new(Default::default()).check(&Change::creating(parse(&files)), &cluster(&node("a", "", "")));
         assert_eq!(
             batch.findings.iter().map(|(_, each)| (each.rule, each.object.name.as_str())).collect::<Vec<_>>(),
             [(RULE.id, "small")]

@@ -3,7 +3,7 @@ use std::collections::BTreeSet;
 use super::blocked::blocked_by;
 use crate::analysis::placement::describe::unmet;
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::model::repair::Repair;
 use crate::model::selector::Requirement;
 use crate::model::text::{list, nearest};
@@ -31,7 +31,7 @@ Correct the requirement, or label some nodes.",
 const SET_BY_AGENTS: [&str; 3] = ["feature.node.kubernetes.io/", "nvidia.com/", "katacontainers.io/"];
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::Selector], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::Selector], pods) else { return };
     let unmet = unmet(pods.candidate(), &blocked.miss.node);
     let Some((field, wanted)) = unmet.first() else {
         let finding = blocked.finding(
@@ -42,7 +42,7 @@ fn check(pods: &Pods, context: &mut Context) {
         );
         return context.report(finding.fix("give each term a requirement, or remove the affinity"));
     };
-    let is_alone = context.cluster.pods.nodes().all(|node| !wanted.holds_for(node.labels()));
+    let is_alone = context.view.hints().nodes().all(|node| !wanted.holds_for(node.labels()));
     let because = format!(
         "no node {} {}",
         if is_alone { "has" } else { "that meets its other needs has" },
@@ -52,45 +52,39 @@ fn check(pods: &Pods, context: &mut Context) {
     if finding.verdict == Verdict::Fails
         && unmet.iter().all(|(_, each)| SET_BY_AGENTS.iter().any(|prefix| each.key.starts_with(prefix)))
     {
-        (finding.verdict, finding.denies) = (Verdict::Waits, false);
+        finding.verdict = Verdict::Waits;
     }
-    let values = values_of(&wanted.key, context.cluster);
-    let (fix, repair) = cure(field, wanted, &values, context.cluster);
+    let values = values_of(&wanted.key, context.view.hints());
+    let (fix, repair) = cure(field, wanted, &values, context.view.hints());
     let seen = (!values.is_empty()).then(|| format!("{} is {} in this cluster", wanted.key, list(&values)));
     context.report(finding.all_evidence(seen).fix(fix).repair(repair));
 }
 
 /// Every label that a node has, or that a NodePool or node group would give one.
-fn labels(cluster: &Cluster) -> impl Iterator<Item = (&str, &str)> {
-    let pools = cluster.node_pools().all().map(|pool| &pool.spec.template);
-    let required = cluster
+fn labels(view: View<'_>) -> impl Iterator<Item = (&str, &str)> {
+    let pools = view.node_pools().all().map(|pool| &pool.spec.template);
+    let required = view
         .node_pools()
         .all()
         .flat_map(|pool| &pool.spec.template.spec.requirements)
         .filter(|each| each.operator == "In");
     let groups =
-        cluster.eks_configs().all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups));
-    let maps = cluster
-        .pods
+        view.eks_configs().all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups));
+    let maps = view
         .nodes()
         .map(|node| node.labels())
         .chain(pools.map(|template| &template.metadata.labels))
         .chain(groups.map(|group| &group.labels));
-    let named = cluster.node_pools().all().map(|pool| ("karpenter.sh/nodepool", pool.metadata.name.as_str()));
+    let named = view.node_pools().all().map(|pool| ("karpenter.sh/nodepool", pool.metadata.name.as_str()));
     (maps.flat_map(|map| map.iter().map(|(key, value)| (key, value.as_str()))).chain(named))
         .chain(required.flat_map(|each| each.values.iter().map(|value| (each.key.as_str(), value.as_str()))))
 }
 
-fn values_of<'a>(key: &str, cluster: &'a Cluster) -> BTreeSet<&'a str> {
-    labels(cluster).filter(|(has, _)| *has == key).map(|(_, value)| value).collect()
+fn values_of<'a>(key: &str, view: View<'a>) -> BTreeSet<&'a str> {
+    labels(view).filter(|(has, _)| *has == key).map(|(_, value)| value).collect()
 }
 
-fn cure(
-    field: &FieldPath,
-    wanted: &Requirement,
-    values: &BTreeSet<&str>,
-    cluster: &Cluster,
-) -> (String, Option<Repair>) {
+fn cure(field: &FieldPath, wanted: &Requirement, values: &BTreeSet<&str>, view: View) -> (String, Option<Repair>) {
     let is_selector = matches!(field.steps().last(), Some(crate::model::field::Step::Key(_)));
     let alike = wanted
         .values
@@ -106,7 +100,7 @@ fn cure(
             (format!("require a value of {} that nodes have, or add nodes with {wanted}", wanted.key), None)
         }
         None => {
-            let keys: BTreeSet<&str> = labels(cluster).map(|(key, _)| key).collect();
+            let keys: BTreeSet<&str> = labels(view).map(|(key, _)| key).collect();
             let same_name = |key: &&str| key.rsplit('/').next() == wanted.key.rsplit('/').next();
             match nearest(&wanted.key, keys.iter().copied()).or_else(|| keys.iter().copied().find(same_name)) {
                 Some(meant) => (

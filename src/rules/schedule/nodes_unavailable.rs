@@ -19,14 +19,14 @@ cannot run it.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::NotReady, Obstacle::Cordoned], pods, context) else { return };
-    let (node, cluster) = (&blocked.miss.node, context.cluster);
+    let Some(blocked) = blocked_by(&[Obstacle::NotReady, Obstacle::Cordoned], pods) else { return };
+    let (node, view) = (&blocked.miss.node, context.view);
     let every = if blocked.stuck.misses.iter().all(|miss| miss.has(blocked.reason.obstacle)) {
         "every node"
     } else {
         "every node left for it"
     };
-    let skew = skew::of(node, cluster);
+    let skew = skew::of(node, view);
     let (state, fix) = match (&blocked.miss.source, blocked.reason.obstacle, &skew) {
         (Source::Pool(pool), ..) => (
             "not launched, as its NodePool is not ready",

@@ -1,7 +1,6 @@
 use super::blocked::blocked_by;
 use crate::analysis::placement::describe::selected_by;
 use crate::analysis::pods::Pods;
-use crate::model::Basis;
 use crate::model::workload::Workload;
 use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
@@ -19,15 +18,15 @@ Deploy the other pods, correct the selector or its namespaces, or make the affin
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::PodAffinity], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::PodAffinity], pods) else { return };
     let Some(term) = pods.spec.affinity.pod_affinity.required.get(blocked.reason.index) else { return };
-    let (cluster, namespace) = (context.cluster, pods.workload.namespace());
+    let (view, namespace) = (context.view, pods.workload.namespace());
     // Pods that were applied a moment ago are on their way, and if they are stuck that is their own workload's finding.
     let is_coming = |other: &&Workload| {
-        let has_no_node = cluster.pods.groups_of(other).flat_map(|group| &group.nodes).all(|node| node.is_empty());
+        let has_no_node = view.pods_of(other).flat_map(|group| &group.nodes).all(|node| node.is_empty());
         other.serves() && other.replicas() > 0 && other.id() != pods.workload.id() && has_no_node
     };
-    let mut others = cluster.workloads().in_namespace(namespace);
+    let mut others = view.workloads_in(namespace);
     if term
         .label_selector
         .as_ref()
@@ -49,7 +48,7 @@ fn check(pods: &Pods, context: &mut Context) {
         .finding(field, &because, pods, context)
         .all_evidence(is_local.then(|| format!("the term looks only in namespace {}", pods.workload.namespace())));
     context.report(
-        finding.rests_on(Basis::workloads(namespace)).fix(
+        finding.fix(
             "deploy those pods first, correct the selector, or use preferredDuringSchedulingIgnoredDuringExecution",
         ),
     );

@@ -18,7 +18,7 @@ Raise the pool's limits, or ask for less.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::PoolLimit, Obstacle::PoolUsedUp], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::PoolLimit, Obstacle::PoolUsedUp], pods) else { return };
     let resource = request(blocked.reason, pods.candidate()).map_or("cpu", |(name, _)| name);
     let finding = blocked.finding(
         origin(resource, pods).field,

@@ -1,12 +1,12 @@
 use super::blocked::blocked_by;
 use crate::analysis::placement::describe;
 use crate::analysis::placement::toleration_patch::{TolerationPatch, taints_of};
-use crate::analysis::pods::{Pods, dormancy};
+use crate::analysis::pods::Pods;
 use crate::model::node::Taint;
 use crate::model::pod::Toleration;
 use crate::model::repair::{Edit, Patch, Repair};
 use crate::model::text::{list, nearest};
-use crate::model::{Basis, Finding, Kind};
+use crate::model::{Effect, Finding};
 use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
@@ -35,31 +35,27 @@ fn check(pods: &Pods, context: &mut Context) {
     if let Some(patch) = &pods.outlook().patch {
         context.report(patched(patch, pods, context));
     }
-    let Some(blocked) = blocked_by(&[Obstacle::Taint], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::Taint], pods) else { return };
     let taints = taints_of(blocked.miss);
     let tolerations: Vec<Toleration> = taints.iter().map(Toleration::of).collect();
     let finding = blocked.finding(pods.workload.field("spec.tolerations"), &because(&taints), pods, context);
     let finding = finding
         .note("no toleration for the taint")
         .all_evidence(taints.iter().filter_map(|taint| near_miss(taint, pods)));
-    let basis = [
-        Basis::all(Kind::MutatingWebhookConfiguration, ""),
-        Basis::named(Kind::Namespace, "", pods.workload.namespace()),
-    ];
-    context.report(
-        finding.fix(format!("if the pod belongs on those nodes, {}", cure(&tolerations, pods))).rests_on(basis),
-    );
+
+    context.report(finding.fix(format!("if the pod belongs on those nodes, {}", cure(&tolerations, pods))));
 }
 
 fn patched(patch: &TolerationPatch, pods: &Pods, context: &Context) -> Finding {
     let field = pods.workload.field("spec.tolerations");
     let edits = patch.tolerations.iter().map(|toleration| Edit::Append(field.clone(), toleration.to_json())).collect();
-    Finding::fails(field, format!("will stay Pending: {}", because(&patch.taints)))
+    let cause = because(&patch.taints);
+    Finding { cause: cause.clone(), ..Finding::fails(field, format!("will stay Pending: {cause}")) }
+        .effect(Effect::Unschedulable)
         .key("")
-        .evidence(describe::line(&patch.miss, pods.candidate(), context.cluster))
+        .evidence(describe::line(&patch.miss, pods.candidate(), context.view))
         .fix(cure(&patch.tolerations, pods))
         .repair(Repair::patch(patch.patch, format!("added the toleration {}", list(&patch.tolerations)), edits))
-        .doubted(dormancy(pods))
 }
 
 fn because(taints: &[Taint]) -> String {

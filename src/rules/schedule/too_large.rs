@@ -25,7 +25,7 @@ Request less, or add larger nodes.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::TooLarge], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::TooLarge], pods) else { return };
     for reason in blocked.miss.reasons.iter().filter(|reason| reason.obstacle == Obstacle::TooLarge) {
         let Some((resource, wanted)) = request(reason, pods.candidate()) else { continue };
         let offered = reason.available.tidy(resource);
@@ -66,11 +66,8 @@ fn check(pods: &Pods, context: &mut Context) {
 
 /// What DaemonSets take of a resource on the node. An imagined node has it taken off already.
 fn daemon_share(miss: &Miss, resource: &str, pods: &Pods, context: &Context) -> Quantity {
-    let host = context.cluster.pods.host(miss.node.name()).filter(|_| miss.source == Source::Existing);
-    let daemons = host
-        .iter()
-        .flat_map(|(_, host)| &host.pods)
-        .filter(|shape| shape.is_daemon() && !shape.belongs_to(pods.workload));
+    let present = context.view.hints().pods_on(miss.node.name()).filter(|_| miss.source == Source::Existing);
+    let daemons = present.filter(|shape| shape.is_daemon() && !shape.belongs_to(pods.workload));
     daemons.fold(Quantity::ZERO, |sum, shape| sum + shape.requests.amount(resource))
 }
 

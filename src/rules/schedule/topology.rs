@@ -22,7 +22,7 @@ Correct the key, add room in the empty domain, or use `ScheduleAnyway`.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::TopologyLabel, Obstacle::Spread], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::TopologyLabel, Obstacle::Spread], pods) else { return };
     if blocked.reason.obstacle == Obstacle::TopologyLabel {
         let Some((field, key)) = topology_key(blocked.reason, pods.candidate()) else { return };
         let keys: BTreeSet<&str> = blocked.miss.node.labels().keys().collect();

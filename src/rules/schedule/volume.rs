@@ -1,9 +1,8 @@
 use super::blocked::blocked_by;
+use crate::analysis::placement::scheduling::reaches;
 use crate::analysis::pods::Pods;
 use crate::model::text::list;
-use crate::model::{Basis, Kind};
 use crate::rules::{Context, On, Rule};
-use crate::scheduler::filters::volumes::reaches;
 use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Rule = Rule {
@@ -19,7 +18,7 @@ Let the pod run where the volume is, add nodes there, or move the data to a new 
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::Volume, Obstacle::ClaimInUse], pods, context) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::Volume, Obstacle::ClaimInUse], pods) else { return };
     let volumes = pods.workload.field("spec.volumes");
     if blocked.reason.obstacle == Obstacle::ClaimInUse {
         let Some(claim) =
@@ -32,7 +31,7 @@ fn check(pods: &Pods, context: &mut Context) {
         return context
             .report(finding.fix("give each pod a claim of its own, as a StatefulSet does, or stop the other pod"));
     }
-    let reaches = reaches(pods.candidate(), context.cluster);
+    let reaches = reaches(pods.candidate(), context.view);
     let Some(reach) = reaches.get(blocked.reason.index) else { return };
     let terms = reach
         .nodes
@@ -47,11 +46,7 @@ fn check(pods: &Pods, context: &mut Context) {
         "claim {} can be used only where {place}, and no node that suits the pod is there",
         reach.claim.metadata.name
     );
-    let finding = blocked.finding(field, &because, pods, context).rests_on([Basis::named(
-        Kind::PersistentVolumeClaim,
-        pods.workload.namespace(),
-        &reach.claim.metadata.name,
-    )]);
+    let finding = blocked.finding(field, &because, pods, context);
     context.report(finding.fix(format!("let the pod run on a node with {place}, or add such a node")));
 }
 

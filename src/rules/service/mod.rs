@@ -4,7 +4,7 @@ mod named_port;
 mod near_miss;
 mod network_policy;
 mod selector;
-mod sides;
+
 mod stateful_set;
 mod stray_pods;
 mod target_port;

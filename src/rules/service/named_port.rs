@@ -1,10 +1,12 @@
-use super::sides::{from_service, from_workload};
+use std::cell::LazyCell;
+
 use crate::analysis::backends::Backends;
 use crate::analysis::chain;
+use crate::analysis::whereabouts::COMPARISON;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
-use crate::model::{FieldPath, Finding};
+use crate::model::{Doubt, FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -19,20 +21,18 @@ may bring the port, or where another port of the Service works.
 
 Give the container's port that name, or target the name or number that it has.",
     patches: &[],
-    on: &[
-        On::Service(|service, context| from_service(service, context, check)),
-        On::Workload(|pods, context| from_workload(pods, context, check)),
-    ],
+    on: &[On::Backends(check)],
 };
 
 fn check(backends: &Backends, context: &mut Context) {
-    let service = backends.service;
+    let (service, has_working_port) = (backends.service, LazyCell::new(|| backends.has_working_port()));
     for (index, port) in service.spec.ports.iter().enumerate() {
         let IntOrString::Text(name) = port.target() else { continue };
-        if backends.reaches(port) {
+        if context.is_full() || backends.reaches(port) {
             continue;
         }
         let declared: Vec<_> = backends.workloads.iter().flat_map(|workload| workload.pod().ports()).collect();
+        context.view.spend(declared.len() * COMPARISON);
         let usable = || declared.iter().filter(|each| each.protocol == port.protocol);
         let meant = match nearest(&name, usable().map(|each| each.name.as_str())) {
             Some(alike) => usable().find(|each| each.name == alike),
@@ -78,12 +78,12 @@ fn check(backends: &Backends, context: &mut Context) {
                 Finding::fails(field, outcome).note("no pod has this name").repair(repair)
             }
         };
-        let partly = backends.has_working_port().then(|| "the Service's other ports work".to_owned());
+        let partly = has_working_port.then(|| "the Service's other ports work".to_owned());
         let finding = (finding.key(format!("{}/{name}", service.metadata.name)).all_evidence(backends.declarations()))
-            .all_evidence(if partly.is_none() { chain::routes_to_empty(service, context.cluster) } else { Vec::new() })
+            .all_evidence(if partly.is_none() { chain::routes_to_empty(service, context.view) } else { Vec::new() })
             .fix(fix)
-            .doubted(backends.doubt(context.cluster).or(partly));
-        context.report(backends.disagreement(finding));
+            .doubt(Doubt::Harmless, partly);
+        context.report(backends.disagreement(finding, context.view));
     }
 }
 

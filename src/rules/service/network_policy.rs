@@ -1,13 +1,13 @@
 use crate::analysis::backends::Backends;
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
+use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::network_policy::NetworkPolicy;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::service::{Service, ServicePort};
 use crate::model::workload::Workload;
-use crate::model::{Basis, FieldPath, Finding, Kind, Object};
+use crate::model::{FieldPath, Finding, Kind, Object};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -35,21 +35,25 @@ struct Mixup<'a> {
     target: i32,
 }
 
-fn mixup<'a>(service: &'a Service, workload: &Workload, cluster: &'a Cluster) -> Option<Mixup<'a>> {
+fn mixup<'a>(service: &'a Service, workload: &Workload, view: View<'a>) -> Option<Mixup<'a>> {
     let (namespace, pod) = (workload.namespace(), workload.pod());
     let tokens = Token::labels(namespace, workload.pod_labels()).chain([Token::new("any labels", namespace, "")]);
     let mut policies: Vec<&NetworkPolicy> =
-        tokens.flat_map(|token| cluster.network_policies().indexed(token)).collect();
+        tokens.flat_map(|token| view.network_policies().indexed_in(namespace, token)).collect();
     policies.retain(|policy| {
         policy.metadata.namespace == namespace && policy.spec.pod_selector.matches(workload.pod_labels())
     });
     policies.sort_by_key(|policy| &policy.metadata.name);
+    let declared = pod.ports().count();
     service.spec.ports.iter().find_map(|port| {
         let target = match port.target() {
             IntOrString::Int(number) => number,
             IntOrString::Text(name) => pod.named_port(&name, port.protocol)?,
         };
-        if policies.iter().flat_map(|policy| policy.ingress_rules()).any(|rule| rule.opens(target, port.protocol, pod))
+        if policies
+            .iter()
+            .flat_map(|policy| policy.ingress_rules())
+            .any(|rule| !view.spend(rule.ports.len() * (1 + declared)) || rule.opens(target, port.protocol, pod))
         {
             return None;
         }
@@ -83,7 +87,6 @@ impl Mixup<'_> {
                 self.port
             ))
             .fix(format!("open port {target} in NetworkPolicy {}", self.policy.metadata.name))
-            .rests_on([Basis::all(Kind::NetworkPolicy, &service.metadata.namespace)])
     }
 
     fn echo(&self, field: FieldPath) -> Finding {
@@ -98,18 +101,16 @@ impl Mixup<'_> {
 
 fn check_policy(object: &Object, context: &mut Context) {
     let Object::NetworkPolicy(policy) = object else { return };
-    let (cluster, namespace, labels) =
-        (context.cluster, &policy.metadata.namespace, &policy.spec.pod_selector.match_labels);
-    let workloads = if labels.is_empty() {
-        cluster.workloads().in_namespace(namespace).take(SEARCHED).collect()
+    let (view, namespace, labels) = (context.view, &policy.metadata.namespace, &policy.spec.pod_selector.match_labels);
+    let workloads: Vec<&Workload> = if labels.is_empty() {
+        view.workloads_in(namespace).take(SEARCHED).collect()
     } else {
-        cluster.workloads_matching(namespace, labels)
+        view.workloads_matching(namespace, labels).collect()
     };
     for workload in workloads.into_iter().filter(|each| each.serves()) {
-        let found = cluster
+        let found = view
             .services_selecting(namespace, workload.pod_labels())
-            .into_iter()
-            .filter_map(|service| mixup(service, workload, cluster));
+            .filter_map(|service| mixup(service, workload, view));
         for mixup in found.filter(|mixup| mixup.policy.metadata.name == policy.metadata.name) {
             let field =
                 FieldPath::of("spec.ingress").index(mixup.entry.0).key("ports").index(mixup.entry.1).key("port");
@@ -125,20 +126,20 @@ fn check_policy(object: &Object, context: &mut Context) {
 }
 
 fn check_service(service: &Service, context: &mut Context) {
-    let cluster = context.cluster;
-    let backends = (!cluster.network_policies().is_empty()).then(|| Backends::of(service, cluster)).flatten();
+    let view = context.view;
+    let backends = (!view.network_policies().is_empty()).then(|| Backends::of(service, view)).flatten();
     if let Some(mixup) =
-        backends.iter().flat_map(|backends| &backends.workloads).find_map(|each| mixup(service, each, cluster))
+        backends.iter().flat_map(|backends| &backends.workloads).find_map(|each| mixup(service, each, view))
     {
         context.report(mixup.echo(FieldPath::of("spec.ports")));
     }
 }
 
 fn check_workload(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
-    if workload.serves() && !cluster.network_policies().is_empty() {
-        let services = cluster.services_selecting(workload.namespace(), workload.pod_labels());
-        if let Some(mixup) = services.into_iter().find_map(|service| mixup(service, workload, cluster)) {
+    let (workload, view) = (pods.workload, context.view);
+    if workload.serves() && !view.network_policies().is_empty() {
+        let mut services = view.services_selecting(workload.namespace(), workload.pod_labels());
+        if let Some(mixup) = services.find_map(|service| mixup(service, workload, view)) {
             context.report(mixup.echo(workload.container_field(("containers", 0), "ports")));
         }
     }

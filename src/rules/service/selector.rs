@@ -4,13 +4,13 @@ use super::near_miss::{NearMiss, is_added_by_controller};
 use crate::analysis::chain;
 use crate::analysis::makers::{account_of, has_power, operator_in};
 use crate::analysis::pods::Pods;
-use crate::cluster::Cluster;
-use crate::cluster::indexes::{Token, key};
+use crate::cluster::View;
+use crate::cluster::indexes::Token;
 use crate::model::access::Power;
 use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
-use crate::model::{Basis, FieldPath, Finding, Kind, Labels};
+use crate::model::{Doubt, FieldPath, Finding, Kind, Labels};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -37,18 +37,18 @@ const SEARCHED: usize = 24;
 const INSTALLING: SignedDuration = SignedDuration::from_mins(1);
 
 fn check_service(service: &Service, context: &mut Context) {
-    let (cluster, meta) = (context.cluster, &service.metadata);
-    if !is_empty(service, None, cluster) {
+    let (view, meta) = (context.view, &service.metadata);
+    if !is_empty(service, None, view) {
         return;
     }
-    let nearest = nearest_workload(service, cluster);
+    let nearest = nearest_workload(service, view);
     let is_strong = nearest.as_ref().is_some_and(NearMiss::is_strong);
-    let is_known = context.knows_all(&Kind::SERVING) && context.knows(Kind::Pod);
-    let operator = operator_in(&meta.namespace, cluster);
+    let is_known = view.workloads_matching(&meta.namespace, &service.spec.selector).is_complete;
+    let operator = operator_in(&meta.namespace, view);
     let is_installing =
-        meta.creation_timestamp.is_some_and(|created| cluster.as_of.duration_since(created) < INSTALLING)
+        meta.creation_timestamp.is_some_and(|created| view.as_of().duration_since(created) < INSTALLING)
             && !meta.releases().is_empty();
-    if nearest.as_ref().is_some_and(|miss| is_set_at_run_time(miss, cluster))
+    if nearest.as_ref().is_some_and(|miss| is_set_at_run_time(miss, view))
         || !is_strong && (!is_known || operator.is_some() || is_installing)
     {
         return;
@@ -71,7 +71,7 @@ fn check_service(service: &Service, context: &mut Context) {
         };
         finding = finding.evidence(miss.describe()).fix(cure(miss)).repair(repair);
     }
-    if let Some(other) = matching_elsewhere(service, cluster).filter(|_| !is_strong) {
+    if let Some(other) = matching_elsewhere(service, view.hints()).filter(|_| !is_strong) {
         finding = finding
             .evidence(format!(
                 "{} matches, but a Service selects only in its own namespace, {}",
@@ -81,41 +81,39 @@ fn check_service(service: &Service, context: &mut Context) {
             .fix(format!("create the Service in namespace {}", other.namespace()));
     }
     let unseen = (!is_known).then(|| "the cluster may have other pods with those labels".to_owned());
-    context.report(concluded(finding, service, cluster).doubted(operator.or(unseen)));
+    context.report(concluded(finding, service, view).doubt(Doubt::MayBeMade, operator).doubt(Doubt::Unseen, unseen));
 }
 
 fn check_workload(pods: &Pods, context: &mut Context) {
-    let (workload, cluster) = (pods.workload, context.cluster);
+    let (workload, view) = (pods.workload, context.view);
     let namespace = workload.namespace();
-    if !workload.serves() || cluster.services().is_empty() {
+    if !workload.serves() || view.services().is_empty() {
         return;
     }
-    let by_name = cluster.services().around(namespace, &workload.metadata.name, 2);
+    let by_name = view.services().around(namespace, &workload.metadata.name, 2);
     let by_label =
         Token::labels(namespace, &workload.metadata.labels).chain(Token::labels(namespace, workload.pod_labels()));
-    for service in by_name.chain(by_label.flat_map(|token| cluster.services().indexed(token).take(SEARCHED))) {
+    for service in by_name.chain(by_label.flat_map(|token| view.services().indexed_in(namespace, token).take(SEARCHED)))
+    {
         if service.metadata.namespace == namespace
             && !workload.pod_labels().includes(&service.spec.selector)
-            && is_empty(service, Some(workload), cluster)
-            && let Some(miss) = NearMiss::of(service, workload).filter(|miss| miss.is_strong() && !is_set_at_run_time(miss, cluster))
+            && is_empty(service, Some(workload), view)
+            && let Some(miss) = NearMiss::of(service, workload).filter(|miss| miss.is_strong() && !is_set_at_run_time(miss, view))
             // Where the workload has a Service of its own, this one is more likely waiting for a sibling.
-            && (miss.likeness > 4 || cluster.services_selecting(namespace, workload.pod_labels()).is_empty())
-            && context.knows_all(&Kind::SERVING)
+            && (miss.likeness > 4 || view.services_selecting(namespace, workload.pod_labels()).next().is_none())
+            && view.workloads_matching(namespace, &service.spec.selector).is_complete
         {
             let outcome = format!("will get no traffic from {}, which selects {}", service.id(), service.spec.selector);
             let finding =
                 Finding::waits(workload.field("metadata.labels"), outcome).evidence(miss.describe()).fix(cure(&miss));
-            let finding = concluded(finding, service, cluster).doubted(operator_in(namespace, cluster));
+            let finding = concluded(finding, service, view).doubt(Doubt::MayBeMade, operator_in(namespace, view));
             context.report(finding.contradicts(Kind::Service, &service.metadata).echo());
         }
     }
 }
 
-fn concluded(finding: Finding, service: &Service, cluster: &Cluster) -> Finding {
-    finding
-        .key(&service.metadata.name)
-        .all_evidence(chain::routes_to_empty(service, cluster))
-        .rests_on(Basis::workloads(&service.metadata.namespace))
+fn concluded(finding: Finding, service: &Service, view: View) -> Finding {
+    finding.key(&service.metadata.name).all_evidence(chain::routes_to_empty(service, view))
 }
 
 fn cure(miss: &NearMiss) -> String {
@@ -128,7 +126,7 @@ fn cure(miss: &NearMiss) -> String {
 }
 
 /// Whether nothing is or will be behind a Service, once `replaced` is gone.
-fn is_empty(service: &Service, replaced: Option<&Workload>, cluster: &Cluster) -> bool {
+fn is_empty(service: &Service, replaced: Option<&Workload>, view: View) -> bool {
     let (namespace, selector) = (&service.metadata.namespace, &service.spec.selector);
     let is_managed = || service.metadata.owner().is_some() || selector.has("rollouts-pod-template-hash");
     if !service.selects_pods() || is_managed() {
@@ -136,18 +134,18 @@ fn is_empty(service: &Service, replaced: Option<&Workload>, cluster: &Cluster) -
     }
     let stays =
         |each: &Workload| replaced.is_none_or(|new| (new.kind, &new.metadata.name) != (each.kind, &each.metadata.name));
-    let has_workload = |labels: &Labels| cluster.workloads_matching(namespace, labels).into_iter().any(stays);
+    let has_workload = |labels: &Labels| view.workloads_matching(namespace, labels).any(stays);
     if has_workload(selector) {
         return false;
     }
     let mut written = selector.clone();
     written.retain(|key, _| !is_added_by_controller(key));
     let has_pods = || {
-        let mut shapes = cluster.pods.groups_in(namespace).map(|group| &group.shape);
+        let mut shapes = view.pods_in(namespace).map(|group| &group.shape);
         shapes.any(|shape| {
             shape.labels.includes(selector)
                 && !shape.terminating
-                && !is_outgoing(&shape.workload, selector, namespace, replaced, cluster)
+                && !is_outgoing(&shape.workload, selector, namespace, replaced, view)
         })
     };
     !(written.is_empty() || has_workload(&written) || has_pods())
@@ -159,18 +157,18 @@ fn is_outgoing(
     selector: &Labels,
     namespace: &str,
     replaced: Option<&Workload>,
-    cluster: &Cluster,
+    view: View,
 ) -> bool {
     let Some((kind, name)) = owner else { return false };
     let current = replaced.filter(|new| new.kind == *kind && new.metadata.name == *name);
-    let current = current.or_else(|| cluster.workload(*kind, namespace, name));
+    let current = current.or_else(|| view.workload(*kind, namespace, name).found());
     current.is_some_and(|current| {
         selector.iter().any(|(key, value)| current.pod_labels().get(key).is_some_and(|now| now != value))
     })
 }
 
 /// A database's leader is often marked by a label that the pods, or their operator, set as they run.
-fn is_set_at_run_time(miss: &NearMiss, cluster: &Cluster) -> bool {
+fn is_set_at_run_time(miss: &NearMiss, view: View) -> bool {
     let is_role = |(key, value): &(&str, &str)| {
         key.starts_with("vault-") || matches!(*value, "master" | "primary" | "replica" | "leader" | "standby")
     };
@@ -179,15 +177,16 @@ fn is_set_at_run_time(miss: &NearMiss, cluster: &Cluster) -> bool {
         && !miss.is_misplaced
         && (workload.kind == Kind::Rollout
             || workload.kind == Kind::StatefulSet && miss.unmet.iter().all(is_role)
-            || has_power(workload.namespace(), account_of(workload.pod()), Power::LabelPods, cluster))
+            || has_power(workload.namespace(), account_of(workload.pod()), Power::LabelPods, view))
 }
 
-fn nearest_workload<'a>(service: &'a Service, cluster: &'a Cluster) -> Option<NearMiss<'a>> {
+fn nearest_workload<'a>(service: &'a Service, view: View<'a>) -> Option<NearMiss<'a>> {
     let namespace = &service.metadata.namespace;
-    let keys = Kind::SERVING.map(|kind| key(kind, &service.metadata.name));
-    let by_name = keys.iter().flat_map(|key| cluster.workloads().around(namespace, key, SEARCHED / 2));
+    let by_name = Kind::SERVING
+        .into_iter()
+        .flat_map(|kind| view.workloads_around(kind, namespace, &service.metadata.name, SEARCHED / 2));
     let by_label = Token::labels(namespace, &service.spec.selector)
-        .flat_map(|token| cluster.workloads().indexed(token).take(SEARCHED));
+        .flat_map(|token| view.workloads_under(namespace, token).take(SEARCHED));
     let mut candidates: Vec<&Workload> = by_name.chain(by_label).filter(|each| each.namespace() == namespace).collect();
     candidates.sort_by_key(|each| (&each.metadata.name, each.kind));
     candidates.dedup_by_key(|each| (&each.metadata.name, each.kind));
@@ -195,11 +194,10 @@ fn nearest_workload<'a>(service: &'a Service, cluster: &'a Cluster) -> Option<Ne
     misses.min_by_key(|miss| (std::cmp::Reverse(miss.likeness), miss.unmet.len()))
 }
 
-fn matching_elsewhere<'a>(service: &'a Service, cluster: &'a Cluster) -> Option<&'a Workload> {
+fn matching_elsewhere<'a>(service: &'a Service, view: View<'a>) -> Option<&'a Workload> {
     let selector = &service.spec.selector;
-    let namesakes = cluster.workloads().namesakes(&service.metadata.name).take(SEARCHED).map(|each| each.namespace());
-    let namespaces = namesakes.chain(cluster.workloads().namespaces().take(4 * SEARCHED));
-    namespaces.flat_map(|namespace| cluster.workloads_matching(namespace, selector)).find(|each| each.serves())
+    let namespaces = view.namespaces_with_workloads(&service.metadata.name).take(5 * SEARCHED);
+    namespaces.flat_map(|namespace| view.workloads_matching(namespace, selector)).find(|each| each.serves())
 }
 
 #[cfg(test)]
@@ -249,7 +247,7 @@ mod tests {
         assert_quiet(RULE.id, "", &service("api", "type: ExternalName, selector: {app: api}"));
 
         let mut with_operator = cluster("");
-        with_operator.with_custom_resources.insert("default".to_owned());
+        with_operator.operated.add("default");
         assert!(judge_with("", &with_operator, &selecting("app: db")).is_empty());
     }
 

@@ -1,9 +1,10 @@
 use crate::analysis::backends::Backends;
 use crate::analysis::pods::Pods;
+use crate::cluster::Lookup;
 use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
-use crate::model::{Basis, FieldPath, Finding, Kind};
+use crate::model::{FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -20,17 +21,17 @@ Name the headless Service in `serviceName`. The field is immutable, so an existi
 };
 
 fn check_workload(pods: &Pods, context: &mut Context) {
-    let (set, cluster) = (pods.workload, context.cluster);
+    let (set, view) = (pods.workload, context.view);
     if set.kind != Kind::StatefulSet || set.spec.service_name.is_empty() {
         return;
     }
-    let selecting = cluster.services_selecting(set.namespace(), set.pod_labels());
-    let headless = selecting.into_iter().find(|each| each.is_headless() && each.metadata.name != set.spec.service_name);
-    let named = cluster.services().get(set.namespace(), &set.spec.service_name);
-    if headless.is_none() && (set.replicas() < 2 || named.is_none() && !context.knows(Kind::Service)) {
+    let mut selecting = view.services_selecting(set.namespace(), set.pod_labels());
+    let headless = selecting.find(|each| each.is_headless() && each.metadata.name != set.spec.service_name);
+    let named = view.services().get(set.namespace(), &set.spec.service_name);
+    if headless.is_none() && (set.replicas() < 2 || matches!(named, Lookup::Unknown)) {
         return;
     }
-    if let Some(fault) = fault(set, named) {
+    if let Some(fault) = fault(set, named.found()) {
         let field = FieldPath::of("spec.serviceName");
         let repair = headless.map(|each| Repair::suggest(field.clone(), each.metadata.name.as_str()));
         let outcome =
@@ -40,13 +41,13 @@ fn check_workload(pods: &Pods, context: &mut Context) {
 }
 
 fn check_service(service: &Service, context: &mut Context) {
-    let cluster = context.cluster;
-    let Some(backends) = service.is_headless().then(|| Backends::of(service, cluster)).flatten() else { return };
+    let view = context.view;
+    let Some(backends) = service.is_headless().then(|| Backends::of(service, view)).flatten() else { return };
     for set in backends.workloads.iter().filter(|each| each.kind == Kind::StatefulSet) {
         let name = &set.spec.service_name;
         if !name.is_empty()
             && *name != service.metadata.name
-            && let Some(fault) = fault(set, cluster.services().get(set.namespace(), name))
+            && let Some(fault) = fault(set, view.services().get(set.namespace(), name).found())
         {
             let outcome =
                 format!("will give no DNS names to the pods of {}: their serviceName is {name}, {fault}", set.id());
@@ -67,7 +68,7 @@ fn fault(set: &Workload, named: Option<&Service>) -> Option<&'static str> {
 
 fn explained(finding: Finding, set: &Workload, headless: Option<&Service>) -> Finding {
     let name = &set.spec.service_name;
-    let finding = finding.key(&set.metadata.name).rests_on([Basis::named(Kind::Service, set.namespace(), name)]);
+    let finding = finding.key(&set.metadata.name);
     match headless {
         Some(service) => finding.evidence(format!("the headless {} selects the pods", service.id())).fix(format!(
             "set serviceName: {}; the field is immutable, so an existing StatefulSet must be made again",

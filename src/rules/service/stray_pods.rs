@@ -1,4 +1,3 @@
-use super::sides::{from_service, from_workload};
 use crate::analysis::backends::Backends;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
@@ -20,10 +19,7 @@ Headless Services and named target ports get no finding: a pod without the name 
 
 Add to the selector a label that only the serving pods have.",
     patches: &[],
-    on: &[
-        On::Service(|service, context| from_service(service, context, check)),
-        On::Workload(|pods, context| from_workload(pods, context, check)),
-    ],
+    on: &[On::Backends(check)],
 };
 
 fn listens(workload: &Workload, port: &ServicePort) -> bool {
@@ -52,7 +48,7 @@ fn check(backends: &Backends, context: &mut Context) {
     let strays: Vec<&Workload> = backends.selected().filter(is_stray).collect();
     let is_involved =
         |seen: &Workload| std::ptr::eq(seen, server) || strays.iter().any(|stray| std::ptr::eq(seen, *stray));
-    if strays.is_empty() || !backends.seen_from.is_none_or(is_involved) || backends.doubt(context.cluster).is_some() {
+    if strays.is_empty() || !backends.seen_from.is_none_or(is_involved) || backends.may_hide_listeners(context.view) {
         return;
     }
     let (names, target) = (list(strays.iter().map(|each| each.id())), port.target());
@@ -80,9 +76,10 @@ fn check(backends: &Backends, context: &mut Context) {
         Some((key, value)) => format!("add `{key}: {value}` to the Service's selector"),
         None => format!("give the pods of {} a label of their own, and add it to the Service's selector", server.id()),
     };
-    context.report(
-        backends.disagreement(finding.key(&service.metadata.name).all_evidence(backends.declarations()).fix(fix)),
-    );
+    context.report(backends.disagreement(
+        finding.key(&service.metadata.name).all_evidence(backends.declarations()).fix(fix),
+        context.view,
+    ));
 }
 
 #[cfg(test)]

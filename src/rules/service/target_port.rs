@@ -1,10 +1,11 @@
-use super::sides::{from_service, from_workload};
+use std::cell::LazyCell;
+
 use crate::analysis::backends::Backends;
 use crate::analysis::chain;
 use crate::model::port::IntOrString;
 use crate::model::repair::{Patch, Repair};
 use crate::model::text::list;
-use crate::model::{FieldPath, Finding};
+use crate::model::{Effect, FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -22,10 +23,7 @@ no port, and headless Services, whose clients dial the pods directly, get no fin
 Point `targetPort` at the port that the program listens on, or declare the port that it really uses. The webhook \
 supplies a `targetPort` that was left out, if the Service has one port and the pods declare one.",
     patches: &[Patch::TargetPort],
-    on: &[
-        On::Service(|service, context| from_service(service, context, check)),
-        On::Workload(|pods, context| from_workload(pods, context, check)),
-    ],
+    on: &[On::Backends(check)],
 };
 
 fn check(backends: &Backends, context: &mut Context) {
@@ -33,9 +31,10 @@ fn check(backends: &Backends, context: &mut Context) {
     if service.is_headless() || backends.workloads.iter().any(|workload| workload.pod().ports().next().is_none()) {
         return;
     }
+    let has_working_port = LazyCell::new(|| backends.has_working_port());
     for (index, port) in service.spec.ports.iter().enumerate() {
         let IntOrString::Int(target) = port.target() else { continue };
-        if backends.reaches(port) {
+        if context.is_full() || backends.reaches(port) {
             continue;
         }
         let declared = || backends.workloads.iter().flat_map(|workload| workload.pod().ports());
@@ -73,17 +72,16 @@ fn check(backends: &Backends, context: &mut Context) {
                     port.port
                 );
                 let only = numbers.first().filter(|_| numbers.len() == 1 && other_protocol.is_none());
-                // With a second port on either side, or a sidecar, the one declared port may not be the one that was meant.
+                // With a second port on either side, the one declared port may not be the one that was meant.
                 let is_beyond_doubt = port.target_port.is_none()
                     && service.spec.ports.len() == 1
-                    && declared().all(|each| each.protocol == port.protocol)
-                    && backends.doubt(context.cluster).is_none();
+                    && declared().all(|each| each.protocol == port.protocol);
                 let patch = is_beyond_doubt.then_some(Patch::TargetPort);
                 let repair = only.map(|only| Repair { patch, ..Repair::suggest(field.clone(), *only) });
                 Finding::suspect(field, outcome).note(format!("nothing declares {target}")).repair(repair)
             }
         };
-        let is_dead = !backends.has_working_port();
+        let is_dead = !*has_working_port;
         let defaulted = port
             .target_port
             .is_none()
@@ -92,11 +90,10 @@ fn check(backends: &Backends, context: &mut Context) {
             .key(format!("{}/{target}", service.metadata.name))
             .all_evidence(defaulted)
             .all_evidence(backends.declarations()))
-        .all_evidence(if is_dead { chain::routes_to(service, context.cluster) } else { Vec::new() })
+        .all_evidence(if is_dead { chain::routes_to(service, context.view) } else { Vec::new() })
         .fix(fix)
-        .denies(is_dead)
-        .doubted(backends.doubt(context.cluster));
-        context.report(backends.disagreement(finding));
+        .effect(if is_dead { Effect::DeadService } else { Effect::Misbehaves });
+        context.report(backends.disagreement(finding, context.view));
     }
 }
 

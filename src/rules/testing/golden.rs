@@ -33,7 +33,8 @@ pub fn pin(manifest: &str, findings: &[Judged], engine: &Engine, cluster: &Clust
     static FILES: Mutex<()> = Mutex::new(());
     let Some(rule) = findings.first().map(|judged| judged.rule) else { return };
     let (mut batch, mut json) = (Batch::default(), Vec::new());
-    engine.collect(Outcome { findings: findings.to_vec(), ..Outcome::default() }, cluster, &mut batch);
+    let object = super::parse(manifest).remove(0);
+    engine.collect(&object, Outcome { findings: findings.to_vec(), ..Outcome::default() }, cluster, &mut batch);
     Report::new(batch, 1, |_| None).write(Format::Json, |_| true, &mut json).unwrap();
     let findings = serde_json::from_value(serde_json::from_slice::<Value>(&json).unwrap()["findings"].take()).unwrap();
     let case = Case { manifest: manifest.trim_start_matches("---").trim().to_owned(), findings };

@@ -4,10 +4,13 @@ pub mod fargate;
 pub mod golden;
 pub mod ingress;
 pub mod nlb;
+mod proofs;
 
 use crate::cluster::Cluster;
+use crate::cluster::budget::Budget;
+use crate::engine::change::{Change, Write};
 use crate::engine::config::Config;
-use crate::engine::{Engine, Judged};
+use crate::engine::{Engine, Judged, Outcome, Stage, Terms};
 use crate::model::Object;
 use crate::sources::manifests::objects_in;
 
@@ -59,7 +62,7 @@ pub fn parse(yaml: &str) -> Vec<Object> {
 /// A cluster that is known in full and holds these objects.
 pub fn cluster(yaml: &str) -> Cluster {
     let mut cluster = Cluster::described_in_full();
-    crate::sources::files::add(&mut cluster, parse(yaml));
+    parse(yaml).into_iter().for_each(|object| cluster.add(object));
     cluster
 }
 
@@ -77,13 +80,25 @@ pub fn findings(rule: &str, cluster_yaml: &str, subject: &str) -> Vec<Judged> {
 #[track_caller]
 fn judge(only: Option<&str>, config: &str, cluster: &Cluster, subject: &str) -> Vec<Judged> {
     let engine = Engine::new(Config::parse(config).unwrap());
-    let mut outcome = engine.judge(&parse(subject)[0], None, cluster);
-    assert_eq!(outcome.crashed, Vec::<&str>::new());
-    outcome.findings.retain(|judged| only.is_none_or(|rule| judged.rule == rule));
-    for of_one_rule in outcome.findings.chunk_by(|a, b| a.rule == b.rule) {
+    let run = |cluster: &Cluster, subject: &str| {
+        let mut outcome = forecast(&engine, subject, None, cluster);
+        assert_eq!((outcome.crashed, outcome.over_limit), (Vec::new(), None));
+        outcome.findings.retain(|judged| only.is_none_or(|rule| judged.rule == rule));
+        outcome.findings
+    };
+    let findings = run(cluster, subject);
+    proofs::prove(&findings, cluster, subject, &run);
+    for of_one_rule in findings.chunk_by(|a, b| a.rule == b.rule) {
         golden::pin(subject, of_one_rule, &engine, cluster);
     }
-    outcome.findings
+    findings
+}
+
+/// Judges the object in `new`, without the harness's proofs.
+pub fn forecast(engine: &Engine, new: &str, old: Option<&str>, cluster: &Cluster) -> Outcome {
+    let write = Write { object: parse(new).remove(0), replaces: old.map(|old| parse(old).remove(0)) };
+    let terms = Terms { stage: Stage::Forecast, is_enforced: true, budget: Budget::FULL };
+    engine.admit(&Change { written: vec![write], ..Change::default() }, cluster, terms)
 }
 
 /// The rule's one finding as `verdict action: message`, with its evidence and fix on further lines.
@@ -110,4 +125,15 @@ pub fn assert_says(text: &str, parts: &[&str]) {
     for part in parts {
         assert!(text.contains(part), "`{part}` is missing from:\n{text}");
     }
+}
+
+/// Holds a file to what it is generated as. With `UPDATE` set, writes it.
+#[track_caller]
+pub fn assert_generated(path: &str, expected: &str) {
+    let path = std::path::Path::new(env!("CARGO_MANIFEST_DIR")).join(path);
+    if std::env::var_os("UPDATE").is_some() {
+        std::fs::write(&path, expected).unwrap();
+    }
+    let is_current = std::fs::read_to_string(&path).is_ok_and(|stored| stored == expected);
+    assert!(is_current, "{path:?} is stale; run scripts/update-generated.sh");
 }

@@ -65,7 +65,7 @@ fn covers(term: &PodTerm, owner: &Shape, namespace: &str, cluster: &Cluster) -> 
 impl<'a> Affinity<'a> {
     pub fn new(pod: &'a Candidate, cluster: &'a Cluster) -> Self {
         let shape = pod.shape.as_ref();
-        let written = pod.spec.affinity.pod_affinity.required.iter().filter(|_| cluster.knows(Kind::Pod));
+        let written = pod.spec.affinity.pod_affinity.required.iter().filter(|_| cluster.knowledge.knows(Kind::Pod));
         let terms: Vec<PodTerm> = written.map(|term| with_label_keys(term, &shape.labels)).collect();
         let mut state = Self {
             cluster,
@@ -75,20 +75,29 @@ impl<'a> Affinity<'a> {
             avoided: Domains::default(),
             repelling: Domains::default(),
         };
-        let nodes =
-            |group: &'a Group| group.nodes.iter().filter_map(|name| cluster.pods.host(name)).map(|(node, _)| node);
+        let affords = || pod.budget.spend(pod.weight / 4);
+        let nodes = |group: &'a Group| {
+            group
+                .nodes
+                .iter()
+                .take_while(|_| affords())
+                .filter_map(|name| cluster.pods.host(name))
+                .map(|(node, _)| node)
+        };
 
-        for group in cluster.pods.repelling(shape) {
+        for group in
+            cluster.pods.repelling(shape).take_while(|group| pod.budget.spend(8 * group.shape.anti_affinity.len()))
+        {
             if group.shape.anti_affinity.iter().any(|term| selects(term, &group.shape, shape, cluster)) {
                 nodes(group).for_each(|node| state.count_their_terms(&group.shape, node, 1));
             }
         }
         if !state.terms.is_empty() || !shape.anti_affinity.is_empty() {
-            for namespace in cluster.pods.namespaces() {
+            for namespace in cluster.pods.namespaces().take_while(|_| affords()) {
                 if !state.terms.iter().chain(&shape.anti_affinity).any(|term| covers(term, shape, namespace, cluster)) {
                     continue;
                 }
-                for group in cluster.pods.groups_in(namespace) {
+                for group in cluster.pods.groups_in(namespace).take_while(|_| affords()) {
                     if state
                         .terms
                         .iter()

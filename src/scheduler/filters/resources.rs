@@ -44,7 +44,7 @@ pub fn check(pod: &Candidate, node: &Node, host: &Host, cluster: &Cluster, reaso
 pub fn may_come_from_dra(resource: &str, cluster: &Cluster) -> bool {
     resource.starts_with("deviceclass.resource.kubernetes.io/")
         || cluster.device_classes().all().any(|class| class.spec.extended_resource_name == resource)
-        || (is_extended(resource) && !cluster.knows(Kind::DeviceClass))
+        || (is_extended(resource) && !cluster.knowledge.knows(Kind::DeviceClass))
 }
 
 /// Whether the machine has the hardware, so that only its device plugin is missing.

@@ -46,7 +46,7 @@ impl<'a> Spread<'a> {
         if state.constraints.is_empty() {
             return state;
         }
-        for group in cluster.pods.groups_in(&pod.shape.namespace) {
+        for group in cluster.pods.groups_in(&pod.shape.namespace).take_while(|_| pod.budget.spend(pod.weight)) {
             if state.constraints.iter().any(|constraint| constraint.counts(&group.shape)) {
                 group
                     .nodes
@@ -67,8 +67,11 @@ impl<'a> Spread<'a> {
         let occupied = constraint.pods_in.len() + self.pod.workload.replicas().min(REPLICA_LIMIT) as usize;
         let enough = (occupied + 2).max(constraint.min_domains()).min(cluster.pods.values_of_label(key));
         let mut seen = HashSet::default();
-        let mut nodes =
-            cluster.pods.nodes().filter(|node| self.has_every_key(node) && constraint.includes(self.pod, node));
+        let mut nodes = cluster
+            .pods
+            .nodes()
+            .take_while(|_| self.pod.budget.spend(self.pod.weight))
+            .filter(|node| self.has_every_key(node) && constraint.includes(self.pod, node));
         while seen.len() < enough
             && let Some(node) = nodes.next()
         {
@@ -83,7 +86,10 @@ impl<'a> Spread<'a> {
 
     /// Accounts for a pod arriving on a node (1) or leaving it (-1).
     pub fn count(&mut self, other: &Shape, node: &'a Node, change: i32) {
-        if other.namespace != self.pod.shape.namespace || !self.has_every_key(node) {
+        if other.namespace != self.pod.shape.namespace
+            || !self.pod.budget.spend(self.constraints.len() * self.pod.weight)
+            || !self.has_every_key(node)
+        {
             return;
         }
         for constraint in self.constraints.iter_mut().filter(|each| each.counts(other) && each.includes(self.pod, node))

@@ -34,12 +34,12 @@ pub fn could_copy(node: &Node, cluster: &Cluster) -> bool {
 
 /// Why the autoscaler might add a node of a shape that cannot be seen.
 pub fn doubt(cluster: &Cluster) -> Option<String> {
-    if let Some(why) = cluster.why_unknown(Kind::ConfigMap) {
+    if let Some(why) = cluster.knowledge.why_unknown(Kind::ConfigMap) {
         return Some(format!("Cluster Autoscaler may add other nodes; {why}"));
     }
     let mut statuses = cluster.autoscaler_statuses().peekable();
     if statuses.peek().is_none() {
-        let runs = cluster.workloads_running("cluster-autoscaler").iter().any(|workload| workload.replicas() > 0);
+        let runs = cluster.workloads_running("cluster-autoscaler").any(|workload| workload.replicas() > 0);
         return runs.then(|| "Cluster Autoscaler publishes no status, so it may add other nodes".to_owned());
     }
     for status in statuses {

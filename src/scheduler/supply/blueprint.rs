@@ -46,6 +46,11 @@ impl Blueprint {
     pub fn best_for(&self, pod: &Candidate, cluster: &Cluster) -> Option<Imagined> {
         let mut best: Option<Imagined> = None;
         for wishes in wishes(pod, cluster) {
+            // Each wish is tried against every instance type, and each of its values against the others.
+            let values: usize = wishes.iter().map(|each| 1 + each.values.len()).sum();
+            if !pod.budget.spend((INSTANCES.len() + values.saturating_mul(wishes.len())).saturating_mul(1 + values)) {
+                break;
+            }
             let imagined = self.imagine(&wishes, pod, cluster);
             if imagined.reasons.is_empty() {
                 return Some(imagined);
@@ -249,7 +254,7 @@ fn daemon_load(node: &Node, pod: &Candidate, cluster: &Cluster) -> Resources {
     for daemon in cluster
         .daemon_sets()
         .filter(|daemon| !pod.shape.belongs_to(daemon))
-        .map(|daemon| Candidate::new(daemon, cluster))
+        .map(|daemon| Candidate::new(daemon, cluster, pod.budget))
     {
         if filters::node::matches_labels(&daemon, &node) && filters::node::untolerated(&daemon, &node).next().is_none()
         {

@@ -125,7 +125,7 @@ fn unseen_capacity(cluster: &Cluster, existing: &[Miss]) -> Option<String> {
     let has_pools =
         cluster.eks_configs().all().any(|config| config.auto_mode_config.enabled || config.karpenter.is_some())
             || existing.iter().any(|miss| miss.node.labels().has("karpenter.sh/nodepool"));
-    match cluster.why_unknown(Kind::NodePool) {
+    match cluster.knowledge.why_unknown(Kind::NodePool) {
         Some(why) => Some(format!("Karpenter may add other nodes; {why}")),
         None if has_pools && cluster.node_pools().is_empty() => {
             Some("the cluster uses Karpenter or Auto Mode, but none of its NodePools can be seen".to_owned())

@@ -12,7 +12,7 @@ use anyhow::{Context, Result};
 use parking_lot::Mutex;
 
 use crate::cluster::Cluster;
-use crate::model::{Basis, Kind};
+use crate::model::Kind;
 use crate::report::Report;
 use crate::server::webhook::admission::Admission;
 use crate::sources::live::Api;
@@ -61,11 +61,9 @@ impl Auditor {
     /// The cache, with the kinds that only an audit needs.
     async fn completed(&self, cache: &Cluster) -> Cluster {
         let cluster = Mutex::new(cache.clone());
-        for kind in Kind::served().filter(|kind| !cache.has_tried(*kind)) {
-            match self.api.read(&Basis::all(kind, ""), &|object| cluster.lock().insert(object)).await {
-                Ok(()) => cluster.lock().mark_known(kind),
-                Err(why) => cluster.lock().mark_unreadable(kind, &why),
-            }
+        for kind in Kind::served().filter(|kind| !cache.knowledge.has_tried(*kind)) {
+            let read = self.api.list(kind, "", &|object| cluster.lock().put(object)).await;
+            cluster.lock().knowledge.mark(kind, read);
         }
         cluster.into_inner()
     }

@@ -4,12 +4,15 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use arc_swap::ArcSwap;
+use serde_json::value::RawValue;
 
+use super::case::{self, Case};
 use super::metrics::Metrics;
 use super::review::{Request, Response};
 use super::{confirm, mutation, omitted, wording};
-use crate::cluster::Cluster;
-use crate::engine::{Action, Engine, Judged, Outcome};
+use crate::engine::change::{Change, Write};
+use crate::engine::{Action, Engine, Judged, Outcome, OverLimit, Stage};
+use crate::model::kind::When;
 use crate::model::{Kind, Object};
 use crate::sources::live::fresh::FreshReads;
 use crate::sources::live::{SharedCluster, watch};
@@ -34,14 +37,8 @@ pub struct Admission {
 
 /// An empty map takes three bytes to send and hundreds to hold, so their number is limited before they are parsed.
 const MAP_LIMIT: usize = 50_000;
-
-/// A request that is to be judged.
-struct Case {
-    object: Object,
-    old: Option<Object>,
-    engine: Arc<Engine>,
-    cluster: Arc<Cluster>,
-}
+/// Objects with more bytes than this are parsed and judged off the I/O threads.
+const LARGE: usize = 64 << 10;
 
 impl Admission {
     pub fn is_ready(&self) -> bool {
@@ -50,35 +47,18 @@ impl Admission {
 
     /// Judges the final object.
     pub async fn validate(&self, request: &Request<'_>, arrived: Instant) -> Response {
-        let mut case = match self.open(request, false) {
+        let case = match self.open(request, Stage::Validation).await {
             Ok(case) => case,
             Err(response) => return response,
         };
-        if case.object.kind() == Kind::Pod {
-            // Tells the rules that no webhook will change this Pod any more.
-            case.object.meta_mut().creation_timestamp.get_or_insert(case.cluster.as_of);
-        }
-        let judge = |cluster: &Cluster| case.engine.judge(&case.object, case.old.as_ref(), cluster);
-        let (mut outcome, mut response) = self.judge(&case, arrived, judge).await;
-        for judged in &mut outcome.findings {
-            let pods_get_it =
-                judged.patch().is_some_and(|(patch, _)| patch.is_toleration()) && case.object.kind() != Kind::Pod;
-            judged.action = match self.mode {
-                Mode::Warn => Action::Warn,
-                Mode::Enforce if pods_get_it => Action::Patch,
-                Mode::Enforce => judged.unpatched,
-            };
-        }
+        let (mut outcome, mut response) = self.judge(&case, arrived).await;
         let denied: Vec<&Judged> = outcome.findings.iter().filter(|judged| judged.action == Action::Deny).collect();
         response.denial = (!denied.is_empty()).then(|| wording::denial(&denied));
-        for judged in &mut outcome.findings {
-            if judged.action == Action::Patch {
+        for judged in outcome.findings.iter_mut().filter(|judged| judged.action == Action::Warn) {
+            if judged.patch.is_some() {
                 judged.finding.outcome = "lacks a toleration, which Foregate adds to its pods".to_owned();
-                judged.action = Action::Warn;
             }
-            if judged.action == Action::Warn {
-                response.warnings.extend(wording::warning(judged));
-            }
+            response.warnings.extend(wording::warning(judged));
         }
         self.close(request, &outcome, response)
     }
@@ -90,25 +70,22 @@ impl Admission {
         {
             return Response { patch: mutation::restore_tolerations(old.get(), new.get()), ..Response::default() };
         }
-        let case = match self.open(request, true) {
-            Ok(case)
-                if self.mode == Mode::Enforce
-                    && case.old.as_ref().is_none_or(|old| mutation::recorded(old).next().is_some()) =>
-            {
-                case
-            }
-            // The validating webhook speaks of any trouble, and once is enough.
-            _ => return Response::default(),
+        // The validating webhook speaks of any trouble, and once is enough.
+        let Ok(case) = self.open(request, Stage::Mutation).await else { return Response::default() };
+        let is_wanted = |write: &&Write| {
+            case.is_enforced && write.replaces.as_ref().is_none_or(|old| mutation::recorded(old).next().is_some())
         };
-        let (mut outcome, mut response) =
-            self.judge(&case, arrived, |cluster| case.engine.patches(&case.object, cluster)).await;
+        let Some(Write { object, replaces }) = case.change.written.first().filter(is_wanted) else {
+            return Response::default();
+        };
+        let (mut outcome, mut response) = self.judge(&case, arrived).await;
         outcome.findings.retain(|judged| judged.action == Action::Patch);
         outcome.ignored.clear();
-        if let (Some(old), Some(json)) = (&case.old, request.old_object) {
+        if let (Some(old), Some(json)) = (replaces, request.old_object) {
             mutation::keep_restorations(&mut outcome.findings, old, json.get());
         }
         if let Some(json) = request.object.filter(|_| !outcome.findings.is_empty()) {
-            response.patch = mutation::patch(&case.object, json.get(), &outcome.findings);
+            response.patch = mutation::patch(object, json.get(), &outcome.findings);
             if response.patch.is_none() {
                 return self.trouble("patch", "a patch did not fit the object");
             }
@@ -116,7 +93,7 @@ impl Admission {
         for judged in &outcome.findings {
             response.warnings.extend(
                 judged
-                    .patch()
+                    .repair()
                     .map(|(_, repair)| wording::line(judged.rule, &format!("{}: {}", judged.object, repair.summary))),
             );
         }
@@ -124,7 +101,7 @@ impl Admission {
     }
 
     /// The error is the answer for a request that is not judged.
-    fn open(&self, request: &Request, is_mutating: bool) -> Result<Case, Response> {
+    async fn open(&self, request: &Request<'_>, stage: Stage) -> Result<Case, Response> {
         let is_update = request.operation == "UPDATE";
         let kind = Kind::in_group(&request.kind.group, &request.kind.kind).filter(|kind| kind.is_admitted());
         let is_write =
@@ -135,13 +112,26 @@ impl Admission {
         else {
             return Err(Response::default());
         };
+        let is_large = json.get().len() + request.old_object.map_or(0, |old| old.get().len()) > LARGE;
+        let read = || self.read(request, kind, json, stage, is_large);
+        if !is_large {
+            return read();
+        }
+        case::aside(read).await.unwrap_or_else(|| Err(self.over_limit(&OverLimit::Busy)))
+    }
+
+    fn read(
+        &self,
+        request: &Request,
+        kind: Kind,
+        json: &RawValue,
+        stage: Stage,
+        is_large: bool,
+    ) -> Result<Case, Response> {
         let (engine, cluster, namespace) = (self.engine.load_full(), self.cluster.current(), request.namespace());
         let read = |json: &str| {
             if json.len() > 2 * MAP_LIMIT && json.bytes().filter(|byte| *byte == b'{').count() > MAP_LIMIT {
-                return Err(self.trouble(
-                    "limit",
-                    &format!("the object was not checked: it has over the limit of {MAP_LIMIT} maps"),
-                ));
+                return Err(self.over_limit(&OverLimit::Size(format!("it has over the limit of {MAP_LIMIT} maps"))));
             }
             let object = Object::from_json(kind, json, if namespace.is_empty() { "default" } else { namespace });
             object.map_err(|error| self.trouble("unreadable", &format!("the object was not checked: {error}")))
@@ -154,29 +144,42 @@ impl Admission {
             return Err(self.trouble("unsynced", "the object was not checked: Foregate is still reading the cluster"));
         }
         // An update without its old object cannot be shown to introduce anything.
-        let old = is_update.then(|| read(request.old_object.unwrap_or(json).get())).transpose()?;
-        if is_mutating {
+        let old =
+            (request.operation == "UPDATE").then(|| read(request.old_object.unwrap_or(json).get())).transpose()?;
+        if stage == Stage::Mutation {
             omitted::undo_defaults(&mut object, json.get(), old.as_ref());
+        } else if kind == Kind::Pod {
+            // Tells the engine that no webhook will change this Pod any more.
+            object.meta_mut().creation_timestamp.get_or_insert(cluster.as_of);
         }
-        Ok(Case { object, old, engine, cluster })
+        let change = Change { written: vec![Write { object, replaces: old }], ..Change::default() };
+        Ok(Case { change, engine, cluster, stage, is_enforced: self.mode == Mode::Enforce, is_large })
     }
 
     /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.
-    async fn judge(&self, case: &Case, arrived: Instant, judge: impl Fn(&Cluster) -> Outcome) -> (Outcome, Response) {
-        let (outcome, unconfirmed) = confirm::judge(self.reads.as_ref(), &case.cluster, arrived, judge).await;
-        let mut response = match unconfirmed {
-            Some(why) => {
+    async fn judge(&self, case: &Case, arrived: Instant) -> (Outcome, Response) {
+        let outcome = confirm::judge(case, self.reads.as_ref(), arrived).await;
+        let knowledge = &case.cluster.knowledge;
+        let is_missed = |kind: &Kind| matches!(kind.when(), When::Watched | When::Confirmed) && !knowledge.knows(*kind);
+        let missed = outcome.unknown.iter().flat_map(|(_, kinds)| kinds.iter()).find(is_missed);
+        let mut response = match (outcome.findings.iter().find_map(|judged| judged.withheld.as_ref()), missed) {
+            (Some(why), _) => {
                 self.trouble("unconfirmed", &format!("a finding only warns, as it could not be confirmed: {why}"))
             }
-            None => Response::default(),
+            (None, Some(kind)) if case.stage == Stage::Validation => {
+                self.trouble("unknown", &format!("the object was not fully checked: {}", knowledge.why_unsure(kind)))
+            }
+            (None, _) => Response::default(),
         };
-        if let Some(why) = &outcome.over_limit {
-            response.warnings.extend(self.trouble("limit", &format!("the object was not checked: {why}")).warnings);
-        }
+        response.warnings.extend(outcome.over_limit.iter().flat_map(|limit| self.over_limit(limit).warnings));
         for rule in &outcome.crashed {
             response.warnings.extend(self.trouble("panic", &format!("rule {rule} crashed and was left out")).warnings);
         }
         (outcome, response)
+    }
+
+    fn over_limit(&self, limit: &OverLimit) -> Response {
+        self.trouble("limit", &format!("the object was not checked: {limit}"))
     }
 
     /// Our own trouble never denies.

@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use jiff::SignedDuration;
 
+use super::case::Case;
 use crate::cluster::Cluster;
-use crate::engine::{Action, Outcome};
-use crate::model::kind::Origin;
-use crate::model::{Basis, Kind};
+use crate::cluster::record::{Read, Scope};
+use crate::engine::Outcome;
+use crate::model::Kind;
+use crate::model::kind::When;
 use crate::sources::live::fresh::FreshReads;
 
 /// How long all the reads of one review may take.
@@ -18,72 +20,56 @@ const DEADLINE: Duration = Duration::from_millis(1500);
 const ROUNDS: usize = 3;
 /// A review may cause this many reads.
 const READ_LIMIT: usize = 64;
+/// More objects than this of one kind and namespace are read as a set.
+const NAMED_LIMIT: usize = 8;
 /// Facts from AWS cannot be read during a review, so they must be this recent.
 const AWS_FACTS_LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 
-/// Judges until the findings rest only on fresh reads. If they cannot, they become warnings and the reason is returned.
-pub async fn judge(
-    reads: Option<&FreshReads>,
-    cluster: &Cluster,
-    arrived: Instant,
-    judge: impl Fn(&Cluster) -> Outcome,
-) -> (Outcome, Option<String>) {
-    let mut outcome = judge(cluster);
-    let mut trouble = None;
-    if let Some(reads) = reads.filter(|_| !outcome.findings.is_empty()) {
-        let (mut fresh, mut done) = (Cow::Borrowed(cluster), BTreeSet::new());
-        for round in 0.. {
-            let needed = unread(&outcome, &fresh, &mut done);
-            if needed.is_empty() {
-                break;
-            }
-            let result = if round >= ROUNDS || done.len() > READ_LIMIT {
-                Err("it rests on too many objects".to_owned())
-            } else {
-                let read =
-                    tokio::time::timeout_at((arrived + DEADLINE).into(), reads.refresh(&needed, arrived, &mut fresh));
-                read.await.unwrap_or_else(|_| Err("the API server was too slow".to_owned()))
-            };
-            match result {
-                Ok(true) => outcome = judge(&fresh),
-                Ok(false) => break,
-                Err(why) => {
-                    trouble = lower(&mut outcome, |basis| needed.iter().any(|read| covers(read, basis)), why);
-                    break;
-                }
-            }
+/// Judges until the findings rest only on fresh reads. A kind that cannot be had fresh is stale for this review.
+pub async fn judge(case: &Case, fresh: Option<&FreshReads>, arrived: Instant) -> Outcome {
+    let mut cluster = Cow::Borrowed(case.cluster.as_ref());
+    if cluster.aws_read_at.is_some_and(|read| jiff::Timestamp::now().duration_since(read) > AWS_FACTS_LIFETIME) {
+        cluster.to_mut().knowledge.mark_lost(Kind::ClusterConfig, "the facts from AWS are over a minute old");
+    }
+    let (mut done, mut round) = (BTreeSet::new(), 0);
+    loop {
+        let outcome = case.judge(&cluster).await;
+        let needed = unconfirmed(&outcome, &cluster, &mut done);
+        let Some(fresh) = fresh.filter(|_| !needed.is_empty()) else { return outcome };
+        round += 1;
+        if round > ROUNDS || done.len() > READ_LIMIT {
+            let knowledge = &mut cluster.to_mut().knowledge;
+            needed.iter().for_each(|read| knowledge.mark_lost(read.kind, "it rests on too many objects"));
+        } else if !fresh.refresh(&needed, arrived, arrived + DEADLINE, &mut cluster).await {
+            return outcome;
         }
     }
-    if cluster.aws_read_at.is_some_and(|read| jiff::Timestamp::now().duration_since(read) > AWS_FACTS_LIFETIME) {
-        let why = "the facts from AWS are over a minute old".to_owned();
-        trouble = trouble.or(lower(&mut outcome, |basis| basis.kind == Kind::ClusterConfig, why));
-    }
-    (outcome, trouble)
-}
-
-fn covers(read: &Basis, wanted: &Basis) -> bool {
-    read.kind == wanted.kind && read.namespace == wanted.namespace && (read.name.is_none() || read.name == wanted.name)
 }
 
 /// The reads that are still needed, which are added to `done`.
-fn unread(outcome: &Outcome, cluster: &Cluster, done: &mut BTreeSet<Basis>) -> Vec<Basis> {
-    // An apply does not change Nodes or Pods, and a kind that cannot be watched was treated as unknown already.
-    let can_read =
-        |kind: Kind| kind.origin() != Origin::Outside && !matches!(kind, Kind::Node | Kind::Pod) && cluster.knows(kind);
-    let wanted: BTreeSet<&Basis> =
-        outcome.findings.iter().flat_map(|judged| &judged.finding.basis).filter(|basis| can_read(basis.kind)).collect();
-    // A whole kind sorts before its single objects, and so covers them.
-    let is_new =
-        |basis: &&Basis| !done.contains(&Basis::all(basis.kind, &basis.namespace)) && done.insert((*basis).clone());
-    wanted.into_iter().filter(is_new).cloned().collect()
-}
-
-/// Turns the denials and patches that rest on something stale into warnings, and returns `why` if there were any.
-fn lower(outcome: &mut Outcome, is_stale: impl Fn(&Basis) -> bool, why: String) -> Option<String> {
-    let mut lowered = false;
-    for judged in outcome.findings.iter_mut().filter(|judged| judged.finding.basis.iter().any(&is_stale)) {
-        lowered |= judged.action != Action::Warn;
-        (judged.action, judged.unpatched) = (Action::Warn, Action::Warn);
+fn unconfirmed(outcome: &Outcome, cluster: &Cluster, done: &mut BTreeSet<Read>) -> Vec<Read> {
+    let is_confirmable = |read: &&Read| {
+        matches!(read.kind.when(), When::Confirmed | When::IfAllowed)
+            && read.scope != Scope::Anywhere
+            && cluster.knowledge.is_current(read.kind)
+    };
+    let wanted: BTreeSet<&Read> =
+        outcome.findings.iter().flat_map(|judged| judged.reads.iter()).filter(is_confirmable).collect();
+    let set_of = |read: &Read| match &read.scope {
+        Scope::Named(namespace, _) => Read { kind: read.kind, scope: Scope::Namespace(namespace.clone()) },
+        _ => read.clone(),
+    };
+    let mut needed = Vec::new();
+    // A set sorts before its single objects, and so covers them.
+    for alike in Vec::from_iter(wanted).chunk_by(|a, b| set_of(a) == set_of(b)) {
+        for read in alike {
+            let set = set_of(read);
+            let is_covered = done.contains(&set);
+            let read = if alike.len() > NAMED_LIMIT { set } else { Read::clone(read) };
+            if !is_covered && done.insert(read.clone()) {
+                needed.push(read);
+            }
+        }
     }
-    lowered.then_some(why)
+    needed
 }

@@ -25,6 +25,7 @@ pub struct Metrics {
     pub validate_latency: Latency,
     pub mutate_latency: Latency,
     known: Family<Labels<2>, Gauge>,
+    set_aside: Family<Labels<2>, Gauge>,
     cache_age: Gauge,
     /// When each kind's watch was last seen working.
     watched_at: Mutex<BTreeMap<Kind, Instant>>,
@@ -48,6 +49,11 @@ impl Default for Metrics {
             validate_latency: add(all, "validate_duration_seconds", "Time to answer a validating review"),
             mutate_latency: add(all, "mutate_duration_seconds", "Time to answer a mutating review"),
             known: add(all, "kind_known", "Whether a kind is being watched, so that rules can use it"),
+            set_aside: add(
+                all,
+                "objects_set_aside",
+                "Objects whose shape is unexpected, and that rules take as unknown",
+            ),
             cache_age: add(all, "cache_age_seconds", "How long a watch that once worked has been broken, at most"),
             watched_at: Mutex::default(),
             aws_read: add(all, "aws_refresh_timestamp_seconds", "When the facts from AWS were last read"),
@@ -76,13 +82,16 @@ impl Metrics {
     /// Notes which watches work, and returns the age of the stalest kind. A kind that was never readable has no age.
     pub fn observe_cache(&self, cluster: &Cluster) -> Duration {
         let (now, mut watched_at) = (Instant::now(), self.watched_at.lock());
-        watched_at.extend(Kind::watched().filter(|kind| cluster.knows(*kind)).map(|kind| (kind, now)));
+        watched_at.extend(Kind::watched().filter(|kind| cluster.knowledge.is_current(*kind)).map(|kind| (kind, now)));
         watched_at.values().min().map(|oldest| now.saturating_duration_since(*oldest)).unwrap_or_default()
     }
 
     pub fn encode(&self, cluster: &Cluster, certificate_expiry: Option<Timestamp>) -> Result<String, std::fmt::Error> {
         for kind in Kind::watched() {
-            self.known.get_or_create(&[("group", kind.group()), ("kind", kind.name())]).set(cluster.knows(kind).into());
+            let labels = [("group", kind.group()), ("kind", kind.name())];
+            self.known.get_or_create(&labels).set(cluster.knowledge.is_current(kind).into());
+            let odd = cluster.knowledge.set_aside().filter(|odd| odd.id.kind == kind).count();
+            self.set_aside.get_or_create(&labels).set(odd.try_into().unwrap_or(i64::MAX));
         }
         self.cache_age.set(self.observe_cache(cluster).as_secs().try_into().unwrap_or(i64::MAX));
         for (gauge, time) in [(&self.aws_read, cluster.aws_read_at), (&self.certificate_expiry, certificate_expiry)] {

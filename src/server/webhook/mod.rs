@@ -1,6 +1,7 @@
 //! The admission webhook.
 
 pub mod admission;
+mod case;
 mod confirm;
 mod latency;
 pub mod metrics;

@@ -23,7 +23,7 @@ pub fn keep_restorations(findings: &mut Vec<Judged>, old: &Object, old_json: &st
         |edit: &Edit| matches!(edit, Edit::Set(field, value) if stored.pointer(&pointer(field.steps())) == Some(value));
     findings.retain(|judged| {
         judged
-            .patch()
+            .repair()
             .is_some_and(|(patch, repair)| recorded(old).any(|had| had == patch) && repair.edits.iter().all(was_there))
     });
 }
@@ -52,7 +52,7 @@ pub fn restore_tolerations(old_json: &str, json: &str) -> Option<json_patch::Pat
 pub fn patch(object: &Object, json: &str, findings: &[Judged]) -> Option<json_patch::Patch> {
     let original: Value = serde_json::from_str(json).ok()?;
     let mut patched = original.clone();
-    let repairs = || findings.iter().filter_map(Judged::patch);
+    let repairs = || findings.iter().filter_map(Judged::repair);
     repairs().flat_map(|(_, repair)| &repair.edits).try_for_each(|edit| edits::apply(edit, &mut patched))?;
     let names = repairs().map(|(patch, _)| patch).chain(recorded(object)).map(Patch::name);
     edits::apply(

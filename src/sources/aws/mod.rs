@@ -20,7 +20,7 @@ use jiff::Timestamp;
 
 use self::client::{ATTEMPT_TIMEOUT, ATTEMPTS, Client, FIRST_RETRY};
 use self::eks::Compute;
-use super::files;
+
 use super::live::SharedCluster;
 use crate::cluster::Cluster;
 use crate::model::Object;
@@ -132,12 +132,12 @@ impl Account {
         }
         config.profiles_unread = compute.profiles.as_ref().err().cloned();
         config.node_groups_unread = compute.node_groups.as_ref().err().cloned();
-        files::add(cluster, [Object::ClusterConfig(Arc::new(config))]);
+        cluster.add(Object::ClusterConfig(Arc::new(config)));
     }
 }
 
 fn store_network(network: AwsNetwork, cluster: &mut Cluster) {
-    files::add(cluster, [Object::AwsNetwork(Arc::new(network))]);
+    cluster.add(Object::AwsNetwork(Arc::new(network)));
 }
 
 /// A failure that lasts is logged once.

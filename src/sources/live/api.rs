@@ -1,30 +1,39 @@
 //! The connection to the API server.
 
-use std::borrow::Cow;
 use std::collections::HashMap;
-use std::fmt;
+
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
-use kube::api::{ApiResource, GroupVersionKind, ListParams, ObjectMeta};
+use kube::api::{ApiResource, GroupVersionKind, ListParams};
 use kube::config::{KubeConfigOptions, Kubeconfig};
-use kube::core::DynamicResourceScope;
-use parking_lot::Mutex;
-use serde::{Deserialize, Deserializer};
-use serde_json::value::RawValue;
 
-use crate::model::{Basis, Kind, Object, kind::Origin};
+use parking_lot::Mutex;
+
+use super::raw::Raw;
+use crate::cluster::knowledge::SetAside;
+use crate::model::kind::Origin;
+use crate::model::{Kind, Object};
+
+/// A request fails when nothing has come for this long. A watch ends before that, so its silence is no failure.
+const SILENCE_LIMIT: Duration = Duration::from_secs(33);
+const ATTEMPTS: u32 = 6;
+const FIRST_RETRY: Duration = Duration::from_millis(250);
+/// No attempt begins later than this after the first.
+const PATIENCE: Duration = Duration::from_secs(40);
 
 pub struct Api {
     pub client: kube::Client,
     /// The version under which each optional kind was last found.
     served: Mutex<HashMap<Kind, String>>,
+    /// Tells the user of a request that is made again.
+    tell: fn(&str),
 }
 
 impl Api {
     /// Uses the given kubeconfig, or else `KUBECONFIG`, `~/.kube/config` or the pod's service account.
-    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>) -> Result<Self> {
+    pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>, tell: fn(&str)) -> Result<Self> {
         let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
         let mut config = match (kubeconfig, context) {
             (Some(path), _) => {
@@ -36,7 +45,14 @@ impl Api {
             (None, None) => kube::Config::infer().await.context("no cluster found; give --kubeconfig or --cluster")?,
         };
         config.connect_timeout = Some(Duration::from_secs(10));
-        Ok(Self { client: config.try_into().context("cannot set up the Kubernetes client")?, served: Mutex::default() })
+        (config.read_timeout, config.reset_reader_on_write) = (Some(SILENCE_LIMIT), true);
+        // The client's own retries go on for minutes, without a word.
+        config.default_retry = false;
+        Ok(Self {
+            client: config.try_into().context("cannot set up the Kubernetes client")?,
+            served: Mutex::default(),
+            tell,
+        })
     }
 
     pub async fn version(&self) -> Result<String> {
@@ -47,14 +63,18 @@ impl Api {
 
     /// The way to a kind, or `None` if the cluster does not serve it.
     pub async fn endpoint(&self, kind: Kind, namespace: &str) -> Result<Option<kube::Api<Raw>>, kube::Error> {
-        let Some(version) = self.served_version(kind).await? else { return Ok(None) };
-        let resource = ApiResource::from_gvk_with_plural(
-            &GroupVersionKind::gvk(kind.group(), &version, kind.name()),
-            kind.resource(),
-        );
-        Ok(Some(match namespace {
+        Ok(self.resource(kind).await?.map(|resource| match namespace {
             "" => kube::Api::all_with(self.client.clone(), &resource),
             namespace => kube::Api::namespaced_with(self.client.clone(), namespace, &resource),
+        }))
+    }
+
+    pub async fn resource(&self, kind: Kind) -> Result<Option<ApiResource>, kube::Error> {
+        Ok(self.served_version(kind).await?.map(|version| {
+            ApiResource::from_gvk_with_plural(
+                &GroupVersionKind::gvk(kind.group(), &version, kind.name()),
+                kind.resource(),
+            )
         }))
     }
 
@@ -88,33 +108,52 @@ impl Api {
         self.served.lock().remove(&kind);
     }
 
-    /// Passes on what exists of one object or of a kind. The error says why it could not be read.
-    pub async fn read(&self, what: &Basis, found: &(dyn Fn(Object) + Sync)) -> Result<(), String> {
-        let failed = |error: kube::Error| describe(&error);
-        let Some(endpoint) = self.endpoint(what.kind, &what.namespace).await.map_err(failed)? else { return Ok(()) };
-        // A field selector needs only the permission to list, and is safe for any name.
-        let named = what.name.as_ref().map(|name| {
-            format!("metadata.name={}", name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\="))
-        });
-        let limit = named.is_none().then(|| page_size(what.kind));
+    /// Passes on every object of a kind, in one namespace or (if empty) in all. The error says why it could not be read.
+    pub async fn list(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        found: &(dyn Fn(Result<Object, SetAside>) + Sync),
+    ) -> Result<(), String> {
         // Nearly all events are about pods, or report that all is well.
-        let warnings = (what.kind == Kind::Event).then(|| "type=Warning,involvedObject.kind!=Pod".to_owned());
-        let mut page = ListParams { limit, field_selector: named.or(warnings), ..ListParams::default() };
+        let field_selector = (kind == Kind::Event).then(|| "type=Warning,involvedObject.kind!=Pod".to_owned());
+        let mut params = ListParams { limit: Some(page_size(kind)), field_selector, ..ListParams::default() };
+        let (mut attempt, mut started) = (1, Instant::now());
         loop {
-            let list = match endpoint.list(&page).await {
-                Err(error) if status(&error) == Some(404) => {
-                    self.forget(what.kind);
-                    return Ok(());
+            match self.page(kind, namespace, &params).await {
+                Ok((items, next)) => {
+                    items.iter().for_each(|raw| found(raw.project(kind)));
+                    if next.is_none() {
+                        return Ok(());
+                    }
+                    (params.continue_token, attempt, started) = (next, 1, Instant::now());
                 }
-                list => list.map_err(failed)?,
-            };
-            for raw in list.items {
-                found(raw.project(what.kind)?);
+                Err(error) if is_passing(&error) && attempt < ATTEMPTS && started.elapsed() < PATIENCE => {
+                    if attempt == 1 {
+                        (self.tell)(&format!("cannot list {}: {}; trying again", kind.plural(), describe(&error)));
+                    }
+                    tokio::time::sleep(FIRST_RETRY * (1 << (attempt - 1))).await;
+                    attempt += 1;
+                }
+                Err(error) => return Err(describe(&error)),
             }
-            page.continue_token = list.metadata.continue_.filter(|token| !token.is_empty());
-            if page.continue_token.is_none() {
-                return Ok(());
+        }
+    }
+
+    /// One page, and the token for the next. A kind that is not served has no objects.
+    pub async fn page(
+        &self,
+        kind: Kind,
+        namespace: &str,
+        params: &ListParams,
+    ) -> Result<(Vec<Raw>, Option<String>), kube::Error> {
+        let Some(endpoint) = self.endpoint(kind, namespace).await? else { return Ok(Default::default()) };
+        match endpoint.list(params).await {
+            Err(error) if status(&error) == Some(404) => {
+                self.forget(kind);
+                Ok(Default::default())
             }
+            list => list.map(|list| (list.items, list.metadata.continue_.filter(|token| !token.is_empty()))),
         }
     }
 }
@@ -128,6 +167,10 @@ pub fn status(error: &kube::Error) -> Option<u16> {
     if let kube::Error::Api(status) = error { Some(status.code) } else { None }
 }
 
+fn is_passing(error: &kube::Error) -> bool {
+    status(error).is_none_or(|status| status == 429 || status >= 500)
+}
+
 pub fn describe(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) if status.code == 403 => "forbidden; grant list and watch on them".to_owned(),
@@ -136,73 +179,5 @@ pub fn describe(error: &kube::Error) -> String {
             .last()
             .map(ToString::to_string)
             .unwrap_or_default(),
-    }
-}
-
-/// An object as it came, which lives only until it is projected.
-#[derive(Clone)]
-pub struct Raw {
-    /// Only the resource version, which kube's watcher needs.
-    meta: ObjectMeta,
-    json: Box<RawValue>,
-}
-
-impl Raw {
-    pub fn project(&self, kind: Kind) -> Result<Object, String> {
-        Object::from_json(kind, self.json.get(), "")
-            .map_err(|error| format!("one of them has an unexpected shape at {error}"))
-    }
-}
-
-/// The text may hold secrets.
-impl fmt::Debug for Raw {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        out.write_str("Raw")
-    }
-}
-
-impl<'de> Deserialize<'de> for Raw {
-    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        #[derive(Default, Deserialize)]
-        struct Head {
-            metadata: Version,
-        }
-        #[derive(Default, Deserialize)]
-        #[serde(rename_all = "camelCase")]
-        struct Version {
-            resource_version: Option<String>,
-        }
-        let json = Box::<RawValue>::deserialize(input)?;
-        let Version { resource_version } = serde_json::from_str::<Head>(json.get()).unwrap_or_default().metadata;
-        Ok(Self { meta: ObjectMeta { resource_version, ..ObjectMeta::default() }, json })
-    }
-}
-
-impl kube::Resource for Raw {
-    type DynamicType = ApiResource;
-    type Scope = DynamicResourceScope;
-
-    fn kind(resource: &ApiResource) -> Cow<'_, str> {
-        resource.kind.as_str().into()
-    }
-
-    fn group(resource: &ApiResource) -> Cow<'_, str> {
-        resource.group.as_str().into()
-    }
-
-    fn version(resource: &ApiResource) -> Cow<'_, str> {
-        resource.version.as_str().into()
-    }
-
-    fn plural(resource: &ApiResource) -> Cow<'_, str> {
-        resource.plural.as_str().into()
-    }
-
-    fn meta(&self) -> &ObjectMeta {
-        &self.meta
-    }
-
-    fn meta_mut(&mut self) -> &mut ObjectMeta {
-        &mut self.meta
     }
 }

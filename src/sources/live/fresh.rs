@@ -5,81 +5,177 @@ use std::collections::{HashMap, HashSet};
 use std::sync::{Arc, Weak};
 use std::time::Instant;
 
+use futures::future::{join_all, try_join_all};
+use http_body_util::{BodyExt, LengthLimitError, Limited};
+use kube::api::ListParams;
 use parking_lot::Mutex;
+use serde::Deserialize;
 
 use super::Api;
+use super::api::describe;
+use super::raw::Head;
 use crate::cluster::Cluster;
-use crate::model::{Basis, Object, ObjectRef};
+use crate::cluster::knowledge::SetAside;
+use crate::cluster::record::{Read, Scope};
+use crate::model::{Kind, Object, ObjectRef};
 
-/// The latest read of one basis. Its lock is held while a read is under way.
-type Slot = tokio::sync::Mutex<Option<Read>>;
+/// A set with more objects than this, or with more metadata, is not confirmed.
+const SET_LIMIT: u32 = 500;
+const SET_BYTES: usize = 900_000;
+/// Nor is one in which more objects than this are newer than the cache.
+const CHANGED_LIMIT: usize = 16;
+/// ReplicaSets with one of these labels are copies of a template, and there are ten for each workload.
+const COPY_LABELS: [&str; 2] = ["pod-template-hash", "rollouts-pod-template-hash"];
 
-#[derive(Clone)]
-struct Read {
-    started: Instant,
-    objects: Result<Arc<Vec<Object>>, String>,
-}
+/// An object as it is now, or `None` if it is gone.
+type Current = Option<Result<Object, SetAside>>;
 
 pub struct FreshReads {
     api: Arc<Api>,
-    slots: Mutex<HashMap<Basis, Weak<Slot>>>,
+    objects: SharedReads<ObjectRef, Current>,
+    sets: SharedReads<(Kind, String), Arc<Vec<Head>>>,
 }
 
 impl FreshReads {
     pub fn new(api: Arc<Api>) -> Self {
-        Self { api, slots: Mutex::default() }
+        Self { api, objects: SharedReads(Mutex::default()), sets: SharedReads(Mutex::default()) }
     }
 
-    /// Brings each basis up to what existed at `since` or later, in a private version of the cluster.
-    /// Returns whether that changed anything.
+    /// Brings what each read covers up to what existed at `since` or later, in a private version of the cluster.
+    /// A kind for which that fails becomes stale there. Returns whether anything changed.
     pub async fn refresh(
         &self,
-        bases: &[Basis],
+        reads: &[Read],
         since: Instant,
+        deadline: Instant,
         cluster: &mut Cow<'_, Cluster>,
-    ) -> Result<bool, String> {
-        let mut changed = false;
-        let reads = futures::future::try_join_all(bases.iter().map(|basis| self.read(basis, since))).await?;
-        for (basis, objects) in bases.iter().zip(reads) {
-            let present: HashSet<ObjectRef> = objects.iter().map(Object::id).collect();
-            let stored = match &basis.name {
-                Some(name) => vec![ObjectRef::new(basis.kind, &basis.namespace, name)],
-                None => cluster.stored_in(basis.kind, &basis.namespace).map(Object::id).collect(),
+    ) -> bool {
+        let cached: &Cluster = cluster;
+        let in_time = |read| async move {
+            let answer = tokio::time::timeout_at(deadline.into(), self.differences(read, since, cached)).await;
+            answer.unwrap_or_else(|_| Err("the API server was too slow".to_owned()))
+        };
+        let answers = join_all(reads.iter().map(in_time)).await;
+        let changed = answers.iter().any(|answer| !answer.as_ref().is_ok_and(Vec::is_empty));
+        for (read, answer) in reads.iter().zip(answers) {
+            match answer {
+                Ok(differences) => differences.into_iter().for_each(|(id, current)| match current {
+                    Some(object) => cluster.to_mut().put(object),
+                    None => cluster.to_mut().remove(&id),
+                }),
+                Err(why) => cluster.to_mut().knowledge.mark_lost(read.kind, &why),
+            }
+        }
+        changed
+    }
+
+    /// The objects under a read that the cache does not have as they are.
+    async fn differences(
+        &self,
+        read: &Read,
+        since: Instant,
+        cached: &Cluster,
+    ) -> Result<Vec<(ObjectRef, Current)>, String> {
+        let kind = read.kind;
+        let (wanted, gone) = match &read.scope {
+            Scope::Anywhere => return Ok(Vec::new()),
+            Scope::Named(namespace, name) => (vec![ObjectRef::new(kind, namespace, name)], Vec::new()),
+            Scope::Namespace(namespace) => {
+                let heads = self.sets.get((kind, namespace.clone()), since, self.heads(kind, namespace)).await?;
+                compare(kind, namespace, &heads, cached)
+            }
+        };
+        if wanted.len() > CHANGED_LIMIT {
+            return Err(format!("over {CHANGED_LIMIT} of them are newer than the cache"));
+        }
+        let current =
+            try_join_all(wanted.iter().map(|id| self.objects.get(id.clone(), since, self.object(id)))).await?;
+        let differs =
+            |(id, current): &(ObjectRef, Current)| match (current, cached.stored(kind, &id.namespace, &id.name)) {
+                (Some(Ok(object)), Some(stored)) => object != stored,
+                (current, stored) => current.is_some() || stored.is_some(),
             };
-            for gone in stored.iter().filter(|id| !present.contains(id)) {
-                cluster.to_mut().remove(gone);
-                changed = true;
-            }
-            for object in objects.iter() {
-                if cluster.stored(object.kind(), &object.meta().namespace, &object.meta().name) != Some(object) {
-                    cluster.to_mut().insert(object.clone());
-                    changed = true;
-                }
-            }
-        }
-        Ok(changed)
+        Ok(wanted.into_iter().zip(current).filter(differs).chain(gone.into_iter().map(|id| (id, None))).collect())
     }
 
+    async fn object(&self, id: &ObjectRef) -> Result<Current, String> {
+        // A field selector needs only the permission to list, and is safe for any name.
+        let name = id.name.replace('\\', "\\\\").replace(',', "\\,").replace('=', "\\=");
+        let named = ListParams::default().fields(&format!("metadata.name={name}"));
+        let (items, _) = self.api.page(id.kind, &id.namespace, &named).await.map_err(|error| describe(&error))?;
+        Ok(items.first().map(|raw| raw.project(id.kind)))
+    }
+
+    /// The metadata of a set.
+    async fn heads(&self, kind: Kind, namespace: &str) -> Result<Arc<Vec<Head>>, String> {
+        #[derive(Deserialize)]
+        struct List {
+            items: Option<Vec<Head>>,
+            metadata: kube::api::ListMeta,
+        }
+        let too_large =
+            || format!("there are over {SET_LIMIT} of them, or {} kB of metadata, to read again", SET_BYTES / 1000);
+        let endpoint = self.api.endpoint(kind, namespace).await.map_err(|error| describe(&error))?;
+        let Some(endpoint) = endpoint else { return Ok(Arc::default()) };
+        let label_selector = (kind == Kind::ReplicaSet).then(|| COPY_LABELS.map(|label| format!("!{label}")).join(","));
+        let params = ListParams { limit: Some(SET_LIMIT), label_selector, ..ListParams::default() };
+        let request = kube::core::Request::new(endpoint.resource_url())
+            .list_metadata(&params)
+            .map_err(|error| error.to_string())?;
+        let response = self.api.client.send(request.map(Into::into)).await.map_err(|error| describe(&error))?;
+        let status = response.status();
+        let body = Limited::new(response.into_body(), SET_BYTES).collect().await;
+        let body =
+            body.map_err(|error| if error.is::<LengthLimitError>() { too_large() } else { error.to_string() })?;
+        if !status.is_success() {
+            return Err(format!("the API server answered {status}"));
+        }
+        let list: List = serde_json::from_slice(&body.to_bytes()).map_err(|_| "the answer is not a list")?;
+        match list.metadata.continue_.filter(|token| !token.is_empty()) {
+            Some(_) => Err(too_large()),
+            None => Ok(Arc::new(list.items.unwrap_or_default())),
+        }
+    }
+}
+
+/// The objects of a set whose version is new, and those that are gone.
+fn compare(kind: Kind, namespace: &str, heads: &[Head], cached: &Cluster) -> (Vec<ObjectRef>, Vec<ObjectRef>) {
+    let listed = || heads.iter().map(|head| &head.metadata);
+    let new = listed().filter(|each| {
+        let stored = cached.stored(kind, &each.namespace, &each.name);
+        stored.is_none_or(|stored| !stored.meta().resource_version.is(&each.resource_version))
+    });
+    let present: HashSet<(&str, &str)> = listed().map(|each| (each.namespace.as_str(), each.name.as_str())).collect();
+    let gone = cached.stored_in(kind, namespace).filter(|stored| {
+        let meta = stored.meta();
+        let was_left_out = kind == Kind::ReplicaSet && COPY_LABELS.iter().any(|label| meta.labels.has(label));
+        !was_left_out && !present.contains(&(meta.namespace.as_str(), meta.name.as_str()))
+    });
+    (new.map(|each| ObjectRef::new(kind, &each.namespace, &each.name)).collect(), gone.map(Object::id).collect())
+}
+
+/// The latest read of one thing, and when it began. Its lock is held while a read is under way.
+type Slot<V> = tokio::sync::Mutex<Option<(Instant, Result<V, String>)>>;
+
+struct SharedReads<K, V>(Mutex<HashMap<K, Weak<Slot<V>>>>);
+
+impl<K: Eq + std::hash::Hash, V: Clone> SharedReads<K, V> {
     /// Requests that wait behind one read all share the next. An earlier read might have missed their own apply.
-    async fn read(&self, basis: &Basis, since: Instant) -> Result<Arc<Vec<Object>>, String> {
-        let slot = self.slot(basis);
+    async fn get(&self, key: K, since: Instant, read: impl Future<Output = Result<V, String>>) -> Result<V, String> {
+        let slot = self.slot(key);
         let mut latest = slot.lock().await;
-        if let Some(read) = latest.as_ref().filter(|read| read.started >= since) {
-            return read.objects.clone();
+        match latest.as_ref() {
+            Some((started, answer)) if *started >= since => answer.clone(),
+            _ => latest.insert((Instant::now(), read.await)).1.clone(),
         }
-        let (started, found) = (Instant::now(), Mutex::new(Vec::new()));
-        let result = self.api.read(basis, &|object| found.lock().push(object)).await;
-        let objects =
-            result.map(|()| Arc::new(found.into_inner())).map_err(|why| format!("{}: {why}", basis.kind.plural()));
-        latest.insert(Read { started, objects }).objects.clone()
     }
 
-    fn slot(&self, basis: &Basis) -> Arc<Slot> {
-        let mut slots = self.slots.lock();
-        slots.get(basis).and_then(Weak::upgrade).unwrap_or_else(|| {
+    fn slot(&self, key: K) -> Arc<Slot<V>> {
+        let mut slots = self.0.lock();
+        slots.get(&key).and_then(Weak::upgrade).unwrap_or_else(|| {
             slots.retain(|_, slot| slot.strong_count() > 0);
             let slot = Arc::default();
-            slots.insert(basis.clone(), Arc::downgrade(&slot));
+            slots.insert(key, Arc::downgrade(&slot));
             slot
         })
     }

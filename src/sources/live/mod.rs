@@ -2,6 +2,8 @@
 
 pub mod api;
 pub mod fresh;
+mod pulse;
+mod raw;
 mod shared;
 pub mod watch;
 
@@ -9,10 +11,12 @@ use anyhow::{Context, Result};
 use futures::StreamExt;
 use parking_lot::Mutex;
 
+use crate::cluster::Cluster;
+use crate::cluster::knowledge::SetAside;
+use crate::model::{Kind, Object};
+
 pub use self::api::Api;
 pub use self::shared::SharedCluster;
-use crate::cluster::Cluster;
-use crate::model::{Basis, Kind, Object};
 
 /// How many kinds are listed at once. More would only raise the peak of memory.
 const CONCURRENT_LISTS: usize = 4;
@@ -21,18 +25,15 @@ const CONCURRENT_LISTS: usize = 4;
 pub async fn load(api: &Api, cluster: &mut Cluster) -> Result<()> {
     cluster.version = Some(api.version().await?.into());
     let shared = Mutex::new(&mut *cluster);
-    for (kind, result) in read_all(api, &|object| shared.lock().insert(object)).await {
-        match result {
-            Ok(()) => cluster.mark_known(kind),
-            Err(why) => cluster.mark_unreadable(kind, &why),
-        }
+    for (kind, result) in read_all(api, &|object| shared.lock().put(object)).await {
+        cluster.knowledge.mark(kind, result);
     }
     Ok(())
 }
 
 /// Passes on every object of every kind, and says how each kind fared.
-pub async fn read_all(api: &Api, found: &(dyn Fn(Object) + Sync)) -> Vec<(Kind, Result<(), String>)> {
-    let read = |kind| async move { (kind, api.read(&Basis::all(kind, ""), found).await) };
+pub async fn read_all(api: &Api, found: &(dyn Fn(Result<Object, SetAside>) + Sync)) -> Vec<(Kind, Result<(), String>)> {
+    let read = |kind| async move { (kind, api.list(kind, "", found).await) };
     futures::stream::iter(Kind::served()).map(read).buffered(CONCURRENT_LISTS).collect().await
 }
 

@@ -1,22 +1,31 @@
-//! Keeps a shared cluster current.
+//! Keeps a shared cluster current, and marks each kind for which it cannot.
 
 use std::collections::HashSet;
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use futures::StreamExt;
+use kube::runtime::WatchStreamExt;
 use kube::runtime::watcher::{self, Event};
 
 use super::SharedCluster;
-use super::api::{self, Api, Raw};
+use super::api::{self, Api};
+use super::pulse::{Pulse, Signs, WATCH_SECONDS};
+use super::raw::Raw;
 use crate::cluster::Cluster;
-use crate::model::{Kind, hash_of};
+use crate::cluster::knowledge::SetAside;
+use crate::model::kind::Origin;
+use crate::model::{Kind, Object, hash_of};
 
 /// How often a kind that is not served is tried again.
 const RECHECK: Duration = Duration::from_secs(5);
 /// Secrets are forbidden by default, and each refusal is a line in the audit log, so retries slow down to this.
 const RECHECK_REFUSED: Duration = Duration::from_secs(300);
-const FIRST_RETRY: Duration = Duration::from_millis(250);
+/// A watch that has given no sign of life for this long is stale.
+const QUIET_LIMIT: Duration = Duration::from_secs(WATCH_SECONDS as u64 + 10);
+const LOOK_EVERY: Duration = Duration::from_millis(500);
+/// The server stays unready through this many failures of the first list of a built-in kind.
+const FAILURES_AT_START: u32 = 3;
 /// Events that are ready together are published together.
 const BATCH: usize = 250;
 
@@ -30,7 +39,7 @@ pub fn start(api: &Arc<Api>, cluster: &Arc<SharedCluster>) {
 
 /// Whether every kind has been listed or refused once.
 pub fn is_synced(cluster: &Cluster) -> bool {
-    cluster.version.is_some() && Kind::watched().all(|kind| cluster.has_tried(kind))
+    cluster.version.is_some() && Kind::watched().all(|kind| cluster.knowledge.has_tried(kind))
 }
 
 async fn follow_version(api: Arc<Api>, cluster: Arc<SharedCluster>) {
@@ -44,123 +53,168 @@ async fn follow_version(api: Arc<Api>, cluster: Arc<SharedCluster>) {
     }
 }
 
-/// Why a watch ended.
+/// Why a watcher was given up. It recovers from anything else by itself.
 enum End {
     NotServed,
-    /// Trying again soon will not help.
     Refused(String),
-    Broken(String),
 }
 
-impl From<kube::Error> for End {
-    fn from(error: kube::Error) -> Self {
-        match api::status(&error) {
-            Some(404) => Self::NotServed,
-            Some(403) => Self::Refused(api::describe(&error)),
-            _ => Self::Broken(api::describe(&error)),
-        }
-    }
+/// What is known of one kind's watch.
+struct Follower {
+    kind: Kind,
+    shared: Arc<SharedCluster>,
+    /// The objects of the list that is under way.
+    listing: Option<HashSet<u64>>,
+    /// Whether anything was ever stored, which a new list may no longer have.
+    has_stored: bool,
+    listed_at: Option<Instant>,
+    /// The last failure, until a list or a whole watch has made up for it.
+    failure: Option<(Instant, String)>,
+    failures: u32,
 }
 
 async fn follow(kind: Kind, api: Arc<Api>, shared: Arc<SharedCluster>) {
-    let mut retry = FIRST_RETRY;
+    let mut follower =
+        Follower { kind, shared, listing: None, has_stored: false, listed_at: None, failure: None, failures: 0 };
+    let mut refused_pause = RECHECK;
     loop {
-        let end = watch(kind, &api, &shared).await;
-        let was_known = shared.current().knows(kind);
+        let end = match api.resource(kind).await {
+            Ok(Some(resource)) => Some(follower.watch(&api.client, &resource).await),
+            Ok(None) => Some(End::NotServed),
+            Err(error) => follower.fail(&error),
+        };
+        let was_current = follower.shared.current().knowledge.is_current(kind);
         let pause = match end {
-            End::NotServed => {
+            Some(End::NotServed) => {
                 api.forget(kind);
-                shared.update(|cluster| finish_list(kind, &HashSet::new(), cluster));
+                follower.shared.update(|cluster| finish_list(kind, Some(&HashSet::new()), cluster));
                 RECHECK
             }
-            End::Refused(why) => {
-                mark_unreadable(kind, &why, &shared);
-                retry = if was_known { RECHECK } else { (retry * 2).clamp(RECHECK, RECHECK_REFUSED) };
-                retry
+            Some(End::Refused(why)) => {
+                follower.publish(Some(why));
+                refused_pause = if was_current { RECHECK } else { refused_pause.min(RECHECK_REFUSED) };
+                let doubled = refused_pause * 2;
+                std::mem::replace(&mut refused_pause, doubled)
             }
-            // Before the first sync, staying unready says more than an unknown kind would.
-            End::Broken(why) => {
-                if shared.current().has_tried(kind) {
-                    mark_unreadable(kind, &why, &shared);
-                } else {
-                    tracing::warn!(%kind, why, "cannot list");
-                }
-                retry = if was_known { FIRST_RETRY } else { (retry * 2).min(RECHECK) };
-                retry
+            None => {
+                follower.publish(follower.failure_to_tell());
+                RECHECK
             }
         };
         tokio::time::sleep(pause).await;
     }
 }
 
-/// What is stored of the kind may now be out of date, so no rule may rely on it.
-fn mark_unreadable(kind: Kind, why: &str, shared: &SharedCluster) {
-    let cluster = shared.current();
-    if cluster.knows(kind) || !cluster.has_tried(kind) {
-        tracing::warn!(%kind, why, "cannot watch; rules that need this kind are skipped");
+impl Follower {
+    async fn watch(&mut self, client: &kube::Client, resource: &kube::api::ApiResource) -> End {
+        let (pulse, shared) = (Pulse::new(), self.shared.clone());
+        let config = watcher::Config::default().page_size(api::page_size(self.kind)).timeout(WATCH_SECONDS);
+        let events = watcher::watcher(kube::Api::<Raw>::all_with(pulse.client(client), resource), config);
+        let mut batches = std::pin::pin!(events.default_backoff().ready_chunks(BATCH));
+        loop {
+            if let Ok(batch) = tokio::time::timeout(LOOK_EVERY, batches.next()).await {
+                let Some(batch) = batch else { return End::Refused("the watch ended".to_owned()) };
+                let mut end = None;
+                shared.update(|cluster| end = batch.into_iter().find_map(|event| self.apply(event, cluster)));
+                if let Some(end) = end {
+                    return end;
+                }
+                tokio::task::yield_now().await;
+            }
+            self.look_at(pulse.signs());
+        }
     }
-    shared.update(|cluster| cluster.mark_unreadable(kind, why));
+
+    /// A list is applied in place, so that a second copy of a large kind is never held.
+    fn apply(&mut self, event: watcher::Result<Event<Raw>>, cluster: &mut Cluster) -> Option<End> {
+        let kind = self.kind;
+        match event {
+            Ok(Event::Init) => {
+                self.has_stored |=
+                    self.listing.replace(HashSet::new()).is_some_and(|unfinished| !unfinished.is_empty());
+            }
+            Ok(Event::InitApply(raw)) => {
+                let read = raw.project(kind);
+                let id = read.as_ref().map_or_else(|odd| odd.id.clone(), Object::id);
+                self.listing.get_or_insert_default().insert(hash_of(id));
+                put(read, cluster);
+            }
+            Ok(Event::InitDone) => {
+                let listed = self.listing.take().unwrap_or_default();
+                finish_list(kind, self.has_stored.then_some(&listed), cluster);
+                (self.has_stored, self.listed_at, self.failure) = (true, Some(Instant::now()), None);
+            }
+            Ok(Event::Apply(raw)) => put(raw.project(kind), cluster),
+            Ok(Event::Delete(raw)) => cluster.remove(&raw.id(kind)),
+            Err(
+                watcher::Error::InitialListFailed(error)
+                | watcher::Error::WatchStartFailed(error)
+                | watcher::Error::WatchFailed(error),
+            ) => return self.fail(&error),
+            Err(watcher::Error::WatchError(status)) => return self.fail(&kube::Error::Api(status)),
+            Err(other) => self.failure = Some((Instant::now(), other.to_string())),
+        }
+        None
+    }
+
+    fn fail(&mut self, error: &kube::Error) -> Option<End> {
+        let why = api::describe(error);
+        match api::status(error) {
+            Some(404) => return Some(End::NotServed),
+            Some(403) => return Some(End::Refused(why)),
+            _ if self.listed_at.is_none() => tracing::warn!(kind = %self.kind, why, "cannot list; trying again"),
+            _ => {}
+        }
+        self.failure = Some((Instant::now(), why));
+        // While the API server itself is away, no kind is to blame.
+        self.failures += u32::from(self.shared.current().version.is_some());
+        None
+    }
+
+    /// Before the first sync, staying unready for a while says more than an unknown built-in kind would.
+    fn failure_to_tell(&self) -> Option<String> {
+        let is_starting = !self.shared.current().knowledge.has_tried(self.kind);
+        let bears_with = if self.kind.origin() == Origin::Core { FAILURES_AT_START } else { 1 };
+        self.failure.clone().map(|(_, why)| why).filter(|_| !is_starting || self.failures >= bears_with)
+    }
+
+    fn look_at(&mut self, signs: Signs) {
+        let is_following = self.listing.is_none() && self.listed_at.is_some();
+        self.failure.take_if(|(failed, _)| is_following && signs.proven_since > Some(*failed));
+        let is_quiet = self.listed_at.is_some_and(|listed| listed.max(signs.heard).elapsed() > QUIET_LIMIT);
+        let trouble = self.failure_to_tell().or_else(|| is_quiet.then(|| "the watch has gone silent".to_owned()));
+        if trouble.is_none() && is_following && !self.shared.current().knowledge.is_current(self.kind) {
+            tracing::info!(kind = %self.kind, "the watch works again");
+            self.shared.update(|cluster| cluster.knowledge.mark_known(self.kind));
+        }
+        self.publish(trouble);
+    }
+
+    fn publish(&self, trouble: Option<String>) {
+        let (kind, cluster) = (self.kind, self.shared.current());
+        let Some(why) = trouble.filter(|why| cluster.knowledge.trouble(kind) != Some(why)) else { return };
+        if cluster.knowledge.trouble(kind).is_none() {
+            tracing::warn!(%kind, why, "cannot watch; nothing that rests on this kind is denied");
+        }
+        self.shared.update(|cluster| cluster.knowledge.mark_lost(kind, &why));
+    }
 }
 
-async fn watch(kind: Kind, api: &Api, shared: &SharedCluster) -> End {
-    let endpoint = match api.endpoint(kind, "").await {
-        Ok(Some(endpoint)) => endpoint,
-        Ok(None) => return End::NotServed,
-        Err(error) => return error.into(),
-    };
-    let config = watcher::Config::default().page_size(api::page_size(kind));
-    let mut batches = std::pin::pin!(watcher::watcher(endpoint, config).ready_chunks(BATCH));
-    let mut listed = HashSet::new();
-    while let Some(batch) = batches.next().await {
-        let mut end = None;
-        shared
-            .update(|cluster| end = batch.into_iter().find_map(|event| apply(kind, event, &mut listed, cluster).err()));
-        if let Some(end) = end {
-            return end;
-        }
-        tokio::task::yield_now().await;
+fn put(read: Result<Object, SetAside>, cluster: &mut Cluster) {
+    if let Err(odd) = &read
+        && cluster.knowledge.set_aside().all(|earlier| earlier != odd)
+    {
+        tracing::warn!(object = %odd.id, problem = odd.problem, "set aside an object of an unexpected shape");
     }
-    End::Broken("the watch ended".to_owned())
+    cluster.put(read);
 }
 
-/// A list is applied in place, so that a second copy of a large kind is never held.
-fn apply(
-    kind: Kind,
-    event: watcher::Result<Event<Raw>>,
-    listed: &mut HashSet<u64>,
-    cluster: &mut Cluster,
-) -> Result<(), End> {
-    let project = |raw: Raw| raw.project(kind).map_err(End::Refused);
-    match event {
-        Ok(Event::Init) => listed.clear(),
-        Ok(Event::InitApply(raw)) => {
-            let object = project(raw)?;
-            listed.insert(hash_of(object.id()));
-            cluster.insert(object);
-        }
-        Ok(Event::InitDone) => finish_list(kind, &std::mem::take(listed), cluster),
-        Ok(Event::Apply(raw)) => cluster.insert(project(raw)?),
-        Ok(Event::Delete(raw)) => cluster.remove(&project(raw)?.id()),
-        // The watcher resumes a dropped connection by itself. Failing to is the next error.
-        Err(watcher::Error::WatchFailed(error)) if api::status(&error).is_none() => {}
-        Err(
-            watcher::Error::InitialListFailed(error)
-            | watcher::Error::WatchStartFailed(error)
-            | watcher::Error::WatchFailed(error),
-        ) => {
-            return Err(error.into());
-        }
-        Err(watcher::Error::WatchError(status)) => return Err(kube::Error::Api(status).into()),
-        Err(error) => return Err(End::Broken(error.to_string())),
-    }
-    Ok(())
-}
-
-fn finish_list(kind: Kind, listed: &HashSet<u64>, cluster: &mut Cluster) {
-    if cluster.has_tried(kind) {
+/// Drops what was stored earlier and is not among `listed`.
+fn finish_list(kind: Kind, listed: Option<&HashSet<u64>>, cluster: &mut Cluster) {
+    if let Some(listed) = listed {
         cluster.ids(kind).iter().filter(|id| !listed.contains(&hash_of(id))).for_each(|id| cluster.remove(id));
     }
-    cluster.mark_known(kind);
+    cluster.knowledge.mark_known(kind);
 }
 
 #[cfg(test)]
@@ -168,21 +222,28 @@ mod tests {
     use std::collections::{BTreeMap, BTreeSet};
 
     use super::*;
-    use crate::model::Object;
-    use crate::sources::manifests::{objects_in, single_value};
+    use crate::model::kind::When;
+    use crate::rules::testing::assert_generated;
+    use crate::sources::manifests::objects_in;
 
     fn deployed(file: &str) -> String {
         std::fs::read_to_string(format!("{}/deploy/{file}", env!("CARGO_MANIFEST_DIR"))).unwrap()
     }
 
     #[test]
-    fn the_chart_grants_just_what_is_watched() {
+    fn the_charts_list_of_watched_kinds_is_current() {
         let mut watched: BTreeMap<&str, BTreeSet<&str>> = BTreeMap::new();
-        for kind in Kind::watched().filter(|kind| *kind != Kind::Secret) {
+        for kind in Kind::watched().filter(|kind| kind.when() != When::IfAllowed) {
             watched.entry(kind.group()).or_default().insert(kind.resource());
         }
-        let granted = single_value(&deployed("chart/watched.yaml")).unwrap();
-        assert_eq!(granted, serde_json::json!(watched), "edit deploy/chart/watched.yaml, then run deploy/generate.sh");
+        let line = |(group, resources): (&str, BTreeSet<&str>)| {
+            format!("{group:?}: [{}]\n", Vec::from_iter(resources).join(", "))
+        };
+        let head = "# What the server lists and watches, by API group. Generated by scripts/update-generated.sh.\n";
+        assert_generated(
+            "deploy/chart/watched.yaml",
+            &(head.to_owned() + &watched.into_iter().map(line).collect::<String>()),
+        );
     }
 
     #[test]

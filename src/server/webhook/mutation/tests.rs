@@ -4,8 +4,10 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::engine::Engine;
+use crate::cluster::budget::Budget;
+use crate::engine::change::Change;
 use crate::engine::config::Config;
+use crate::engine::{Engine, Stage, Terms};
 use crate::model::Kind;
 use crate::rules::testing::{cluster, deployment, node, object, service};
 
@@ -20,10 +22,17 @@ fn read(json: &Value) -> Object {
 
 fn assert_converges(expected: Patch, config: &str, cluster_yaml: &str, mut json: Value) {
     let (engine, cluster) = (Engine::new(Config::parse(config).unwrap()), cluster(cluster_yaml));
-    let before = engine.judge(&read(&json), None, &cluster).findings;
-    let repairs = engine.patches(&read(&json), &cluster).findings;
+    let judge = |stage, json: &Value| {
+        engine
+            .admit(&Change::creating([read(json)]), &cluster, Terms { stage, is_enforced: true, budget: Budget::FULL })
+            .findings
+    };
+    let patches =
+        |json: &Value| Vec::from_iter(judge(Stage::Mutation, json).into_iter().filter(|judged| judged.patch.is_some()));
+    let before = judge(Stage::Forecast, &json);
+    let repairs = patches(&json);
     assert_eq!(
-        repairs.iter().filter_map(|judged| Some(judged.patch()?.0)).collect::<Vec<_>>(),
+        repairs.iter().filter_map(|judged| Some(judged.repair()?.0)).collect::<Vec<_>>(),
         [expected],
         "{before:#?}"
     );
@@ -37,8 +46,8 @@ fn assert_converges(expected: Patch, config: &str, cluster_yaml: &str, mut json:
     json_patch::patch(&mut json, &patch).unwrap();
 
     assert_eq!(recorded(&read(&json)).collect::<Vec<_>>(), [expected]);
-    assert!(engine.patches(&read(&json), &cluster).findings.is_empty());
-    for after in engine.judge(&read(&json), None, &cluster).findings {
+    assert!(patches(&json).is_empty());
+    for after in judge(Stage::Forecast, &json) {
         assert!(
             before.iter().any(|old| old.is_same_fault(&after)) && !repairs.iter().any(|old| old.is_same_fault(&after)),
             "{after:#?}"

@@ -1,0 +1,106 @@
+//! How far each kind, and each odd object, is known.
+
+use std::fmt;
+use std::sync::Arc;
+
+use imbl::OrdMap;
+
+use crate::model::{Kind, KindSet, Labels, ObjectRef};
+
+/// An object that exists, but whose projection could not be read.
+#[derive(Clone, Debug, PartialEq)]
+pub struct SetAside {
+    pub id: ObjectRef,
+    /// Those of its pod template, if it has one.
+    pub pod_labels: Labels,
+    pub problem: String,
+}
+
+impl fmt::Display for SetAside {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} was set aside, since its shape is unexpected: {}", self.id, self.problem)
+    }
+}
+
+#[derive(Clone, Default)]
+pub struct Knowledge {
+    /// Read in full, though perhaps a while ago.
+    pub(super) known: KindSet,
+    /// Known, but perhaps out of date.
+    pub(super) stale: KindSet,
+    /// Asked for, with or without success.
+    pub(super) tried: KindSet,
+    /// Why each kind is unreadable or stale.
+    troubles: OrdMap<Kind, Arc<str>>,
+    pub(super) set_aside: OrdMap<ObjectRef, Arc<SetAside>>,
+}
+
+impl Knowledge {
+    /// Whether a kind was read in full, so that what is not here did not exist then.
+    pub fn knows(&self, kind: Kind) -> bool {
+        self.known.has(kind)
+    }
+
+    pub fn is_current(&self, kind: Kind) -> bool {
+        (self.known - self.stale).has(kind)
+    }
+
+    pub fn has_tried(&self, kind: Kind) -> bool {
+        self.tried.has(kind)
+    }
+
+    /// The bare reason for which a kind is unreadable or stale.
+    pub fn trouble(&self, kind: Kind) -> Option<&str> {
+        self.troubles.get(&kind).map(Arc::as_ref)
+    }
+
+    pub fn set_aside(&self) -> impl Iterator<Item = &SetAside> {
+        self.set_aside.values().map(Arc::as_ref)
+    }
+
+    pub fn why_unknown(&self, kind: Kind) -> Option<String> {
+        (!self.knows(kind)).then(|| self.why_unsure(kind))
+    }
+
+    /// Why some answer about a kind was unknown or stale.
+    pub fn why_unsure(&self, kind: Kind) -> String {
+        let plural = kind.plural();
+        match (self.knows(kind), self.trouble(kind), kind) {
+            (true, Some(why), Kind::ClusterConfig) => format!("Fargate profiles may be out of date: {why}"),
+            (true, Some(why), _) => format!("{plural} may be out of date: {why}"),
+            (true, None, _) => format!("one of the {plural} has an unexpected shape"),
+            (false, Some(why), Kind::ClusterConfig) => format!("Fargate profiles are unknown: {why}"),
+            (false, Some(why), _) => format!("{plural} could not be read: {why}"),
+            (false, None, Kind::ClusterConfig) => {
+                "Fargate profiles and node groups are unknown without an eksctl file or --eks-cluster".to_owned()
+            }
+            (false, None, Kind::AwsNetwork) => "the AWS account is not read without --eks-cluster".to_owned(),
+            (false, None, _) => "no cluster was given".to_owned(),
+        }
+    }
+
+    pub fn mark_known(&mut self, kind: Kind) {
+        (self.known, self.stale, self.tried) =
+            (self.known | kind.into(), self.stale - kind.into(), self.tried | kind.into());
+        self.troubles.remove(&kind);
+    }
+
+    pub fn mark_unreadable(&mut self, kind: Kind, why: &str) {
+        (self.known, self.stale, self.tried) =
+            (self.known - kind.into(), self.stale - kind.into(), self.tried | kind.into());
+        self.troubles.insert(kind, why.into());
+    }
+
+    /// A kind that was known becomes stale, and any other unreadable.
+    pub fn mark_lost(&mut self, kind: Kind, why: &str) {
+        (self.stale, self.tried) = (self.stale | (self.known & kind.into()), self.tried | kind.into());
+        self.troubles.insert(kind, why.into());
+    }
+
+    pub fn mark(&mut self, kind: Kind, read: Result<(), String>) {
+        match read {
+            Ok(()) => self.mark_known(kind),
+            Err(why) => self.mark_unreadable(kind, &why),
+        }
+    }
+}

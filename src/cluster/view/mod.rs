@@ -1,0 +1,171 @@
+//! The only way in which rules read the cluster. It tells absent from unknown, records each read and counts the work.
+
+mod queries;
+mod reader;
+
+use jiff::Timestamp;
+
+pub use self::reader::Reader;
+use super::Cluster;
+use super::budget::Budget;
+use super::record::{Record, Remembered, Scope};
+use crate::model::kind::When;
+use crate::model::{Kind, KindSet};
+
+/// What one read costs, in the budget's units.
+const READ: usize = 64;
+
+#[derive(Clone, Copy)]
+pub struct View<'a> {
+    cluster: &'a Cluster,
+    record: &'a Record,
+    budget: &'a Budget,
+    is_hint: bool,
+}
+
+pub enum Lookup<'a, T> {
+    Found(&'a T),
+    Absent,
+    /// Not read, forbidden, unparsable, or asked for past the budget.
+    Unknown,
+}
+
+impl<'a, T> Lookup<'a, T> {
+    pub fn found(self) -> Option<&'a T> {
+        if let Self::Found(object) = self { Some(object) } else { None }
+    }
+
+    pub fn is_absent(&self) -> bool {
+        matches!(self, Self::Absent)
+    }
+}
+
+/// Some objects, and whether they are all that there are.
+pub struct Set<'a, I> {
+    items: Option<I>,
+    budget: &'a Budget,
+    pub is_complete: bool,
+}
+
+impl<I: Iterator> Iterator for Set<'_, I> {
+    type Item = I::Item;
+
+    fn next(&mut self) -> Option<I::Item> {
+        self.items.as_mut()?.next().filter(|_| self.budget.spend(2))
+    }
+}
+
+#[cfg(test)]
+thread_local! {
+    /// Lets the rules' tests show that hints change no verdict.
+    pub static HINTS_ARE_BLIND: std::cell::Cell<bool> = const { std::cell::Cell::new(false) };
+}
+
+impl<'a> View<'a> {
+    pub fn new(cluster: &'a Cluster, record: &'a Record, budget: &'a Budget) -> Self {
+        Self { cluster, record, budget, is_hint: false }
+    }
+
+    /// For reads that only improve the wording. They are not recorded, so no verdict may rest on them.
+    pub fn hints(self) -> Self {
+        Self { is_hint: true, ..self }
+    }
+
+    pub fn remembered<T>(self, analysis: &Remembered<T>, work: impl FnOnce() -> T) -> &T {
+        analysis.get(self.record, work)
+    }
+
+    /// Counts work that is no read, and says whether it may be done.
+    pub fn spend(self, units: usize) -> bool {
+        self.budget.spend(units)
+    }
+
+    pub fn as_of(self) -> Timestamp {
+        self.cluster.as_of
+    }
+
+    pub fn version(self) -> Option<&'a str> {
+        self.cluster.version.as_deref()
+    }
+
+    /// Whether a kind was asked for at all. Without a cluster, none is.
+    pub fn has_tried(self, kind: Kind) -> bool {
+        self.cluster.knowledge.has_tried(kind)
+    }
+
+    pub fn why_unknown(self, kind: Kind) -> Option<String> {
+        self.cluster.knowledge.why_unknown(kind)
+    }
+
+    /// Why one of these kinds could not be read, although it was asked for.
+    pub fn why_unreadable(self, kinds: &[Kind]) -> Option<String> {
+        kinds.iter().filter(|kind| self.has_tried(**kind)).find_map(|kind| self.why_unknown(*kind))
+    }
+
+    /// Whether a kind that is read on demand is there. If not, the report says that the rule was skipped.
+    pub fn demand(self, kind: Kind) -> bool {
+        let unknown = KindSet::from(kind) - self.cluster.knowledge.known;
+        self.note(kind.into(), Scope::Anywhere, unknown) && unknown.is_empty()
+    }
+
+    /// The whole cluster, for the scheduler alone. What it reads there is given to `counts_as_read`.
+    pub fn for_scheduler(self) -> (&'a Cluster, &'a Budget) {
+        (self.cluster, self.budget)
+    }
+
+    pub fn counts_as_read(self, kinds: impl Into<KindSet>, scope: Scope<&str>) {
+        self.read(kinds.into(), scope, self.gaps(scope));
+    }
+
+    /// Whether the read may be made.
+    fn note(self, kinds: KindSet, scope: Scope<&str>, unknown: KindSet) -> bool {
+        #[cfg(test)]
+        if self.is_hint && HINTS_ARE_BLIND.get() {
+            return false;
+        }
+        let is_allowed = self.budget.spend(READ);
+        if is_allowed && !self.is_hint {
+            self.record.note(kinds, scope, unknown);
+        }
+        is_allowed
+    }
+
+    /// Whether the answer is complete, or `None` if the read may not be made. `gaps` are kinds with an object set aside.
+    fn read(self, kinds: KindSet, scope: Scope<&str>, gaps: KindSet) -> Option<bool> {
+        let knowledge = &self.cluster.knowledge;
+        let unknown = (kinds - knowledge.known) | (kinds & gaps);
+        // What nobody asked for is missed only by a rule that demands it.
+        let unasked =
+            (unknown - knowledge.tried).iter().filter(|kind| matches!(kind.when(), When::OnDemand | When::ForAudits));
+        self.note(kinds, scope, unknown - unasked.collect()).then_some(unknown.is_empty())
+    }
+
+    /// One tenant's odd object does not make a search of all namespaces incomplete, or it would stop all denials.
+    fn gaps(self, scope: Scope<&str>) -> KindSet {
+        let ids = self.cluster.knowledge.set_aside().map(|odd| &odd.id);
+        let within = ids.filter(|id| match scope {
+            Scope::Anywhere => id.namespace.is_empty(),
+            Scope::Namespace(namespace) => id.namespace == namespace,
+            Scope::Named(namespace, name) => id.namespace == namespace && id.name == name,
+        });
+        within.map(|id| id.kind).collect()
+    }
+
+    fn set<I, F: FnOnce() -> I>(self, kinds: impl Into<KindSet>, scope: Scope<&str>, items: F) -> Set<'a, I> {
+        self.set_with(self.read(kinds.into(), scope, self.gaps(scope)), items)
+    }
+
+    fn set_with<I>(self, read: Option<bool>, items: impl FnOnce() -> I) -> Set<'a, I> {
+        Set { items: read.map(|_| items()), budget: self.budget, is_complete: read == Some(true) }
+    }
+
+    /// An object that is there is known, even if the rest of its kind is not: it came from the checked files.
+    fn lookup<T>(self, kind: Kind, namespace: &str, name: &str, stored: Option<&'a T>) -> Lookup<'a, T> {
+        let scope = Scope::Named(namespace, name);
+        match stored {
+            Some(object) if self.note(kind.into(), scope, KindSet::NONE) => Lookup::Found(object),
+            None if self.read(kind.into(), scope, self.gaps(scope)) == Some(true) => Lookup::Absent,
+            _ => Lookup::Unknown,
+        }
+    }
+}

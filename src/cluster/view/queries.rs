@@ -1,0 +1,203 @@
+//! Questions that span objects or kinds, answered from the indexes and in a stable order.
+
+use std::net::Ipv4Addr;
+use std::sync::Arc;
+
+use super::{Lookup, Set, View};
+use crate::cluster::indexes::{Token, key};
+use crate::cluster::pods::{Group, Shape, Usage};
+use crate::cluster::record::Scope;
+use crate::model::autoscaler::AutoscalerStatus;
+use crate::model::eksctl::FargateProfile;
+use crate::model::ingress::Ingress;
+use crate::model::node::Node;
+use crate::model::selector::Selector;
+use crate::model::service::Service;
+use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
+use crate::model::workload::Workload;
+use crate::model::{Kind, KindSet, Labels};
+
+const SERVING: KindSet = KindSet::of(&Kind::SERVING);
+const WORKLOADS: KindSet = KindSet::of(&Kind::WORKLOADS);
+
+impl<'a> View<'a> {
+    pub fn workload(self, kind: Kind, namespace: &str, name: &str) -> Lookup<'a, Workload> {
+        self.lookup(kind, namespace, name, self.cluster.workloads().get(namespace, &key(kind, name)))
+    }
+
+    pub fn workloads_in(self, namespace: &str) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a>> {
+        self.set(WORKLOADS, Scope::Namespace(namespace), || self.cluster.workloads().in_namespace(namespace))
+    }
+
+    /// The workloads under a token that only those of one namespace have.
+    pub fn workloads_under(
+        self,
+        namespace: &str,
+        token: Token,
+    ) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a>> {
+        self.set(WORKLOADS, Scope::Namespace(namespace), || self.cluster.workloads().indexed(token))
+    }
+
+    /// The workloads of a kind whose names sort nearest to `name`, and their neighbours of other kinds.
+    pub fn workloads_around(
+        self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+        each_side: usize,
+    ) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a>> {
+        self.set(kind, Scope::Namespace(namespace), || {
+            self.cluster.workloads().around(namespace, &key(kind, name), each_side)
+        })
+    }
+
+    /// The workloads whose pod template has every label of a Service's selector.
+    pub fn workloads_matching(self, namespace: &str, selector: &Labels) -> Set<'a, std::vec::IntoIter<&'a Workload>> {
+        let odd = self.cluster.knowledge.set_aside();
+        let gaps =
+            odd.filter(|odd| odd.id.namespace == namespace && odd.pod_labels.includes(selector)).map(|odd| odd.id.kind);
+        self.set_with(self.read(WORKLOADS, Scope::Namespace(namespace), gaps.collect()), || {
+            let all = self.cluster.workloads();
+            let rarest = Token::labels(namespace, selector).min_by_key(|token| all.count_under(*token));
+            let mut found: Vec<&Workload> = (rarest.into_iter().flat_map(|token| all.indexed(token)))
+                .take_while(|_| self.spend(4 + selector.len()))
+                .filter(|each| each.namespace() == namespace && each.pod_labels().includes(selector))
+                .collect();
+            found.sort_by_key(|each| (&each.metadata.name, each.kind.name()));
+            found.into_iter()
+        })
+    }
+
+    /// The long-lived workloads that run an image, given by the last part of its repository.
+    pub fn workloads_running(self, image: &'a str) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a>> {
+        let found = || self.cluster.workloads_running(image).filter(|each| each.serves());
+        self.set(KindSet::of(&[Kind::Deployment, Kind::DaemonSet]), Scope::Anywhere, found)
+    }
+
+    /// The namespaces that have a long-lived workload of this name, and then all that have any workload.
+    pub fn namespaces_with_workloads<'n>(self, name: &'n str) -> Set<'a, impl Iterator<Item = &'a str> + use<'a, 'n>> {
+        let all = self.cluster.workloads();
+        self.set(SERVING, Scope::Anywhere, || all.namesakes(name).map(Workload::namespace).chain(all.namespaces()))
+    }
+
+    /// There are few enough to read them all again.
+    pub fn daemon_sets(self) -> Set<'a, impl Iterator<Item = &'a Workload>> {
+        self.set(Kind::DaemonSet, Scope::Namespace(""), || self.cluster.daemon_sets())
+    }
+
+    /// Whether the workload's template is one that it has had before.
+    pub fn retains(self, workload: &Workload) -> bool {
+        let kind = match workload.kind {
+            Kind::Deployment | Kind::Rollout => Kind::ReplicaSet,
+            Kind::StatefulSet | Kind::DaemonSet => Kind::ControllerRevision,
+            _ => return false,
+        };
+        let is_its = |name: &str| name.strip_prefix(&workload.metadata.name).is_some_and(|rest| rest.starts_with('-'));
+        let odd = self.cluster.knowledge.set_aside().map(|odd| &odd.id);
+        let gaps = odd.filter(|id| id.namespace == workload.namespace() && is_its(&id.name)).map(|id| id.kind);
+        self.read(kind.into(), Scope::Anywhere, gaps.collect()).is_some() && self.cluster.revisions.retains(workload)
+    }
+
+    pub fn services_selecting(self, namespace: &str, labels: &Labels) -> Set<'a, std::vec::IntoIter<&'a Service>> {
+        self.set(Kind::Service, Scope::Namespace(namespace), || {
+            let selects = |each: &&Service| {
+                each.metadata.namespace == namespace && each.selects_pods() && labels.includes(&each.spec.selector)
+            };
+            let found = Token::labels(namespace, labels).flat_map(|token| self.cluster.services().indexed(token));
+            let mut found: Vec<&Service> = found.take_while(|_| self.spend(8)).filter(selects).collect();
+            found.sort_by_key(|each| &each.metadata.name);
+            found.into_iter()
+        })
+    }
+
+    pub fn ingresses_routing_to(self, service: &Service) -> Set<'a, std::vec::IntoIter<&'a Ingress>> {
+        let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
+        self.set(Kind::Ingress, Scope::Namespace(namespace), || {
+            let routes = |each: &&Ingress| {
+                each.metadata.namespace == *namespace && each.paths().any(|path| path.service.name == *name)
+            };
+            let found = self.cluster.ingresses().indexed(Token::new("backend", namespace, name));
+            let mut found: Vec<&Ingress> =
+                found.take_while(|each| self.spend(each.spec.rules.len())).filter(routes).collect();
+            found.sort_by_key(|each| &each.metadata.name);
+            found.into_iter()
+        })
+    }
+
+    /// `None` if the namespace is unknown.
+    pub fn namespace_matches(self, namespace: &str, selector: &Selector) -> Option<bool> {
+        let is_known = selector.is_empty() || !matches!(self.namespaces().named(namespace), Lookup::Unknown);
+        is_known.then(|| self.cluster.namespace_matches(namespace, selector))
+    }
+
+    /// Whether a namespace holds custom resources that no rule reads, or objects that such resources own.
+    pub fn has_operator(self, namespace: &str) -> bool {
+        self.cluster.operated.contains(namespace)
+    }
+
+    pub fn nodes(self) -> Set<'a, impl Iterator<Item = &'a Node>> {
+        self.set(Kind::Node, Scope::Anywhere, || self.cluster.pods.nodes().map(Arc::as_ref))
+    }
+
+    pub fn node(self, name: &str) -> Lookup<'a, Node> {
+        self.lookup(Kind::Node, "", name, self.cluster.pods.host(name).map(|(node, _)| node.as_ref()))
+    }
+
+    pub fn node_on(self, instance: &str) -> Option<&'a Node> {
+        self.set(Kind::Node, Scope::Anywhere, || self.cluster.addresses.node_on(instance).into_iter()).next()
+    }
+
+    pub fn has_fargate_nodes(self) -> bool {
+        self.set(Kind::Node, Scope::Anywhere, || self.cluster.addresses.any_fargate_node().into_iter()).next().is_some()
+    }
+
+    pub fn is_eks(self) -> bool {
+        self.counts_as_read(Kind::Node, Scope::Anywhere);
+        self.cluster.is_eks()
+    }
+
+    pub fn pods_of(self, workload: &'a Workload) -> Set<'a, impl Iterator<Item = &'a Group>> {
+        self.set(Kind::Pod, Scope::Anywhere, || self.cluster.pods.groups_of(workload))
+    }
+
+    pub fn pods_in(self, namespace: &str) -> Set<'a, impl Iterator<Item = &'a Group> + use<'a>> {
+        self.set(Kind::Pod, Scope::Anywhere, || self.cluster.pods.groups_in(namespace))
+    }
+
+    pub fn pods_on(self, node: &str) -> Set<'a, impl Iterator<Item = &'a Shape> + use<'a>> {
+        let host = self.cluster.pods.host(node);
+        self.set(Kind::Pod, Scope::Anywhere, || host.into_iter().flat_map(|(_, host)| &host.pods).map(Arc::as_ref))
+    }
+
+    pub fn usage_in(self, namespace: &str) -> Set<'a, std::slice::Iter<'a, Usage>> {
+        self.set(Kind::Pod, Scope::Anywhere, || self.cluster.pods.usage_in(namespace).iter())
+    }
+
+    pub fn addresses_of(self, pods: &Shape) -> Set<'a, impl Iterator<Item = Ipv4Addr> + use<'a>> {
+        self.set(Kind::Pod, Scope::Anywhere, || self.cluster.addresses.of_pods(&pods.namespace, &pods.labels))
+    }
+
+    pub fn fargate_profiles(self) -> Set<'a, impl Iterator<Item = &'a FargateProfile>> {
+        self.set(Kind::ClusterConfig, Scope::Anywhere, || self.cluster.fargate_profiles())
+    }
+
+    pub fn autoscaler_statuses(self) -> Set<'a, impl Iterator<Item = &'a AutoscalerStatus>> {
+        self.set(Kind::ConfigMap, Scope::Anywhere, || self.cluster.autoscaler_statuses())
+    }
+
+    /// The class that a claim has or will be given.
+    pub fn storage_class_name(self, claim: &'a PersistentVolumeClaim) -> &'a str {
+        self.counts_as_read(Kind::StorageClass, Scope::Namespace(""));
+        self.cluster.storage_class_name(claim)
+    }
+
+    pub fn storage_class_of(self, claim: &PersistentVolumeClaim) -> Option<&'a StorageClass> {
+        self.set(Kind::StorageClass, Scope::Namespace(""), || self.cluster.storage_class_of(claim).into_iter()).next()
+    }
+
+    /// The existing volumes that an unbound claim could be bound to.
+    pub fn volumes_for(self, claim: &PersistentVolumeClaim) -> Set<'a, std::vec::IntoIter<&'a PersistentVolume>> {
+        self.counts_as_read(Kind::StorageClass, Scope::Namespace(""));
+        self.set(Kind::PersistentVolume, Scope::Namespace(""), || self.cluster.volumes_for(claim).into_iter())
+    }
+}

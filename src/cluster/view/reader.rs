@@ -1,0 +1,96 @@
+//! The objects of one kind, seen through a view.
+
+use super::{Lookup, Set, View};
+use crate::cluster::indexes::Token;
+use crate::cluster::record::Scope;
+use crate::cluster::store::Shelf;
+use crate::model::{Kind, Meta};
+
+pub struct Reader<'a, T> {
+    view: View<'a>,
+    pub kind: Kind,
+    shelf: Shelf<'a, T>,
+}
+
+impl<T> Clone for Reader<'_, T> {
+    fn clone(&self) -> Self {
+        *self
+    }
+}
+
+impl<T> Copy for Reader<'_, T> {}
+
+macro_rules! readers {
+    ($($kind:ident $(as $name:literal)? $(($module:ident::$projection:ident) $(in $store:ident)?)?: $($column:tt),*;)*) => {
+        // Some kinds are read only by the scheduler.
+        #[allow(dead_code)]
+        impl<'a> View<'a> {$($($(
+            pub fn $store(self) -> Reader<'a, crate::model::$module::$projection> {
+                Reader { view: self, kind: Kind::$kind, shelf: self.cluster.$store() }
+            }
+        )?)?)*}
+    };
+}
+crate::model::table::with_kinds!(readers);
+
+impl<'a, T> Reader<'a, T> {
+    pub fn get(self, namespace: &str, name: &str) -> Lookup<'a, T> {
+        self.view.lookup(self.kind, namespace, name, self.shelf.get(namespace, name))
+    }
+
+    /// An object of a kind that has no namespaces.
+    pub fn named(self, name: &str) -> Lookup<'a, T> {
+        if name.is_empty() { Lookup::Absent } else { self.get("", name) }
+    }
+
+    pub fn all(self) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, T>> {
+        self.view.set(self.kind, self.everywhere(), || self.shelf.all())
+    }
+
+    pub fn is_empty(self) -> bool {
+        self.all().next().is_none()
+    }
+
+    pub fn in_namespace(self, namespace: &str) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, T>> {
+        self.view.set(self.kind, Scope::Namespace(namespace), || self.shelf.in_namespace(namespace))
+    }
+
+    /// The objects of a namespace whose names sort nearest to `name`.
+    pub fn around(
+        self,
+        namespace: &str,
+        name: &str,
+        each_side: usize,
+    ) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, T>> {
+        self.view.set(self.kind, Scope::Namespace(namespace), || self.shelf.around(namespace, name, each_side))
+    }
+
+    /// The objects under a token that only those of one namespace have.
+    pub fn indexed_in(self, namespace: &str, token: Token) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, T>> {
+        self.view.set(self.kind, Scope::Namespace(namespace), || self.shelf.indexed(token))
+    }
+
+    pub fn indexed(self, token: Token) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, T>> {
+        self.view.set(self.kind, self.everywhere(), || self.shelf.indexed(token))
+    }
+
+    pub fn namesakes<'n>(self, name: &'n str) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, 'n, T>> {
+        self.view.set(self.kind, self.everywhere(), || self.shelf.namesakes(name))
+    }
+
+    pub fn metadata(self) -> Reader<'a, Meta> {
+        Reader { view: self.view, kind: self.kind, shelf: self.shelf.metadata() }
+    }
+
+    pub fn hints(self) -> Self {
+        Self { view: self.view.hints(), ..self }
+    }
+
+    pub fn view(self) -> View<'a> {
+        self.view
+    }
+
+    fn everywhere(self) -> Scope<&'static str> {
+        if self.kind.is_namespaced() { Scope::Anywhere } else { Scope::Namespace("") }
+    }
+}

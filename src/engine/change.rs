@@ -1,0 +1,60 @@
+//! What a door asks the engine about.
+
+use std::collections::BTreeSet;
+
+use crate::cluster::Cluster;
+use crate::model::kind::Dependents;
+use crate::model::{Kind, Object, ObjectRef};
+
+/// Objects written and objects removed.
+#[derive(Default)]
+pub struct Change {
+    pub written: Vec<Write>,
+    pub removed: Vec<ObjectRef>,
+    /// The namespaces into which it writes custom resources that no rule reads.
+    pub custom_resources_in: BTreeSet<String>,
+}
+
+pub struct Write {
+    pub object: Object,
+    /// Set for an UPDATE, which answers only for the faults that it introduces.
+    pub replaces: Option<Object>,
+}
+
+impl Change {
+    pub fn creating(objects: impl IntoIterator<Item = Object>) -> Self {
+        Self {
+            written: objects.into_iter().map(|object| Write { object, replaces: None }).collect(),
+            ..Self::default()
+        }
+    }
+
+    pub fn objects(&self) -> impl Iterator<Item = &Object> {
+        self.written.iter().map(|write| &write.object)
+    }
+
+    pub(super) fn applied_to(&self, cluster: &Cluster) -> Cluster {
+        let mut after = cluster.clone();
+        self.removed.iter().for_each(|id| after.remove(id));
+        self.objects().for_each(|object| after.add(object.clone()));
+        self.custom_resources_in.iter().for_each(|namespace| after.operated.add(namespace));
+        after
+    }
+
+    /// The objects that it leaves as they are, and may break.
+    pub(super) fn dependents(&self, cluster: &Cluster) -> Vec<Object> {
+        let changed: BTreeSet<ObjectRef> = self.objects().map(Object::id).chain(self.removed.iter().cloned()).collect();
+        let reaches = |dependents| changed.iter().any(|id| id.kind.dependents() == dependents);
+        let (everything, routes) = (reaches(Dependents::Everything), reaches(Dependents::Routes));
+        let namespaces: BTreeSet<&str> = (changed.iter().filter(|id| id.kind.dependents() != Dependents::Nothing))
+            .map(|id| if id.kind == Kind::Namespace { id.name.as_str() } else { &id.namespace })
+            .filter(|namespace| !namespace.is_empty())
+            .collect();
+        let depends = |object: &Object| {
+            everything
+                || routes && matches!(object.kind(), Kind::Ingress | Kind::Service)
+                || namespaces.contains(object.meta().namespace.as_str())
+        };
+        cluster.objects("").filter(|object| depends(object) && !changed.contains(&object.id())).collect()
+    }
+}

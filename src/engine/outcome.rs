@@ -1,0 +1,84 @@
+//! What judging gives.
+
+use std::fmt;
+use std::sync::Arc;
+
+use super::Action;
+use crate::cluster::budget::Budget;
+use crate::cluster::record::Read;
+use crate::model::repair::{Patch, Repair};
+use crate::model::{Finding, KindSet, ObjectRef};
+
+/// A finding with what the webhook does about it.
+#[derive(Clone, Debug)]
+pub struct Judged {
+    pub rule: &'static str,
+    pub object: ObjectRef,
+    pub finding: Finding,
+    pub action: Action,
+    /// The patch that is made, to the object or to its pods.
+    pub patch: Option<Patch>,
+    /// Why it is not denied or patched, if only because something that it rests on is unread or stale.
+    pub withheld: Option<String>,
+    /// What its rule read, and its safeguards.
+    pub reads: Arc<[Read]>,
+}
+
+impl Judged {
+    pub fn message(&self) -> String {
+        format!("{} {}", self.object, self.finding.outcome)
+    }
+
+    pub fn is_same_fault(&self, other: &Self) -> bool {
+        self.rule == other.rule && self.finding.key == other.finding.key
+    }
+
+    pub fn repair(&self) -> Option<(Patch, &Repair)> {
+        self.patch.zip(self.finding.repair.as_ref())
+    }
+}
+
+/// What kept an object from being judged.
+#[derive(Debug, PartialEq)]
+pub enum OverLimit {
+    /// Names the limit.
+    Size(String),
+    Work,
+    /// Other heavy reviews took every turn.
+    Busy,
+}
+
+impl fmt::Display for OverLimit {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Size(limit) => out.write_str(limit),
+            Self::Busy => out.write_str("Foregate is busy with other large objects"),
+            Self::Work => write!(out, "it takes over the limit of {} steps or {:?}", Budget::FULL, Budget::TIME),
+        }
+    }
+}
+
+#[derive(Default)]
+pub struct Outcome {
+    pub findings: Vec<Judged>,
+    /// Rules that needed kinds which are unknown.
+    pub unknown: Vec<(&'static str, KindSet)>,
+    /// Rules that could not do all of their work for another reason.
+    pub skipped: Vec<(&'static str, String)>,
+    /// Rules whose findings the object's annotation silenced.
+    pub ignored: Vec<&'static str>,
+    /// Rules that panicked.
+    pub crashed: Vec<&'static str>,
+    pub over_limit: Option<OverLimit>,
+}
+
+impl Outcome {
+    pub(super) fn merged(mut self, other: Self) -> Self {
+        self.findings.extend(other.findings);
+        self.unknown.extend(other.unknown);
+        self.skipped.extend(other.skipped);
+        self.ignored.extend(other.ignored);
+        self.crashed.extend(other.crashed);
+        Self { over_limit: self.over_limit.or(other.over_limit), ..self }
+    }
+}

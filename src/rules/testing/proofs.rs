@@ -1,0 +1,69 @@
+//! What holds for every rule, shown on each case of its tests, caught or healthy.
+
+use std::collections::BTreeSet;
+
+use crate::cluster::Cluster;
+use crate::cluster::view::HINTS_ARE_BLIND;
+use crate::engine::{Action, Judged, edits};
+use crate::model::Kind;
+use crate::sources::manifests::single_value;
+
+type Run<'a> = &'a dyn Fn(&Cluster, &str) -> Vec<Judged>;
+
+pub fn prove(findings: &[Judged], cluster: &Cluster, subject: &str, run: Run) {
+    fixes_converge(findings, cluster, subject, run);
+    hints_change_no_verdict(findings, cluster, subject, run);
+    nothing_unknown_or_stale_denies(findings, cluster, subject, run);
+}
+
+fn fixes_converge(findings: &[Judged], cluster: &Cluster, subject: &str, run: Run) {
+    for judged in findings {
+        let Some(repair) = &judged.finding.repair else { continue };
+        let mut repaired = single_value(subject).unwrap();
+        repair.edits.iter().for_each(|edit| edits::apply(edit, &mut repaired).unwrap());
+        let (repaired, mut cluster) = (repaired.to_string(), cluster.clone());
+        let object = super::parse(&repaired).remove(0);
+        if cluster.ids(object.kind()).contains(&object.id()) {
+            cluster.add(object);
+        }
+        let left = run(&cluster, &repaired);
+        let is_back = |other: &&Judged| {
+            other.is_same_fault(judged)
+                || other.action == Action::Deny && !findings.iter().any(|old| old.is_same_fault(other))
+        };
+        let back = left.iter().find(is_back).map(super::describe);
+        assert_eq!(back, None, "after it {} in {subject}", repair.summary);
+    }
+}
+
+fn hints_change_no_verdict(findings: &[Judged], cluster: &Cluster, subject: &str, run: Run) {
+    let verdicts = |findings: &[Judged]| -> Vec<_> {
+        findings.iter().map(|each| (each.rule, each.finding.key.clone(), each.finding.verdict, each.action)).collect()
+    };
+    HINTS_ARE_BLIND.set(true);
+    let blind = run(cluster, subject);
+    HINTS_ARE_BLIND.set(false);
+    assert_eq!(verdicts(&blind), verdicts(findings), "without hints, for {subject}");
+}
+
+/// Takes away each kind that the case has or that was read. What is then acted on must be just what did not read it.
+fn nothing_unknown_or_stale_denies(findings: &[Judged], cluster: &Cluster, subject: &str, run: Run) {
+    let acted_on = |findings: &[Judged], unless_reading: Option<Kind>| -> Vec<String> {
+        let stands = |each: &&Judged| {
+            each.action != Action::Warn && each.reads.iter().all(|read| Some(read.kind) != unless_reading)
+        };
+        findings.iter().filter(stands).map(Judged::message).collect()
+    };
+    let read = findings.iter().flat_map(|judged| judged.reads.iter().map(|read| read.kind));
+    let present = Kind::ALL.iter().copied().filter(|kind| !cluster.ids(*kind).is_empty());
+    for kind in read.chain(present).filter(|kind| cluster.knowledge.knows(*kind)).collect::<BTreeSet<_>>() {
+        let (mut stale, mut unknown) = (cluster.clone(), cluster.clone());
+        stale.knowledge.mark_lost(kind, "the watch is broken");
+        unknown.knowledge.mark_unreadable(kind, "forbidden");
+        cluster.ids(kind).iter().for_each(|id| unknown.remove(id));
+        for (state, cluster) in [("stale", stale), ("unknown", unknown)] {
+            let (left, expected) = (acted_on(&run(&cluster, subject), None), acted_on(findings, Some(kind)));
+            assert_eq!(left, expected, "with {} {state}, for {subject}", kind.plural());
+        }
+    }
+}

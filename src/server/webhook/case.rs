@@ -1,0 +1,48 @@
+//! A request that is to be judged, and the thread on which that happens.
+
+use std::sync::{Arc, LazyLock};
+use std::time::Duration;
+
+use tokio::sync::Semaphore;
+
+use crate::cluster::Cluster;
+use crate::cluster::budget::Budget;
+use crate::engine::change::Change;
+use crate::engine::{Engine, Outcome, OverLimit, Stage, Terms};
+
+/// How long a heavy review waits for its turn.
+const TURN_WAIT: Duration = Duration::from_secs(1);
+
+pub struct Case {
+    pub change: Change,
+    pub engine: Arc<Engine>,
+    pub cluster: Arc<Cluster>,
+    pub stage: Stage,
+    pub is_enforced: bool,
+    /// Its size alone shows that it is too much for an I/O thread.
+    pub is_large: bool,
+}
+
+impl Case {
+    /// Nearly every review takes less time than a change of thread would, so each is first tried where it arrives.
+    pub async fn judge(&self, cluster: &Cluster) -> Outcome {
+        let within = |budget| {
+            self.engine.admit(&self.change, cluster, Terms { stage: self.stage, is_enforced: self.is_enforced, budget })
+        };
+        let brief = (!self.is_large).then(|| within(Budget::BRIEF));
+        match brief.filter(|outcome| outcome.over_limit != Some(OverLimit::Work)) {
+            Some(outcome) => outcome,
+            None => aside(|| within(Budget::FULL))
+                .await
+                .unwrap_or_else(|| Outcome { over_limit: Some(OverLimit::Busy), ..Outcome::default() }),
+        }
+    }
+}
+
+/// Does heavy work while other threads take over the I/O. `None` if its turn does not come.
+pub async fn aside<T>(work: impl FnOnce() -> T) -> Option<T> {
+    static TURNS: LazyLock<Semaphore> =
+        LazyLock::new(|| Semaphore::new(std::thread::available_parallelism().map_or(1, usize::from)));
+    let _turn = tokio::time::timeout(TURN_WAIT, TURNS.acquire()).await.ok()?.ok()?;
+    Some(tokio::task::block_in_place(work))
+}
