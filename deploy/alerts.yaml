@@ -26,7 +26,18 @@ groups:
       - alert: ForegateCacheStale
         expr: foregate_cache_age_seconds > 300
         labels: {severity: warning}
-        annotations: {summary: "A watch is broken, and the rules that need it are skipped. The log names the kind."}
+        annotations: {summary: "A watch is broken, so findings that rest on its kind only warn. The log names the kind."}
+      - alert: ForegateKindUnknown
+        # Secrets are not read unless the chart is told to allow it.
+        expr: foregate_kind_known{kind!="Secret"} == 0
+        for: 5m
+        labels: {severity: warning}
+        annotations: {summary: "Foregate cannot read the kind {{ $labels.kind }}, so the rules that need it are skipped."}
+      - alert: ForegateObjectsSetAside
+        expr: foregate_objects_set_aside > 0
+        for: 1h
+        labels: {severity: info}
+        annotations: {summary: "A {{ $labels.kind }} has an unexpected shape, so findings that rest on it only warn. The log names it."}
       - alert: ForegateCertificateExpiring
         expr: foregate_certificate_expiry_timestamp_seconds - time() < 14 * 86400
         for: 1h

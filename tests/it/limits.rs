@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::support::manifests::*;
 use crate::support::process::run;
 use crate::support::webhook::review;
-use crate::support::{Webhook, assert_says};
+use crate::support::{ControlPlane, Webhook, assert_says, foregate};
 
 /// 512 MiB of data, which leaves out the program's own code.
 const MEMORY_CAP: &str = "--data=536870912";
@@ -90,4 +90,43 @@ fn hostile_files_are_refused_with_the_limit() {
         assert_eq!(refused.code, 2, "{refused:?}");
         assert_says(&refused.stderr, &[limit]);
     }
+}
+
+#[test]
+fn heavy_reviews_leave_the_server_to_the_others() {
+    let plane = ControlPlane::api_only(&[]);
+    let key = |n: usize| format!("{}-{n:05}", "a-long-name-of-a-setting".repeat(8));
+    let data: serde_json::Map<_, _> = (0..3000).map(|n| (key(n), json!(""))).collect();
+    let settings = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "settings", "namespace": "default"}, "data": data});
+    plane.apply(&two_pools()).ok();
+    plane.create(&settings).ok();
+    let arguments = ["--kubeconfig", plane.kubeconfig.to_str().unwrap()];
+    let webhook = Webhook::limited("--data=unlimited", &arguments).ready().register(&plane);
+    let variable = |n| json!({"name": format!("V{n}"), "valueFrom": {"configMapKeyRef": {"name": "settings", "key": key(n) + "x"}}});
+    let heavy = deployment("heavy", json!({"env": (0..3000).map(variable).collect::<Vec<_>>()}), json!({}));
+
+    // There is one for each of the server's two I/O threads. The API server refuses what the webhook does not answer.
+    std::thread::scope(|scope| {
+        let apply = || plane.call("POST", "/apis/apps/v1/namespaces/default/deployments?dryRun=All", &heavy).ok();
+        let applies = [(); 2].map(|()| scope.spawn(apply));
+        while !applies.iter().all(|each| each.is_finished()) {
+            assert_eq!(webhook.admin("/healthz").status, 200);
+            assert_still_judges(&webhook);
+        }
+        applies.into_iter().for_each(|each| assert_says(&each.join().unwrap().warnings.concat(), &["foregate"]));
+    });
+}
+
+#[test]
+fn check_names_the_limit_of_an_object_that_is_too_much_work() {
+    let spread = |n| json!({"maxSkew": 1, "topologyKey": format!("key-{n}"), "whenUnsatisfiable": "DoNotSchedule", "labelSelector": {}});
+    let spread =
+        pod("spread", json!({}), json!({"topologySpreadConstraints": (0..2501).map(spread).collect::<Vec<_>>()}));
+    let checked = foregate(&["check", "-", "--cluster", "examples/cluster.yaml"], &spread.to_string());
+    assert_says(&(checked.stdout + &checked.stderr), &["Pod default/spread", "over the limit of 2500"]);
+
+    let ports = (1..=2490).map(|n| json!({"name": format!("p{n}"), "port": n, "targetPort": format!("name-{n}")}));
+    let files = stream(&[deployment("api", json!({}), json!({})), service("api", ports.collect())]);
+    let report = foregate(&["check", "-", "--format", "json"], &files).json();
+    assert!((1..100).contains(&report["findings"].as_array().unwrap().len()), "{report}");
 }

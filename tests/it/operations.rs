@@ -97,19 +97,6 @@ fn a_tenant_is_told_nothing_of_the_neighbours_in_their_way() {
     }
 }
 
-/// A stand-in for an OpenReports definition, which keeps whatever it is given.
-fn report_definition(kind: &str, scope: &str) -> Value {
-    let plural = format!("{}s", kind.to_lowercase());
-    let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
-    json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.openreports.io")},
-        "spec": {
-            "group": "openreports.io", "scope": scope, "names": {"kind": kind, "plural": plural},
-            "versions": [{"name": "v1alpha1", "served": true, "storage": true, "schema": schema}],
-        },
-    })
-}
-
 #[test]
 fn the_periodic_audit_publishes_findings_and_clears_them_when_cured() {
     let plane = ControlPlane::api_only(&[]);
@@ -125,7 +112,10 @@ fn the_periodic_audit_publishes_findings_and_clears_them_when_cured() {
 
     let _frequent = replica("1s");
     plane
-        .apply(&stream(&[report_definition("Report", "Namespaced"), report_definition("ClusterReport", "Cluster")]))
+        .apply(&stream(&[
+            definition("openreports.io/v1alpha1", "Report", "Namespaced"),
+            definition("openreports.io/v1alpha1", "ClusterReport", "Cluster"),
+        ]))
         .ok();
     let report =
         || plane.call("GET", "/apis/openreports.io/v1alpha1/namespaces/default/reports/foregate", &Value::Null);

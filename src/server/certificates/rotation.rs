@@ -188,6 +188,14 @@ mod tests {
     }
 
     #[test]
+    fn the_released_secret_is_kept_as_it_is() {
+        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/v1/certificate-secret.json");
+        let secret: k8s_openapi::api::core::v1::Secret = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+        let data = secret.data.unwrap();
+        assert!(step(&State::read(&data).unwrap(), 0, &["foregate.foregate.svc"], true).to_data() == data);
+    }
+
+    #[test]
     fn a_secret_of_another_version_or_owner_is_left_alone() {
         let error =
             |key: &str| State::read(&[(key.to_owned(), ByteString("2".into()))].into()).err().unwrap().to_string();

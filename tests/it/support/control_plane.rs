@@ -10,7 +10,7 @@ use super::eventually;
 use super::process::{Daemon, Run, free_port, run, tool};
 use super::tls::{Answer, Identity};
 
-const TOKEN: &str = "test-admin";
+pub const TOKEN: &str = "test-admin";
 
 pub struct ControlPlane {
     /// Dropped in this order, before the folder.

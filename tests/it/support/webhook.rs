@@ -84,15 +84,20 @@ impl Webhook {
         self
     }
 
-    /// Starts the server on a control plane, and waits until the API server calls both webhooks.
+    /// Starts the server on a control plane, and registers it.
     pub fn install(plane: &ControlPlane, config: &str, arguments: &[&str]) -> Self {
-        let webhook =
-            Self::spawn(config, &[&["--kubeconfig", plane.kubeconfig.to_str().unwrap()], arguments].concat()).ready();
+        Self::spawn(config, &[&["--kubeconfig", plane.kubeconfig.to_str().unwrap()], arguments].concat())
+            .ready()
+            .register(plane)
+    }
+
+    /// Waits until the API server calls both webhooks.
+    pub fn register(self, plane: &ControlPlane) -> Self {
         for (kind, path) in [("MutatingWebhookConfiguration", "mutate"), ("ValidatingWebhookConfiguration", "validate")]
         {
             let hook = json!({
                 "name": format!("{path}.foregate.dev"),
-                "clientConfig": {"url": format!("{}/{path}", webhook.url), "caBundle": webhook.identity.ca_bundle()},
+                "clientConfig": {"url": format!("{}/{path}", self.url), "caBundle": self.identity.ca_bundle()},
                 "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Fail",
                 "rules": [{
                     "operations": ["CREATE", "UPDATE"], "apiVersions": ["v1"], "apiGroups": ["", "apps", "batch", "networking.k8s.io"],
@@ -114,7 +119,7 @@ impl Webhook {
                 metrics.contains(&format!("name=\"{path}.foregate.dev\"")).then_some(())
             });
         }
-        webhook
+        self
     }
 
     pub fn admin(&self, path: &str) -> Answer {
