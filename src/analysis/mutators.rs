@@ -3,6 +3,7 @@
 use super::pods::is_final;
 use super::settings::Settings;
 use crate::cluster::View;
+use crate::cluster::record::Scope;
 use crate::model::text::glob_matches;
 use crate::model::workload::Workload;
 use crate::model::{Aspect, Kind};
@@ -27,6 +28,10 @@ pub fn may_change(workload: &Workload, aspect: Aspect, view: View, settings: &Se
         Aspect::Size | Aspect::Security => "supply what they lack",
         Aspect::Placement | Aspect::Probes => "change them",
     };
+    // New webhooks that add tolerations or containers are common, and worth a read of the API server for each denial.
+    if matches!(aspect, Aspect::Tolerations | Aspect::Ports) {
+        view.counts_as_read(Kind::MutatingWebhookConfiguration, Scope::Namespace(""));
+    }
     match unknown_webhook(workload, view, settings) {
         Some(hook) => Some(format!("the mutating webhook {hook} sees these pods, and may {change}")),
         // Sidecars are nearly always asked for by a label, so a tenant who cannot list webhooks still learns of a dead port.
@@ -37,11 +42,14 @@ pub fn may_change(workload: &Workload, aspect: Aspect, view: View, settings: &Se
 /// A mutating webhook that sees a workload's pods, and is not known to leave them as they are.
 fn unknown_webhook<'a>(workload: &Workload, view: View<'a>, settings: &Settings) -> Option<&'a str> {
     let is_harmless = |name: &str| settings.harmless_webhooks.iter().any(|pattern| glob_matches(pattern, name));
-    let configurations = view.mutating_webhooks().all().filter(|each| !is_harmless(&each.metadata.name));
-    let hook = configurations.flat_map(|each| &each.webhooks).find(|hook| {
-        hook.sees_creation_of("", "pods")
-            && !is_harmless(&hook.name)
-            && hook.object_selector.matches(workload.pod_labels())
+    let configurations = view.mutating_webhooks().watched().filter(|each| !is_harmless(&each.metadata.name));
+    let mut unknown = configurations
+        .flat_map(|each| &each.webhooks)
+        .filter(|hook| hook.sees_creation_of("", "pods") && !is_harmless(&hook.name));
+    let hook = unknown.find(|hook| {
+        // Its selectors may just have changed.
+        view.counts_as_read(Kind::MutatingWebhookConfiguration, Scope::Namespace(""));
+        hook.object_selector.matches(workload.pod_labels())
             && view.namespace_matches(workload.namespace(), &hook.namespace_selector) != Some(false)
     });
     hook.map(|hook| hook.name.as_str())

@@ -40,17 +40,39 @@ fn without_the_api_server_what_the_cache_holds_against_an_object_only_warns() {
     cases.iter().for_each(|(object, rule)| dry_run(&plane, object).warned(&[rule, "could not be confirmed"]));
 }
 
-#[test]
-fn a_namespace_that_was_labelled_a_moment_ago_counts() {
-    let plane = ControlPlane::api_only(&[]);
-    let resizer = json!({
+/// A mutating webhook that Foregate does not know, and that sees the pods of some namespaces.
+fn resizer(namespaces: Value) -> Value {
+    json!({
         "apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration", "metadata": {"name": "resizer"},
         "webhooks": [{
             "name": "resizer.example.com", "clientConfig": {"url": "https://127.0.0.1:1/"}, "failurePolicy": "Ignore",
-            "admissionReviewVersions": ["v1"], "sideEffects": "None", "namespaceSelector": {"matchLabels": {"resize": "on"}},
+            "admissionReviewVersions": ["v1"], "sideEffects": "None", "namespaceSelector": namespaces,
             "rules": [{"operations": ["CREATE"], "apiVersions": ["v1"], "apiGroups": [""], "resources": ["pods"]}],
         }],
-    });
+    })
+}
+
+#[test]
+fn a_mutating_webhook_that_was_added_a_moment_ago_counts() {
+    let plane = ControlPlane::api_only(&[]);
+    plane.apply(&two_pools()).ok();
+    let _webhook = Webhook::install(&plane, "", &[]);
+    let huge = deployment("huge", cpu("150"), json!({}));
+    let apply = || plane.call("POST", "/apis/apps/v1/namespaces/default/deployments?dryRun=All", &huge);
+    for _ in 0..100 {
+        eventually("it is denied without the webhook", || (apply().status != 201).then_some(()));
+        plane.create(&resizer(json!({}))).ok();
+        apply().ok();
+        plane
+            .call("DELETE", "/apis/admissionregistration.k8s.io/v1/mutatingwebhookconfigurations/resizer", &Value::Null)
+            .ok();
+    }
+}
+
+#[test]
+fn a_namespace_that_was_labelled_a_moment_ago_counts() {
+    let plane = ControlPlane::api_only(&[]);
+    let resizer = resizer(json!({"matchLabels": {"resize": "on"}}));
     let inside = |name: &str, object: Value| with(object, json!({"metadata": {"namespace": name}}));
     let names: Vec<String> = (0..8).map(|n| format!("team-{n}")).collect();
     plane.apply(&(two_pools() + &stream([&resizer]))).ok();

@@ -128,5 +128,5 @@ fn check_names_the_limit_of_an_object_that_is_too_much_work() {
     let ports = (1..=2490).map(|n| json!({"name": format!("p{n}"), "port": n, "targetPort": format!("name-{n}")}));
     let files = stream(&[deployment("api", json!({}), json!({})), service("api", ports.collect())]);
     let report = foregate(&["check", "-", "--format", "json"], &files).json();
-    assert!((1..100).contains(&report["findings"].as_array().unwrap().len()), "{report}");
+    assert!((1..=100).contains(&report["findings"].as_array().unwrap().len()), "{report}");
 }

@@ -47,6 +47,11 @@ impl<'a, T> Reader<'a, T> {
         self.view.set(self.kind, self.everywhere(), || self.shelf.all())
     }
 
+    /// All of them, on the word of the watch: they are not read again to confirm a finding.
+    pub fn watched(self) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, T>> {
+        self.view.set(self.kind, Scope::Anywhere, || self.shelf.all())
+    }
+
     pub fn is_empty(self) -> bool {
         self.all().next().is_none()
     }

@@ -158,7 +158,7 @@ impl Admission {
 
     /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.
     async fn judge(&self, case: &Case, arrived: Instant) -> (Outcome, Response) {
-        let outcome = confirm::judge(case, self.reads.as_ref(), arrived).await;
+        let outcome = confirm::judge(case, self.reads.as_ref(), &self.cluster, arrived).await;
         let knowledge = &case.cluster.knowledge;
         let is_missed = |kind: &Kind| matches!(kind.when(), When::Watched | When::Confirmed) && !knowledge.knows(*kind);
         let missed = outcome.unknown.iter().flat_map(|(_, kinds)| kinds.iter()).find(is_missed);

@@ -12,6 +12,7 @@ use crate::cluster::record::{Read, Scope};
 use crate::engine::Outcome;
 use crate::model::Kind;
 use crate::model::kind::When;
+use crate::sources::live::SharedCluster;
 use crate::sources::live::fresh::FreshReads;
 
 /// How long all the reads of one review may take.
@@ -26,7 +27,7 @@ const NAMED_LIMIT: usize = 8;
 const AWS_FACTS_LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 
 /// Judges until the findings rest only on fresh reads. A kind that cannot be had fresh is stale for this review.
-pub async fn judge(case: &Case, fresh: Option<&FreshReads>, arrived: Instant) -> Outcome {
+pub async fn judge(case: &Case, fresh: Option<&FreshReads>, shared: &SharedCluster, arrived: Instant) -> Outcome {
     let mut cluster = Cow::Borrowed(case.cluster.as_ref());
     if cluster.aws_read_at.is_some_and(|read| jiff::Timestamp::now().duration_since(read) > AWS_FACTS_LIFETIME) {
         cluster.to_mut().knowledge.mark_lost(Kind::ClusterConfig, "the facts from AWS are over a minute old");
@@ -40,7 +41,17 @@ pub async fn judge(case: &Case, fresh: Option<&FreshReads>, arrived: Instant) ->
         if round > ROUNDS || done.len() > READ_LIMIT {
             let knowledge = &mut cluster.to_mut().knowledge;
             needed.iter().for_each(|read| knowledge.mark_lost(read.kind, "it rests on too many objects"));
-        } else if !fresh.refresh(&needed, arrived, arrived + DEADLINE, &mut cluster).await {
+            continue;
+        }
+        let has_changed = fresh.refresh(&needed, arrived, arrived + DEADLINE, &mut cluster).await;
+        // Few findings read the mutating webhooks again, but the other reads have given their watch time to catch up.
+        let (hooks, latest) = (Kind::MutatingWebhookConfiguration, shared.current());
+        let has_new_hooks = cluster.knowledge.is_current(hooks)
+            && !done.iter().any(|read| read.kind == hooks)
+            && !latest.mutating_webhooks().all().eq(case.cluster.mutating_webhooks().all());
+        if has_new_hooks {
+            cluster.to_mut().knowledge.mark_lost(hooks, "one has just changed");
+        } else if !has_changed {
             return outcome;
         }
     }

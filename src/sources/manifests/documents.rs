@@ -121,10 +121,31 @@ fn type_of(
     }
 }
 
+/// The type of an object that begins with it, as nearly all do. This spares a pass over the rest.
+fn leading_type(json: &str) -> Option<Type> {
+    let mut rest = json;
+    let mut next = || {
+        let mut texts =
+            serde_json::Deserializer::from_str(rest.trim_start().strip_prefix(['{', ':', ','])?).into_iter::<&str>();
+        let text = texts.next()?.ok()?;
+        rest = rest.trim_start().get(1 + texts.byte_offset()..)?;
+        Some(text)
+    };
+    match [next()?, next()?, next()?, next()?] {
+        ["apiVersion", api_version, "kind", kind] | ["kind", kind, "apiVersion", api_version] => {
+            Some((api_version.to_owned(), kind.to_owned()))
+        }
+        _ => None,
+    }
+}
+
 impl Reader<'_> {
     fn json(&mut self, json: &str, implied: Option<&Type>) {
-        let head: Head = serde_json::from_str(json).unwrap_or_default();
-        let Some(written) = type_of(head.api_version, head.kind, head.metadata.is_some(), implied) else {
+        let written = leading_type(json).or_else(|| {
+            let head: Head = serde_json::from_str(json).unwrap_or_default();
+            type_of(head.api_version, head.kind, head.metadata.is_some(), implied)
+        });
+        let Some(written) = written else {
             return (self.found)(Entry::NotKubernetes);
         };
         let origin =
