@@ -65,7 +65,9 @@ impl<'a> Context<'a> {
     }
 
     pub(super) fn qualify(&mut self, qualified: impl Fn(Finding) -> Finding) {
-        self.findings = std::mem::take(&mut self.findings).into_iter().map(qualified).collect();
+        if !self.findings.is_empty() {
+            self.findings = std::mem::take(&mut self.findings).into_iter().map(qualified).collect();
+        }
     }
 
     /// The findings of the rule that has run, and why it was skipped.

@@ -2,6 +2,7 @@
 
 use super::Context;
 use crate::analysis::alb::owner::Alb;
+use crate::analysis::alb::targets::Target;
 use crate::analysis::backends::Backends;
 use crate::analysis::nlb::Nlb;
 use crate::analysis::pods::Pods;
@@ -13,12 +14,17 @@ use crate::model::ingress::Ingress;
 use crate::model::service::Service;
 use crate::model::{Kind, Object};
 
+/// How many are looked at for ALBs.
+const INGRESSES_OF_A_SERVICE: usize = 8;
+
 pub struct Subject<'a> {
     object: &'a Object,
     view: View<'a>,
     pods: Option<Pods<'a>>,
     backends: Remembered<Vec<Backends<'a>>>,
     alb: Remembered<Option<Alb<'a>>>,
+    targets: Remembered<Vec<Target<'a>>>,
+    albs_in_front: Remembered<Vec<Alb<'a>>>,
     nlb: Remembered<Option<Nlb<'a>>>,
 }
 
@@ -31,6 +37,8 @@ impl<'a> Subject<'a> {
             pods,
             backends: Remembered::default(),
             alb: Remembered::default(),
+            targets: Remembered::default(),
+            albs_in_front: Remembered::default(),
             nlb: Remembered::default(),
         }
     }
@@ -47,6 +55,10 @@ pub enum On {
     Route(fn(Route, &mut Context)),
     /// An Ingress that becomes an ALB.
     Alb(fn(&Alb, &mut Context)),
+    /// The same, with its target groups.
+    Targets(fn(&Alb, &[Target], &mut Context)),
+    /// A Service, with each ALB that routes to it.
+    Behind(fn(&Service, &Alb, &mut Context)),
     /// A Service that becomes a load balancer on AWS.
     Nlb(fn(&Nlb, &mut Context)),
     /// For the other kinds, which `check` and `audit` judge but the webhook is not sent.
@@ -57,8 +69,8 @@ impl On {
     pub fn judges(&self, kind: Kind) -> bool {
         match self {
             Self::Workload(_) => kind.is_workload(),
-            Self::Service(_) | Self::Nlb(_) => kind == Kind::Service,
-            Self::Ingress(_) | Self::Route(_) | Self::Alb(_) => kind == Kind::Ingress,
+            Self::Service(_) | Self::Behind(_) | Self::Nlb(_) => kind == Kind::Service,
+            Self::Ingress(_) | Self::Route(_) | Self::Alb(_) | Self::Targets(_) => kind == Kind::Ingress,
             Self::Backends(_) => kind.is_workload() || kind == Kind::Service,
             Self::Kind(own, _) => kind == *own,
         }
@@ -86,6 +98,21 @@ impl On {
                     check(alb, context);
                     context.qualify(|finding| alb.qualified(finding));
                 }
+            }
+            (Self::Targets(check), Object::Ingress(ingress), _) => {
+                if let Some(alb) = view.remembered(&subject.alb, || Alb::of(ingress, view)) {
+                    check(alb, view.remembered(&subject.targets, || alb.targets(view)).as_slice(), context);
+                    context.qualify(|finding| alb.qualified(finding));
+                }
+            }
+            (Self::Behind(check), Object::Service(service), _) => {
+                let in_front = || {
+                    view.ingresses_routing_to(service)
+                        .take(INGRESSES_OF_A_SERVICE)
+                        .filter_map(|each| Alb::of(each, view))
+                        .collect()
+                };
+                view.remembered(&subject.albs_in_front, in_front).iter().for_each(|alb| check(service, alb, context));
             }
             (Self::Nlb(check), Object::Service(service), _) => {
                 if let Some(nlb) = view.remembered(&subject.nlb, || Nlb::of(service, view)) {

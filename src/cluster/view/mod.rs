@@ -142,6 +142,9 @@ impl<'a> View<'a> {
 
     /// One tenant's odd object does not make a search of all namespaces incomplete, or it would stop all denials.
     fn gaps(self, scope: Scope<&str>) -> KindSet {
+        if self.cluster.knowledge.set_aside.is_empty() {
+            return KindSet::NONE;
+        }
         let ids = self.cluster.knowledge.set_aside().map(|odd| &odd.id);
         let within = ids.filter(|id| match scope {
             Scope::Anywhere => id.namespace.is_empty(),

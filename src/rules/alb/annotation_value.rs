@@ -1,5 +1,6 @@
 use super::table::{self, Annotation, Scope};
 use crate::analysis::alb::owner::{Alb, PREFIX};
+use crate::analysis::alb::targets::Target;
 use crate::analysis::annotations::syntax::parse_bool;
 use crate::cluster::View;
 use crate::model::service::Service;
@@ -20,10 +21,10 @@ adds those often. An annotation that IngressClassParams replace gets no finding.
 
 Write the value that the finding gives.",
     patches: &[],
-    on: &[On::Alb(check), On::Service(check_service)],
+    on: &[On::Targets(check), On::Service(check_service)],
 };
 
-fn check(alb: &Alb, context: &mut Context) {
+fn check(alb: &Alb, targets: &[Target], context: &mut Context) {
     let view = context.view;
     for (key, value) in alb.ingress.metadata.annotations.iter() {
         let Some((name, row)) = key.strip_prefix(PREFIX).and_then(|name| Some((name, table::find(name)?))) else {
@@ -33,7 +34,7 @@ fn check(alb: &Alb, context: &mut Context) {
             context.report(problem.finding(key).doubt(Doubt::Unseen, unread(row, name, alb, view)));
         }
     }
-    for target in alb.targets(view) {
+    for target in targets {
         for mut finding in on_service(target.service, Some(alb)) {
             finding.outcome = format!("{} (on its backend {})", finding.outcome, target.service.id());
             finding.field = FieldPath::of("spec.rules");

@@ -19,11 +19,11 @@ Sign-in is attached to HTTPS listeners only. An HTTP listener serves the same ru
 
 Complete the settings, and add `ssl-redirect` or listen on HTTPS alone.",
     patches: &[],
-    on: &[On::Alb(check)],
+    on: &[On::Targets(check)],
 };
 
-fn check(alb: &Alb, context: &mut Context) {
-    for target in alb.targets(context.view) {
+fn check(alb: &Alb, targets: &[Target], context: &mut Context) {
+    for &target in targets {
         let Some(kind @ ("cognito" | "oidc")) = alb.backend_setting(target.service, "auth-type") else { continue };
         let listeners = alb.serving_listeners(&alb.siblings(context.view));
         if let Some(plain) = listeners.iter().find(|listener| !listener.is_https) {

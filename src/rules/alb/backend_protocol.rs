@@ -19,8 +19,8 @@ reverse, requests end in 502; that is `suspect`.
 Listen on HTTPS only or add `ssl-redirect`; set `ip-address-type: dualstack`; or set `backend-protocol` to what the pod speaks.",
     patches: &[],
     on: &[
-        On::Alb(|alb, context| from_ingress(alb, context, judge)),
-        On::Service(|service, context| from_service(service, context, judge)),
+        On::Targets(|alb, targets, context| from_ingress(alb, targets, context, judge)),
+        On::Behind(|service, alb, context| from_service(service, alb, context, judge)),
     ],
 };
 

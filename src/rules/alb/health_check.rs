@@ -23,8 +23,8 @@ all unhealthy still sends them traffic, so these are not denied.
 Use `traffic-port` and the path of the readiness probe.",
     patches: &[],
     on: &[
-        On::Alb(|alb, context| from_ingress(alb, context, judge)),
-        On::Service(|service, context| from_service(service, context, judge)),
+        On::Targets(|alb, targets, context| from_ingress(alb, targets, context, judge)),
+        On::Behind(|service, alb, context| from_service(service, alb, context, judge)),
     ],
 };
 

@@ -10,29 +10,25 @@ use crate::rules::Context;
 /// Judges one target group. The finding's field is on the Ingress.
 pub type Judge = fn(&Alb, Target, View) -> Option<Finding>;
 
-pub fn from_ingress(alb: &Alb, context: &mut Context, judge: Judge) {
+pub fn from_ingress(alb: &Alb, targets: &[Target], context: &mut Context, judge: Judge) {
     let view = context.view;
-    context.report_all(alb.targets(view).into_iter().filter_map(|target| judge(alb, target, view)));
+    context.report_all(targets.iter().filter_map(|target| judge(alb, *target, view)));
 }
 
 /// A Service that arrives after its Ingress is warned of the faults in which it has a part, and never refused.
-pub fn from_service(service: &Service, context: &mut Context, judge: Judge) {
-    let view = context.view;
-    for ingress in view.ingresses_routing_to(service).take(8) {
-        let Some(alb) = Alb::of(ingress, view) else { continue };
-        let is_routed = |port: &&ServicePort| {
-            ingress.paths().any(|route| route.service.name == service.metadata.name && route.service.port.matches(port))
-        };
-        let found =
-            service.spec.ports.iter().filter(is_routed).filter_map(|port| judge(&alb, Target { service, port }, view));
-        for mut finding in found.filter(|finding| !finding.contradicts.is_empty()) {
-            finding.outcome = format!("is a backend of {}, which {}", ingress.id(), finding.outcome);
-            finding.field = crate::model::FieldPath::of("spec");
-            finding.contradicts.clear();
-
-            context.report(
-                finding.doubted(Doubt::Elsewhere).repair(None).contradicts(Kind::Ingress, &ingress.metadata).echo(),
-            );
-        }
+pub fn from_service(service: &Service, alb: &Alb, context: &mut Context, judge: Judge) {
+    let (view, ingress) = (context.view, alb.ingress);
+    let is_routed = |port: &&ServicePort| {
+        ingress.paths().any(|route| route.service.name == service.metadata.name && route.service.port.matches(port))
+    };
+    let found =
+        service.spec.ports.iter().filter(is_routed).filter_map(|port| judge(alb, Target { service, port }, view));
+    for mut finding in found.filter(|finding| !finding.contradicts.is_empty()) {
+        finding.outcome = format!("is a backend of {}, which {}", ingress.id(), finding.outcome);
+        finding.field = crate::model::FieldPath::of("spec");
+        finding.contradicts.clear();
+        context.report(
+            finding.doubted(Doubt::Elsewhere).repair(None).contradicts(Kind::Ingress, &ingress.metadata).echo(),
+        );
     }
 }

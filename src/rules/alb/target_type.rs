@@ -22,8 +22,8 @@ If no target type is written anywhere, instances cannot work and `ip` can, the w
 Set `alb.ingress.kubernetes.io/target-type: ip`, or make the Service a NodePort.",
     patches: &[Patch::TargetType],
     on: &[
-        On::Alb(|alb, context| from_ingress(alb, context, judge)),
-        On::Service(|service, context| from_service(service, context, judge)),
+        On::Targets(|alb, targets, context| from_ingress(alb, targets, context, judge)),
+        On::Behind(|service, alb, context| from_service(service, alb, context, judge)),
     ],
 };
 

@@ -195,6 +195,9 @@ impl Admission {
 
     /// Records a decision in the log, the metrics and the API server's audit log.
     fn close(&self, request: &Request, outcome: &Outcome, mut response: Response) -> Response {
+        if outcome.findings.is_empty() && outcome.ignored.is_empty() && response.warnings.is_empty() {
+            return response;
+        }
         for judged in &outcome.findings {
             self.metrics.count_decision(judged.rule, judged.action.name());
             let dry_run = request.dry_run.unwrap_or(false);

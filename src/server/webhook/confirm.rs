@@ -35,6 +35,9 @@ pub async fn judge(case: &Case, fresh: Option<&FreshReads>, shared: &SharedClust
     let (mut done, mut round) = (BTreeSet::new(), 0);
     loop {
         let outcome = case.judge(&cluster).await;
+        if outcome.findings.is_empty() {
+            return outcome;
+        }
         let needed = unconfirmed(&outcome, &cluster, &mut done);
         let Some(fresh) = fresh.filter(|_| !needed.is_empty()) else { return outcome };
         round += 1;
