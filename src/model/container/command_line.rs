@@ -3,32 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::ValueFrom;
+use super::controller_flags::CONTROLLER_FLAGS;
 
-/// Flags of the ingress and load balancer controllers that change a verdict.
-const CONTROLLER_FLAGS: &[&str] = &[
-    "--annotations-prefix",
-    "--cluster-name",
-    "--configmap",
-    "--controller-class",
-    "--default-load-balancer-scheme",
-    "--default-ssl-certificate",
-    "--default-target-type",
-    "--disable-ingress-class-annotation",
-    "--disable-ingress-group-name-annotation",
-    "--enable-backend-security-group",
-    "--enable-manage-backend-security-group-rules",
-    "--external-managed-tags",
-    "--feature-gates",
-    "--ingress-class",
-    "--ingress-class-by-name",
-    "--load-balancer-class",
-    "--service-target-eni-security-group-tags",
-    "--tolerate-non-existent-backend-action",
-    "--tolerate-non-existent-backend-service",
-    "--validating-webhook-certificate",
-    "--watch-ingress-without-class",
-    "--watch-namespace",
-];
 const PORT_FLAG: &str = "--port=";
 
 /// The controller flags and the listening ports of a command line, each as `--flag=value`.

@@ -1,6 +1,7 @@
 //! A container of a pod.
 
 mod command_line;
+mod controller_flags;
 
 use std::fmt;
 

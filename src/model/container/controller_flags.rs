@@ -1,0 +1,26 @@
+//! The flags of the ingress and load balancer controllers that change a verdict. No other flag is kept.
+
+pub const CONTROLLER_FLAGS: &[&str] = &[
+    "--annotations-prefix",
+    "--cluster-name",
+    "--configmap",
+    "--controller-class",
+    "--default-load-balancer-scheme",
+    "--default-ssl-certificate",
+    "--default-target-type",
+    "--disable-ingress-class-annotation",
+    "--disable-ingress-group-name-annotation",
+    "--enable-backend-security-group",
+    "--enable-manage-backend-security-group-rules",
+    "--external-managed-tags",
+    "--feature-gates",
+    "--ingress-class",
+    "--ingress-class-by-name",
+    "--load-balancer-class",
+    "--service-target-eni-security-group-tags",
+    "--tolerate-non-existent-backend-action",
+    "--tolerate-non-existent-backend-service",
+    "--validating-webhook-certificate",
+    "--watch-ingress-without-class",
+    "--watch-namespace",
+];
