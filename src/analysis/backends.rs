@@ -1,7 +1,9 @@
 //! The workloads behind a Service, seen from either side.
 
 use super::mutators::gets_sidecar;
+use super::route::Route;
 use crate::cluster::View;
+use crate::model::container::ContainerPort;
 use crate::model::port::IntOrString;
 use crate::model::service::{Service, ServicePort};
 use crate::model::text::list;
@@ -86,6 +88,22 @@ impl<'a> Backends<'a> {
         })
     }
 
+    /// The other Services that select any of its workloads.
+    pub fn siblings(&self, view: View<'a>) -> Vec<&'a Service> {
+        let all = self.workloads.iter().flat_map(|each| view.services_selecting(each.namespace(), each.pod_labels()));
+        all.filter(|other| other.metadata.name != self.service.metadata.name && view.spend(other.spec.ports.len()))
+            .collect()
+    }
+
+    /// Spares a dead Service that nothing is seen to need: charts ship many that are left over or switched off.
+    pub fn unless_needless(&self, finding: Finding, view: View<'a>) -> Finding {
+        let sibling = self.siblings(view).into_iter().next().filter(|_| Route::to(self.service, view).is_empty());
+        let why = sibling.map(|other| {
+            format!("no Ingress routes to it and the pods also have {}, so it may be left over", other.id())
+        });
+        finding.doubt(Doubt::Harmless, why)
+    }
+
     pub fn has_working_port(&self) -> bool {
         self.service.spec.ports.iter().any(|port| self.reaches(port))
     }
@@ -95,4 +113,13 @@ impl<'a> Backends<'a> {
         self.workloads.iter().any(|workload| gets_sidecar(workload, view))
             || view.why_unreadable(&Kind::SERVING).is_some()
     }
+}
+
+/// Whether a port of a Service leads to a declared port.
+pub fn leads_to(port: &ServicePort, declared: &ContainerPort) -> bool {
+    port.protocol == declared.protocol
+        && match port.target() {
+            IntOrString::Int(number) => number == declared.container_port,
+            IntOrString::Text(name) => name == declared.name,
+        }
 }

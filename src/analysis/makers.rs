@@ -3,11 +3,14 @@
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::access::{Binding, Power};
-use crate::model::pod::PodSpec;
+use crate::model::workload::Workload;
+
 use crate::model::{Doubt, Finding, Kind, Meta};
 
 /// How many of a namespace's bindings or workloads are searched for one that could make an object.
 const SEARCHED: usize = 200;
+/// An installer has done its work by the time that a workload is this old.
+const SETTING_UP: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);
 const SECRET_MAKERS: [Kind; 4] =
     [Kind::Certificate, Kind::ExternalSecret, Kind::SealedSecret, Kind::SecretProviderClass];
 
@@ -35,7 +38,7 @@ pub fn unless_made(finding: Finding, kind: Kind, namespace: &str, name: &str, vi
             view.config_maps().namesakes(name).any(|each| is_replicated(&each.metadata)),
         ),
     };
-    let doubt = (is_copied.then(|| "its namesake is marked to be copied to other namespaces".to_owned()))
+    let doubt = (is_copied.then(|| "a replicator may copy it here".to_owned()))
         .or_else(|| operator_in(namespace, view))
         .or_else(|| {
             let account = empowered_account(namespace, power, view)?;
@@ -45,12 +48,28 @@ pub fn unless_made(finding: Finding, kind: Kind, namespace: &str, name: &str, vi
     finding.doubt(Doubt::MayBeMade, doubt)
 }
 
-/// Whether an install Job or an init container in the namespace has been given the right to make such an object.
-pub fn has_installer(kind: Kind, namespace: &str, view: View) -> bool {
+/// Whether a workload that sets things up has been given the right to make such an object: an install Job, an init
+/// container, or one that is being installed beside `needy`.
+pub fn has_installer(kind: Kind, needy: &Workload, view: View) -> bool {
     let power = if kind == Kind::Secret { Power::CreateSecrets } else { Power::CreateConfigMaps };
+    let namespace = needy.namespace();
     view.workloads_in(namespace).take(SEARCHED).any(|each| {
+        let is_sibling = each.serves() && is_new(&each.metadata, view) && each.id() != needy.id();
         let sets_up = each.kind == Kind::Job && !each.is_finished() || !each.pod().init_containers.is_empty();
-        sets_up && has_power(namespace, account_of(each.pod()), power, view)
+        (sets_up || is_sibling) && has_power(namespace, each.pod().account(), power, view)
+    })
+}
+
+/// Whether whatever an object's installer makes may still be on its way.
+pub fn is_new(meta: &Meta, view: View) -> bool {
+    meta.creation_timestamp.is_none_or(|created| view.as_of().duration_since(created) < SETTING_UP)
+}
+
+/// Who might make pods in a namespace at run time.
+pub fn pod_maker_in(namespace: &str, view: View) -> Option<String> {
+    operator_in(namespace, view).or_else(|| {
+        let account = empowered_account(namespace, Power::CreatePods, view)?;
+        Some(format!("ServiceAccount {account} may create pods here, so a pod may make them"))
     })
 }
 
@@ -64,16 +83,9 @@ fn is_replicated(meta: &Meta) -> bool {
     meta.annotations.keys().any(|key| marks.iter().any(|mark| key.ends_with(mark)))
 }
 
-pub fn account_of(pod: &PodSpec) -> &str {
-    [&pod.service_account_name, &pod.service_account]
-        .into_iter()
-        .find(|name| !name.is_empty())
-        .map_or("default", String::as_str)
-}
-
 /// An account with a power, under which some workload of the namespace runs.
 fn empowered_account<'a>(namespace: &str, power: Power, view: View<'a>) -> Option<&'a str> {
-    let accounts = view.workloads_in(namespace).take(SEARCHED).map(|each| account_of(each.pod()));
+    let accounts = view.workloads_in(namespace).take(SEARCHED).map(|each| each.pod().account());
     let mut accounts: Vec<&str> = accounts.collect();
     accounts.sort_unstable();
     accounts.dedup();
@@ -96,4 +108,8 @@ pub fn has_power(namespace: &str, account: &str, power: Power, view: View) -> bo
     let local = [named, implied].into_iter().flat_map(|token| view.role_bindings().indexed(token));
     let local = local.filter(|binding| binding.metadata.namespace == namespace);
     local.chain(view.cluster_role_bindings().indexed(named)).any(grants)
+}
+
+pub fn account_of(pod: &crate::model::pod::PodSpec) -> &str {
+    pod.account()
 }

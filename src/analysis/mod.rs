@@ -9,6 +9,7 @@ pub mod controller;
 pub mod fargate;
 pub mod health_check;
 pub mod instance_targets;
+pub mod listening;
 pub mod makers;
 pub mod mutators;
 pub mod nlb;

@@ -10,16 +10,10 @@ pub struct Skew {
     pub fix: String,
 }
 
-/// The API server's own word, or else an eksctl file's.
-pub fn control_plane(view: View) -> Option<u32> {
-    let planned = || view.eks_configs().all().find_map(|config| config.metadata.version.as_ref()?.as_str());
-    view.version().or_else(planned).and_then(minor)
-}
-
 /// A kubelet may never be newer, and may be three minors older (two before 1.25).
 pub fn of(node: &Node, view: View) -> Option<Skew> {
     let version = &node.status.node_info.kubelet_version;
-    let (kubelet, server) = (minor(version)?, control_plane(view)?);
+    let (kubelet, server) = (minor(version)?, view.minor_version()?);
     let allowed = if kubelet < 25 { 2 } else { 3 };
     let (relation, or) = match server.checked_sub(kubelet) {
         None => ("newer than".to_owned(), ", or upgrade the control plane first"),

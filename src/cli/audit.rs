@@ -46,7 +46,7 @@ impl Audit {
         );
         let batch = engine.audit(objects.into_iter().progress_with(bar), &cluster);
         let mut report = Report::of_audit(batch, total);
-        report.notes = notes;
+        report.notes = [notes, engine.unknown_mutators(&cluster)].concat();
         self.output.finish(report)
     }
 

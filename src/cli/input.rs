@@ -71,8 +71,8 @@ impl InputArgs {
                     None => objects.push(object),
                 }
             }
-            Entry::Custom { namespace } => {
-                input.change.custom_resources_in.insert(namespace);
+            Entry::Custom { namespace, name } => {
+                input.change.custom_resources.insert((namespace, name));
                 input.others += 1;
             }
             Entry::Snapshot(_) => {}

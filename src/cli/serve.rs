@@ -100,6 +100,7 @@ impl Serve {
         if let Some(api) = &api {
             watch::start(api, &admission.cluster);
             tokio::spawn(keep_time(admission.clone()));
+            tokio::spawn(tell_of_unknown_mutators(admission.clone()));
         }
         let shared = Arc::new(routes::Shared { admission, tls: tls.clone(), is_leaving: false.into() });
 
@@ -143,6 +144,17 @@ async fn keep_time(admission: Arc<Admission>) {
         tokio::time::sleep(Duration::from_secs(1)).await;
         admission.cluster.update(|cluster| cluster.as_of = jiff::Timestamp::now());
         admission.metrics.observe_cache(&admission.cluster.current());
+    }
+}
+
+/// Logs each once, and again if it goes and comes back.
+async fn tell_of_unknown_mutators(admission: Arc<Admission>) {
+    let mut told = Vec::new();
+    loop {
+        tokio::time::sleep(Duration::from_secs(2)).await;
+        let unknown = admission.engine.load().unknown_mutators(&admission.cluster.current());
+        unknown.iter().filter(|line| !told.contains(*line)).for_each(|line| tracing::warn!("{line}"));
+        told = unknown;
     }
 }
 

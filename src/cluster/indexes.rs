@@ -47,7 +47,7 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
         Object::SecretProviderClass(maker) => by_secrets(meta, maker.secret_names()),
         Object::PersistentVolume(volume) => vec![match &volume.spec.claim_ref {
             Some(claim) => Token::new("claim", &claim.namespace, &claim.name),
-            None => Token::new("free", "", &volume.spec.storage_class_name),
+            None => Token::new("free", "", volume.class_name()),
         }],
         Object::ConfigMap(map) => {
             map.autoscaler.iter().map(|_| Token::new("autoscaler", "", "")).chain(by_name(meta)).collect()

@@ -6,6 +6,7 @@
 mod addresses;
 pub mod budget;
 mod builtin;
+mod departed;
 pub mod indexes;
 pub mod knowledge;
 mod operated;
@@ -17,18 +18,19 @@ mod shape;
 mod store;
 pub mod view;
 
-use crate::model::kind::Origin;
 use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use self::addresses::Addresses;
+use self::departed::Departed;
 use self::indexes::key;
 use self::knowledge::{Knowledge, SetAside};
 use self::operated::Operated;
 use self::pods::Pods;
 use self::revisions::Revisions;
 use self::store::{Shelf, Store};
+use crate::model::kind::Origin;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Object, ObjectRef};
 
@@ -44,6 +46,7 @@ pub struct Cluster {
     pub revisions: Revisions,
     pub addresses: Addresses,
     pub operated: Operated,
+    pub departed: Departed,
     /// The API server's version, such as `v1.34.3-eks-113cf36`.
     pub version: Option<Arc<str>>,
     /// When this picture was true. Rules have no clock.
@@ -61,6 +64,7 @@ impl Default for Cluster {
             revisions: Revisions::default(),
             addresses: Addresses::default(),
             operated: Operated::default(),
+            departed: Departed::default(),
             version: None,
             as_of: Timestamp::default(),
             aws_read_at: None,
@@ -136,6 +140,14 @@ impl Cluster {
                 self.knowledge.set_aside.insert(odd.id.clone(), Arc::new(odd));
             }
         }
+    }
+
+    /// Removes what a watch has seen go.
+    pub fn see_off(&mut self, id: &ObjectRef) {
+        if let Some((node, _)) = self.pods.host(&id.name).filter(|_| id.kind == Kind::Node) {
+            self.departed.insert(node, self.as_of);
+        }
+        self.remove(id);
     }
 
     pub fn remove(&mut self, id: &ObjectRef) {

@@ -1,10 +1,13 @@
 //! Questions that the scheduler and the view share.
 
+use std::ops::RangeInclusive;
+
 use super::Cluster;
 use super::indexes::{Token, image_name};
 use crate::model::autoscaler::AutoscalerStatus;
 use crate::model::eksctl::FargateProfile;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
+use crate::model::version::{OLDEST_KNOWN, minor};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels};
 
@@ -48,12 +51,47 @@ impl Cluster {
         }
     }
 
+    /// The control plane's minor version, by the API server's own word or else an eksctl file's.
+    pub fn minor_version(&self) -> Option<u32> {
+        let planned = || self.eks_configs().all().find_map(|config| config.metadata.version.as_ref()?.as_str());
+        self.version.as_deref().or_else(planned).and_then(minor)
+    }
+
+    /// The minor versions that the control plane may have. It is never behind a kubelet, nor over three ahead.
+    pub fn possible_versions(&self) -> RangeInclusive<u32> {
+        if let Some(known) = self.minor_version() {
+            return known..=known;
+        }
+        let kubelets = || self.pods.nodes().filter_map(|node| minor(&node.status.node_info.kubelet_version));
+        let oldest = kubelets().max().unwrap_or(OLDEST_KNOWN);
+        oldest..=kubelets().min().map_or(u32::MAX, |least| least.saturating_add(3).max(oldest))
+    }
+
+    /// Whether a workload speaks for the whole cluster. A tenant can run any image, but cannot grant cluster-wide
+    /// rights. A cluster file that lists no such grant at all is taken at its word.
+    pub fn is_platforms(&self, workload: &Workload) -> bool {
+        let (bindings, account) = (self.cluster_role_bindings(), workload.pod().account());
+        workload.namespace() == "kube-system"
+            || bindings.is_empty()
+            || bindings.indexed(Token::new("subject", workload.namespace(), account)).next().is_some()
+    }
+
+    pub fn autoscalers(&self) -> impl Iterator<Item = &Workload> {
+        self.workloads_running("cluster-autoscaler").filter(|each| self.is_platforms(each))
+    }
+
     pub fn fargate_profiles(&self) -> impl Iterator<Item = &FargateProfile> {
         self.eks_configs().all().flat_map(|config| &config.fargate_profiles)
     }
 
+    /// The autoscaler writes its status in its own namespace. Anybody may write a lookalike elsewhere.
     pub fn autoscaler_statuses(&self) -> impl Iterator<Item = &AutoscalerStatus> {
-        self.config_maps().indexed(Token::new("autoscaler", "", "")).filter_map(|each| each.autoscaler.as_deref())
+        let is_its_own = |namespace: &str| {
+            matches!(namespace, "kube-system" | "cluster-autoscaler")
+                || self.autoscalers().any(|each| each.namespace() == namespace)
+        };
+        let maps = self.config_maps().indexed(Token::new("autoscaler", "", ""));
+        maps.filter(move |each| is_its_own(&each.metadata.namespace)).filter_map(|each| each.autoscaler.as_deref())
     }
 
     /// The class that a claim has or will be given. Of several defaults, the newest wins.

@@ -53,6 +53,10 @@ impl Shape {
         // A stored pod has its defaults, but a hand-written one may give only limits.
         let requested: Vec<Resources> = (spec.all_containers())
             .map(|(_, container)| {
+                // A resize that can never happen leaves the pod at the size that it has.
+                if let Some(kept) = pod.status.container_statuses.iter().find(|each| each.name == container.name) {
+                    return kept.allocated_resources.clone();
+                }
                 let mut requests = container.resources.requests.clone();
                 requests.fill_from(&container.resources.limits);
                 requests

@@ -11,8 +11,8 @@ use crate::model::{Kind, Object, ObjectRef};
 pub struct Change {
     pub written: Vec<Write>,
     pub removed: Vec<ObjectRef>,
-    /// The namespaces into which it writes custom resources that no rule reads.
-    pub custom_resources_in: BTreeSet<String>,
+    /// The namespace and name of each custom resource that it writes and no rule reads.
+    pub custom_resources: BTreeSet<(String, String)>,
 }
 
 pub struct Write {
@@ -37,7 +37,7 @@ impl Change {
         let mut after = cluster.clone();
         self.removed.iter().for_each(|id| after.remove(id));
         self.objects().for_each(|object| after.add(object.clone()));
-        self.custom_resources_in.iter().for_each(|namespace| after.operated.add(namespace));
+        self.custom_resources.iter().for_each(|(namespace, name)| after.operated.add(namespace, name));
         after
     }
 

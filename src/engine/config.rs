@@ -1,5 +1,6 @@
 //! The configuration file.
 
+use crate::model::Aspect;
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
@@ -13,8 +14,16 @@ use crate::model::text::{closest, glob_matches};
 use crate::rules;
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 7] =
-    ["version", "rules", "exemptNamespaces", "systemNamespaces", "tolerableTaints", "harmlessWebhooks", "patches"];
+const KEYS: [&str; 8] = [
+    "version",
+    "rules",
+    "exemptNamespaces",
+    "systemNamespaces",
+    "tolerableTaints",
+    "harmlessWebhooks",
+    "mutators",
+    "patches",
+];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum RuleAction {
@@ -40,6 +49,7 @@ struct Written {
     system_namespaces: Option<Vec<String>>,
     tolerable_taints: Vec<String>,
     harmless_webhooks: Vec<String>,
+    mutators: BTreeMap<String, Vec<Aspect>>,
     patches: BTreeMap<String, bool>,
 }
 
@@ -90,7 +100,10 @@ impl Config {
             );
         }
         config.settings.tolerable_taints = written.tolerable_taints;
-        config.settings.harmless_webhooks.extend(written.harmless_webhooks);
+        let harmless = written.harmless_webhooks.into_iter().map(|pattern| (pattern, Vec::new()));
+        config.settings.mutators = written.mutators.into_iter().chain(harmless).collect();
+        // The first match counts, so the most exact pattern leads.
+        config.settings.mutators.sort_by_key(|(pattern, _)| std::cmp::Reverse(pattern.replace('*', "").len()));
         for (name, is_on) in written.patches {
             expect_one_of("patch", &name, Patch::ALL.iter().map(|patch| patch.name()))?;
             config.settings.disabled_patches.extend(Patch::ALL.iter().filter(|patch| !is_on && patch.name() == name));

@@ -11,13 +11,16 @@ mod outcome;
 mod review;
 mod safeguards;
 
-use self::change::Change;
+use self::change::Write;
 use self::config::{Config, RuleAction};
 pub use self::decision::{Action, Stage};
 pub use self::outcome::{Judged, Outcome, OverLimit};
 pub use self::review::IGNORE_ANNOTATION;
 use self::review::Review;
-use crate::cluster::Cluster;
+use crate::analysis::mutators;
+use crate::cluster::budget::Budget;
+use crate::cluster::record::Record;
+use crate::cluster::{Cluster, View};
 use crate::model::Kind;
 use crate::rules::{self, On, Rule};
 
@@ -60,11 +63,15 @@ impl Engine {
         Self { checks: Kind::ALL.iter().map(of_kind).collect(), config }
     }
 
-    /// Judges the change of an admission request. What it does to others, the rules report on the written object.
-    pub fn admit(&self, change: &Change, cluster: &Cluster, terms: Terms) -> Outcome {
-        let review = Review { engine: self, cluster, before: None, terms };
-        let each = change.written.iter().map(|write| review.judge(&write.object, write.replaces.as_ref()));
-        each.reduce(Outcome::merged).unwrap_or_default()
+    /// Judges the write of an admission request. What it does to others, the rules report on the written object.
+    pub fn admit(&self, write: &Write, cluster: &Cluster, terms: Terms) -> Outcome {
+        Review { engine: self, cluster, before: None, terms }.judge(&write.object, write.replaces.as_ref())
+    }
+
+    /// A line for each mutating webhook or policy that weakens enforcement, because nothing says what it changes.
+    pub fn unknown_mutators(&self, cluster: &Cluster) -> Vec<String> {
+        let (record, budget) = (Record::default(), Budget::new(Budget::FULL));
+        mutators::unknown(View::new(cluster, &record, &budget), &self.config.settings)
     }
 }
 

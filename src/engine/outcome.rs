@@ -71,14 +71,3 @@ pub struct Outcome {
     pub crashed: Vec<&'static str>,
     pub over_limit: Option<OverLimit>,
 }
-
-impl Outcome {
-    pub(super) fn merged(mut self, other: Self) -> Self {
-        self.findings.extend(other.findings);
-        self.unknown.extend(other.unknown);
-        self.skipped.extend(other.skipped);
-        self.ignored.extend(other.ignored);
-        self.crashed.extend(other.crashed);
-        Self { over_limit: self.over_limit.or(other.over_limit), ..self }
-    }
-}

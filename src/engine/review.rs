@@ -89,7 +89,7 @@ impl Review<'_> {
     ) -> Vec<Judged> {
         let (rule, config, knowledge) = (check.rule, &self.engine.config, &self.cluster.knowledge);
         let weigh = |finding| {
-            let finding = safeguards::doubt_pods(finding, object, view, &config.settings)?;
+            let finding = safeguards::doubt_pods(finding, object, self.before.is_some(), view, &config.settings)?;
             for other in finding.contradicts.iter().map(|other| &other.object) {
                 view.counts_as_read(other.kind, Scope::Named(&other.namespace, &other.name));
             }

@@ -1,5 +1,7 @@
 //! What keeps a denial from being wrong, whichever rule asks for it.
 
+use crate::analysis::placement::requests::unsure_amounts;
+use crate::analysis::placement::scheduling::has_daemon_node;
 use jiff::SignedDuration;
 
 use crate::analysis::mutators::may_change;
@@ -49,31 +51,53 @@ pub fn keeps_or_restores_template(new: &Object, old: &Object, view: View) -> boo
 }
 
 /// Adds the doubts that hold for any finding about pods. `None` if the finding is then not worth telling.
-pub fn doubt_pods(finding: Finding, object: &Object, view: View, settings: &Settings) -> Option<Finding> {
+pub fn doubt_pods(
+    finding: Finding,
+    object: &Object,
+    is_in_a_file: bool,
+    view: View,
+    settings: &Settings,
+) -> Option<Finding> {
     let peers = finding.peers.iter().filter_map(|id| view.workload(id.kind, &id.namespace, &id.name).found());
     let workloads: Vec<&Workload> = object.as_workload().into_iter().chain(peers).collect();
     let concerned = if object.as_workload().is_some() { 1 } else { workloads.len() };
     let all_dormant =
-        workloads.iter().take(concerned).map(|each| dormancy(each, finding.effect)).collect::<Option<Vec<_>>>();
+        workloads.iter().take(concerned).map(|each| dormancy(each, finding.effect, view)).collect::<Option<Vec<_>>>();
     if let Some(why) = all_dormant.and_then(|mut whys| whys.pop()) {
         // Room comes and goes, so its lack says nothing about pods that are wanted at another time.
         let is_passing = finding.effect == Effect::Unschedulable && finding.verdict == Verdict::Waits;
         let why = if object.as_workload().is_some() { why } else { "its workloads make no pods just now" };
         return (!is_passing).then(|| finding.doubt(Doubt::Dormant, Some(why.to_owned())));
     }
-    let Some(aspect) = finding.depends_on else { return Some(finding) };
-    let doubt = if aspect == Aspect::Ports { Doubt::Sidecar } else { Doubt::Mutated };
-    let is_in_doubt = finding.doubts.iter().any(|doubt| doubt.lowers_verdict());
-    let why = workloads.iter().filter(|_| !is_in_doubt).find_map(|each| may_change(each, aspect, view, settings));
-    Some(finding.doubt(doubt, why))
+    if finding.doubts.iter().any(|doubt| doubt.lowers_verdict()) {
+        return Some(finding);
+    }
+    let change = finding.depends_on.iter().find_map(|&aspect| {
+        let doubt = if aspect == Aspect::Ports { Doubt::Sidecar } else { Doubt::Mutated };
+        let why = workloads.iter().find_map(|each| {
+            let defaults = (aspect == Aspect::Size).then(|| unsure_amounts(each, view)).flatten();
+            defaults.or_else(|| may_change(each, is_in_a_file, aspect, view, settings))
+        });
+        Some((doubt, why?))
+    });
+    Some(change.into_iter().fold(finding, |finding, (doubt, why)| finding.doubt(doubt, Some(why))))
 }
 
 /// Why a workload makes no pod that could suffer this effect just now.
-fn dormancy(workload: &Workload, effect: Effect) -> Option<&'static str> {
+fn dormancy(workload: &Workload, effect: Effect, view: View) -> Option<&'static str> {
     // A gate holds back the scheduler, but not the API server.
     let is_refusal = matches!(effect, Effect::OverQuota | Effect::PodsRefused);
     Some(match workload {
         _ if workload.spec.paused => "it is paused, so this template makes no pods yet",
+        _ if workload.is_managed_elsewhere() => {
+            "its managedBy hands it to another controller, which may make no pods here"
+        }
+        _ if workload.kind == Kind::DaemonSet
+            && effect != Effect::Unschedulable
+            && !has_daemon_node(workload, view) =>
+        {
+            "it matches no node, so it makes no pods yet"
+        }
         _ if is_refusal => (workload.replicas() == 0).then_some("it wants no pods now, so nothing is refused yet")?,
         _ if workload.spec.suspend => "it is suspended, so nothing is stuck yet",
         _ if workload.replicas() == 0 => "it has no replicas, so nothing is stuck yet",

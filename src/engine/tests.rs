@@ -1,3 +1,4 @@
+use super::change::Change;
 use super::*;
 use crate::cluster::knowledge::SetAside;
 use crate::model::{ObjectRef, Verdict};
@@ -117,7 +118,7 @@ fn past_a_limit_nothing_is_denied_and_the_limit_is_named() {
     let cluster = cluster(&node("a", "", ""));
     let engine = Engine::new(Config::default());
     let terms = Terms { stage: Stage::Validation, is_enforced: true, budget: 100 };
-    let late = engine.admit(&Change::creating(parse(&huge(150))), &cluster, terms);
+    let late = engine.admit(&Write { object: parse(&huge(150)).remove(0), replaces: None }, &cluster, terms);
     assert!(late.findings.is_empty() && late.over_limit == Some(OverLimit::Work));
 
     let crowded = huge(150).replace("containers: [", &format!("containers: [{}", "{name: c}, ".repeat(500)));

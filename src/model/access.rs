@@ -44,6 +44,8 @@ pub enum Power {
     CreateSecrets,
     CreateConfigMaps,
     LabelPods,
+    /// Pods, or workloads that make them.
+    CreatePods,
 }
 
 /// A Role or a ClusterRole.
@@ -77,6 +79,11 @@ impl From<WrittenRole> for Role {
             (Power::CreateConfigMaps, "create", "configmaps"),
             (Power::LabelPods, "patch", "pods"),
             (Power::LabelPods, "update", "pods"),
+            (Power::CreatePods, "create", "pods"),
+            (Power::CreatePods, "create", "deployments"),
+            (Power::CreatePods, "create", "statefulsets"),
+            (Power::CreatePods, "create", "daemonsets"),
+            (Power::CreatePods, "create", "jobs"),
         ] {
             if !powers.contains(&power)
                 && rules.iter().any(|rule| has(&rule.verbs, verb) && has(&rule.resources, resource))

@@ -18,6 +18,7 @@ projection! {
         pub name: String,
         pub target: Option<u32>,
         pub max_size: Option<u32>,
+        pub registered: Option<u32>,
     }
 }
 
@@ -45,8 +46,13 @@ impl ScalingGroup {
         self.target.unwrap_or(0) < self.max_size.unwrap_or(0)
     }
 
+    /// Whether none of its nodes has joined, so that none shows its shape.
     pub fn is_empty(&self) -> bool {
-        self.target.unwrap_or(0) == 0
+        self.target.unwrap_or(0) == 0 || self.registered == Some(0)
+    }
+
+    pub fn may_bring_nodes(&self) -> bool {
+        self.can_grow() || self.registered.zip(self.target).is_some_and(|(registered, target)| registered < target)
     }
 }
 
@@ -74,6 +80,7 @@ fn groups(status: &str) -> Vec<ScalingGroup> {
             match *pair {
                 ["name" | "Name", name] if group.name.is_empty() => group.name = name.to_owned(),
                 ["cloudProviderTarget", number] => group.target = number.parse().ok(),
+                ["total" | "registered", number] => group.registered = number.parse().ok(),
                 ["maxSize", number] => group.max_size = number.parse().ok(),
                 _ => {}
             }

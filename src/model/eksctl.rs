@@ -43,6 +43,10 @@ projection! {
         /// With either of these, instance types and more are decided elsewhere.
         pub instance_selector: Option<Dropped>,
         pub launch_template: Option<Dropped>,
+        /// With any of these, the nodes may have labels that the group does not list.
+        pub override_bootstrap_command: Option<Dropped>,
+        pub pre_bootstrap_commands: Option<Dropped>,
+        pub bottlerocket: Option<Dropped>,
         pub min_size: Option<i32>,
         pub max_size: Option<i32>,
         pub desired_capacity: Option<i32>,
@@ -77,6 +81,15 @@ fn taints<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Taint>, D::Error> {
         Written::List(taints) => taints,
         Written::Map(pairs) => pairs.iter().map(from_pair).collect(),
     })
+}
+
+impl NodeGroup {
+    /// Whether user data of its own, which can set any label, starts the nodes.
+    pub fn has_user_data(&self) -> bool {
+        [self.launch_template, self.override_bootstrap_command, self.pre_bootstrap_commands, self.bottlerocket]
+            .iter()
+            .any(Option::is_some)
+    }
 }
 
 impl FargateProfile {

@@ -1,7 +1,7 @@
 //! What a rule reports.
 
 use jiff::Timestamp;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::repair::{Patch, Repair};
 use super::{Doubt, FieldPath, Kind, Meta, ObjectRef};
@@ -38,7 +38,8 @@ pub enum Effect {
 }
 
 /// What of a pod a finding depends on, and someone else might still change.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(rename_all = "lowercase")]
 pub enum Aspect {
     Placement,
     Tolerations,
@@ -67,7 +68,7 @@ pub struct Finding {
     pub verdict: Verdict,
     pub effect: Effect,
     /// Of the pods of the judged workload, and of `peers`.
-    pub depends_on: Option<Aspect>,
+    pub depends_on: Vec<Aspect>,
     /// Other workloads whose pods could cure it.
     pub peers: Vec<ObjectRef>,
     pub doubts: Vec<Doubt>,
@@ -84,7 +85,6 @@ pub struct Finding {
     /// Tells this fault from others of its rule on one object, so that an UPDATE is denied only for new ones.
     /// It is part of the fingerprint in users' baselines, so it never changes for the same fault.
     pub key: String,
-
     /// Objects that this one contradicts. A contradiction is denied only on CREATE.
     pub contradicts: Vec<Counterpart>,
     /// NodePools and quotas whose change would cure the fault.
@@ -100,7 +100,7 @@ impl Finding {
         Self {
             verdict,
             effect: Effect::Misbehaves,
-            depends_on: None,
+            depends_on: Vec::new(),
             peers: Vec::new(),
             doubts: Vec::new(),
             cause: String::new(),
@@ -111,7 +111,6 @@ impl Finding {
             evidence: Vec::new(),
             fix: String::new(),
             repair: None,
-
             contradicts: Vec::new(),
             capacity: Vec::new(),
             is_echo: false,
@@ -172,8 +171,9 @@ impl Finding {
         Self { effect, ..self }
     }
 
-    pub fn depends_on(self, aspect: impl Into<Option<Aspect>>) -> Self {
-        Self { depends_on: aspect.into(), ..self }
+    pub fn depends_on(mut self, aspect: impl Into<Option<Aspect>>) -> Self {
+        self.depends_on.extend(aspect.into().filter(|aspect| !self.depends_on.contains(aspect)));
+        self
     }
 
     pub fn doubted(mut self, doubt: Doubt) -> Self {
@@ -196,10 +196,10 @@ impl Finding {
         }
     }
 
-    /// The patch that cures it. One that turns a Service towards a declared port needs every port to be known.
+    /// The patch that cures it. One that turns a Service towards a declared port must be as sure as a denial.
     pub fn patch(&self) -> Option<Patch> {
-        let hides_ports = |doubt: &Doubt| matches!(doubt, Doubt::Sidecar | Doubt::Unseen);
-        let is_unsure = self.depends_on == Some(Aspect::Ports) && self.doubts.iter().any(hides_ports);
+        let hides_ports = |doubt: &Doubt| matches!(doubt, Doubt::Sidecar | Doubt::Unseen | Doubt::Harmless);
+        let is_unsure = self.depends_on.contains(&Aspect::Ports) && self.doubts.iter().any(hides_ports);
         self.repair.as_ref()?.patch.filter(|_| !is_unsure)
     }
 

@@ -42,6 +42,15 @@ projection! {
         pub conditions: Vec<Condition>,
     }
 
+    pub struct NodeOverlay {
+        pub metadata: Meta,
+        pub spec: OverlaySpec,
+    }
+
+    pub struct OverlaySpec {
+        pub capacity: Resources,
+    }
+
     /// Karpenter's EC2NodeClass or Auto Mode's NodeClass.
     pub struct NodeClass {
         pub metadata: Meta,

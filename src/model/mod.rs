@@ -30,6 +30,7 @@ pub mod kind;
 pub mod kind_set;
 pub mod map;
 pub mod meta;
+pub mod mutator;
 pub mod network_policy;
 pub mod node;
 pub mod object;

@@ -8,6 +8,8 @@ use super::{Labels, Meta, Resources};
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
+pub const MANAGED_GROUP: &str = "eks.amazonaws.com/nodegroup";
+pub const EKSCTL_GROUP: &str = "alpha.eksctl.io/nodegroup-name";
 pub const COMPUTE_TYPE: &str = "eks.amazonaws.com/compute-type";
 
 projection! {
@@ -61,6 +63,11 @@ impl Node {
         self.status.conditions.iter().find(|condition| condition.name == "Ready" && condition.status != "True")
     }
 
+    /// Whether the cloud controller has yet to give it its zone, region and instance type.
+    pub fn awaits_cloud_labels(&self) -> bool {
+        self.spec.taints.iter().any(|taint| taint.key == "node.cloudprovider.kubernetes.io/uninitialized")
+    }
+
     pub fn is_fargate(&self) -> bool {
         self.labels().value(COMPUTE_TYPE) == Some("fargate")
     }
@@ -101,7 +108,9 @@ impl Taint {
 
     /// Whether it marks a passing state (starting, failing, draining) that a controller will clear.
     pub fn is_transient(&self) -> bool {
-        const PREFIXES: [&str; 5] = [
+        const PREFIXES: [&str; 7] = [
+            "readiness.k8s.io/",
+            "status-taint.cluster-autoscaler.kubernetes.io/",
             "node.kubernetes.io/",
             "node.cloudprovider.kubernetes.io/",
             "startup-taint.cluster-autoscaler.kubernetes.io/",
@@ -139,4 +148,9 @@ pub fn is_protected_taint(key: &str) -> bool {
     key.is_empty()
         || key.starts_with("node.kubernetes.io/")
         || matches!(key, "node-role.kubernetes.io/control-plane" | "node-role.kubernetes.io/master")
+}
+
+/// Whether the cloud controller, or a storage driver after it, sets a label on a new node.
+pub fn is_cloud_label(key: &str) -> bool {
+    key.starts_with("topology.") || key.starts_with("failure-domain.") || key.ends_with("kubernetes.io/instance-type")
 }

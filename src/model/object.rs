@@ -146,8 +146,19 @@ impl Object {
 pub fn drop_nulls(value: &mut Value) {
     match value {
         Value::Object(fields) => fields.retain(|name, field| {
-            if let (Value::Object(keys), "data" | "stringData" | "binaryData") = (&mut *field, name.as_str()) {
-                keys.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+            match (&mut *field, name.as_str()) {
+                (Value::Object(keys), "data" | "stringData" | "binaryData") => {
+                    keys.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+                }
+                (Value::Object(lists), "resources")
+                    if lists
+                        .values()
+                        .filter_map(Value::as_object)
+                        .any(|amounts| amounts.values().any(Value::is_null)) =>
+                {
+                    lists.insert("hasNull".to_owned(), true.into());
+                }
+                _ => {}
             }
             drop_nulls(field);
             !field.is_null()

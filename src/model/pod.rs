@@ -41,6 +41,7 @@ projection! {
         pub image_pull_secrets: Vec<Named>,
         pub readiness_gates: Vec<ReadinessGate>,
         pub subdomain: String,
+        pub restart_policy: String,
         pub active_deadline_seconds: Option<i64>,
         pub host_network: bool,
         #[serde(rename = "hostPID")]
@@ -190,6 +191,14 @@ impl PodSpec {
             (number > 0).then_some(HostPort { number, protocol: port.protocol, address })
         });
         taken.collect()
+    }
+
+    /// The name of its ServiceAccount.
+    pub fn account(&self) -> &str {
+        [&self.service_account_name, &self.service_account]
+            .into_iter()
+            .find(|name| !name.is_empty())
+            .map_or("default", String::as_str)
     }
 
     pub fn claim_names(&self) -> impl Iterator<Item = &str> {

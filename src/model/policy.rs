@@ -1,8 +1,7 @@
 //! Objects that change or refuse pods as they are created.
 
-use super::meta::Named;
 use super::pod::Toleration;
-use super::selector::{Requirement, Selector};
+use super::selector::Requirement;
 use super::{Labels, Meta, Resources};
 
 projection! {
@@ -85,44 +84,10 @@ projection! {
     pub struct DeviceClassSpec {
         pub extended_resource_name: String,
     }
-
-    pub struct MutatingWebhookConfiguration {
-        pub metadata: Meta,
-        pub webhooks: Vec<Webhook>,
-    }
-
-    pub struct Webhook {
-        pub name: String,
-        pub rules: Vec<WebhookRule>,
-        pub namespace_selector: Selector,
-        pub object_selector: Selector,
-        pub match_conditions: Vec<Named>,
-    }
-
-    pub struct WebhookRule {
-        pub operations: Vec<String>,
-        pub api_groups: Vec<String>,
-        pub resources: Vec<String>,
-    }
 }
 
 impl Scope {
     pub fn allows(&self, value: Option<&str>) -> bool {
         Requirement { key: String::new(), operator: self.operator.clone(), values: self.values.clone() }.allows(value)
-    }
-}
-
-impl Webhook {
-    /// Whether it is called when an object of this group and resource is created.
-    pub fn sees_creation_of(&self, group: &str, resource: &str) -> bool {
-        let has =
-            |list: &[String], wanted: &str| list.iter().any(|each| each == wanted || each == "*" || each == "*/*");
-        self.rules.iter().any(|rule| {
-            has(&rule.operations, "CREATE") && has(&rule.api_groups, group) && has(&rule.resources, resource)
-        })
-    }
-
-    pub fn is_foregate(&self) -> bool {
-        self.name.ends_with("foregate.dev")
     }
 }

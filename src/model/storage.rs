@@ -6,6 +6,8 @@ use super::meta::Named;
 use super::selector::{NodeSelector, Requirement, Selector};
 use super::{Meta, Resources};
 
+const CLASS_ANNOTATION: &str = "volume.beta.kubernetes.io/storage-class";
+
 projection! {
     pub struct PersistentVolumeClaim {
         pub metadata: Meta,
@@ -85,7 +87,7 @@ projection! {
 impl PersistentVolumeClaim {
     /// The class as written, in the field or in the annotation that came before it.
     pub fn class_name(&self) -> Option<&str> {
-        self.metadata.annotation("volume.beta.kubernetes.io/storage-class").or(self.spec.storage_class_name.as_deref())
+        self.metadata.annotation(CLASS_ANNOTATION).or(self.spec.storage_class_name.as_deref())
     }
 
     pub fn has_mode(&self, mode: &str) -> bool {
@@ -94,6 +96,10 @@ impl PersistentVolumeClaim {
 }
 
 impl PersistentVolume {
+    pub fn class_name(&self) -> &str {
+        self.metadata.annotation(CLASS_ANNOTATION).unwrap_or(&self.spec.storage_class_name)
+    }
+
     /// Whether Kubernetes could bind this volume to an unbound claim of the given class.
     pub fn suits(&self, claim: &PersistentVolumeClaim, class: &str) -> bool {
         let mode = |mode: &Option<String>| mode.as_deref() == Some("Block");
@@ -106,7 +112,7 @@ impl PersistentVolume {
                     reserved.name == claim.metadata.name && reserved.namespace == claim.metadata.namespace
                 }
                 None => {
-                    self.spec.storage_class_name == class
+                    self.class_name() == class
                         && claim.spec.access_modes.iter().all(|mode| self.spec.access_modes.contains(mode))
                         && claim.spec.selector.as_ref().is_none_or(|selector| selector.matches(&self.metadata.labels))
                 }

@@ -47,8 +47,11 @@ macro_rules! with_kinds {
             StorageClass(storage::StorageClass) in storage_classes: "storage.k8s.io/v1", "storageclasses", Cluster, Core, Confirmed, Everything, 1;
             CSIDriver(storage::CsiDriver) in csi_drivers: "storage.k8s.io/v1", "csidrivers", Cluster, Core, Confirmed, Everything, 1;
             DeviceClass(policy::DeviceClass) in device_classes: "resource.k8s.io/v1", "deviceclasses", Cluster, Optional, Confirmed, Everything, 1;
-            MutatingWebhookConfiguration(policy::MutatingWebhookConfiguration) in mutating_webhooks: "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", Cluster, Core, Confirmed, Everything, 1;
+            MutatingWebhookConfiguration(mutator::MutatingWebhookConfiguration) in mutating_webhooks: "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", Cluster, Core, Confirmed, Everything, 1;
+            MutatingAdmissionPolicy(mutator::MutatingAdmissionPolicy) in mutating_policies: "admissionregistration.k8s.io/v1", "mutatingadmissionpolicies", Cluster, Optional, Confirmed, Everything, 1;
+            MutatingAdmissionPolicyBinding(mutator::MutatingAdmissionPolicyBinding) in mutating_policy_bindings: "admissionregistration.k8s.io/v1", "mutatingadmissionpolicybindings", Cluster, Optional, Confirmed, Everything, 1;
             NodePool(karpenter::NodePool) in node_pools: "karpenter.sh/v1", "nodepools", Cluster, Optional, Confirmed, Everything, 1;
+            NodeOverlay(karpenter::NodeOverlay) in node_overlays: "karpenter.sh/v1alpha1", "nodeoverlays", Cluster, Optional, Confirmed, Everything, 1;
             EC2NodeClass(karpenter::NodeClass) in ec2_node_classes: "karpenter.k8s.aws/v1", "ec2nodeclasses", Cluster, Optional, Confirmed, Everything, 1;
             NodeClass(karpenter::NodeClass) in auto_node_classes: "eks.amazonaws.com/v1", "nodeclasses", Cluster, Optional, Confirmed, Everything, 1;
             ClusterConfig(eksctl::ClusterConfig) in eks_configs: "eksctl.io/v1alpha5", "clusterconfigs", Cluster, Outside, OnDemand, Everything, 1;

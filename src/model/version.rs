@@ -1,5 +1,9 @@
 //! Versions of Kubernetes and of its controllers.
 
+/// The minor versions of Kubernetes whose behaviour the rules follow.
+pub const OLDEST_KNOWN: u32 = 25;
+pub const NEWEST_KNOWN: u32 = 37;
+
 /// The minor of a version such as `v1.31.2-eks-7f9249a` or `1.31`.
 pub fn minor(version: &str) -> Option<u32> {
     let rest = version.trim_start_matches('v').strip_prefix("1.")?;

@@ -7,7 +7,7 @@ use super::pod::{ContainerAt, PodSpec, PodTemplate};
 use super::port::IntOrString;
 use super::selector::Selector;
 use super::storage::PersistentVolumeClaim;
-use super::{FieldPath, Kind, Labels, Meta, ObjectRef, hash_of};
+use super::{FieldPath, Kind, Labels, Meta, ObjectRef, Resources, hash_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Workload {
@@ -28,10 +28,16 @@ projection! {
         pub parallelism: Option<i32>,
         pub completions: Option<i32>,
         pub suspend: bool,
-        pub service_name: String,
+        pub managed_by: String,
+pub service_name: String,
+ pub ordinals: Ordinals,
         pub volume_claim_templates: Vec<PersistentVolumeClaim>,
         /// The Deployment from which an Argo Rollout takes its template.
         pub workload_ref: Option<Named>,
+    }
+
+    pub struct Ordinals {
+        pub start: i32,
     }
 
     pub struct Strategy {
@@ -58,6 +64,13 @@ projection! {
         pub succeeded: i32,
         #[serde(rename = "podIP")]
         pub pod_ip: String,
+        /// Kept only while a resize is infeasible.
+        pub container_statuses: Vec<ContainerStatus>,
+    }
+
+    pub struct ContainerStatus {
+        pub name: String,
+        pub allocated_resources: Resources,
     }
 
     pub struct CronSpec {
@@ -97,7 +110,11 @@ impl Workload {
     pub fn read<'de, D: serde::Deserializer<'de>>(kind: Kind, input: D) -> Result<Self, D::Error> {
         let (metadata, spec, status) = match kind {
             Kind::Pod => {
-                let Written::<PodSpec> { metadata, spec, status } = Written::deserialize(input)?;
+                let Written::<PodSpec> { metadata, spec, mut status } = Written::deserialize(input)?;
+                if !status.conditions.iter().any(|each| each.name == "PodResizePending" && each.reason == "Infeasible")
+                {
+                    status.container_statuses = Vec::new();
+                }
                 let (labels, annotations) = (metadata.labels.clone(), metadata.annotations.clone());
                 let template = PodTemplate { metadata: Meta { labels, annotations, ..Meta::default() }, spec };
                 (metadata, WorkloadSpec { template, ..WorkloadSpec::default() }, status)
@@ -150,6 +167,22 @@ impl Workload {
             _ => self.spec.replicas.unwrap_or(1),
         };
         wanted.try_into().unwrap_or(0)
+    }
+
+    /// How many of them must run at the same time. A Job's run in turn, unless they have names by which to meet.
+    pub fn needed_at_once(&self) -> u32 {
+        let takes_turns = matches!(self.kind, Kind::Job | Kind::CronJob) && self.pod().subdomain.is_empty();
+        if takes_turns { self.replicas().min(1) } else { self.replicas() }
+    }
+
+    /// Whether it is a Job that the Job controller leaves alone.
+    pub fn is_managed_elsewhere(&self) -> bool {
+        !matches!(self.spec.managed_by.as_str(), "" | "kubernetes.io/job-controller")
+    }
+
+    /// The name of the claim that a StatefulSet makes for its first pod.
+    pub fn first_claim_of(&self, template: &PersistentVolumeClaim) -> String {
+        format!("{}-{}-{}", template.metadata.name, self.metadata.name, self.spec.ordinals.start)
     }
 
     /// Whether its pods are meant to sit behind a Service. Jobs, bare Pods and hooks often share labels with those that are.
@@ -222,4 +255,26 @@ impl PodTemplate {
         let labels: Vec<_> = self.metadata.labels.iter().filter(|(key, _)| *key != "pod-template-hash").collect();
         hash_of((labels, &self.metadata.annotations, &self.spec))
     }
+}
+
+/// Labels that controllers put on pods, and that no template shows.
+const ADDED_BY_CONTROLLERS: &[&str] = &[
+    "pod-template-hash",
+    "rollouts-pod-template-hash",
+    "controller-revision-hash",
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "job-name",
+    "batch.kubernetes.io/job-name",
+    "controller-uid",
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-completion-index",
+    "eks.amazonaws.com/fargate-profile",
+    "security.istio.io/tlsMode",
+    "service.istio.io/canonical-name",
+    "topology.kubernetes.io/zone",
+];
+
+pub fn is_added_by_controller(key: &str) -> bool {
+    ADDED_BY_CONTROLLERS.contains(&key)
 }

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use super::filters::spread;
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::cluster::pods::{QuotaClass, Shape, as_scheduled};
@@ -17,6 +18,8 @@ use crate::model::{Kind, Labels, Resources};
 
 pub const FARGATE_PROFILE_LABEL: &str = "eks.amazonaws.com/fargate-profile";
 const FARGATE_SCHEDULER: &str = "fargate-scheduler";
+/// From this minor version, pod-level requests get their defaults after the LimitRanges have had their say.
+pub const LATE_POD_DEFAULTS: u32 = 37;
 /// Replicas beyond this many are not simulated.
 pub const REPLICA_LIMIT: u32 = 1_000;
 
@@ -46,7 +49,7 @@ impl<'a> Candidate<'a> {
         let (spec, weight) = (workload.pod(), 16 + 2 * workload.constraint_count());
         budget.spend(weight);
         let (containers, pod_level) = resources(workload, cluster);
-        let Requirements { mut requests, mut limits } = pod_level.clone();
+        let Requirements { mut requests, mut limits, .. } = pod_level.clone();
         requests.fill_from(&spec.total(containers.iter().map(|each| &each.requests)));
         limits.fill_from(&spec.total(containers.iter().map(|each| &each.limits)));
         let (mut node_selector, mut tolerations) = (spec.node_selector.clone(), spec.tolerations.clone());
@@ -140,6 +143,17 @@ impl<'a> Candidate<'a> {
         matches!(self.spec.scheduler_name.as_str(), "" | "default-scheduler") && self.fargate.is_none()
     }
 
+    /// The labels that spreading and pod affinity need, each with the index that its `TopologyLabel` reason has.
+    pub fn topology_keys(&self) -> impl Iterator<Item = (usize, &'a str)> + use<'a> {
+        let affinity = self.spec.affinity.pod_affinity.required.iter().map(|term| Some(term.topology_key.as_str()));
+        let spreading = self
+            .spec
+            .topology_spread_constraints
+            .iter()
+            .map(|each| spread::is_hard(each).then_some(each.topology_key.as_str()));
+        affinity.chain(spreading).enumerate().filter_map(|(index, key)| Some((index, key?)))
+    }
+
     /// The node selector as requirements.
     pub fn selector_requirements(&self) -> impl Iterator<Item = Requirement> {
         self.node_selector.iter().map(|(key, value)| Requirement::new(key, "In", value))
@@ -157,13 +171,17 @@ fn resources(workload: &Workload, cluster: &Cluster) -> (Vec<Requirements>, Requ
     let mut containers: Vec<Requirements> = spec.all_containers().map(|(_, each)| each.resources.clone()).collect();
     containers.iter_mut().for_each(|each| each.requests.fill_from(&each.limits));
 
-    let Requirements { mut requests, limits } = spec.resources.clone();
-    if !limits.is_empty() {
-        let mut from_containers = spec.total(containers.iter().map(|each| &each.requests));
-        from_containers.retain(|name, _| name == "cpu" || name == "memory");
-        requests.fill_from(&from_containers);
-        requests.fill_from(&limits);
-    }
+    let pod_level = |containers: &[Requirements]| {
+        let mut own = spec.resources.clone();
+        if !own.limits.is_empty() {
+            let mut from_containers = spec.total(containers.iter().map(|each| &each.requests));
+            from_containers.retain(|name, _| name == "cpu" || name == "memory");
+            own.requests.fill_from(&from_containers);
+            own.requests.fill_from(&own.limits);
+        }
+        own
+    };
+    let early = pod_level(&containers);
 
     let items = cluster.limit_ranges().in_namespace(workload.namespace()).flat_map(|range| &range.spec.limits);
     for defaults in items.filter(|item| item.applies_to == "Container").map(container_defaults) {
@@ -172,7 +190,9 @@ fn resources(workload: &Workload, cluster: &Cluster) -> (Vec<Requirements>, Requ
             container.requests.fill_from(&defaults.requests);
         }
     }
-    (containers, Requirements { requests, limits })
+    let is_late = !early.limits.is_empty() && *cluster.possible_versions().start() >= LATE_POD_DEFAULTS;
+    let own = if is_late { pod_level(&containers) } else { early };
+    (containers, own)
 }
 
 /// What a LimitRange gives a container, with the defaults that the LimitRange itself gets when it is stored.
@@ -181,7 +201,7 @@ pub fn container_defaults(item: &LimitItem) -> Requirements {
     limits.fill_from(&item.max);
     requests.fill_from(&limits);
     requests.fill_from(&item.min);
-    Requirements { requests, limits }
+    Requirements { requests, limits, has_null: false }
 }
 
 /// The template's labels and those that its controller adds. A new revision's hash equals no existing one.

@@ -13,6 +13,8 @@ const MISS_LIMIT: usize = 64;
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Source {
     Existing,
+    /// It left a short while ago.
+    Departed,
     Pool(ObjectRef),
     Group(String),
 }

@@ -1,6 +1,7 @@
 //! Where a pod can run, and why not: kube-scheduler's hard filters, and the nodes that could still appear.
 
 pub mod candidate;
+mod departed;
 pub mod filters;
 pub mod miss;
 pub mod placement;

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use super::candidate::{Candidate, REPLICA_LIMIT};
+use super::departed;
 use super::filters::node::{matches_labels, untolerated};
 use super::miss::{Miss, record, room};
 use super::reason::Obstacle;
@@ -82,7 +83,7 @@ pub fn place<'a>(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Option<Stuck> 
     if pod.workload.kind == Kind::DaemonSet {
         return place_daemons(pod, cluster);
     }
-    let wanted = pod.workload.replicas().max(1);
+    let wanted = pod.workload.needed_at_once().max(1);
     // Usually there is room even beside the present pods, which spares working out what they would free. Taking pods
     // away can only hurt a pod that is placed by where others are.
     let ignores_others =
@@ -108,6 +109,7 @@ pub fn conclude(pod: &Candidate, cluster: &Cluster, attempt: Attempt, wanted: u3
         return None;
     };
     misses.extend(unborn);
+    misses.extend(departed::miss(pod, cluster));
     Some(stuck(wanted, placed.saturating_add(pods), misses, doubt))
 }
 

@@ -15,6 +15,7 @@ pub enum Obstacle {
     TooLarge,
     NotReady,
     Cordoned,
+    Departed,
     /// A device plugin has yet to advertise the resource.
     NotYetOffered,
     PoolUsedUp,
@@ -44,6 +45,7 @@ impl Obstacle {
             Self::TooLarge => 3_000,
             Self::PoolLimit => 2_000,
             Self::NotReady | Self::Cordoned => 20,
+            Self::Departed => 30,
             _ => 1,
         }
     }

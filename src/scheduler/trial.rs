@@ -55,6 +55,9 @@ impl<'a> Trial<'a> {
         self.volumes.check(node, reasons);
         self.affinity.check(node, reasons);
         self.spread.check(node, reasons);
+        if !reasons.is_empty() && node.awaits_cloud_labels() {
+            filters::node::allow_for_cloud_labels(self.pod, node, reasons);
+        }
     }
 
     /// Puts the pod on a node if it fits there. Otherwise `reasons` says why not.

@@ -18,7 +18,7 @@ fn load_one(path: &[PathBuf], cluster: &mut Cluster) -> Result<()> {
     manifests::read(path, "default", &mut |entry| match entry {
         Entry::Object(object, _) if outdated.contains(&object.kind()) => {}
         Entry::Object(object, _) => cluster.add(object),
-        Entry::Custom { namespace } => cluster.operated.add(&namespace),
+        Entry::Custom { namespace, name } => cluster.operated.add(&namespace, &name),
         Entry::Snapshot(header) => {
             outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
             header.apply(cluster);

@@ -1,5 +1,6 @@
 //! A snapshot: the projections of a cluster's objects as one sorted `List`, led by a header.
 
+use crate::model::version::minor;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -89,6 +90,12 @@ impl Header {
         self.read.contains(&name) && self.revisions.get(&name).copied().unwrap_or(1) < kind.revision()
     }
 
+    /// Mutating policies are off by default before 1.36, so an older snapshot that does not tell of them keeps its denials.
+    fn is_too_early_for(&self, kind: Kind) -> bool {
+        matches!(kind, Kind::MutatingAdmissionPolicy | Kind::MutatingAdmissionPolicyBinding)
+            && self.server_version.as_deref().and_then(minor).is_some_and(|minor| minor < 36)
+    }
+
     /// Gives a cluster the knowledge, and the ignorance, of the one that the snapshot was taken of.
     pub fn apply(&self, cluster: &mut Cluster) {
         cluster.version = self.server_version.as_deref().map(Into::into);
@@ -105,6 +112,8 @@ impl Header {
                 cluster.knowledge.mark_known(kind);
             } else if let Some(why) = self.unreadable.get(&name) {
                 cluster.knowledge.mark_unreadable(kind, why);
+            } else if self.is_too_early_for(kind) {
+                cluster.knowledge.mark_known(kind);
             } else if kind.origin() != Origin::Outside {
                 cluster.knowledge.mark_unreadable(kind, "the snapshot was taken by a Foregate that did not read them");
             }

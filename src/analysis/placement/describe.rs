@@ -38,7 +38,7 @@ pub fn nodes(miss: &Miss) -> String {
         miss.node.labels().value(INSTANCE_TYPE).map(|name| format!(" ({prefix}{name})")).unwrap_or_default()
     };
     match (&miss.source, miss.count) {
-        (Source::Existing, 1) => format!("node {}{}", miss.node.name(), instance("")),
+        (Source::Existing, 1) | (Source::Departed, _) => format!("node {}{}", miss.node.name(), instance("")),
         (Source::Existing, many) => format!("{many} nodes, such as {}{}", miss.node.name(), instance("")),
         (Source::Pool(pool), _) => format!("{pool}{}", instance("at best ")),
         (Source::Group(name), _) => format!("node group {name}{}", instance("at best ")),
@@ -132,9 +132,12 @@ pub fn reason(reason: &Reason, node: &Node, pod: &Candidate, view: View) -> Opti
                 (None, condition) => condition.map(crate::model::node::describe_not_ready)?,
             }
         }
-        Obstacle::PoolLimit | Obstacle::PoolUsedUp => return None,
+        Obstacle::PoolLimit | Obstacle::PoolUsedUp | Obstacle::Departed => return None,
         Obstacle::Cordoned => "cordoned".to_owned(),
         Obstacle::MissingResource => format!("no {}", request(reason, pod)?.0),
+        Obstacle::NotYetOffered if reason.available.is_positive() => {
+            format!("only {} healthy", amount(request(reason, pod)?.0, reason.available))
+        }
         Obstacle::NotYetOffered => format!("no {} on offer for now", request(reason, pod)?.0),
         Obstacle::TooLarge | Obstacle::Full => match (request(reason, pod)?.0, reason.obstacle) {
             ("pods", _) => "no room for another pod".to_owned(),

@@ -1,7 +1,12 @@
 //! Traces a pod's request back to the place where it was written.
 
 use crate::analysis::pods::Pods;
+use crate::cluster::View;
+use crate::model::Resources;
+use crate::model::container::Requirements;
+use crate::model::workload::Workload;
 use crate::model::{FieldPath, Quantity};
+use crate::scheduler::candidate::container_defaults;
 
 /// The field that contributes most to a pod's request of one resource.
 pub struct Origin {
@@ -60,4 +65,23 @@ pub fn unit_slip(resource: &str, amount: Quantity) -> Option<String> {
         }
         _ => None,
     }
+}
+
+/// Why the API server may give a workload's pods other requests or limits than those that were worked out.
+pub fn unsure_amounts(workload: &Workload, view: View) -> Option<String> {
+    let written = || workload.pod().all_containers().map(|(_, container)| &container.resources);
+    if written().any(|each| each.has_null) {
+        return Some("an amount is null, which `kubectl apply` drops and other ways of applying store as 0".to_owned());
+    }
+    let items = view.limit_ranges().watched_in(workload.namespace()).flat_map(|range| &range.spec.limits);
+    let defaults: Vec<_> = items.filter(|item| item.applies_to == "Container").map(container_defaults).collect();
+    let differs = |list: fn(&Requirements) -> &Resources| {
+        defaults.iter().flat_map(|each| list(each).iter()).any(|(name, amount)| {
+            view.spend(defaults.len())
+                && defaults.iter().any(|other| list(other).get(name).is_some_and(|theirs| theirs != amount))
+                && written().any(|own| !list(own).has(name) && !own.limits.has(name))
+        })
+    };
+    (differs(|each| &each.limits) || differs(|each| &each.requests))
+        .then(|| "the namespace's LimitRanges have different defaults, and apply in no fixed order".to_owned())
 }

@@ -9,6 +9,7 @@ use crate::model::workload::Workload;
 use crate::model::{Kind, KindSet, Object};
 use crate::scheduler::candidate::Candidate;
 use crate::scheduler::filters::affinity::selects;
+use crate::scheduler::filters::node::{matches_labels, untolerated};
 use crate::scheduler::filters::volumes::{self, Reach};
 use crate::scheduler::placement::{self, Stuck, attempt, conclude};
 use crate::scheduler::reason::Reason;
@@ -79,6 +80,17 @@ pub fn open_nodes<'a>(pod: &Candidate, view: View<'a>, is_beside: bool) -> Vec<&
     open.map(|(node, _)| node.name()).collect()
 }
 
+/// Whether a DaemonSet's controller would make a pod, as far as the nodes are known.
+pub fn has_daemon_node(workload: &Workload, view: View) -> bool {
+    // The controller reads the template, and not what a RuntimeClass adds to the pod.
+    let mut pod = candidate(workload, view);
+    (pod.node_selector, pod.tolerations) = (pod.spec.node_selector.clone(), pod.spec.tolerations.clone());
+    let (mut nodes, pinned) = (view.nodes(), &pod.spec.node_name);
+    let is_open = |node: &Node| untolerated(&pod, node).all(|(_, taint)| taint.is_transient());
+    !nodes.is_complete
+        || nodes.any(|node| (pinned.is_empty() || pinned == node.name()) && matches_labels(&pod, node) && is_open(node))
+}
+
 /// The reach of each of its claims that cannot be used everywhere.
 pub fn reaches<'a>(pod: &Candidate<'a>, view: View<'a>) -> Vec<Reach<'a>> {
     note_volumes(pod, view);
@@ -110,7 +122,7 @@ fn note_filters(pod: &Candidate, view: View) {
 fn note_volumes(pod: &Candidate, view: View) {
     let workload = pod.workload;
     let templates = &workload.spec.volume_claim_templates;
-    let firsts = templates.iter().map(|template| format!("{}-{}-0", template.metadata.name, workload.metadata.name));
+    let firsts = templates.iter().map(|template| workload.first_claim_of(template));
     for name in pod.spec.claim_names().map(str::to_owned).chain(firsts) {
         if let Some(claim) = view.claims().get(workload.namespace(), &name).found() {
             view.volumes().named(&claim.spec.volume_name);
@@ -127,10 +139,16 @@ fn note_volumes(pod: &Candidate, view: View) {
 fn note_supply(pod: &Candidate, view: View) {
     note_filters(pod, view);
     view.counts_as_read(KindSet::of(&[Kind::ClusterConfig, Kind::ConfigMap, Kind::Deployment]), Scope::Anywhere);
+    if view.for_scheduler().0.workloads_running("cluster-autoscaler").any(|each| each.namespace() != "kube-system") {
+        view.counts_as_read(Kind::ClusterRoleBinding, Scope::Anywhere);
+    }
     for pool in view.node_pools().all() {
         let class = &pool.spec.template.spec.node_class_ref;
         let kind = if class.group == "eks.amazonaws.com" { Kind::NodeClass } else { Kind::EC2NodeClass };
         view.counts_as_read(kind, Scope::Named("", &class.name));
         view.counts_as_read(Kind::DaemonSet, Scope::Anywhere);
+        if pod.requests.keys().any(|name| !matches!(name, "cpu" | "memory" | "ephemeral-storage")) {
+            view.counts_as_read(Kind::NodeOverlay, Scope::Namespace(""));
+        }
     }
 }

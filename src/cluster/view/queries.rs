@@ -1,6 +1,7 @@
 //! Questions that span objects or kinds, answered from the indexes and in a stable order.
 
 use std::net::Ipv4Addr;
+use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{Lookup, Set, View};
@@ -135,6 +136,11 @@ impl<'a> View<'a> {
         self.cluster.operated.contains(namespace)
     }
 
+    /// Whether an object is named after such a resource, as those are that its operator makes.
+    pub fn has_operator_of(self, namespace: &str, name: &str) -> bool {
+        self.cluster.operated.is_named_after_one(namespace, name)
+    }
+
     pub fn nodes(self) -> Set<'a, impl Iterator<Item = &'a Node>> {
         self.set(Kind::Node, Scope::Anywhere, || self.cluster.pods.nodes().map(Arc::as_ref))
     }
@@ -154,6 +160,20 @@ impl<'a> View<'a> {
     pub fn is_eks(self) -> bool {
         self.counts_as_read(Kind::Node, Scope::Anywhere);
         self.cluster.is_eks()
+    }
+
+    pub fn minor_version(self) -> Option<u32> {
+        if self.cluster.version.is_none() {
+            self.counts_as_read(Kind::ClusterConfig, Scope::Anywhere);
+        }
+        self.cluster.minor_version()
+    }
+
+    pub fn possible_versions(self) -> RangeInclusive<u32> {
+        if self.minor_version().is_none() {
+            self.counts_as_read(Kind::Node, Scope::Anywhere);
+        }
+        self.cluster.possible_versions()
     }
 
     pub fn pods_of(self, workload: &'a Workload) -> Set<'a, impl Iterator<Item = &'a Group>> {

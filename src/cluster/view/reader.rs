@@ -52,6 +52,11 @@ impl<'a, T> Reader<'a, T> {
         self.view.set(self.kind, Scope::Anywhere, || self.shelf.all())
     }
 
+    /// The same, of one namespace.
+    pub fn watched_in(self, namespace: &str) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, T>> {
+        self.view.set(self.kind, Scope::Anywhere, || self.shelf.in_namespace(namespace))
+    }
+
     pub fn is_empty(self) -> bool {
         self.all().next().is_none()
     }

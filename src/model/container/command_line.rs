@@ -1,13 +1,15 @@
 //! What is kept of a container's arguments and environment, either of which may hold secrets.
 
+use crate::model::map::Dropped;
 use serde::{Deserialize, Serialize};
 
-use super::ValueFrom;
 use super::controller_flags::CONTROLLER_FLAGS;
+use super::{ValueFrom, mentions};
 
 const PORT_FLAG: &str = "--port=";
+const MENTION_FLAG: &str = "--mentions=";
 
-/// The controller flags and the listening ports of a command line, each as `--flag=value`.
+/// The controller flags and the ports of a command line, each as `--flag=value`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Vec<String>")]
 pub struct Arguments(Vec<String>);
@@ -23,8 +25,18 @@ impl Arguments {
         self.0.iter().filter_map(move |flag| flag.strip_prefix(name)?.strip_prefix('='))
     }
 
+    /// The ports that it tells the program to listen on.
     pub fn ports(&self) -> impl Iterator<Item = u16> {
-        self.0.iter().filter_map(|flag| flag.strip_prefix(PORT_FLAG)?.parse().ok())
+        self.numbers(PORT_FLAG)
+    }
+
+    /// Every port that it names, to listen on or not.
+    pub fn mentions(&self) -> impl Iterator<Item = u16> {
+        self.ports().chain(self.numbers(MENTION_FLAG))
+    }
+
+    fn numbers(&self, flag: &'static str) -> impl Iterator<Item = u16> {
+        self.0.iter().filter_map(move |each| each.strip_prefix(flag)?.parse().ok())
     }
 }
 
@@ -45,6 +57,13 @@ impl From<Vec<String>> for Arguments {
                 kept.push(format!("{PORT_FLAG}{port}"));
             }
         }
+        let listening = Self(kept);
+        let stored = arguments.iter().filter_map(|each| each.strip_prefix(MENTION_FLAG)?.parse::<u16>().ok());
+        let mut others = mentions::in_words(arguments.iter().map(String::as_str), true);
+        others.extend(stored);
+        others.retain(|port| listening.ports().all(|named| named != *port));
+        let mut kept = listening.0;
+        kept.extend(others.iter().map(|port| format!("{MENTION_FLAG}{port}")));
         Self(kept)
     }
 }
@@ -70,6 +89,8 @@ pub struct EnvVar {
     pub value_from: Option<Box<ValueFrom>>,
     /// The port that a variable such as `PORT` tells the program to listen on.
     pub listen_port: Option<u16>,
+    /// The other ports that its value names.
+    pub mentions: Vec<u16>,
 }
 
 #[derive(Default, Deserialize)]
@@ -79,6 +100,7 @@ struct WrittenEnvVar {
     value: Option<serde_json::Value>,
     value_from: Option<Box<ValueFrom>>,
     listen_port: Option<u16>,
+    mentions: Vec<u16>,
 }
 
 impl From<WrittenEnvVar> for EnvVar {
@@ -87,7 +109,36 @@ impl From<WrittenEnvVar> for EnvVar {
         let names_port = written.name == "PORT" || ends.iter().any(|end| written.name.ends_with(end));
         let value = written.value.as_ref().and_then(serde_json::Value::as_str).unwrap_or_default();
         let port = own_address(value).or_else(|| value.parse().ok().filter(|_| names_port));
-        Self { listen_port: written.listen_port.or(port), name: written.name, value_from: written.value_from }
+        let mut mentions = mentions::in_variable(&written.name, value);
+        mentions.retain(|other| Some(*other) != port);
+        mentions.extend(written.mentions);
+        Self { listen_port: written.listen_port.or(port), mentions, name: written.name, value_from: written.value_from }
+    }
+}
+
+/// The command of a probe or a hook.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "WrittenExec")]
+pub struct Exec {
+    pub command: Arguments,
+}
+
+#[derive(Deserialize)]
+#[serde(untagged)]
+enum WrittenExec {
+    Whole {
+        command: Arguments,
+    },
+    /// The first snapshots say only that there is one.
+    Other(Dropped),
+}
+
+impl From<WrittenExec> for Exec {
+    fn from(written: WrittenExec) -> Self {
+        match written {
+            WrittenExec::Whole { command } => Self { command },
+            WrittenExec::Other(_) => Self::default(),
+        }
     }
 }
 
@@ -99,10 +150,18 @@ mod tests {
 
     #[test]
     fn keeps_only_controller_flags_and_ports() {
-        let line =
-            json!(["--token=hunter2", "--ingress-class", "alb", "--metrics-addr=:9090", "run --port 81 --db=db:5432"]);
+        let line = json!([
+            "--token=hunter2",
+            "--ingress-class",
+            "alb",
+            "--metrics-addr=:9090",
+            "run --port 81 --db=db:5432 --peer localhost:82"
+        ]);
         let kept: Arguments = from_value(line).unwrap();
-        assert_eq!(to_value(&kept).unwrap(), json!(["--ingress-class=alb", "--port=9090", "--port=81"]));
+        assert_eq!(
+            to_value(&kept).unwrap(),
+            json!(["--ingress-class=alb", "--port=9090", "--port=81", "--mentions=82"])
+        );
         assert_eq!(kept.flag("--ingress-class"), Some("alb"));
         assert_eq!(from_value::<Arguments>(to_value(&kept).unwrap()).unwrap(), kept);
     }

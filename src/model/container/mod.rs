@@ -2,13 +2,16 @@
 
 mod command_line;
 mod controller_flags;
+pub mod mentions;
+mod probe_path;
 
 use std::fmt;
 
-pub use command_line::{Arguments, EnvVar};
+pub use command_line::{Arguments, EnvVar, Exec};
+pub use probe_path::ProbePath;
 
 use super::Resources;
-use super::map::Dropped;
+
 use super::port::{IntOrString, Protocol};
 
 projection! {
@@ -43,6 +46,9 @@ projection! {
     pub struct Requirements {
         pub requests: Resources,
         pub limits: Resources,
+        /// Set where a file gives an amount as null, which one way of applying it drops and another stores as 0.
+        #[serde(skip_serializing)]
+        pub has_null: bool,
     }
 
     pub struct EnvFrom {
@@ -67,13 +73,13 @@ projection! {
         pub http_get: Option<Dial>,
         pub tcp_socket: Option<Dial>,
         pub grpc: Option<Dial>,
-        pub exec: Option<Dropped>,
+        pub exec: Option<Exec>,
     }
 
     pub struct Dial {
         pub port: IntOrString,
         pub host: String,
-        pub path: String,
+        pub path: ProbePath,
         pub scheme: String,
     }
 
@@ -134,6 +140,21 @@ impl Container {
         ]
         .into_iter()
         .filter_map(|(field, probe)| Some((field, probe.as_deref()?)))
+    }
+
+    /// Each probe and hook with the name of its field.
+    pub fn handlers(&self) -> impl Iterator<Item = (&'static str, &Handler)> {
+        let hooks = (self.lifecycle.iter())
+            .flat_map(|hooks| [("lifecycle.postStart", &hooks.post_start), ("lifecycle.preStop", &hooks.pre_stop)]);
+        self.probes().chain(hooks.filter_map(|(field, hook)| Some((field, hook.as_ref()?))))
+    }
+
+    /// Whether a command line or a variable names `port`, for whatever purpose.
+    pub fn mentions(&self, port: i32) -> bool {
+        let commands = self.handlers().filter_map(|(_, handler)| Some(&handler.exec.as_ref()?.command));
+        let in_commands = commands.chain([&self.command, &self.args]).flat_map(Arguments::mentions);
+        let in_env = self.env.iter().flat_map(|each| each.listen_port.iter().chain(&each.mentions).copied());
+        in_commands.chain(in_env).any(|named| i32::from(named) == port)
     }
 
     /// Whether the command line or a variable such as `PORT` tells the program to listen on `port`.

@@ -75,8 +75,8 @@ fn path(alb: &Alb, target: Target, view: View) -> Option<Finding> {
     let written =
         alb.backend_setting(target.service, "healthcheck-path").filter(|path| path.len() > 1 && is_traffic_port)?;
     let probes = probes_on(target.service, target.port, view);
-    let paths = probes.iter().map(|probe| probe.path.as_str());
-    let meant = lookalike(written, paths.clone())
+    let paths = probes.iter().map(|probe| &*probe.path);
+    let meant = lookalike(written, probes.iter().filter_map(|probe| probe.path.whole()))
         .filter(|_| paths.clone().all(|path| path != written && !path.starts_with(&format!("{written}/"))))?;
     let outcome = format!(
         "may find every target of {} unhealthy: it checks {written}, and the pods are probed on {meant}",

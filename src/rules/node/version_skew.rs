@@ -17,7 +17,7 @@ control plane before the nodes in future.",
 
 fn check(object: &Object, context: &mut Context) {
     let Object::Node(node) = object else { return };
-    if skew::control_plane(context.view).is_none() {
+    if context.view.minor_version().is_none() {
         context.skip(["the control plane's version is unknown".to_owned()]);
     }
     if let Some(skew) = skew::of(node, context.view) {

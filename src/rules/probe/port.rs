@@ -1,6 +1,9 @@
+use crate::analysis::backends::leads_to;
+use crate::analysis::listening::{is_mentioned, only_way_in, takes_outside_configuration};
 use crate::analysis::mutators::gets_sidecar;
 use crate::analysis::pods::Pods;
-use crate::model::container::{Container, Dial, Handler};
+use crate::cluster::View;
+use crate::model::container::{Container, Dial};
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
@@ -13,51 +16,46 @@ pub const RULE: Rule = Rule {
     documentation: "\
 The kubelet looks up a port's name in the probe's own container, not in the rest of the pod. With an unknown name, a \
 readiness or startup probe never passes and a `postStart` hook kills the container, so these are denied. A liveness \
-probe or `preStop` hook with an unknown name never runs, which only warns, as does a Job's readiness probe.
+probe or `preStop` hook with an unknown name never runs, which only warns, as do the probes of a pod that runs to its \
+end.
 
-A number is `suspect` if the container declares ports and nothing in the pod declares that one or names it on a command \
-line. The rule is quiet about the usual health ports of controllers and proxies, which are seldom declared.
+Many programs serve their health on a port that they never declare, so an undeclared number is no finding by itself. \
+It is `suspect` if nothing in the pod mentions it, and it is the port of a Service that forwards to another. It is \
+also `suspect` if a TCP probe, or an HTTP probe of `/`, misses the one port that the pod declares and a Service uses, \
+and the pod takes no outside configuration.
 
 Point the probe at the port that the program listens on, or declare that port.",
     patches: &[],
     on: &[On::Workload(check)],
 };
 
-/// Ports on which well-known programs serve their health, apart from their traffic.
-const HEALTH_PORTS: &[i32] = &[8181, 9440, 9808, 9901, 10254, 13133, 15020, 15021, 61779];
-
-fn handlers(container: &Container) -> impl Iterator<Item = (&'static str, &Handler)> {
-    let hooks = container
-        .lifecycle
-        .iter()
-        .flat_map(|hooks| [("lifecycle.postStart", &hooks.post_start), ("lifecycle.preStop", &hooks.pre_stop)]);
-    container.probes().chain(hooks.filter_map(|(field, hook)| Some((field, hook.as_ref()?))))
-}
-
 fn check(pods: &Pods, context: &mut Context) {
+    let runs_to_its_end = matches!(pods.workload.kind, Kind::Job | Kind::CronJob)
+        || matches!(pods.spec.restart_policy.as_str(), "Never" | "OnFailure");
     for (at, container) in pods.spec.all_containers() {
         let mut reported = Vec::new();
         let mut dials: Vec<_> =
-            handlers(container).filter_map(|(role, handler)| Some((role, handler.dial()?))).collect();
+            container.handlers().filter_map(|(role, handler)| Some((role, handler.dial()?))).collect();
         // One wrong port is reported once, where it does most harm.
         dials.sort_by_key(|(role, _)| matches!(*role, "livenessProbe" | "lifecycle.preStop"));
         for (role, (method, dial)) in dials {
+            let slip = numeric_slip(method, dial, pods, context.view);
             let is_named = matches!(dial.port, IntOrString::Text(_));
             let is_sound = match &dial.port {
                 IntOrString::Text(name) => {
                     container.ports.iter().any(|port| port.name == *name) || name.parse::<u16>().is_ok()
                 }
-                IntOrString::Int(number) => {
-                    may_listen(*number, dial, container, pods) || gets_sidecar(pods.workload, context.view)
-                }
+                IntOrString::Int(_) => slip.is_none() || gets_sidecar(pods.workload, context.view),
             };
             if is_sound || context.is_full() || reported.contains(&&dial.port) {
                 continue;
             }
             reported.push(&dial.port);
             let (symptom, stops) = match role {
-                "readinessProbe" => {
-                    ("will never become ready", !matches!(pods.workload.kind, Kind::Job | Kind::CronJob))
+                "readinessProbe" => ("will never become ready", !runs_to_its_end),
+                // The kubelet discards a probe that errs, and only a sidecar's start holds up other containers.
+                "startupProbe" if is_named && runs_to_its_end && !container.is_sidecar() => {
+                    ("will never count as started", false)
                 }
                 "startupProbe" => ("will never finish starting", true),
                 "livenessProbe" if is_named => ("will never be checked for liveness", false),
@@ -80,6 +78,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 .note("not a port of this container")
                 .key(format!("{name}/{port}"))
                 .evidence(format!("container {name} declares {declares}"))
+                .all_evidence(slip)
                 .all_evidence(owner.map(|other| {
                     format!("{port} is a port of container {}, and names do not reach across containers", other.name)
                 }))
@@ -98,18 +97,36 @@ fn check(pods: &Pods, context: &mut Context) {
     }
 }
 
-/// The containers of a pod share one network, so any of them may be the listener.
-fn may_listen(number: i32, dial: &Dial, container: &Container, pods: &Pods) -> bool {
-    let is_for_machines = |name: &str| ["metrics", "webhook", "prom"].iter().any(|word| name.contains(word));
-    let is_controller = number == 8081 && matches!(dial.path.as_str(), "/healthz" | "/readyz" | "/livez");
-    let is_actuator = dial.path.starts_with("/actuator/") && number % 10 == 1;
-    !matches!(dial.host.as_str(), "" | "localhost" | "127.0.0.1")
-        || pods.spec.ports().any(|port| port.container_port == number)
-        || container.ports.iter().all(|port| is_for_machines(&port.name))
-        || pods.spec.running_containers().any(|each| each.is_told_to_listen_on(number))
-        || HEALTH_PORTS.contains(&number)
-        || is_controller
-        || is_actuator
+/// What shows that a number is a slip, rather than a health port that the program does not declare.
+fn numeric_slip(method: &str, dial: &Dial, pods: &Pods, view: View) -> Option<String> {
+    let (workload, IntOrString::Int(number)) = (pods.workload, &dial.port) else { return None };
+    if !matches!(dial.host.as_str(), "" | "localhost" | "127.0.0.1") || is_mentioned(*number, workload) {
+        return None;
+    }
+    let services = view.services_selecting(workload.namespace(), workload.pod_labels());
+    let ports: Vec<_> =
+        services.flat_map(|service| service.spec.ports.iter().map(move |port| (service, port))).collect();
+    if !view.spend(ports.len() * pods.spec.ports().count()) || ports.iter().any(|(_, port)| port.target() == dial.port)
+    {
+        return None;
+    }
+    let mut working = ports.iter().filter(|(_, port)| pods.spec.ports().any(|declared| leads_to(port, declared)));
+    if let Some((service, port)) = working.clone().find(|(_, port)| port.port == *number) {
+        return Some(format!(
+            "{number} is the port of {}, which forwards to {}; a probe dials the pod",
+            service.id(),
+            port.target()
+        ));
+    }
+    // A port of its own for health answers on a path of its own, so these dial the one that serves.
+    let dials_the_server = method == "tcpSocket" || method == "httpGet" && matches!(&*dial.path, "" | "/");
+    let only = only_way_in(pods.spec).filter(|_| dials_the_server && !takes_outside_configuration(pods.spec))?;
+    let (service, _) = working.next()?;
+    Some(format!(
+        "{} sends its traffic to {}, and nothing else in the pod names {number}",
+        service.id(),
+        only.container_port
+    ))
 }
 
 fn meant(written: &IntOrString, container: &Container) -> Option<IntOrString> {
@@ -145,14 +162,26 @@ mod tests {
     }
 
     #[test]
-    fn an_undeclared_number_only_warns() {
+    fn a_number_needs_a_service_that_shows_the_slip() {
+        let front = service("api", "selector: {app: api}, ports: [{port: 80, targetPort: web}]");
         assert_says(
-            &caught(RULE.id, "", &probed("livenessProbe", "80")),
-            &["Suspect Warn", "restarted", "declares 8080 (web)"],
+            &caught(RULE.id, &front, &probed("livenessProbe", "80, path: /healthz")),
+            &["Suspect Warn", "restarted", "declares 8080 (web)", "80 is the port of Service default/api"],
         );
-        assert_quiet(RULE.id, "", &probed("livenessProbe", "8080"));
-        assert_quiet(RULE.id, "", &probed("args: ['--health-port=90'], livenessProbe", "90"));
-        assert_quiet(RULE.id, "", &deployment("api", "livenessProbe: {tcpSocket: {port: 80}}", ""));
+        assert_says(&caught(RULE.id, &front, &probed("livenessProbe", "90")), &["Suspect Warn", "its traffic to 8080"]);
+        assert_quiet(RULE.id, "", &probed("livenessProbe", "80"));
+        assert_quiet(RULE.id, &front, &probed("livenessProbe", "8080"));
+        assert_quiet(RULE.id, &front, &probed("livenessProbe", "90, path: /healthz"));
+        assert_quiet(RULE.id, &front, &probed("env: [{name: HEALTH_PORT, value: '90'}], livenessProbe", "90"));
+        assert_quiet(RULE.id, &front, &probed("envFrom: [{configMapRef: {name: c}}], livenessProbe", "90"));
+    }
+
+    #[test]
+    fn a_job_runs_to_its_end_without_its_startup_probe() {
+        let waiting = probed("startupProbe", "http");
+        assert_says(&caught(RULE.id, "", &waiting), &["Fails Deny"]);
+        let job = waiting.replace("apps/v1, kind: Deployment", "batch/v1, kind: Job");
+        assert_says(&caught(RULE.id, "", &job), &["Suspect Warn"]);
     }
 
     #[test]

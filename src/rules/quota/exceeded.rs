@@ -22,7 +22,7 @@ fn check(pods: &Pods, context: &mut Context) {
     if view.quotas().in_namespace(workload.namespace()).next().is_none() || pods.is_past() {
         return;
     }
-    let (pod, replicas) = (&pods.candidate().shape, workload.replicas());
+    let (pod, replicas) = (&pods.candidate().shape, workload.needed_at_once());
     for quota in quota_usage::covering(pod, view) {
         let name = &quota.metadata.name;
         let shortages = quota.spec.hard.iter().filter_map(|(key, &hard)| {

@@ -1,16 +1,17 @@
 use crate::analysis::pods::Pods;
 use crate::model::container::Requirements;
 use crate::model::policy::{LimitItem, LimitRange};
-use crate::model::{Aspect, Effect, FieldPath, Finding, Kind, Quantity, Resources};
+use crate::model::{Aspect, Doubt, Effect, FieldPath, Finding, Kind, Quantity, Resources};
 use crate::rules::{Context, On, Rule};
-use crate::scheduler::candidate::container_defaults;
+use crate::scheduler::candidate::{LATE_POD_DEFAULTS, container_defaults};
 
 pub const RULE: Rule = Rule {
     id: "quota/limit-range",
     summary: "A pod is outside a LimitRange, or gets a default limit below its own request",
     documentation: "\
 The API server refuses a pod whose container, or whose total, is below a LimitRange's `min`, above its `max` or beyond its \
-`maxLimitRequestRatio`. It also refuses one that is given a `default` limit smaller than the request that it wrote.
+`maxLimitRequestRatio`. It also refuses one that is given a `default` limit smaller than the request that it wrote. \
+LimitRanges with different defaults apply in no fixed order, so a finding that may rest on one only warns.
 
 Move the value within the range, or set a limit of the container's own.",
     patches: &[],
@@ -55,21 +56,27 @@ fn check(pods: &Pods, context: &mut Context) {
             }
         }
         let own = &pods.candidate().pod_level;
-        found.extend(
-            beyond_pod_level(range, own, pods)
-                .map(|breach| (workload.field("spec.resources"), "the pod".to_owned(), breach)),
-        );
-        found.into_iter().for_each(|(field, who, breach)| report(range, field, &who, breach, context));
+        found.into_iter().for_each(|(field, who, breach)| context.report(finding(range, field, &who, breach)));
+        if let Some(breach) = beyond_pod_level(range, own, pods) {
+            let is_defaulted = breach.list == "requests" && !pods.spec.resources.requests.has(breach.resource);
+            let is_cured_later = (is_defaulted && *view.possible_versions().end() >= LATE_POD_DEFAULTS)
+                .then(|| format!("the cluster may run Kubernetes 1.{LATE_POD_DEFAULTS} or later, which accepts this"));
+            context.report(
+                finding(range, workload.field("spec.resources"), "the pod", breach)
+                    .doubt(Doubt::Unseen, is_cured_later),
+            );
+        }
     }
 }
 
-fn report(range: &LimitRange, field: FieldPath, who: &str, breach: Breach, context: &mut Context) {
-    let finding =
-        Finding::fails(field, format!("will get no pods: {who} {} in LimitRange {}", breach.what, range.metadata.name))
-            .key(format!("{who}/{}", breach.resource))
-            .fix(breach.fix)
-            .limited_by(Kind::LimitRange, &range.metadata);
-    context.report(finding.effect(Effect::OverQuota).depends_on(Aspect::Size).stops_pods());
+fn finding(range: &LimitRange, field: FieldPath, who: &str, breach: Breach) -> Finding {
+    Finding::fails(field, format!("will get no pods: {who} {} in LimitRange {}", breach.what, range.metadata.name))
+        .key(format!("{who}/{}", breach.resource))
+        .fix(breach.fix)
+        .limited_by(Kind::LimitRange, &range.metadata)
+        .effect(Effect::OverQuota)
+        .depends_on(Aspect::Size)
+        .stops_pods()
 }
 
 fn breaches<'a>(item: &'a LimitItem, has: &'a Requirements) -> impl Iterator<Item = Breach<'a>> {
@@ -199,5 +206,30 @@ mod tests {
             &["above the default limit of 500m", "at least 700m"],
         );
         assert_eq!(verdict("type: Container, default: {cpu: 500m}", "requests: {cpu: 700m}, limits: {cpu: 1}"), "");
+    }
+
+    fn defaults(name: &str, item: &str) -> String {
+        object("v1", "LimitRange", name, &format!("spec: {{limits: [{{type: Container, {item}}}]}}"))
+    }
+
+    #[test]
+    fn ranges_with_different_defaults_only_warn() {
+        let api = deployment("api", "resources: {requests: {cpu: 500m}}", "");
+        let beside = |cpu: &str| defaults("a", "default: {cpu: 200m}") + &defaults("b", &format!("default: {{{cpu}}}"));
+        assert_says(&caught(RULE.id, &beside("cpu: 2"), &api), &["Suspect Warn", "no fixed order"]);
+        assert_says(&caught(RULE.id, &beside("memory: 1Gi"), &api), &["Fails Deny"]);
+    }
+
+    #[test]
+    fn pod_level_requests_get_their_defaults_later_since_1_37() {
+        let api =
+            deployment("api", "resources: {requests: {cpu: 200m}}}, {name: helper", "resources: {limits: {cpu: 2}}");
+        let range = defaults("a", "defaultRequest: {cpu: 100m}");
+        let on = |version: &str| {
+            range.clone() + &object("eksctl.io/v1alpha5", "ClusterConfig", &format!("demo, version: '{version}'"), "")
+        };
+        assert_says(&caught(RULE.id, &on("1.34"), &api), &["Fails Deny"]);
+        assert_says(&caught(RULE.id, &range, &api), &["Suspect Warn", "1.37 or later"]);
+        assert_quiet(RULE.id, &on("1.37"), &api);
     }
 }

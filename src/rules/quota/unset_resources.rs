@@ -82,4 +82,14 @@ mod tests {
         );
         assert_quiet(RULE.id, &(quota + &defaults), &api);
     }
+
+    #[test]
+    fn a_null_may_be_stored_as_zero() {
+        let quota = object("v1", "ResourceQuota", "budget", "spec: {hard: {limits.cpu: 4}}");
+        let with = |limits: &str| {
+            caught(RULE.id, &quota, &deployment("api", &format!("resources: {{limits: {{{limits}}}}}"), ""))
+        };
+        assert_says(&with("cpu: null"), &["Suspect Warn", "is null"]);
+        assert_says(&with("memory: 1Gi"), &["Fails Deny"]);
+    }
 }

@@ -89,7 +89,7 @@ pub fn from_workload(pods: &Pods, context: &mut Context, judge: Judge) {
     }
     for (index, template) in workload.spec.volume_claim_templates.iter().enumerate() {
         let mut first = template.clone();
-        first.metadata.name = format!("{}-{}-0", template.metadata.name, workload.metadata.name);
+        first.metadata.name = workload.first_claim_of(template);
         workload.namespace().clone_into(&mut first.metadata.namespace);
         // Once the claims are made, they are judged in their own right.
         if view.claims().get(workload.namespace(), &first.metadata.name).found().is_none()

@@ -59,9 +59,7 @@ mod tests {
 
     #[test]
     fn an_unmounted_volume_stops_nothing() {
-        assert_says(
-            &caught(RULE.id, "", &mounting("name: settings").replace("volumeMounts: [{name: v}]", "")),
-            &["Suspect"],
-        );
+        assert_says(&caught(RULE.id, "", &mounting("name: settings")), &["Waits"]);
+        assert_quiet(RULE.id, "", &mounting("name: settings").replace("volumeMounts: [{name: v}]", ""));
     }
 }

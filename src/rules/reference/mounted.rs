@@ -1,6 +1,8 @@
 //! The ConfigMaps and Secrets that a pod needs, and the check that both kinds share.
 
-use crate::analysis::makers::{has_installer, is_promised, unless_made};
+use std::collections::HashSet;
+
+use crate::analysis::makers::{has_installer, is_new, is_promised, unless_made};
 use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::{COMPARISON, absent, has_lead, lookalike};
 use crate::cluster::Lookup;
@@ -12,9 +14,6 @@ use crate::model::text::list;
 use crate::model::workload::Workload;
 use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::Context;
-
-/// An installer has done its work by the time that a workload is this old.
-const SETTING_UP: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);
 
 /// How many of its keys are compared with one that is absent.
 const COMPARED_KEYS: usize = 500;
@@ -59,7 +58,10 @@ fn needs(workload: &Workload, is_secret: bool) -> Vec<Need<'_>> {
             }));
         }
     }
-    for (index, volume) in workload.pod().volumes.iter().enumerate() {
+    // The kubelet sets up only the volumes that some container mounts.
+    let mounts = workload.pod().all_containers().flat_map(|(_, each)| &each.volume_mounts);
+    let mounted: HashSet<&str> = mounts.map(|mount| mount.name.as_str()).collect();
+    for (index, volume) in workload.pod().volumes.iter().enumerate().filter(|(_, each)| mounted.contains(&*each.name)) {
         let projected = volume.projected.iter().flat_map(|each| each.sources.iter().enumerate());
         let projected =
             projected.map(|(position, each)| (Some(position), if is_secret { &each.secret } else { &each.config_map }));
@@ -113,16 +115,6 @@ impl Place {
             Self::Volume(..) | Self::DriverSecret(_) => "will stay in ContainerCreating",
         }
     }
-
-    /// The kubelet sets up only the volumes that some container mounts.
-    fn idleness(self, workload: &Workload) -> Option<String> {
-        let (Self::Volume(index, ..) | Self::DriverSecret(index)) = self else { return None };
-        let name = &workload.pod().volumes.get(index)?.name;
-        let mut mounts = workload.pod().all_containers().flat_map(|(_, each)| &each.volume_mounts);
-        mounts
-            .all(|mount| mount.name != *name)
-            .then(|| format!("no container mounts volume {name}, so it is harmless until one does"))
-    }
 }
 
 /// Reports each absent object of a kind, and each absent key. `keys` gives `None` where a controller fills them in.
@@ -161,18 +153,14 @@ pub fn check<T>(objects: Reader<T>, keys: fn(&T) -> Option<&Keys>, pods: &Pods, 
             None => {
                 let finding = Finding::waits(name_field, format!("{}: {kind} {name} does not exist", place.symptom()));
                 let finding = absent(finding, objects, namespace, name);
-                let is_new = workload
-                    .metadata
-                    .creation_timestamp
-                    .is_none_or(|created| view.as_of().duration_since(created) < SETTING_UP);
-                if is_new && has_installer(kind, namespace, view) && !has_lead(objects, namespace, name) {
+                let may_be_made = || view.has_operator_of(namespace, name) || has_installer(kind, workload, view);
+                if is_new(&workload.metadata, view) && may_be_made() && !has_lead(objects, namespace, name) {
                     continue;
                 }
                 unless_made(finding, kind, namespace, name, view)
             }
         };
-        let doubt = place.idleness(workload);
-        context.report(if doubt.is_some() { finding.doubt(Doubt::Harmless, doubt) } else { finding.stops_pods() });
+        context.report(finding.stops_pods());
     }
 }
 

@@ -8,13 +8,14 @@ pub const RULE: Rule = Rule {
     id: "reference/secret",
     summary: "A pod needs a Secret, or a key of one, that does not exist",
     documentation: "\
-The kubelet does not start a container until every Secret and key that it names exists in the pod's own namespace. \
-Foregate keeps only the names, types and keys of Secrets.
+The kubelet does not start a container until every Secret and key that it names in `env`, `envFrom` or a mounted \
+volume exists in the pod's own namespace. Foregate keeps only the names, types and keys of Secrets.
 
 A Secret counts as there if a Certificate, an ExternalSecret, a SealedSecret, a SecretProviderClass or an Ingress's \
-cert-manager annotation will make it, and a reference marked `optional` gets no finding. The verdict is `suspect` where \
-an operator, a replicator or a pod whose ServiceAccount may create Secrets could still make it. If that pod is an \
-install Job or has an init container, a new workload gets no finding unless its Secret has a lookalike.
+cert-manager annotation will make it, and a reference marked `optional` gets no finding. The verdict is `suspect` \
+where an operator, a replicator or a pod whose ServiceAccount may create Secrets could still make it. A new workload \
+gets no finding if the Secret has no lookalike, and is named after a custom resource or that pod is being installed \
+too.
 
 Create the Secret or the key, or correct the name.",
     patches: &[],
@@ -83,11 +84,29 @@ mod tests {
                 + &object("batch/v1", "Job", "setup", "spec: {template: {spec: {serviceAccountName: setup}}}")
         };
         assert_quiet(RULE.id, &setup("create"), &reading("password"));
-        let lasting = setup("create").replace("batch/v1, kind: Job", "apps/v1, kind: Deployment");
+        let sibling = setup("create").replace("batch/v1, kind: Job", "apps/v1, kind: Deployment");
+        assert_quiet(RULE.id, &sibling, &reading("password"));
+        let lasting = sibling
+            .replace("Deployment, metadata: {", "Deployment, metadata: {creationTimestamp: '1969-01-01T00:00:00Z', ");
         assert_says(
             &caught(RULE.id, &lasting, &reading("password")),
             &["Suspect", "ServiceAccount setup may create Secrets"],
         );
         assert_says(&caught(RULE.id, &setup("get"), &reading("password")), &["Waits"]);
+    }
+
+    #[test]
+    fn an_operator_makes_secrets_named_after_its_resource() {
+        let found = |resource: &str| {
+            let mut stored = cluster("");
+            stored.operated.add("default", resource);
+            judge_with("", &stored, &reading("uri").replace("name: db", "name: people-db-app"))
+                .iter()
+                .filter(|each| each.rule == RULE.id)
+                .map(describe)
+                .collect::<String>()
+        };
+        assert_eq!(found("people-db"), "");
+        assert_says(&found("orders"), &["Suspect Warn", "whose operator may make it"]);
     }
 }

@@ -1,4 +1,3 @@
-use crate::analysis::makers::account_of;
 use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::absent;
 use crate::model::{Effect, Finding};
@@ -18,7 +17,7 @@ Create the ServiceAccount in the workload's namespace, or correct the name.",
 
 fn check(pods: &Pods, context: &mut Context) {
     let (workload, accounts) = (pods.workload, context.view.service_accounts());
-    let name = account_of(pods.spec);
+    let name = pods.spec.account();
     if name == "default" || !accounts.get(workload.namespace(), name).is_absent() {
         return;
     }

@@ -89,4 +89,30 @@ mod tests {
         assert_says(&caught(RULE.id, &class("gp3"), &set), &["StorageClass manual does not exist"]);
         assert_quiet(RULE.id, &object("v1", "PersistentVolume", "disk", "spec: {storageClassName: manual}"), &set);
     }
+
+    #[test]
+    fn a_set_that_starts_at_another_ordinal_has_other_claims() {
+        let kept = object("v1", "PersistentVolumeClaim", "data-db-3", "status: {phase: Bound}");
+        let set = |start: u32| {
+            let templates = "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: retired}}]";
+            object("apps/v1", "StatefulSet", "db", &format!("spec: {{ordinals: {{start: {start}}}, {templates}}}"))
+        };
+        assert_quiet(RULE.id, &kept, &set(3));
+        assert_says(&caught(RULE.id, &kept, &set(0)), &["StorageClass retired does not exist"]);
+    }
+
+    #[test]
+    fn a_volume_may_name_its_class_in_the_old_annotation() {
+        let volume = |class: &str| {
+            object(
+                "v1",
+                "PersistentVolume",
+                &format!("share, annotations: {{volume.beta.kubernetes.io/storage-class: {class}}}"),
+                "",
+            )
+        };
+        let books = object("v1", "PersistentVolumeClaim", "books", "spec: {storageClassName: slow}");
+        assert_quiet(RULE.id, &volume("slow"), &books);
+        assert_says(&caught(RULE.id, &volume("fast"), &books), &["StorageClass slow does not exist"]);
+    }
 }

@@ -1,6 +1,6 @@
-use super::security_standards::violations;
-use crate::analysis::pods::Pods;
-use crate::analysis::skew;
+use super::security_standards::{Violation, violations};
+use crate::analysis::pods::{Pods, is_final};
+
 use crate::model::text::count;
 use crate::model::version::minor;
 use crate::model::{Aspect, Doubt, Effect, Finding, Kind};
@@ -10,10 +10,14 @@ pub const RULE: Rule = Rule {
     id: "rollout/pod-security",
     summary: "A pod breaks the Pod Security level that its namespace enforces",
     documentation: "\
-The label `pod-security.kubernetes.io/enforce` applies to Pods only. The workload is accepted, and its controller is then \
-refused every pod. The rule checks the `baseline` and `restricted` levels in the version that the namespace pins.
+The label `pod-security.kubernetes.io/enforce` applies to Pods only. The workload is accepted, and its controller is \
+then refused every pod. The rule checks the `baseline` and `restricted` levels in the version that the namespace pins, \
+or else the cluster's. What only some of the cluster's possible versions refuse is `suspect`, and the lists of allowed \
+sysctls, SELinux types and volume types are not applied to a version newer than Foregate knows.
 
-Exemptions in the API server's own configuration cannot be seen, so a pod with a RuntimeClass only gets a warning.
+A Pod that reaches the webhook has passed Pod Security, and gets no finding. Exemptions in the API server's own \
+configuration cannot be seen, so a template with a RuntimeClass only gets a warning. An exempt namespace should have \
+no `enforce` label.
 
 Make the changes that the finding lists, or lower the namespace's level.",
     patches: &[],
@@ -29,13 +33,18 @@ fn check(pods: &Pods, context: &mut Context) {
     let Some(namespace) = view.namespaces().named(workload.namespace()).found() else { return };
     let labels = &namespace.metadata.labels;
     let Some(level @ ("baseline" | "restricted")) =
-        labels.value("pod-security.kubernetes.io/enforce").filter(|_| !pods.is_past())
+        labels.value("pod-security.kubernetes.io/enforce").filter(|_| !is_final(workload) && !pods.is_past())
     else {
         return;
     };
     let pinned = labels.value("pod-security.kubernetes.io/enforce-version").and_then(minor);
-    let version = pinned.into_iter().chain(skew::control_plane(view)).min().unwrap_or(u32::MAX);
-    let found = violations(workload, level == "restricted", version);
+    let versions = view.possible_versions();
+    let [oldest, newest] = [*versions.start(), *versions.end()]
+        .map(|version| violations(workload, level == "restricted", version.min(pinned.unwrap_or(u32::MAX))));
+    let is_sure = |each: &Violation| oldest.contains(each) && newest.contains(each);
+    let in_doubt = !oldest.iter().any(is_sure);
+    let found = if in_doubt && oldest.is_empty() { &newest } else { &oldest };
+    let found: Vec<&Violation> = found.iter().filter(|each| in_doubt || is_sure(each)).collect();
     let Some(first) = found.first() else { return };
     let outcome = format!(
         "will get no pods: namespace {} enforces the {level} Pod Security level, which it breaks in {}",
@@ -44,12 +53,19 @@ fn check(pods: &Pods, context: &mut Context) {
     );
     let exempt = (!pods.spec.runtime_class_name.is_empty())
         .then(|| "the API server may exempt the pod's RuntimeClass".to_owned());
+    let unsure = in_doubt.then(|| "this depends on the cluster's version, which cannot be seen".to_owned());
     let finding = (Finding::fails(first.field.clone(), outcome).key(level).note(first.cure.as_str()))
         .all_evidence(found.iter().take(LISTED).map(|violation| format!("{}: {}", violation.field, violation.cure)))
         .fix(format!("make each change that is listed, starting with {}: {}", first.field, first.cure))
         .limited_by(Kind::Namespace, &namespace.metadata);
     context.report(
-        finding.effect(Effect::PodsRefused).depends_on(Aspect::Security).stops_pods().doubt(Doubt::Unseen, exempt),
+        finding
+            .effect(Effect::PodsRefused)
+            .depends_on(Aspect::Security)
+            .stops_pods()
+            .doubt(Doubt::Unseen, exempt.or(unsure))
+            // The API server refuses a Pod itself, unless it exempts its sender.
+            .doubted_if(workload.kind == Kind::Pod, Doubt::Elsewhere),
     );
 }
 
@@ -84,5 +100,40 @@ mod tests {
             &enforcing("restricted"),
             &deployment("api", locked, "securityContext: {runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}"),
         );
+    }
+
+    #[test]
+    fn a_pod_that_the_api_server_has_let_through_is_exempt() {
+        let pod = |marks: &str| object("v1", "Pod", &format!("agent, {marks}"), "spec: {hostNetwork: true}");
+        assert_quiet(RULE.id, &enforcing("baseline"), &pod("creationTimestamp: '2026-01-01T00:00:00Z'"));
+        assert_says(&caught(RULE.id, &enforcing("baseline"), &pod("")), &["Fails Warn"]);
+    }
+
+    #[test]
+    fn what_depends_on_an_unseen_version_only_warns() {
+        let on = |kubelet: &str| {
+            enforcing("baseline")
+                + &node("a", "", "")
+                    .replace("status: {", &format!("status: {{nodeInfo: {{kubeletVersion: v{kubelet}.0}}, "))
+        };
+        let probed = deployment("api", "readinessProbe: {tcpSocket: {host: 127.0.0.1, port: 80}}", "");
+        assert_quiet(RULE.id, &on("1.30"), &probed);
+        assert_says(&caught(RULE.id, &on("1.32"), &probed), &["Suspect Warn", "cannot be seen"]);
+        assert_says(&caught(RULE.id, &on("1.34"), &probed), &["Fails Deny"]);
+        let tuned = |name: &str| deployment("api", "", &format!("securityContext: {{sysctls: [{{name: {name}}}]}}"));
+        assert_says(&caught(RULE.id, &on("1.32"), &tuned("net.ipv4.tcp_notsent_lowat")), &["Fails Deny"]);
+        assert_quiet(RULE.id, &on("1.37"), &tuned("net.ipv4.tcp_notsent_lowat"));
+        assert_says(&caught(RULE.id, &on("1.37"), &tuned("net.core.somaxconn")), &["Suspect Warn"]);
+    }
+
+    #[test]
+    fn a_daemon_set_without_a_node_makes_no_pod() {
+        let agent = |os: &str| {
+            deployment("agent", "", &format!("hostNetwork: true, nodeSelector: {{os: {os}}}"))
+                .replace("Deployment", "DaemonSet")
+        };
+        let stored = enforcing("baseline") + &node("a", "os: linux", "");
+        assert_says(&caught(RULE.id, &stored, &agent("windows")), &["Suspect Warn", "matches no node"]);
+        assert_says(&caught(RULE.id, &stored, &agent("linux")), &["Fails Deny"]);
     }
 }

@@ -3,6 +3,7 @@
 use crate::model::FieldPath;
 use crate::model::container::{Container, Profile, SecurityContext};
 use crate::model::pod::ContainerAt;
+use crate::model::version::NEWEST_KNOWN;
 use crate::model::workload::Workload;
 
 const BASELINE_CAPABILITIES: [&str; 13] = [
@@ -32,7 +33,7 @@ const RESTRICTED_VOLUMES: [&str; 9] = [
     "secret",
 ];
 /// Each with the minor version that first allowed it.
-const SAFE_SYSCTLS: [(&str, u32); 12] = [
+const SAFE_SYSCTLS: [(&str, u32); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.tcp_syncookies", 0),
@@ -45,9 +46,12 @@ const SAFE_SYSCTLS: [(&str, u32); 12] = [
     ("net.ipv4.tcp_keepalive_probes", 29),
     ("net.ipv4.tcp_rmem", 32),
     ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_notsent_lowat", 37),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
 ];
 
 /// A field to change, and how.
+#[derive(PartialEq)]
 pub struct Violation {
     pub field: FieldPath,
     pub cure: String,
@@ -105,7 +109,12 @@ impl Audit<'_> {
         }
         for sysctl in &context.sysctls {
             let is_safe = SAFE_SYSCTLS.iter().any(|(name, since)| *name == sysctl.name && *since <= version);
-            self.flag(!is_safe, None, "securityContext.sysctls", &format!("remove {}", sysctl.name));
+            self.flag(
+                !is_safe && version <= NEWEST_KNOWN,
+                None,
+                "securityContext.sysctls",
+                &format!("remove {}", sysctl.name),
+            );
         }
         for (key, profile) in self.workload.spec.template.metadata.annotations.iter() {
             if key.starts_with("container.apparmor.")
@@ -129,12 +138,7 @@ impl Audit<'_> {
         for added in context.capabilities.add.iter().filter(|added| !BASELINE_CAPABILITIES.contains(&added.as_str())) {
             self.flag(true, at, "securityContext.capabilities.add", &format!("remove {added}"));
         }
-        let hooks = container
-            .lifecycle
-            .iter()
-            .flat_map(|hooks| hooks.post_start.iter().chain(&hooks.pre_stop))
-            .map(|hook| ("lifecycle", hook));
-        for (field, handler) in container.probes().chain(hooks) {
+        for (field, handler) in container.handlers() {
             self.flag(
                 self.version >= 34 && handler.dial().is_some_and(|(_, dial)| !dial.host.is_empty()),
                 at,
@@ -168,14 +172,16 @@ impl Audit<'_> {
         );
         let is_custom = context.se_linux_options.as_ref().is_some_and(|options| {
             let is_usual = matches!(options.name.as_str(), "" | "container_t" | "container_init_t" | "container_kvm_t")
-                || (options.name == "container_engine_t" && self.version >= 31);
+                || (options.name == "container_engine_t" && self.version >= 31)
+                || self.version > NEWEST_KNOWN;
             !is_usual || !options.user.is_empty() || !options.role.is_empty()
         });
         self.flag(is_custom, at, "securityContext.seLinuxOptions", "remove its user, role and custom type");
     }
 
     fn restricted_pod(&mut self, context: &SecurityContext) {
-        let is_refused = |name: &str| name != "hostPath" && !RESTRICTED_VOLUMES.contains(&name);
+        let is_known = self.version <= NEWEST_KNOWN;
+        let is_refused = |name: &str| is_known && name != "hostPath" && !RESTRICTED_VOLUMES.contains(&name);
         for volume in self.workload.pod().volumes.iter().filter(|volume| is_refused(volume.type_name())) {
             self.flag(
                 true,

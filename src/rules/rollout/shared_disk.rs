@@ -22,8 +22,19 @@ Use `strategy: {type: Recreate}` with one replica, or a StatefulSet with a claim
 };
 
 /// Parts of the names of drivers and volume types whose disks attach to one node.
-const BLOCK_DRIVERS: [&str; 9] =
-    ["ebs", "awsElasticBlockStore", "pd.csi", "gce", "disk.csi", "azure-disk", "cinder", "rbd", "longhorn"];
+const BLOCK_DRIVERS: [&str; 11] = [
+    "ebs.csi",
+    "aws-ebs",
+    "awsElasticBlockStore",
+    "pd.csi",
+    "gce-pd",
+    "gcePersistentDisk",
+    "disk.csi",
+    "azure-disk",
+    "cinder",
+    "rbd",
+    "longhorn",
+];
 
 fn check(pods: &Pods, context: &mut Context) {
     let (workload, view) = (pods.workload, context.view);
@@ -133,6 +144,7 @@ mod tests {
         );
         assert_quiet(RULE.id, &with("", "ebs.csi.aws.com"), &new.replace("replicas: 1", "strategy: {type: Recreate}"));
         assert_quiet(RULE.id, &with("", "efs.csi.aws.com"), &new);
+assert_quiet(RULE.id, &with("", "openebs.io/local"), &new);
     }
 
     #[test]

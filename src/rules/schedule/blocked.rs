@@ -1,5 +1,6 @@
 //! The scheduler's answer as one rule sees it.
 
+use super::awaited::nodes_to_come;
 use crate::analysis::placement::describe;
 use crate::analysis::placement::scheduling::reaches;
 use crate::analysis::pods::Pods;
@@ -45,22 +46,28 @@ impl Blocked<'_> {
         };
         let awaits_volume = self.reason.obstacle == Obstacle::Volume
             && reaches(pods.candidate(), view).get(self.reason.index).is_some_and(|reach| reach.awaits_volume);
-        let verdict = if stuck.is_permanent() && !awaits_volume { Verdict::Fails } else { Verdict::Waits };
-        let mut finding =
-            Finding::new(verdict, field, outcome).key("").all_evidence(describe::misses(stuck, pods.candidate(), view));
+        let awaited = self.miss.has(Obstacle::Selector).then(|| nodes_to_come(pods, &self.miss.node, view)).flatten();
+        let verdict =
+            if stuck.is_permanent() && !awaits_volume && awaited.is_none() { Verdict::Fails } else { Verdict::Waits };
+        let mut finding = Finding::new(verdict, field, outcome)
+            .key("")
+            .all_evidence(describe::misses(stuck, pods.candidate(), view))
+            .all_evidence(awaited);
         for miss in &stuck.misses {
             let Source::Pool(id) = &miss.source else { continue };
             let Some(pool) = view.node_pools().named(&id.name).found() else { continue };
-
             finding = finding.limited_by(Kind::NodePool, &pool.metadata);
         }
 
         let aspect = match self.reason.obstacle {
-            _ if stuck.misses.iter().any(only_tainted) => Some(Aspect::Tolerations),
             _ if verdict == Verdict::Waits => None,
             Obstacle::TooLarge | Obstacle::MissingResource | Obstacle::PoolLimit => Some(Aspect::Size),
+            Obstacle::Taint => Some(Aspect::Tolerations),
             _ => Some(Aspect::Placement),
         };
+        let only_has = |obstacle| stuck.misses.iter().any(|miss| has_only(obstacle, miss));
+        let finding = (finding.depends_on(only_has(Obstacle::Taint).then_some(Aspect::Tolerations)))
+            .depends_on((aspect.is_some() && only_has(Obstacle::TooLarge)).then_some(Aspect::Size));
         pods.outlook().qualified(finding).depends_on(aspect).doubt(Doubt::Unseen, self.unseen_change(pods, context))
     }
 
@@ -87,9 +94,9 @@ impl Blocked<'_> {
     }
 }
 
-fn only_tainted(miss: &Miss) -> bool {
-    miss.has(Obstacle::Taint)
-        && miss.reasons.iter().all(|reason| reason.obstacle == Obstacle::Taint || !reason.obstacle.is_permanent())
+fn has_only(obstacle: Obstacle, miss: &Miss) -> bool {
+    miss.has(obstacle)
+        && miss.reasons.iter().all(|reason| reason.obstacle == obstacle || !reason.obstacle.is_permanent())
 }
 
 /// Whether nothing about the pod's size or node constraints rules Fargate out.

@@ -37,7 +37,8 @@ fn check(pods: &Pods, context: &mut Context) {
         .map(|(name, _)| name)
         .collect();
     let which = if offered.contains(resource) { "no node that suits it" } else { "no node" };
-    let because = format!("it requests {} and {which} offers any", amount(resource, wanted));
+    let enough = if blocked.reason.available.is_positive() { "that many" } else { "any" };
+    let because = format!("it requests {} and {which} offers {enough}", amount(resource, wanted));
     let mut finding = blocked
         .finding(origin(resource, pods).field, &because, pods, context)
         .key(resource)
@@ -96,5 +97,18 @@ mod tests {
         let class =
             object("resource.k8s.io/v1", "DeviceClass", "fpga", "spec: {extendedResourceName: example.com/fpga}");
         assert_quiet(RULE.id, &(node("a", "", "") + &class), &wanting("example.com/fpga"));
+    }
+
+    #[test]
+    fn an_unhealthy_device_may_recover() {
+        let gpus = |capacity: u32| {
+            node("a", "", "").replace(
+                "allocatable: {",
+                &format!("capacity: {{nvidia.com/gpu: {capacity}}}, allocatable: {{nvidia.com/gpu: 1, "),
+            )
+        };
+        let both = wanting("nvidia.com/gpu").replace("gpu: 1", "gpu: 2");
+        assert_says(&caught(RULE.id, &gpus(2), &both), &["Waits Warn", "only 1 nvidia.com/gpu healthy"]);
+        assert_says(&caught("schedule/too-large", &gpus(1), &both), &["Fails Deny"]);
     }
 }

@@ -1,6 +1,7 @@
 //! Pods that the scheduler would leave Pending. One simulation serves all these rules.
 
 mod anti_affinity;
+mod awaited;
 mod blocked;
 #[cfg(test)]
 mod future_capacity_tests;

@@ -132,4 +132,27 @@ mod tests {
             [(RULE.id, "small")]
         );
     }
+
+    #[test]
+    fn a_jobs_pods_take_turns_unless_they_must_meet() {
+        let job = |pod: &str| {
+            deployment("render", "resources: {requests: {cpu: 1}}", pod)
+                .replace("apps/v1, kind: Deployment", "batch/v1, kind: Job")
+                .replace("replicas: 1", "parallelism: 8")
+        };
+        assert_quiet(RULE.id, &node("a", "", ""), &job(""));
+        assert_says(&caught(RULE.id, &node("a", "", ""), &job("subdomain: peers")), &["only 4 of its 8 pods"]);
+    }
+
+    #[test]
+    fn an_infeasible_resize_takes_no_room() {
+        let resizing = |reason: &str| {
+            let status = format!(
+                "containerStatuses: [{{name: main, allocatedResources: {{cpu: 1}}}}], conditions: [{{type: PodResizePending, reason: {reason}}}, "
+            );
+            node_running("other").replace("conditions: [", &status)
+        };
+        assert_quiet(RULE.id, &resizing("Infeasible"), &requesting("api", 2));
+        assert_says(&caught(RULE.id, &resizing("Deferred"), &requesting("api", 2)), &["Waits"]);
+    }
 }

@@ -1,5 +1,6 @@
 use std::collections::BTreeSet;
 
+use super::awaited::labels;
 use super::blocked::blocked_by;
 use crate::analysis::placement::describe::unmet;
 use crate::analysis::pods::Pods;
@@ -20,7 +21,9 @@ names the requirement that the nearest node misses, the values that nodes do hav
 nearly alike.
 
 The rule is quiet if a NodePool or a node group could supply such a node, even one that has none now. A label that an \
-agent such as Node Feature Discovery sets later only warns, and a DaemonSet may match no node.
+agent such as Node Feature Discovery sets later only warns, and a DaemonSet may match no node. So does a \
+node group while the groups are unread, and a release's label that its own NodePool may bring, unless either is a near \
+miss of one in use.
 
 Correct the requirement, or label some nodes.",
     patches: &[],
@@ -58,26 +61,6 @@ fn check(pods: &Pods, context: &mut Context) {
     let (fix, repair) = cure(field, wanted, &values, context.view.hints());
     let seen = (!values.is_empty()).then(|| format!("{} is {} in this cluster", wanted.key, list(&values)));
     context.report(finding.all_evidence(seen).fix(fix).repair(repair));
-}
-
-/// Every label that a node has, or that a NodePool or node group would give one.
-fn labels(view: View<'_>) -> impl Iterator<Item = (&str, &str)> {
-    let pools = view.node_pools().all().map(|pool| &pool.spec.template);
-    let required = view
-        .node_pools()
-        .all()
-        .flat_map(|pool| &pool.spec.template.spec.requirements)
-        .filter(|each| each.operator == "In");
-    let groups =
-        view.eks_configs().all().flat_map(|config| config.managed_node_groups.iter().chain(&config.node_groups));
-    let maps = view
-        .nodes()
-        .map(|node| node.labels())
-        .chain(pools.map(|template| &template.metadata.labels))
-        .chain(groups.map(|group| &group.labels));
-    let named = view.node_pools().all().map(|pool| ("karpenter.sh/nodepool", pool.metadata.name.as_str()));
-    (maps.flat_map(|map| map.iter().map(|(key, value)| (key, value.as_str()))).chain(named))
-        .chain(required.flat_map(|each| each.values.iter().map(|value| (each.key.as_str(), value.as_str()))))
 }
 
 fn values_of<'a>(key: &str, view: View<'a>) -> BTreeSet<&'a str> {

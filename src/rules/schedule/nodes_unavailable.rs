@@ -7,10 +7,10 @@ use crate::scheduler::reason::Obstacle;
 
 pub const RULE: Rule = Rule {
     id: "schedule/nodes-unavailable",
-    summary: "The nodes that suit a pod are not ready, or are cordoned",
+    summary: "The nodes that suit a pod are not ready, are cordoned, or have just left",
     documentation: "\
 The spec is right and the nodes are the cause. The finding quotes their Ready condition, and names a kubelet whose \
-version the control plane does not support.
+version the control plane does not support. The server remembers for an hour the nodes that it has seen leave.
 
 Repair or uncordon the nodes. Do not tolerate `node.kubernetes.io/not-ready`: the pod would be bound to a node that \
 cannot run it.",
@@ -19,7 +19,7 @@ cannot run it.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[Obstacle::NotReady, Obstacle::Cordoned], pods) else { return };
+    let Some(blocked) = blocked_by(&[Obstacle::NotReady, Obstacle::Cordoned, Obstacle::Departed], pods) else { return };
     let (node, view) = (&blocked.miss.node, context.view);
     let every = if blocked.stuck.misses.iter().all(|miss| miss.has(blocked.reason.obstacle)) {
         "every node"
@@ -32,6 +32,7 @@ fn check(pods: &Pods, context: &mut Context) {
             "not launched, as its NodePool is not ready",
             format!("see the conditions of {pool} and of its node class"),
         ),
+        (Source::Departed, ..) => ("gone for now", format!("wait for a node to replace {}, or add one", node.name())),
         (_, Obstacle::Cordoned, _) => {
             ("cordoned", format!("run `kubectl uncordon {}` when its maintenance is over", node.name()))
         }

@@ -112,4 +112,15 @@ mod tests {
             &["32Gi of memory", "from a LimitRange"],
         );
     }
+
+    #[test]
+    fn a_job_that_is_managed_elsewhere_is_not_denied() {
+        let job = |manager: &str| {
+            deployment("render", "resources: {requests: {cpu: 64}}", "")
+                .replace("apps/v1, kind: Deployment", "batch/v1, kind: Job")
+                .replace("replicas: 1", &format!("managedBy: {manager}"))
+        };
+        assert_says(&caught(RULE.id, &node("a", "", ""), &job("kueue.x-k8s.io/multikueue")), &["Suspect Warn"]);
+        assert_says(&caught(RULE.id, &node("a", "", ""), &job("kubernetes.io/job-controller")), &["Fails Deny"]);
+    }
 }

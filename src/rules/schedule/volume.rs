@@ -93,4 +93,23 @@ mod tests {
         );
         assert_quiet(RULE.id, &cluster, &db);
     }
+
+    #[test]
+    fn a_volumes_affinity_is_read_as_the_scheduler_reads_it() {
+        let stored = |source: &str, term: &str| {
+            let spec = format!("spec: {{{source}: {{}}, nodeAffinity: {{required: {{nodeSelectorTerms: [{term}]}}}}}}");
+            node("a", "topology.kubernetes.io/zone: north", "")
+                + &object("v1", "PersistentVolume", "disk", &spec)
+                + &object("v1", "PersistentVolumeClaim", "books", "spec: {volumeName: disk}")
+        };
+        let api = deployment("api", "", "volumes: [{name: data, persistentVolumeClaim: {claimName: books}}]");
+        let beta = "{matchExpressions: [{key: failure-domain.beta.kubernetes.io/zone, operator: In, values: [north]}]}";
+        assert_quiet(RULE.id, &stored("awsElasticBlockStore", beta), &api);
+        assert_says(&caught(RULE.id, &stored("local", beta), &api), &["Fails Deny"]);
+        assert_quiet(
+            RULE.id,
+            &stored("local", "{matchFields: [{key: metadata.name, operator: In, values: [b]}]}"),
+            &api,
+        );
+    }
 }

@@ -1,8 +1,10 @@
 use std::cell::LazyCell;
 
-use crate::analysis::backends::Backends;
+use crate::analysis::backends::{Backends, leads_to};
 use crate::analysis::chain;
+use crate::analysis::route::Route;
 use crate::analysis::whereabouts::COMPARISON;
+use crate::model::container::ContainerPort;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
@@ -16,8 +18,10 @@ pub const RULE: Rule = Rule {
 A `targetPort` given as a name is looked up in each selected pod, together with the protocol. A pod without that name \
 gets no endpoint for the port, so connections are refused and an Ingress answers 503.
 
-The rule is quiet if any selected workload has the name. It only warns where a sidecar is injected, since the sidecar \
-may bring the port, or where another port of the Service works.
+The rule is quiet if any selected workload has the name. Beside a port that works, it warns only if a spare port has a \
+like name or another protocol, or an Ingress routes there, since charts list the ports of features that are off. It \
+also only warns for a headless Service, where a sidecar may bring the port, and where the pods have another Service \
+and no Ingress routes to this one.
 
 Give the container's port that name, or target the name or number that it has.",
     patches: &[],
@@ -32,9 +36,18 @@ fn check(backends: &Backends, context: &mut Context) {
             continue;
         }
         let declared: Vec<_> = backends.workloads.iter().flat_map(|workload| workload.pod().ports()).collect();
-        context.view.spend(declared.len() * COMPARISON);
-        let usable = || declared.iter().filter(|each| each.protocol == port.protocol);
-        let meant = match nearest(&name, usable().map(|each| each.name.as_str())) {
+        context.view.spend(declared.len() * (COMPARISON + 4 * service.spec.ports.len()));
+        // A port that the Service already leads to is not the one that was meant here.
+        let is_spare = |each: &&&ContainerPort| service.spec.ports.iter().all(|other| !leads_to(other, each));
+        let usable = || declared.iter().filter(|each| each.protocol == port.protocol).filter(is_spare);
+        let alike = nearest(&name, usable().map(|each| each.name.as_str()));
+        let other_protocol = declared.iter().filter(is_spare).find(|each| each.name == name);
+        let is_routed = || Route::to(service, context.view).iter().any(|route| route.port.matches(port));
+        // Charts list the ports of features that are switched off.
+        if *has_working_port && alike.is_none() && other_protocol.is_none() && !is_routed() {
+            continue;
+        }
+        let meant = match alike {
             Some(alike) => usable().find(|each| each.name == alike),
             None => usable().next().filter(|first| usable().all(|each| each.container_port == first.container_port)),
         };
@@ -45,7 +58,7 @@ fn check(backends: &Backends, context: &mut Context) {
                 IntOrString::Text(each.name.clone())
             }
         });
-        let other_protocol = declared.iter().find(|each| each.name == name);
+
         let fix = match (other_protocol, &meant) {
             (Some(other), _) => format!(
                 "use one protocol on both sides: the Service has {} and the container {}",
@@ -81,8 +94,12 @@ fn check(backends: &Backends, context: &mut Context) {
         let partly = has_working_port.then(|| "the Service's other ports work".to_owned());
         let finding = (finding.key(format!("{}/{name}", service.metadata.name)).all_evidence(backends.declarations()))
             .all_evidence(if partly.is_none() { chain::routes_to_empty(service, context.view) } else { Vec::new() })
-            .fix(fix)
-            .doubt(Doubt::Harmless, partly);
+            .fix(fix);
+        let headless = service.is_headless().then(|| "a headless Service still gives its pods' addresses".to_owned());
+        let finding = match partly.or(headless) {
+            Some(why) => finding.doubt(Doubt::Harmless, Some(why)),
+            None => backends.unless_needless(finding, context.view),
+        };
         context.report(backends.disagreement(finding, context.view));
     }
 }
@@ -140,5 +157,29 @@ mod tests {
         let meshed =
             "---\n{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {istio-injection: enabled}}}\n";
         assert_says(&caught(RULE.id, &(api() + meshed), &targeting("envoy-prom")), &["Suspect Warn"]);
+    }
+
+    #[test]
+    fn beside_a_working_port_it_takes_a_slip_or_a_route() {
+        let pods =
+            deployment("api", "ports: [{name: http, containerPort: 80}, {name: metrics, containerPort: 90}]", "");
+        let also = |name: &str| targeting(&format!("http}}, {{port: 443, targetPort: {name}"));
+        assert_quiet(RULE.id, &pods, &also("https"));
+        assert_says(&caught(RULE.id, &pods, &also("metric")), &["Suspect Warn", "targetPort to metrics"]);
+        assert_says(&caught(RULE.id, &(pods + &routing_to(443)), &also("https")), &["Suspect Warn", "named https"]);
+    }
+
+    #[test]
+    fn a_dead_service_is_denied_only_if_something_needs_it() {
+        let with_another = api() + &service("front", "selector: {app: api}, ports: [{port: 8080}]");
+        assert_says(&caught(RULE.id, &with_another, &targeting("web")), &["Suspect Warn", "may be left over"]);
+        assert_says(&caught(RULE.id, &(with_another + &routing_to(80)), &targeting("web")), &["Fails Deny"]);
+        let headless = targeting("web").replace("selector:", "clusterIP: None, selector:");
+        assert_says(&caught(RULE.id, &api(), &headless), &["Suspect Warn", "headless"]);
+    }
+
+    fn routing_to(port: u16) -> String {
+        let backend = format!("spec: {{defaultBackend: {{service: {{name: api, port: {{number: {port}}}}}}}}}");
+        object("networking.k8s.io/v1", "Ingress", "web", &backend)
     }
 }

@@ -1,15 +1,16 @@
+use crate::model::meta::HELM_RELEASE;
 use jiff::SignedDuration;
 
-use super::near_miss::{NearMiss, is_added_by_controller};
+use super::near_miss::NearMiss;
 use crate::analysis::chain;
-use crate::analysis::makers::{account_of, has_power, operator_in};
+use crate::analysis::makers::{has_power, pod_maker_in};
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::access::Power;
 use crate::model::repair::Repair;
 use crate::model::service::Service;
-use crate::model::workload::Workload;
+use crate::model::workload::{Workload, is_added_by_controller};
 use crate::model::{Doubt, FieldPath, Finding, Kind, Labels};
 use crate::rules::{Context, On, Rule};
 
@@ -23,8 +24,9 @@ stand on a workload instead of its template, or the right pods in another namesp
 narrowly misses gets the same warning.
 
 The pods may still come, so this is never denied. The rule is quiet on Services without a selector, ExternalName \
-Services, labels that controllers add or that a pod may set on itself, Argo Rollouts, pods that an operator may make, \
-and a Service that Helm, Argo CD or Flux is creating ahead of its workload.
+Services, labels that controllers add or that a pod may set on itself, Argo Rollouts, pods that an operator or another \
+pod may make, headless Services in `kube-system`, which scrape a control plane that EKS hides, and a Service that Helm, \
+Argo CD or Flux is creating ahead of its workload.
 
 Make the selector and the pod template's labels agree.",
     patches: &[],
@@ -42,14 +44,14 @@ fn check_service(service: &Service, context: &mut Context) {
         return;
     }
     let nearest = nearest_workload(service, view);
-    let is_strong = nearest.as_ref().is_some_and(NearMiss::is_strong);
+    let is_strong = nearest.as_ref().is_some_and(|miss| is_meant(miss, service, view));
     let is_known = view.workloads_matching(&meta.namespace, &service.spec.selector).is_complete;
-    let operator = operator_in(&meta.namespace, view);
-    let is_installing =
-        meta.creation_timestamp.is_some_and(|created| view.as_of().duration_since(created) < INSTALLING)
-            && !meta.releases().is_empty();
+    let operator = pod_maker_in(&meta.namespace, view);
+    // Monitoring charts scrape the control plane this way, and EKS runs it out of sight.
+    let is_for_scraping = meta.namespace == "kube-system" && service.is_headless();
+    let is_installing = meta.creation_timestamp.is_some() && is_ahead_of_its_release(service, view);
     if nearest.as_ref().is_some_and(|miss| is_set_at_run_time(miss, view))
-        || !is_strong && (!is_known || operator.is_some() || is_installing)
+        || !is_strong && (!is_known || operator.is_some() || is_installing || is_for_scraping)
     {
         return;
     }
@@ -98,7 +100,7 @@ fn check_workload(pods: &Pods, context: &mut Context) {
         if service.metadata.namespace == namespace
             && !workload.pod_labels().includes(&service.spec.selector)
             && is_empty(service, Some(workload), view)
-            && let Some(miss) = NearMiss::of(service, workload).filter(|miss| miss.is_strong() && !is_set_at_run_time(miss, view))
+            && let Some(miss) = NearMiss::of(service, workload).filter(|miss| is_meant(miss, service, view) && !is_set_at_run_time(miss, view))
             // Where the workload has a Service of its own, this one is more likely waiting for a sibling.
             && (miss.likeness > 4 || view.services_selecting(namespace, workload.pod_labels()).next().is_none())
             && view.workloads_matching(namespace, &service.spec.selector).is_complete
@@ -106,10 +108,24 @@ fn check_workload(pods: &Pods, context: &mut Context) {
             let outcome = format!("will get no traffic from {}, which selects {}", service.id(), service.spec.selector);
             let finding =
                 Finding::waits(workload.field("metadata.labels"), outcome).evidence(miss.describe()).fix(cure(&miss));
-            let finding = concluded(finding, service, view).doubt(Doubt::MayBeMade, operator_in(namespace, view));
+            let finding = concluded(finding, service, view).doubt(Doubt::MayBeMade, pod_maker_in(namespace, view));
             context.report(finding.contradicts(Kind::Service, &service.metadata).echo());
         }
     }
+}
+
+/// Helm sends a release's Services before its workloads, and its Deployments before its StatefulSets.
+fn is_ahead_of_its_release(service: &Service, view: View) -> bool {
+    let meta = &service.metadata;
+    meta.creation_timestamp.is_none_or(|created| view.as_of().duration_since(created) < INSTALLING)
+        && !meta.releases().is_empty()
+}
+
+/// While a release is being installed, a sibling of the workload that is meant misses as narrowly.
+fn is_meant(miss: &NearMiss, service: &Service, view: View) -> bool {
+    let is_beyond_doubt = miss.is_misplaced || miss.workload.metadata.name == service.metadata.name;
+    let is_sent = service.metadata.creation_timestamp.is_some() || service.metadata.annotations.has(HELM_RELEASE);
+    miss.is_strong() && (is_beyond_doubt || !is_sent || !is_ahead_of_its_release(service, view))
 }
 
 fn concluded(finding: Finding, service: &Service, view: View) -> Finding {
@@ -177,7 +193,7 @@ fn is_set_at_run_time(miss: &NearMiss, view: View) -> bool {
         && !miss.is_misplaced
         && (workload.kind == Kind::Rollout
             || workload.kind == Kind::StatefulSet && miss.unmet.iter().all(is_role)
-            || has_power(workload.namespace(), account_of(workload.pod()), Power::LabelPods, view))
+            || has_power(workload.namespace(), workload.pod().account(), Power::LabelPods, view))
 }
 
 fn nearest_workload<'a>(service: &'a Service, view: View<'a>) -> Option<NearMiss<'a>> {
@@ -247,7 +263,7 @@ mod tests {
         assert_quiet(RULE.id, "", &service("api", "type: ExternalName, selector: {app: api}"));
 
         let mut with_operator = cluster("");
-        with_operator.operated.add("default");
+        with_operator.operated.add("default", "db");
         assert!(judge_with("", &with_operator, &selecting("app: db")).is_empty());
     }
 
@@ -256,5 +272,34 @@ mod tests {
         let helm = "api, creationTimestamp: '1970-01-01T00:00:00Z', annotations: {meta.helm.sh/release-name: shop}";
         assert_quiet(RULE.id, "", &service(helm, "selector: {app: api}"));
         caught(RULE.id, "", &selecting("app: api"));
+    }
+
+    #[test]
+    fn a_sibling_that_helm_sends_first_is_no_near_miss() {
+        let tools = deployment("bus-tools", "", "").replace("labels: {", "labels: {part-of: bus, role: tools, ");
+        let bus = |marks: &str| service(&format!("bus, {marks}"), "selector: {part-of: bus, role: server}");
+        assert_quiet(RULE.id, &bus("annotations: {meta.helm.sh/release-name: bus}"), &tools);
+        assert_says(&caught(RULE.id, &bus(""), &tools), &["no traffic from Service default/bus"]);
+    }
+
+    #[test]
+    fn pods_that_are_hidden_or_made_at_run_time_are_left_alone() {
+        let scrape = |namespace: &str| {
+            service(&format!("scrape, namespace: {namespace}"), "clusterIP: None, selector: {component: etcd}")
+        };
+        assert_quiet(RULE.id, "", &scrape("kube-system"));
+        let manager = |verb: &str| {
+            let rbac = "rbac.authorization.k8s.io/v1";
+            object(rbac, "Role", "boss", &format!("rules: [{{resources: [pods], verbs: [{verb}]}}]"))
+                + &object(
+                    rbac,
+                    "RoleBinding",
+                    "boss",
+                    "roleRef: {kind: Role, name: boss}, subjects: [{kind: ServiceAccount, name: boss}]",
+                )
+                + &deployment("boss", "", "serviceAccountName: boss")
+        };
+        assert_quiet(RULE.id, &manager("create"), &scrape("default"));
+        assert_says(&caught(RULE.id, &manager("get"), &scrape("default")), &["Waits Warn"]);
     }
 }

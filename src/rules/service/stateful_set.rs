@@ -9,10 +9,10 @@ use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
     id: "service/stateful-set",
-    summary: "A StatefulSet's serviceName is not the headless Service of its pods",
+    summary: "A StatefulSet's serviceName is not a Service of its pods",
     documentation: "\
 A pod of a StatefulSet gets the DNS name `POD.SERVICE` only from the Service that `serviceName` names, and only if that \
-Service selects it. Otherwise the members of a database cannot find each other. Many StatefulSets never use these names, \
+Service selects it, headless or not. Otherwise the members of a database cannot find each other. Many StatefulSets never use these names, \
 so the verdict is `suspect`, and a single replica gets a finding only if a headless Service of another name selects it.
 
 Name the headless Service in `serviceName`. The field is immutable, so an existing StatefulSet must be made again.",
@@ -60,7 +60,7 @@ fn check_service(service: &Service, context: &mut Context) {
 fn fault(set: &Workload, named: Option<&Service>) -> Option<&'static str> {
     match named {
         None => Some("and no Service has that name"),
-        Some(service) if !service.is_headless() => Some("which is not headless"),
+
         Some(service) if !set.pod_labels().includes(&service.spec.selector) => Some("which does not select them"),
         Some(_) => None,
     }
@@ -101,5 +101,12 @@ mod tests {
     fn a_single_pod_needs_no_peers() {
         assert_says(&caught(RULE.id, "", &set("db", 3)), &["no Service has that name"]);
         assert_quiet(RULE.id, "", &set("db", 1));
+    }
+
+    #[test]
+    fn a_service_with_a_cluster_ip_gives_the_names_too() {
+        let selecting = |app: &str| service("db", &format!("selector: {{app: {app}}}"));
+        assert_quiet(RULE.id, &selecting("db"), &set("db", 3));
+        assert_says(&caught(RULE.id, &selecting("web"), &set("db", 3)), &["does not select them"]);
     }
 }

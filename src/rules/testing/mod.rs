@@ -8,7 +8,7 @@ mod proofs;
 
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
-use crate::engine::change::{Change, Write};
+use crate::engine::change::Write;
 use crate::engine::config::Config;
 use crate::engine::{Engine, Judged, Outcome, Stage, Terms};
 use crate::model::Object;
@@ -98,7 +98,7 @@ fn judge(only: Option<&str>, config: &str, cluster: &Cluster, subject: &str) -> 
 pub fn forecast(engine: &Engine, new: &str, old: Option<&str>, cluster: &Cluster) -> Outcome {
     let write = Write { object: parse(new).remove(0), replaces: old.map(|old| parse(old).remove(0)) };
     let terms = Terms { stage: Stage::Forecast, is_enforced: true, budget: Budget::FULL };
-    engine.admit(&Change { written: vec![write], ..Change::default() }, cluster, terms)
+    engine.admit(&write, cluster, terms)
 }
 
 /// The rule's one finding as `verdict action: message`, with its evidence and fix on further lines.

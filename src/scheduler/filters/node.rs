@@ -1,7 +1,8 @@
 //! Filters on the node alone: labels, taints, cordons and health.
 
 use crate::cluster::Cluster;
-use crate::model::node::{Node, Taint};
+use crate::model::node::{Node, Taint, is_cloud_label};
+use crate::model::selector::{NodeTerm, Requirement};
 use crate::scheduler::candidate::Candidate;
 use crate::scheduler::reason::{Obstacle, Reason};
 
@@ -44,6 +45,28 @@ pub fn check(pod: &Candidate, node: &Node, cluster: &Cluster, reasons: &mut Vec<
         } else if !(is_down || node.spec.unschedulable && taint.key == "node.kubernetes.io/unschedulable") {
             reasons.push(Reason::new(Obstacle::NotReady, index));
         }
+    }
+}
+
+/// Takes back the reasons that a new node's cloud labels may remove. It refuses the pod for now all the same.
+pub fn allow_for_cloud_labels(pod: &Candidate, node: &Node, reasons: &mut Vec<Reason>) {
+    let may_come = |key: &str| is_cloud_label(key) && !node.labels().has(key);
+    let may_hold = |each: &Requirement| may_come(&each.key) || each.holds_for(node.labels());
+    let may_match = |term: &NodeTerm| {
+        term.match_expressions.iter().all(may_hold)
+            && term.match_fields.iter().all(|each| each.allows(Some(node.name())))
+    };
+    let required = pod.spec.affinity.node_affinity.required.as_ref();
+    let may_be_selected = pod.selector_requirements().all(|each| may_hold(&each))
+        && required.is_none_or(|required| required.node_selector_terms.iter().any(may_match));
+    let may_have_domains = pod.topology_keys().all(|(_, key)| may_come(key) || node.labels().has(key));
+    reasons.retain(|reason| match reason.obstacle {
+        Obstacle::Selector => !may_be_selected,
+        Obstacle::TopologyLabel => !may_have_domains,
+        obstacle => obstacle != Obstacle::Volume,
+    });
+    if reasons.is_empty() {
+        reasons.push(Reason::new(Obstacle::NotReady, FROM_CONDITION));
     }
 }
 

@@ -18,6 +18,8 @@ pub fn check(pod: &Candidate, node: &Node, host: &Host, cluster: &Cluster, reaso
         }
         let (obstacle, available) = match name {
             _ if wanted <= offered => (Obstacle::Full, free.max(Quantity::ZERO)),
+            // A device that is unhealthy counts in the capacity alone.
+            _ if is_extended(name) && wanted <= node.status.capacity.amount(name) => (Obstacle::NotYetOffered, offered),
             _ if offered.is_positive() => (Obstacle::TooLarge, offered),
             // Every kubelet reports these, so only a hand-written or newborn Node lacks them.
             "cpu" | "memory" | "pods" | "ephemeral-storage" if listed.is_none() && node.allocatable().is_empty() => {

@@ -78,7 +78,7 @@ pub fn reaches<'a>(pod: &Candidate<'a>, cluster: &'a Cluster) -> Vec<Reach<'a>> 
         });
     // Each replica of a StatefulSet that has run keeps a volume of its own, so no one reach holds for all.
     let is_new = |template: &&PersistentVolumeClaim| {
-        let first = format!("{}-{}-0", template.metadata.name, pod.workload.metadata.name);
+        let first = pod.workload.first_claim_of(template);
         cluster.claims().get(pod.workload.namespace(), &first).is_none()
             && cluster.storage_class_of(template).is_some_and(|class| class.provisions())
     };
@@ -110,10 +110,29 @@ fn terms(claim: &PersistentVolumeClaim, cluster: &Cluster) -> Option<Vec<NodeTer
     Some(existing?.into_iter().flatten().chain(provisioned).collect::<Vec<_>>()).filter(|terms| !terms.is_empty())
 }
 
+/// The scheduler reads the term of an in-tree cloud disk as its CSI driver would have written it.
+fn migrated(mut term: NodeTerm, volume: &PersistentVolume) -> Option<NodeTerm> {
+    const IN_TREE: [&str; 5] = ["awsElasticBlockStore", "gcePersistentDisk", "azureDisk", "cinder", "vsphereVolume"];
+    let mut is_changed = false;
+    for each in &mut term.match_expressions {
+        if let Some(name) = each.key.strip_prefix("failure-domain.beta.kubernetes.io/") {
+            (each.key, is_changed) = (format!("topology.kubernetes.io/{name}"), true);
+        }
+    }
+    (is_changed && IN_TREE.iter().any(|name| volume.spec.other.has(name))).then_some(term)
+}
+
 /// A volume's node affinity, or the zone labels that came before it.
 fn volume_terms(volume: &PersistentVolume) -> Option<Vec<NodeTerm>> {
     if let Some(required) = &volume.spec.node_affinity.required {
-        return Some(required.node_selector_terms.clone());
+        // The scheduler matches these against labels alone.
+        let by_labels = |term: &NodeTerm| NodeTerm { match_fields: Vec::new(), ..term.clone() };
+        let terms = &required.node_selector_terms;
+        if terms.iter().any(|term| term.match_expressions.is_empty() && !term.match_fields.is_empty()) {
+            return None;
+        }
+        let migrated = terms.iter().filter_map(|term| migrated(by_labels(term), volume));
+        return Some(terms.iter().map(by_labels).chain(migrated).collect());
     }
     let zones =
         [ZONE, "failure-domain.beta.kubernetes.io/zone"].iter().find_map(|key| volume.metadata.labels.value(key))?;

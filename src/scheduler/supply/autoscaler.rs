@@ -15,11 +15,13 @@ fn groups(cluster: &Cluster) -> impl Iterator<Item = &ScalingGroup> {
     cluster.autoscaler_statuses().flat_map(|status| &status.groups)
 }
 
-/// EKS and eksctl put a node group's name in that of its Auto Scaling group.
+/// EKS names an Auto Scaling group `eks-NAME-UUID`, and eksctl `eksctl-CLUSTER-nodegroup-NAME-NodeGroup-ID`.
 fn is_behind(group: &ScalingGroup, node_group: &str) -> bool {
+    let is_id = |id: &str| id.chars().all(|c| c.is_ascii_hexdigit() || c == '-' && id.len() == 36);
+    let after_name = group.name.strip_prefix("eks-").and_then(|rest| rest.strip_prefix(node_group)?.strip_prefix('-'));
     group.name == node_group
-        || group.name.strip_suffix(node_group).is_some_and(|rest| rest.ends_with('-'))
-        || group.name.contains(&format!("-{node_group}-"))
+        || after_name.is_some_and(is_id)
+        || group.name.contains(&format!("-nodegroup-{node_group}-NodeGroup-"))
 }
 
 /// Whether the autoscaler could add another node like this one. A node whose group cannot be told may be in any.
@@ -27,8 +29,8 @@ pub fn could_copy(node: &Node, cluster: &Cluster) -> bool {
     let mut own =
         groups(cluster).filter(|group| node_group::name_on(node).is_some_and(|name| is_behind(group, name))).peekable();
     match own.peek() {
-        Some(_) => own.any(ScalingGroup::can_grow),
-        None => groups(cluster).any(|group| group.can_grow() && !group.is_empty()),
+        Some(_) => own.any(ScalingGroup::may_bring_nodes),
+        None => groups(cluster).any(|group| group.may_bring_nodes() && !group.is_empty()),
     }
 }
 
@@ -39,7 +41,7 @@ pub fn doubt(cluster: &Cluster) -> Option<String> {
     }
     let mut statuses = cluster.autoscaler_statuses().peekable();
     if statuses.peek().is_none() {
-        let runs = cluster.workloads_running("cluster-autoscaler").any(|workload| workload.replicas() > 0);
+        let runs = cluster.autoscalers().any(|workload| workload.replicas() > 0);
         return runs.then(|| "Cluster Autoscaler publishes no status, so it may add other nodes".to_owned());
     }
     for status in statuses {
@@ -50,6 +52,7 @@ pub fn doubt(cluster: &Cluster) -> Option<String> {
         }
     }
     let has_known_shape = |group: &ScalingGroup| node_group::all(cluster).any(|known| is_behind(group, &known.name));
-    let unseen = groups(cluster).find(|group| group.is_empty() && group.can_grow() && !has_known_shape(group))?;
+    let unseen =
+        groups(cluster).find(|group| group.is_empty() && group.may_bring_nodes() && !has_known_shape(group))?;
     Some(format!("Cluster Autoscaler can grow the empty group {}, whose nodes may suit the pod", unseen.name))
 }

@@ -9,7 +9,7 @@ use crate::model::node::{HOSTNAME, INSTANCE_TYPE, Node, Taint};
 use crate::model::selector::Requirement;
 use crate::model::{Quantity, Resources};
 use crate::scheduler::candidate::Candidate;
-use crate::scheduler::filters::{self, spread, volumes};
+use crate::scheduler::filters::{self, volumes};
 use crate::scheduler::reason::{Obstacle, Reason};
 
 /// No real node has this name, so a pod that wants a particular node is not helped by a new one.
@@ -28,6 +28,8 @@ pub struct Blueprint {
     pub is_in_catalogue: bool,
     /// Whether the nodes may advertise a resource that the catalogue does not count.
     pub may_offer: fn(&str) -> bool,
+    /// The resources that NodeOverlays add to an instance type.
+    pub overlaid: Resources,
     /// The size of the root volume, if it is known.
     pub disk: Option<Quantity>,
     pub uses_instance_store: bool,
@@ -82,7 +84,7 @@ impl Blueprint {
         }
         node.metadata.labels.insert(HOSTNAME, UNBORN.to_owned());
 
-        let daemons = daemon_load(&node, pod, cluster);
+        let daemons = daemon_load(&node, self.is_open, pod, cluster);
         let instance = self.instance(wishes, pod, &daemons);
         if let Some(instance) = instance {
             node.metadata.labels.retain(|key, _| Attribute::of_label(key).is_none());
@@ -106,7 +108,7 @@ impl Blueprint {
             .filter(|reason| reason.obstacle == Obstacle::NotYetOffered)
             .for_each(|reason| reason.obstacle = Obstacle::MissingResource);
         volumes::Volumes::new(pod, cluster).check(&node, &mut reasons);
-        let lacking = topology_keys(pod).find(|(_, key)| !node.labels().has(key));
+        let lacking = pod.topology_keys().find(|(_, key)| !node.labels().has(key));
         reasons.extend(lacking.map(|(index, _)| Reason::new(Obstacle::TopologyLabel, index)));
         Imagined { node: Arc::new(node), reasons }
     }
@@ -115,6 +117,7 @@ impl Blueprint {
     fn offered(&self, instance: Option<&Instance>, resource: &str, daemons: &Resources) -> Option<Quantity> {
         let allocatable = match (resource, instance) {
             ("pods", _) => PLENTY,
+            _ if self.overlaid.has(resource) => self.overlaid.amount(resource),
             ("ephemeral-storage", _) => match (self.disk, instance.filter(|_| self.uses_instance_store)) {
                 (Some(_), None) if self.uses_instance_store => PLENTY,
                 (Some(root), local) => {
@@ -213,20 +216,9 @@ fn pick<'a>(requirements: impl Iterator<Item = &'a Requirement> + Clone) -> Opti
         .find(|value| requirements.clone().all(|each| each.allows(value.as_deref())))
 }
 
-/// The labels that spreading and pod affinity need, each with the index that its `TopologyLabel` reason has.
-fn topology_keys<'a>(pod: &Candidate<'a>) -> impl Iterator<Item = (usize, &'a str)> {
-    let affinity = pod.spec.affinity.pod_affinity.required.iter().map(|term| Some(term.topology_key.as_str()));
-    let spreading = pod
-        .spec
-        .topology_spread_constraints
-        .iter()
-        .map(|each| spread::is_hard(each).then_some(each.topology_key.as_str()));
-    affinity.chain(spreading).enumerate().filter_map(|(index, key)| Some((index, key?)))
-}
-
 /// Each set of node labels that would satisfy the pod: its selector, with one term of its affinity and of each volume.
 fn wishes(pod: &Candidate, cluster: &Cluster) -> Vec<Vec<Requirement>> {
-    let present = topology_keys(pod).map(|(_, key)| Requirement {
+    let present = pod.topology_keys().map(|(_, key)| Requirement {
         key: key.to_owned(),
         operator: "Exists".to_owned(),
         values: Vec::new(),
@@ -247,14 +239,21 @@ fn wishes(pod: &Candidate, cluster: &Cluster) -> Vec<Vec<Requirement>> {
 }
 
 /// What the DaemonSets that are sure to run on a node request. Those that depend on its type are left out.
-fn daemon_load(node: &Node, pod: &Candidate, cluster: &Cluster) -> Resources {
+fn daemon_load(node: &Node, is_open: fn(&str) -> bool, pod: &Candidate, cluster: &Cluster) -> Resources {
     let mut node = node.clone();
     node.metadata.labels.retain(|key, _| Attribute::of_label(key).is_none());
+    let is_undecided =
+        |key: &str| Attribute::of_label(key).is_some() || is_open(canonical(key)) && !node.labels().has(key);
+    let is_sure = |daemon: &Candidate| {
+        let terms = daemon.spec.affinity.node_affinity.required.iter().flat_map(|each| &each.node_selector_terms);
+        !terms.flat_map(|term| &term.match_expressions).any(|each| is_undecided(&each.key))
+    };
     let mut load = Resources::default();
     for daemon in cluster
         .daemon_sets()
         .filter(|daemon| !pod.shape.belongs_to(daemon))
         .map(|daemon| Candidate::new(daemon, cluster, pod.budget))
+        .filter(is_sure)
     {
         if filters::node::matches_labels(&daemon, &node) && filters::node::untolerated(&daemon, &node).next().is_none()
         {

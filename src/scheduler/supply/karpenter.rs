@@ -1,11 +1,13 @@
 //! What a NodePool of Karpenter or EKS Auto Mode can supply.
 
+use std::sync::Arc;
+
 use super::blueprint::{Blueprint, is_location_label};
 use super::catalogue::{INSTANCES, Reserve};
 use super::offer::{Offer, offer};
 use crate::cluster::Cluster;
 use crate::model::karpenter::{NodeClass, NodePool};
-use crate::model::node::{COMPUTE_TYPE, INSTANCE_TYPE};
+use crate::model::node::{COMPUTE_TYPE, INSTANCE_TYPE, Node};
 use crate::model::selector::Requirement;
 use crate::model::text::list;
 use crate::model::{Kind, ObjectRef, Quantity, Resources};
@@ -13,9 +15,13 @@ use crate::scheduler::candidate::Candidate;
 use crate::scheduler::miss::Source;
 use crate::scheduler::reason::{Obstacle, Reason};
 
-/// The offer of one pool for `wanted` pods, or `None` if the pool does not react to pods.
+/// The offer of one pool for `wanted` pods, or `None` if it will add no node.
 pub fn ask(pool: &NodePool, pod: &Candidate, wanted: u32, cluster: &Cluster) -> Option<Offer> {
-    if pool.spec.replicas.is_some() || pool.metadata.is_terminating() {
+    // A static pool does not react to pods, but it does launch its replicas.
+    let is_its = |node: &&Arc<Node>| node.labels().value("karpenter.sh/nodepool") == Some(&pool.metadata.name);
+    let is_whole =
+        |replicas: i64| usize::try_from(replicas).is_ok_and(|all| cluster.pods.nodes().filter(is_its).count() >= all);
+    if pool.spec.replicas.is_some_and(is_whole) || pool.metadata.is_terminating() {
         return None;
     }
     let source = Source::Pool(ObjectRef::of(Kind::NodePool, &pool.metadata));
@@ -115,6 +121,11 @@ fn blueprint(pool: &NodePool, cluster: &Cluster) -> Blueprint {
         may_offer: |resource| {
             resource.starts_with("vpc.amazonaws.com/") || matches!(resource, "amd.com/gpu" | "habana.ai/gaudi")
         },
+        // Which types an overlay applies to is not worked out, so each counts for all.
+        overlaid: cluster.node_overlays().all().fold(Resources::default(), |mut most, overlay| {
+            most.raise_to(&overlay.spec.capacity);
+            most
+        }),
         disk: class.filter(|_| is_aws).and_then(|class| disk(class, is_auto_mode)),
         uses_instance_store: is_auto_mode || class.is_some_and(|class| class.spec.instance_store_policy == "RAID0"),
         reserve: if class.is_some_and(|class| class.spec.kubelet.is_some()) {

@@ -5,11 +5,9 @@ use super::catalogue::Reserve;
 use crate::cluster::Cluster;
 use crate::model::Quantity;
 use crate::model::eksctl::NodeGroup;
-use crate::model::node::{INSTANCE_TYPE, Node, ZONE};
+use crate::model::node::{EKSCTL_GROUP, INSTANCE_TYPE, MANAGED_GROUP, Node, ZONE};
 use crate::model::selector::Requirement;
 
-const MANAGED_LABEL: &str = "eks.amazonaws.com/nodegroup";
-const EKSCTL_LABEL: &str = "alpha.eksctl.io/nodegroup-name";
 /// eksctl's size for a group that gives none.
 const DEFAULT_SIZE: i32 = 2;
 
@@ -19,11 +17,12 @@ pub fn all(cluster: &Cluster) -> impl Iterator<Item = &NodeGroup> {
 
 /// The group that a node belongs to.
 pub fn name_on(node: &Node) -> Option<&str> {
-    node.labels().value(MANAGED_LABEL).or_else(|| node.labels().value(EKSCTL_LABEL))
+    node.labels().value(MANAGED_GROUP).or_else(|| node.labels().value(EKSCTL_GROUP))
 }
 
 pub fn max_size(group: &NodeGroup) -> usize {
-    group.max_size.or(group.desired_capacity).or(group.min_size).unwrap_or(DEFAULT_SIZE).try_into().unwrap_or(0)
+    let implied = group.desired_capacity.or(group.min_size).map_or(DEFAULT_SIZE, |size| size.max(1));
+    group.max_size.unwrap_or(implied).try_into().unwrap_or(0)
 }
 
 pub fn blueprint(group: &NodeGroup) -> Blueprint {
@@ -35,7 +34,7 @@ pub fn blueprint(group: &NodeGroup) -> Blueprint {
     let types: Vec<String> = types.filter(|name| !name.is_empty() && *name != "mixed").cloned().collect();
     let is_in_catalogue = !types.is_empty();
     let os = if group.ami_family.to_ascii_lowercase().starts_with("windows") { "windows" } else { "linux" };
-    let fixed = [(MANAGED_LABEL, group.name.as_str()), (EKSCTL_LABEL, &group.name), ("kubernetes.io/os", os)];
+    let fixed = [(MANAGED_GROUP, group.name.as_str()), (EKSCTL_GROUP, &group.name), ("kubernetes.io/os", os)];
     let labels = group
         .labels
         .iter()
@@ -47,12 +46,13 @@ pub fn blueprint(group: &NodeGroup) -> Blueprint {
             .chain(one_of(INSTANCE_TYPE, types))
             .chain(one_of(ZONE, group.availability_zones.clone()))
             .collect(),
-        // A launch template's user data can set any label.
-        is_open: if group.launch_template.is_some() { |_| true } else { is_set_elsewhere },
+
+        is_open: if group.has_user_data() { |_| true } else { is_set_elsewhere },
         taints: group.taints.clone(),
         is_in_catalogue,
         // Nothing says which device plugins or huge pages the nodes will have.
         may_offer: |_| true,
+        overlaid: Default::default(),
         disk: group.volume_size.map(|gibibytes| Quantity::from_mebibytes(gibibytes.saturating_mul(1024))),
         uses_instance_store: true,
         reserve: Reserve::Least,

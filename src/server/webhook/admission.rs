@@ -10,7 +10,7 @@ use super::case::{self, Case};
 use super::metrics::Metrics;
 use super::review::{Request, Response};
 use super::{confirm, mutation, omitted, wording};
-use crate::engine::change::{Change, Write};
+use crate::engine::change::Write;
 use crate::engine::{Action, Engine, Judged, Outcome, OverLimit, Stage};
 use crate::model::kind::When;
 use crate::model::{Kind, Object};
@@ -72,12 +72,10 @@ impl Admission {
         }
         // The validating webhook speaks of any trouble, and once is enough.
         let Ok(case) = self.open(request, Stage::Mutation).await else { return Response::default() };
-        let is_wanted = |write: &&Write| {
-            case.is_enforced && write.replaces.as_ref().is_none_or(|old| mutation::recorded(old).next().is_some())
-        };
-        let Some(Write { object, replaces }) = case.change.written.first().filter(is_wanted) else {
+        let Write { object, replaces } = &case.write;
+        if !case.is_enforced || replaces.as_ref().is_some_and(|old| mutation::recorded(old).next().is_none()) {
             return Response::default();
-        };
+        }
         let (mut outcome, mut response) = self.judge(&case, arrived).await;
         outcome.findings.retain(|judged| judged.action == Action::Patch);
         outcome.ignored.clear();
@@ -152,8 +150,8 @@ impl Admission {
             // Tells the engine that no webhook will change this Pod any more.
             object.meta_mut().creation_timestamp.get_or_insert(cluster.as_of);
         }
-        let change = Change { written: vec![Write { object, replaces: old }], ..Change::default() };
-        Ok(Case { change, engine, cluster, stage, is_enforced: self.mode == Mode::Enforce, is_large })
+        let write = Write { object, replaces: old };
+        Ok(Case { write, engine, cluster, stage, is_enforced: self.mode == Mode::Enforce, is_large })
     }
 
     /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.

@@ -7,14 +7,14 @@ use tokio::sync::Semaphore;
 
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
-use crate::engine::change::Change;
+use crate::engine::change::Write;
 use crate::engine::{Engine, Outcome, OverLimit, Stage, Terms};
 
 /// How long a heavy review waits for its turn.
 const TURN_WAIT: Duration = Duration::from_secs(1);
 
 pub struct Case {
-    pub change: Change,
+    pub write: Write,
     pub engine: Arc<Engine>,
     pub cluster: Arc<Cluster>,
     pub stage: Stage,
@@ -27,7 +27,7 @@ impl Case {
     /// Nearly every review takes less time than a change of thread would, so each is first tried where it arrives.
     pub async fn judge(&self, cluster: &Cluster) -> Outcome {
         let within = |budget| {
-            self.engine.admit(&self.change, cluster, Terms { stage: self.stage, is_enforced: self.is_enforced, budget })
+            self.engine.admit(&self.write, cluster, Terms { stage: self.stage, is_enforced: self.is_enforced, budget })
         };
         let brief = (!self.is_large).then(|| within(Budget::BRIEF));
         match brief.filter(|outcome| outcome.over_limit != Some(OverLimit::Work)) {

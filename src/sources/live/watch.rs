@@ -145,7 +145,7 @@ impl Follower {
                 (self.has_stored, self.listed_at, self.failure) = (true, Some(Instant::now()), None);
             }
             Ok(Event::Apply(raw)) => put(raw.project(kind), cluster),
-            Ok(Event::Delete(raw)) => cluster.remove(&raw.id(kind)),
+            Ok(Event::Delete(raw)) => cluster.see_off(&raw.id(kind)),
             Err(
                 watcher::Error::InitialListFailed(error)
                 | watcher::Error::WatchStartFailed(error)
@@ -212,7 +212,7 @@ fn put(read: Result<Object, SetAside>, cluster: &mut Cluster) {
 /// Drops what was stored earlier and is not among `listed`.
 fn finish_list(kind: Kind, listed: Option<&HashSet<u64>>, cluster: &mut Cluster) {
     if let Some(listed) = listed {
-        cluster.ids(kind).iter().filter(|id| !listed.contains(&hash_of(id))).for_each(|id| cluster.remove(id));
+        cluster.ids(kind).iter().filter(|id| !listed.contains(&hash_of(id))).for_each(|id| cluster.see_off(id));
     }
     cluster.knowledge.mark_known(kind);
 }

@@ -238,7 +238,10 @@ impl Reader<'_> {
             value.pointer("/metadata/namespace").and_then(Value::as_str).unwrap_or(self.namespace).to_owned();
         (self.found)(match group {
             _ if kind.is_empty() || api_version.is_empty() || group.ends_with(".config.k8s.io") => Entry::NotKubernetes,
-            _ if group.contains('.') && !group.ends_with(".k8s.io") => Entry::Custom { namespace },
+            _ if group.contains('.') && !group.ends_with(".k8s.io") => {
+                let name = value.pointer("/metadata/name").and_then(Value::as_str).unwrap_or_default().to_owned();
+                Entry::Custom { namespace, name }
+            }
             _ => Entry::Other,
         });
     }

@@ -29,6 +29,7 @@ pub enum Entry {
     /// A custom resource of a kind that no rule reads.
     Custom {
         namespace: String,
+        name: String,
     },
     Snapshot(snapshot::Header),
     /// A built-in kind that no rule reads.

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 
 use super::*;
 use crate::cluster::budget::Budget;
-use crate::engine::change::Change;
+use crate::engine::change::Write;
 use crate::engine::config::Config;
 use crate::engine::{Engine, Stage, Terms};
 use crate::model::Kind;
@@ -24,7 +24,7 @@ fn assert_converges(expected: Patch, config: &str, cluster_yaml: &str, mut json:
     let (engine, cluster) = (Engine::new(Config::parse(config).unwrap()), cluster(cluster_yaml));
     let judge = |stage, json: &Value| {
         engine
-            .admit(&Change::creating([read(json)]), &cluster, Terms { stage, is_enforced: true, budget: Budget::FULL })
+            .admit(&Write { object: read(json), replaces: None }, &cluster, Terms { stage, is_enforced: true, budget: Budget::FULL })
             .findings
     };
     let patches =
