@@ -11,7 +11,8 @@ use crate::model::selector::Selector;
 use crate::model::workload::{Workload, is_added_by_controller};
 use crate::model::{Aspect, Kind, KindSet, Labels};
 
-const POLICIES: KindSet = KindSet::of(&[Kind::MutatingAdmissionPolicy, Kind::MutatingAdmissionPolicyBinding]);
+/// A policy does nothing without a binding, so these show every new mutator.
+const REGISTRATIONS: KindSet = KindSet::of(&[Kind::MutatingWebhookConfiguration, Kind::MutatingAdmissionPolicyBinding]);
 
 /// A webhook, or a policy with one of its bindings.
 struct Mutator<'a> {
@@ -109,7 +110,7 @@ pub fn may_change(
     };
     // New mutators that add tolerations or containers are common, and worth a read of the API server for each denial.
     if matches!(aspect, Aspect::Tolerations | Aspect::Ports) {
-        view.counts_as_read(POLICIES | Kind::MutatingWebhookConfiguration.into(), Scope::Namespace(""));
+        view.counts_as_read(REGISTRATIONS, Scope::Namespace(""));
     }
     let on_the_way = [
         Some((Kind::Pod, Some(workload.pod_labels()))),

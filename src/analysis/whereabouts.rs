@@ -26,12 +26,14 @@ pub fn lookalike<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone)
 
 /// Completes a finding about an absent object, whose name stands in the finding's field.
 pub fn absent<T>(finding: Finding, objects: Reader<T>, namespace: &str, name: &str) -> Finding {
-    let (kind, (names, elsewhere)) = (objects.kind, surroundings(objects.hints(), namespace, name));
+    let (kind, names) = (objects.kind, names_near(objects.hints(), namespace, name));
+    let namesakes = objects.hints().metadata().namesakes(name).take(SEARCHED).map(|each| each.namespace.as_str());
+    let elsewhere = namesakes.filter(|other| objects.view().may_tell_of(other)).min();
     let mut finding = finding
         .note(format!("no such {kind}"))
         .key(format!("{kind}/{name}"))
         .fix(format!("create {kind} {name} in namespace {namespace}"));
-    if let Some(first) = elsewhere.first() {
+    if let Some(first) = elsewhere {
         finding = finding
             .evidence(format!(
                 "a {kind} named {name} exists in namespace {first}, but a reference cannot cross namespaces"
@@ -45,7 +47,7 @@ pub fn absent<T>(finding: Finding, objects: Reader<T>, namespace: &str, name: &s
             finding.evidence(format!("namespace {namespace} has a {kind} named {similar}")).fix(fix).repair(repair)
         }
         // The names of Secrets are not for everyone who may deploy.
-        None if kind == Kind::Service && elsewhere.is_empty() && !names.is_empty() => {
+        None if kind == Kind::Service && elsewhere.is_none() && !names.is_empty() => {
             finding.evidence(format!("the Services of namespace {namespace} are {}", list(names)))
         }
         None => finding,
@@ -53,19 +55,14 @@ pub fn absent<T>(finding: Finding, objects: Reader<T>, namespace: &str, name: &s
     finding.doubt(Doubt::MayBeMade, operator_in(namespace, objects.view()))
 }
 
-/// Whether an absent object has a near namesake here, or a namesake elsewhere.
-pub fn has_lead<T>(objects: Reader<T>, namespace: &str, name: &str) -> bool {
-    let (names, elsewhere) = surroundings(objects, namespace, name);
-    !elsewhere.is_empty() || lookalike(name, names.into_iter()).is_some()
+/// Whether an absent object has a near namesake in its namespace.
+pub fn has_lookalike<T>(objects: Reader<T>, namespace: &str, name: &str) -> bool {
+    lookalike(name, names_near(objects, namespace, name).into_iter()).is_some()
 }
 
-/// The names that sort near `name` in the namespace, and the other namespaces that have it.
-fn surroundings<'a, T>(objects: Reader<'a, T>, namespace: &str, name: &str) -> (Vec<&'a str>, Vec<&'a str>) {
+fn names_near<'a, T>(objects: Reader<'a, T>, namespace: &str, name: &str) -> Vec<&'a str> {
     let near = objects.metadata().around(namespace, name, SEARCHED).take_while(|_| objects.view().spend(COMPARISON));
-    let mut elsewhere: Vec<&str> =
-        objects.metadata().namesakes(name).take(SEARCHED).map(|each| each.namespace.as_str()).collect();
-    elsewhere.sort_unstable();
-    (near.map(|each| each.name.as_str()).collect(), elsewhere)
+    near.map(|each| each.name.as_str()).collect()
 }
 
 #[cfg(test)]

@@ -87,7 +87,7 @@ impl Serve {
             None
         };
         let admission = Arc::new(Admission {
-            engine: ArcSwap::from_pointee(Engine::new(Config::default())),
+            engine: ArcSwap::from_pointee(Engine::new(Config::default()).for_tenants()),
             cluster,
             reads: api.clone().map(FreshReads::new),
             mode: self.mode,
@@ -134,7 +134,7 @@ impl Serve {
 fn follow_config(global: &Global, admission: Arc<Admission>) -> Result<()> {
     let Some(path) = global.config.clone() else { return Ok(()) };
     reload::follow(vec![path.clone()], admission.metrics.reloads("config"), move || {
-        super::read_config(&path).map(|config| admission.engine.store(Arc::new(Engine::new(config))))
+        super::read_config(&path).map(|config| admission.engine.store(Arc::new(Engine::new(config).for_tenants())))
     })
 }
 

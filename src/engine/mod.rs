@@ -28,6 +28,7 @@ pub struct Engine {
     pub config: Config,
     /// By kind.
     checks: Vec<Vec<Check>>,
+    is_for_tenants: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -60,7 +61,12 @@ impl Engine {
             .filter(|check| check.configured != Some(RuleAction::Off))
             .collect();
         let of_kind = |kind: &Kind| all.iter().copied().filter(|check| check.on.judges(*kind)).collect();
-        Self { checks: Kind::ALL.iter().map(of_kind).collect(), config }
+        Self { checks: Kind::ALL.iter().map(of_kind).collect(), config, is_for_tenants: false }
+    }
+
+    /// For the server, which reads with its own rights: a finding then tells of no namespace but its object's.
+    pub fn for_tenants(self) -> Self {
+        Self { is_for_tenants: true, ..self }
     }
 
     /// Judges the write of an admission request. What it does to others, the rules report on the written object.

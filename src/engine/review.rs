@@ -54,9 +54,10 @@ impl Review<'_> {
             return Outcome { over_limit: Some(OverLimit::Size(limit)), ..outcome };
         }
         let record = Record::default();
-        let view = View::new(self.cluster, &record, budget);
+        let audience = self.engine.is_for_tenants.then_some(object.meta().namespace.as_str());
+        let view = View::new(self.cluster, &record, budget).told_to(audience);
         let subject = Subject::new(object, view, &self.engine.config.settings);
-        let before = self.before.map(|before| View::new(before, &record, budget));
+        let before = self.before.map(|before| View::new(before, &record, budget).told_to(audience));
         let mut context = Context::new(view, before, &self.engine.config.settings, only_patches);
         for check in checks.iter().filter(|check| !only_patches || !check.rule.patches.is_empty()) {
             let rule = check.rule.id;

@@ -13,25 +13,6 @@ fn plain(name: &str) -> Value {
     deployment(name, json!({}), json!({}))
 }
 
-/// The mutating webhooks of an ordinary EKS cluster. They point at a closed port, and are ignored when they fail.
-fn eks_webhooks() -> String {
-    let hooks = [
-        ("pod-identity-webhook", "iam-for-pods.amazonaws.com"),
-        ("vpc-resource-mutating-webhook", "mpod.vpc.k8s.aws"),
-        ("0500-amazon-eks-fargate-mutation.amazonaws.com", "0500-amazon-eks-fargate-mutation.amazonaws.com"),
-        ("aws-load-balancer-webhook", "mpod.elbv2.k8s.aws"),
-    ];
-    stream(&hooks.map(|(configuration, name)| mutating_webhook(configuration, name)))
-}
-
-fn mutating_webhook(configuration: &str, name: &str) -> Value {
-    let hook = json!({
-        "name": name, "clientConfig": {"url": "https://127.0.0.1:1/"}, "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Ignore",
-        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
-    });
-    json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration", "metadata": {"name": configuration}, "webhooks": [hook]})
-}
-
 #[test]
 fn the_founding_faults_are_denied_and_explained() {
     let plane = ControlPlane::api_only(&[]);
@@ -77,7 +58,7 @@ fn the_founding_faults_are_denied_and_explained() {
     assert_eq!(plane.kubectl("get ingress,deployment -o name").ok().stdout, "deployment.apps/api\n");
 
     let two_ports = service("api", json!([{"name": "a", "port": 80, "targetPort": 8080}, {"name": "b", "port": 9090}]));
-    plane.apply(&two_ports.to_string()).warned(&["[service/target-port]", "9090"]);
+    plane.apply(&two_ports.to_string()).accepted();
     plane
         .apply(
             &with(huge.clone(), json!({"metadata": {"annotations": {"foregate.dev/ignore": "schedule/too-large"}}}))

@@ -17,6 +17,7 @@ mod operations;
 mod patches;
 mod protocol;
 mod released;
+mod safety;
 mod scheduler;
 mod support;
 mod traffic;

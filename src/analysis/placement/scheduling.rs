@@ -97,13 +97,14 @@ pub fn reaches<'a>(pod: &Candidate<'a>, view: View<'a>) -> Vec<Reach<'a>> {
     volumes::reaches(pod, view.for_scheduler().0)
 }
 
-/// The anti-affinity terms of other pods that select this one.
+/// The anti-affinity terms that select this pod, of those pods that may be told of.
 pub fn repelling_terms<'a>(pod: &Candidate, view: View<'a>) -> Vec<&'a PodTerm> {
     let (cluster, _) = view.for_scheduler();
     view.counts_as_read(Kind::Pod, Scope::Anywhere);
-    let terms = cluster.pods.repelling(&pod.shape).flat_map(|group| {
-        group.shape.anti_affinity.iter().filter(|term| selects(term, &group.shape, &pod.shape, cluster))
-    });
+    let terms =
+        cluster.pods.repelling(&pod.shape).filter(|group| view.may_tell_of(&group.shape.namespace)).flat_map(|group| {
+            group.shape.anti_affinity.iter().filter(|term| selects(term, &group.shape, &pod.shape, cluster))
+        });
     terms.collect()
 }
 

@@ -10,7 +10,7 @@ use super::Cluster;
 use super::budget::Budget;
 use super::record::{Record, Remembered, Scope};
 use crate::model::kind::When;
-use crate::model::{Kind, KindSet};
+use crate::model::{Kind, KindSet, ObjectRef};
 
 /// What one read costs, in the budget's units.
 const READ: usize = 64;
@@ -21,6 +21,8 @@ pub struct View<'a> {
     record: &'a Record,
     budget: &'a Budget,
     is_hint: bool,
+    /// The namespace whose tenants will read the findings, if they may not know of any other.
+    audience: Option<&'a str>,
 }
 
 pub enum Lookup<'a, T> {
@@ -63,12 +65,26 @@ thread_local! {
 
 impl<'a> View<'a> {
     pub fn new(cluster: &'a Cluster, record: &'a Record, budget: &'a Budget) -> Self {
-        Self { cluster, record, budget, is_hint: false }
+        Self { cluster, record, budget, is_hint: false, audience: None }
     }
 
     /// For reads that only improve the wording. They are not recorded, so no verdict may rest on them.
     pub fn hints(self) -> Self {
         Self { is_hint: true, ..self }
+    }
+
+    pub fn told_to(self, audience: Option<&'a str>) -> Self {
+        Self { audience, ..self }
+    }
+
+    /// Whether a finding may show the names, labels or settings of a namespace's objects. It may still rest on them.
+    pub fn may_tell_of(self, namespace: &str) -> bool {
+        namespace.is_empty() || self.audience.is_none_or(|own| own == namespace)
+    }
+
+    /// An object's name, as far as it may be told.
+    pub fn name_of(self, id: &ObjectRef) -> String {
+        if self.may_tell_of(&id.namespace) { id.to_string() } else { format!("another namespace's {}", id.kind) }
     }
 
     pub fn remembered<T>(self, analysis: &Remembered<T>, work: impl FnOnce() -> T) -> &T {

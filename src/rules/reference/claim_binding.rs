@@ -49,7 +49,11 @@ fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context:
     if view.volumes_for(claim).any(|volume| volume.status.phase != "Released") {
         return None;
     }
-    let free = view.volumes().all().take(SEARCHED).filter(|volume| volume.status.phase != "Bound");
+    let free = view.volumes().all().take(SEARCHED).filter(|volume| {
+        // A volume that was a tenant's carries their names and labels.
+        volume.status.phase != "Bound"
+            && volume.spec.claim_ref.as_ref().is_none_or(|held| view.may_tell_of(&held.namespace))
+    });
     let nearest = free.map(|volume| differences(volume, claim, view)).min_by_key(Vec::len).unwrap_or_default();
     Some(finding.all_evidence(nearest.into_iter().map(|(cause, _)| cause)))
 }
@@ -66,9 +70,9 @@ fn differences(volume: &PersistentVolume, claim: &PersistentVolumeClaim, view: V
         add("belongs to another claim".to_owned(), "give this claim a volume of its own");
     }
     let class = view.storage_class_name(claim);
-    if spec.storage_class_name != class {
-        let fix = format!("set the claim's storageClassName to {:?}", spec.storage_class_name);
-        add(format!("has storageClassName {:?}, and the claim {class:?}", spec.storage_class_name), &fix);
+    if volume.class_name() != class {
+        let fix = format!("set the claim's storageClassName to {:?}", volume.class_name());
+        add(format!("has storageClassName {:?}, and the claim {class:?}", volume.class_name()), &fix);
     }
     let (size, wanted) = (spec.capacity.amount("storage"), claim.spec.resources.requests.amount("storage"));
     if size < wanted {

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::analysis::makers::{has_installer, is_new, is_promised, unless_made};
 use crate::analysis::pods::Pods;
-use crate::analysis::whereabouts::{COMPARISON, absent, has_lead, lookalike};
+use crate::analysis::whereabouts::{COMPARISON, absent, has_lookalike, lookalike};
 use crate::cluster::Lookup;
 use crate::cluster::view::Reader;
 use crate::model::map::Keys;
@@ -154,7 +154,7 @@ pub fn check<T>(objects: Reader<T>, keys: fn(&T) -> Option<&Keys>, pods: &Pods, 
                 let finding = Finding::waits(name_field, format!("{}: {kind} {name} does not exist", place.symptom()));
                 let finding = absent(finding, objects, namespace, name);
                 let may_be_made = || view.has_operator_of(namespace, name) || has_installer(kind, workload, view);
-                if is_new(&workload.metadata, view) && may_be_made() && !has_lead(objects, namespace, name) {
+                if is_new(&workload.metadata, view) && may_be_made() && !has_lookalike(objects, namespace, name) {
                     continue;
                 }
                 unless_made(finding, kind, namespace, name, view)

@@ -144,7 +144,7 @@ mod tests {
         );
         assert_quiet(RULE.id, &with("", "ebs.csi.aws.com"), &new.replace("replicas: 1", "strategy: {type: Recreate}"));
         assert_quiet(RULE.id, &with("", "efs.csi.aws.com"), &new);
-assert_quiet(RULE.id, &with("", "openebs.io/local"), &new);
+        assert_quiet(RULE.id, &with("", "openebs.io/local"), &new);
     }
 
     #[test]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::placement::describe::unmet;
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
-use crate::model::node::{EKSCTL_GROUP, MANAGED_GROUP, Node};
+use crate::model::node::{COMPUTE_TYPE, EKSCTL_GROUP, HOSTNAME, MANAGED_GROUP, Node};
 use crate::model::selector::Requirement;
 use crate::model::text::nearest;
 
@@ -28,7 +28,10 @@ pub fn nodes_to_come(pods: &Pods, nearest_node: &Node, view: View) -> Option<Str
     let meta = &pods.workload.metadata;
     let is_released = !meta.releases().is_empty() || meta.is_hook();
     let has_karpenter = || !view.node_pools().is_empty() || !view.ec2_node_classes().is_empty();
-    (is_released && new.next().is_some() && has_karpenter())
+    // No pool makes a particular node, or one of Fargate.
+    let is_beyond_pools =
+        new.clone().any(|each| [HOSTNAME, "metadata.name", COMPUTE_TYPE].contains(&each.key.as_str()));
+    (is_released && !is_beyond_pools && new.next().is_some() && has_karpenter())
         .then(|| "its release may bring a NodePool for it, since Helm sends custom resources last".to_owned())
 }
 

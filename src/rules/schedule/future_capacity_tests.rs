@@ -224,7 +224,7 @@ fn a_release_may_bring_its_own_pool_but_a_slip_stays_denied() {
         assert_says(&released(&node("a", "team: data", ""), own), &["Fails Deny"]);
         assert_says(&verdict(&pool(""), "", &format!("nodeSelector: {{{own}}}")), &["Fails Deny"]);
     }
-    for slip in ["team: date", "teams: data", "example.com/team: data"] {
+    for slip in ["team: date", "teams: data", "example.com/team: data", "kubernetes.io/hostname: a"] {
         assert_says(&released(&pool(""), slip), &["Fails Deny"]);
     }
 }

@@ -54,7 +54,10 @@ fn check(pods: &Pods, context: &mut Context) {
         plugin.filter(|_| finding.verdict == Verdict::Fails && alike.is_none() && !offered.contains(resource))
     {
         finding.verdict = Verdict::Waits;
-        finding = finding.evidence(format!("{} looks like its device plugin, but has not advertised it", plugin.id()));
+        finding = finding.evidence(format!(
+            "{} looks like its device plugin, but has not advertised it",
+            view.name_of(&plugin.id())
+        ));
     }
     let fix = match (alike, blocked.reason.obstacle) {
         (Some(meant), _) => format!("did you mean {meant}?"),

@@ -212,7 +212,10 @@ fn nearest_workload<'a>(service: &'a Service, view: View<'a>) -> Option<NearMiss
 
 fn matching_elsewhere<'a>(service: &'a Service, view: View<'a>) -> Option<&'a Workload> {
     let selector = &service.spec.selector;
-    let namespaces = view.namespaces_with_workloads(&service.metadata.name).take(5 * SEARCHED);
+    let namespaces = view
+        .namespaces_with_workloads(&service.metadata.name)
+        .take(5 * SEARCHED)
+        .filter(|other| view.may_tell_of(other));
     namespaces.flat_map(|namespace| view.workloads_matching(namespace, selector)).find(|each| each.serves())
 }
 

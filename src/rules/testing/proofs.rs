@@ -67,3 +67,24 @@ fn nothing_unknown_or_stale_denies(findings: &[Judged], cluster: &Cluster, subje
         }
     }
 }
+
+/// What the server tells has the same actions as `findings`, and nothing of another namespace that the subject lacks.
+pub fn tenants_learn_nothing_of_others(findings: &[Judged], told: &[Judged], cluster: &Cluster, subject: &str) {
+    for judged in findings {
+        let same = told.iter().find(|each| each.is_same_fault(judged));
+        assert_eq!(same.map(|each| each.action), Some(judged.action), "for tenants, {}", judged.message());
+    }
+    let words = |text: &str| -> BTreeSet<String> {
+        text.split(|c: char| !c.is_alphanumeric() && c != '-').map(str::to_owned).collect()
+    };
+    for judged in told {
+        let (text, own) = (super::describe(judged), judged.object.namespace.as_str());
+        for other in
+            cluster.objects("").map(|object| object.id()).filter(|id| !["", own].contains(&id.namespace.as_str()))
+        {
+            let is_named = text.contains(&format!("{}/{}", other.namespace, other.name))
+                || text.contains(&format!("namespace {}", other.namespace));
+            assert!(!is_named || words(subject).contains(&other.namespace), "{other} shows in:\n{text}");
+        }
+    }
+}

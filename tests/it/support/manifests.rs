@@ -88,3 +88,23 @@ pub fn definition(api_version: &str, kind: &str, scope: &str) -> Value {
 pub fn ingress_class() -> Value {
     json!({"apiVersion": "networking.k8s.io/v1", "kind": "IngressClass", "metadata": {"name": "nginx"}, "spec": {"controller": "k8s.io/ingress-nginx"}})
 }
+
+/// The mutating webhooks of an ordinary EKS cluster. They point at a closed port, and are ignored when they fail.
+pub fn eks_webhooks() -> String {
+    let hooks = [
+        ("pod-identity-webhook", "iam-for-pods.amazonaws.com"),
+        ("vpc-resource-mutating-webhook", "mpod.vpc.k8s.aws"),
+        ("0500-amazon-eks-fargate-mutation.amazonaws.com", "0500-amazon-eks-fargate-mutation.amazonaws.com"),
+        ("aws-load-balancer-webhook", "mpod.elbv2.k8s.aws"),
+        ("amazon-cloudwatch-observability-mutating-webhook-configuration", "mpod.kb.io"),
+    ];
+    stream(&hooks.map(|(configuration, name)| mutating_webhook(configuration, name)))
+}
+
+pub fn mutating_webhook(configuration: &str, name: &str) -> Value {
+    let hook = json!({
+        "name": name, "clientConfig": {"url": "https://127.0.0.1:1/"}, "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Ignore",
+        "rules": [{"operations": ["CREATE"], "apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}],
+    });
+    json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration", "metadata": {"name": configuration}, "webhooks": [hook]})
+}

@@ -24,7 +24,11 @@ fn assert_converges(expected: Patch, config: &str, cluster_yaml: &str, mut json:
     let (engine, cluster) = (Engine::new(Config::parse(config).unwrap()), cluster(cluster_yaml));
     let judge = |stage, json: &Value| {
         engine
-            .admit(&Write { object: read(json), replaces: None }, &cluster, Terms { stage, is_enforced: true, budget: Budget::FULL })
+            .admit(
+                &Write { object: read(json), replaces: None },
+                &cluster,
+                Terms { stage, is_enforced: true, budget: Budget::FULL },
+            )
             .findings
     };
     let patches =
