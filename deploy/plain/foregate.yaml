@@ -60,7 +60,7 @@ rules:
     resources: [configmaps, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, serviceaccounts, services]
     verbs: [list, watch]
   - apiGroups: ["admissionregistration.k8s.io"]
-    resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations]
+    resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [list, watch]
   - apiGroups: ["apps"]
     resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]

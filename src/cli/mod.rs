@@ -107,8 +107,8 @@ pub fn run() -> ExitCode {
 }
 
 fn explain(name: &str) -> Result<ExitCode> {
-    expect_one_of("rule", name, rules::all().flat_map(|rule| [rule.id, rules::family_of(rule.id)]))?;
-    let named = rules::all().filter(|rule| rule.id == name || rules::family_of(rule.id) == name);
+    expect_one_of("rule", name, rules::names())?;
+    let named = rules::all().filter(|rule| rules::is_named(rule.id, name));
     output::print(&named.map(reference::section).collect::<Vec<_>>().join("\n"))
 }
 

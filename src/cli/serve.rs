@@ -18,10 +18,10 @@ use super::Global;
 use super::certificates::CertificateArgs;
 use super::source::SourceArgs;
 use crate::engine::Engine;
-use crate::engine::config::Config;
+use crate::engine::config::{Config, Mode};
 use crate::server::periodic::Auditor;
 use crate::server::reload;
-use crate::server::webhook::admission::{Admission, Mode};
+use crate::server::webhook::admission::Admission;
 use crate::server::webhook::metrics::Metrics;
 use crate::server::webhook::{routes, server};
 use crate::sources::live::fresh::FreshReads;
@@ -37,9 +37,9 @@ pub struct Serve {
     admin_listen: SocketAddr,
     #[command(flatten)]
     source: SourceArgs,
-    /// What to do about findings
-    #[arg(long, value_enum, default_value = "enforce")]
-    mode: Mode,
+    /// What to do about findings, outside the configuration's scopes [default: its `mode`, or enforce]
+    #[arg(long, value_enum)]
+    mode: Option<Mode>,
     /// The least level that is logged: error, warn, info or debug
     #[arg(long, default_value = "info", value_name = "LEVEL")]
     log_level: LevelFilter,
@@ -87,22 +87,23 @@ impl Serve {
             None
         };
         let admission = Arc::new(Admission {
-            engine: ArcSwap::from_pointee(Engine::new(Config::default()).for_tenants()),
+            engine: ArcSwap::from_pointee(engine(Config::default(), self.mode)),
             cluster,
             reads: api.clone().map(FreshReads::new),
-            mode: self.mode,
+
             own_namespace: own_namespace(),
             metrics: Metrics::default(),
         });
-        follow_config(global, admission.clone())?;
+        follow_config(global, self.mode, admission.clone())?;
         let tls = self.certificates.start(&self.name, api.as_deref(), &admission)?;
         self.start_audits(api.clone(), &admission)?;
         if let Some(api) = &api {
             watch::start(api, &admission.cluster);
-            tokio::spawn(keep_time(admission.clone()));
-            tokio::spawn(tell_of_unknown_mutators(admission.clone()));
         }
-        let shared = Arc::new(routes::Shared { admission, tls: tls.clone(), is_leaving: false.into() });
+        tokio::spawn(keep_time(admission.clone()));
+        tokio::spawn(tell_of_unknown_mutators(admission.clone()));
+        let shared =
+            Arc::new(routes::Shared { admission, tls: tls.clone(), name: self.name.clone(), is_leaving: false.into() });
 
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let bind =
@@ -131,10 +132,15 @@ impl Serve {
     }
 }
 
-fn follow_config(global: &Global, admission: Arc<Admission>) -> Result<()> {
+fn engine(mut config: Config, mode: Option<Mode>) -> Engine {
+    config.mode = mode.unwrap_or(config.mode);
+    Engine::new(config).for_tenants()
+}
+
+fn follow_config(global: &Global, mode: Option<Mode>, admission: Arc<Admission>) -> Result<()> {
     let Some(path) = global.config.clone() else { return Ok(()) };
     reload::follow(vec![path.clone()], admission.metrics.reloads("config"), move || {
-        super::read_config(&path).map(|config| admission.engine.store(Arc::new(Engine::new(config).for_tenants())))
+        super::read_config(&path).map(|config| admission.engine.store(Arc::new(engine(config, mode))))
     })
 }
 

@@ -9,7 +9,7 @@ use crate::model::eksctl::FargateProfile;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::model::version::{OLDEST_KNOWN, minor};
 use crate::model::workload::Workload;
-use crate::model::{Kind, Labels};
+use crate::model::{Kind, Labels, Meta};
 
 impl Cluster {
     /// The workloads that run an image, given by the last part of its repository.
@@ -37,6 +37,15 @@ impl Cluster {
     pub fn is_patched_by_foregate(&self, namespace: &str) -> bool {
         let mut hooks = self.mutating_webhooks().all().flat_map(|each| &each.webhooks);
         hooks.any(|hook| hook.is_foregate() && self.namespace_matches(namespace, &hook.namespace_selector))
+    }
+
+    /// Whether Foregate's validating webhook is registered, and its selectors leave an object out.
+    pub fn is_kept_from_foregate(&self, meta: &Meta) -> bool {
+        let mut hooks = self.validating_webhooks().all().flat_map(|each| &each.webhooks).peekable();
+        let knows_labels = self.namespaces().named(&meta.namespace).is_some();
+        let sees_namespace = |selector| !knows_labels || self.namespace_matches(&meta.namespace, selector);
+        hooks.peek().is_some()
+            && !hooks.any(|hook| hook.object_selector.matches(&meta.labels) && sees_namespace(&hook.namespace_selector))
     }
 
     pub fn is_eks(&self) -> bool {

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, BTreeSet, HashSet};
 use super::change::Change;
 use super::decision::is_deniable;
 use super::review::Review;
-use super::{Action, Engine, Judged, Outcome, Stage, Terms, limits};
+use super::{Action, Engine, Judged, Lapsed, Outcome, Stage, Suppressed, Terms, limits};
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::model::{KindSet, Object, ObjectRef, Verdict};
@@ -22,6 +22,8 @@ pub struct Batch {
     pub findings: Vec<(Severity, Judged)>,
     /// Each rule that could not do all of its work, with why not.
     pub skipped: BTreeSet<(&'static str, String)>,
+    pub suppressed: Vec<Suppressed>,
+    pub lapsed: Vec<Lapsed>,
     /// The kinds that `skipped` already tells of.
     unknown: BTreeMap<&'static str, KindSet>,
 }
@@ -51,7 +53,7 @@ impl Engine {
     }
 
     pub(super) fn forecast<'a>(&'a self, cluster: &'a Cluster) -> Review<'a> {
-        let terms = Terms { stage: Stage::Forecast, is_enforced: true, budget: Budget::FULL };
+        let terms = Terms { stage: Stage::Forecast, sender: None, budget: Budget::FULL };
         Review { engine: self, cluster, before: None, terms }
     }
 
@@ -63,6 +65,8 @@ impl Engine {
             *noted = *noted | kinds;
         }
         batch.skipped.extend(outcome.skipped);
+        batch.suppressed.extend(outcome.suppressed);
+        batch.lapsed.extend(outcome.lapsed);
         batch.skipped.extend(outcome.over_limit.map(|why| ("*", format!("{} was not checked: {why}", object.id()))));
         batch.skipped.extend(
             outcome.crashed.into_iter().map(|rule| (rule, "the rule crashed, which is a bug in Foregate".to_owned())),
@@ -75,7 +79,7 @@ impl Engine {
                     !cluster.is_patched_by_foregate(&judged.object.namespace)
                         && (is_sure || is_deniable(&judged.finding))
                 }
-                Action::Warn => is_sure && self.config.action(judged.rule).is_none(),
+                Action::Warn => is_sure && !judged.is_configured,
             };
             batch.findings.push((if is_error { Severity::Error } else { Severity::Warning }, judged));
         }

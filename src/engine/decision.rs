@@ -40,7 +40,7 @@ pub enum Stage {
 pub struct Circumstances {
     pub stage: Stage,
     pub configured: Option<RuleAction>,
-    /// Not in warn mode, nor in a system namespace.
+    /// Not in a system namespace.
     pub is_enforced: bool,
     /// The finding's patch, unless it is switched off.
     pub patch: Option<Patch>,

@@ -6,16 +6,17 @@ pub mod change;
 pub mod config;
 mod decision;
 pub mod edits;
+mod exceptions;
 mod limits;
 mod outcome;
 mod review;
 mod safeguards;
 
 use self::change::Write;
-use self::config::{Config, RuleAction};
+use self::config::{Config, Mode, RuleAction, Scope, Sender};
 pub use self::decision::{Action, Stage};
-pub use self::outcome::{Judged, Outcome, OverLimit};
-pub use self::review::IGNORE_ANNOTATION;
+pub use self::exceptions::{IGNORE_ANNOTATION, Lapse, Lapsed};
+pub use self::outcome::{Judged, Outcome, OverLimit, Silencer, Suppressed};
 use self::review::Review;
 use crate::analysis::mutators;
 use crate::cluster::budget::Budget;
@@ -26,8 +27,8 @@ use crate::rules::{self, On, Rule};
 
 pub struct Engine {
     pub config: Config,
-    /// By kind.
-    checks: Vec<Vec<Check>>,
+    /// For each scope and then for all else, by kind.
+    checks: Vec<Vec<Vec<Check>>>,
     is_for_tenants: bool,
 }
 
@@ -40,9 +41,10 @@ struct Check {
 
 /// How an admission request is to be judged.
 #[derive(Clone, Copy)]
-pub struct Terms {
+pub struct Terms<'a> {
     pub stage: Stage,
-    pub is_enforced: bool,
+    /// Needed only if a scope names users or groups.
+    pub sender: Option<&'a Sender>,
     /// For each object, in the units of `Budget`.
     pub budget: usize,
 }
@@ -53,15 +55,17 @@ impl Engine {
     }
 
     pub fn with_rules(config: Config, rules: impl Iterator<Item = &'static Rule>) -> Self {
-        let all: Vec<Check> = rules
-            .flat_map(|rule| {
-                let configured = config.action(rule.id);
+        let rules: Vec<&Rule> = rules.collect();
+        let by_kind = |scope: Option<&Scope>| {
+            let each = |&rule: &&'static Rule| {
+                let configured = config.action(scope, rule.id);
                 rule.on.iter().map(move |on| Check { rule, on, configured })
-            })
-            .filter(|check| check.configured != Some(RuleAction::Off))
-            .collect();
-        let of_kind = |kind: &Kind| all.iter().copied().filter(|check| check.on.judges(*kind)).collect();
-        Self { checks: Kind::ALL.iter().map(of_kind).collect(), config, is_for_tenants: false }
+            };
+            let all: Vec<Check> = rules.iter().flat_map(each).collect();
+            Kind::ALL.iter().map(|kind| all.iter().copied().filter(|check| check.on.judges(*kind)).collect()).collect()
+        };
+        let checks = config.scopes.iter().map(Some).chain([None]).map(by_kind).collect();
+        Self { checks, config, is_for_tenants: false }
     }
 
     /// For the server, which reads with its own rights: a finding then tells of no namespace but its object's.
@@ -72,6 +76,21 @@ impl Engine {
     /// Judges the write of an admission request. What it does to others, the rules report on the written object.
     pub fn admit(&self, write: &Write, cluster: &Cluster, terms: Terms) -> Outcome {
         Review { engine: self, cluster, before: None, terms }.judge(&write.object, write.replaces.as_ref())
+    }
+
+    pub fn mode_for(&self, namespace: &str, sender: Option<&Sender>, cluster: &Cluster) -> Mode {
+        self.config.mode_in(self.scope_of(namespace, sender, cluster))
+    }
+
+    fn scope_of(&self, namespace: &str, sender: Option<&Sender>, cluster: &Cluster) -> Option<usize> {
+        self.config.scopes.first()?;
+        let (record, budget) = (Record::default(), Budget::new(Budget::FULL));
+        self.config.scope_of(namespace, sender, View::new(cluster, &record, &budget))
+    }
+
+    fn checks_of(&self, scope: Option<usize>, kind: Kind) -> &[Check] {
+        let by_kind = scope.map_or(self.checks.last(), |at| self.checks.get(at));
+        by_kind.and_then(|all| all.get(kind as usize)).map_or(&[], Vec::as_slice)
     }
 
     /// A line for each mutating webhook or policy that weakens enforcement, because nothing says what it changes.

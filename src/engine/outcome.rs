@@ -3,7 +3,8 @@
 use std::fmt;
 use std::sync::Arc;
 
-use super::Action;
+use super::config::Mode;
+use super::{Action, Lapsed};
 use crate::cluster::budget::Budget;
 use crate::cluster::record::Read;
 use crate::model::repair::{Patch, Repair};
@@ -16,6 +17,11 @@ pub struct Judged {
     pub object: ObjectRef,
     pub finding: Finding,
     pub action: Action,
+    /// What enforcement does about such a finding. It differs from `action` in warn mode, and for an object that the
+    /// webhook is not sent.
+    pub enforced: Action,
+    /// Whether the configuration, rather than the verdict, decided.
+    pub is_configured: bool,
     /// The patch that is made, to the object or to its pods.
     pub patch: Option<Patch>,
     /// Why it is not denied or patched, if only because something that it rests on is unread or stale.
@@ -36,6 +42,32 @@ impl Judged {
     pub fn repair(&self) -> Option<(Patch, &Repair)> {
         self.patch.zip(self.finding.repair.as_ref())
     }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Silencer {
+    Annotation,
+    Configuration,
+    Baseline,
+}
+
+impl Silencer {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Annotation => "annotation",
+            Self::Configuration => "configuration",
+            Self::Baseline => "baseline",
+        }
+    }
+}
+
+/// A finding that is not reported as one.
+#[derive(Clone, Debug)]
+pub struct Suppressed {
+    pub judged: Judged,
+    pub by: Silencer,
+    pub reason: Option<String>,
+    pub until: Option<String>,
 }
 
 /// What kept an object from being judged.
@@ -65,8 +97,11 @@ pub struct Outcome {
     pub unknown: Vec<(&'static str, KindSet)>,
     /// Rules that could not do all of their work for another reason.
     pub skipped: Vec<(&'static str, String)>,
-    /// Rules whose findings the object's annotation silenced.
-    pub ignored: Vec<&'static str>,
+    pub suppressed: Vec<Suppressed>,
+    /// The object's exceptions that silence nothing.
+    pub lapsed: Vec<Lapsed>,
+    /// That of the object's scope.
+    pub mode: Mode,
     /// Rules that panicked.
     pub crashed: Vec<&'static str>,
     pub over_limit: Option<OverLimit>,

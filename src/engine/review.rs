@@ -4,39 +4,82 @@ use std::cell::LazyCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use super::config::{Mode, RuleAction};
 use super::decision::{Circumstances, decide};
-use super::{Check, Engine, Judged, Outcome, OverLimit, Stage, Terms, limits, safeguards};
+use super::{
+    Action, Check, Engine, Judged, Outcome, OverLimit, Silencer, Stage, Suppressed, Terms, exceptions, limits,
+    safeguards,
+};
 use crate::analysis::chain;
 use crate::cluster::budget::Budget;
 use crate::cluster::record::{Read, Record, Scope};
 use crate::cluster::{Cluster, View};
 use crate::model::{Doubt, Finding, Kind, Object};
-use crate::rules::{self, Context, Subject};
-
-pub const IGNORE_ANNOTATION: &str = "foregate.dev/ignore";
+use crate::rules::{Context, Subject};
 
 pub(super) struct Review<'a> {
     pub engine: &'a Engine,
     pub cluster: &'a Cluster,
     /// The cluster without the files that are being checked.
     pub before: Option<&'a Cluster>,
-    pub terms: Terms,
+    pub terms: Terms<'a>,
 }
 
 /// Whether an UPDATE is excused a rule's finding.
 type Excuse<'e> = &'e dyn Fn(&'static str, &Finding, View) -> bool;
 
+/// How the findings about one object are decided.
+#[derive(Clone, Copy)]
+struct Manner {
+    mode: Mode,
+    stage: Stage,
+}
+
 impl Review<'_> {
     /// Judges an object that is created, or that replaces `old`.
     pub fn judge(&self, object: &Object, old: Option<&Object>) -> Outcome {
-        let is_wanted = self.terms.stage == Stage::Mutation || safeguards::is_judged(object);
-        if !is_wanted || self.engine.config.exempts(&object.meta().namespace) {
+        let (config, namespace) = (&self.engine.config, object.meta().namespace.as_str());
+        if self.terms.stage != Stage::Mutation && !safeguards::is_judged(object) {
             return Outcome::default();
         }
+        let (scope, is_exempt) =
+            (self.engine.scope_of(namespace, self.terms.sender, self.cluster), config.exempts(namespace));
+        let (all, mode) = (self.engine.checks_of(scope, object.kind()), config.mode_in(scope));
+        let is_on = |check: &&Check| !is_exempt && check.configured != Some(RuleAction::Off);
+        let mut outcome = self.introduced(object, old, all.iter().filter(is_on), mode);
+        if !is_exempt && !all.is_empty() && outcome.over_limit.is_none() {
+            exceptions::apply(&mut outcome, object, config, self.cluster);
+        }
+        // A report accounts for what the configuration hides. These rules can fail without harm to the others.
+        if self.terms.stage == Stage::Forecast {
+            let reason = if is_exempt { "its namespace is exempt" } else { "the rule is off" };
+            let hidden = self.introduced(object, None, all.iter().filter(|check| !is_on(check)), mode).findings;
+            let by = Silencer::Configuration;
+            outcome.suppressed.extend(hidden.into_iter().map(|judged| Suppressed {
+                judged,
+                by,
+                reason: Some(reason.to_owned()),
+                until: None,
+            }));
+        }
+        Outcome { mode, ..outcome }
+    }
+
+    fn introduced<'c>(
+        &self,
+        object: &Object,
+        old: Option<&Object>,
+        checks: impl Iterator<Item = &'c Check> + Clone,
+        mode: Mode,
+    ) -> Outcome {
         let budget = Budget::new(self.terms.budget);
-        let Some(old) = old else { return self.run(object, &budget, &|_, _, _| false) };
-        let earlier = LazyCell::new(|| self.run(old, &budget, &|_, _, _| false));
-        self.run(object, &budget, &|rule, finding, view| {
+        // In warn mode nothing was patched, so validation must forecast both webhooks. An update gets no new patch.
+        let is_forecast = self.terms.stage == Stage::Validation && mode == Mode::Warn && old.is_none();
+        let manner = Manner { mode, stage: if is_forecast { Stage::Forecast } else { self.terms.stage } };
+        let run = |object, excuse: Excuse| self.run(object, checks.clone(), manner, &budget, excuse);
+        let Some(old) = old else { return run(object, &|_, _, _| false) };
+        let earlier = LazyCell::new(|| run(old, &|_, _, _| false));
+        run(object, &|rule, finding, view| {
             !safeguards::is_own(finding, object)
                 || safeguards::keeps_or_restores_template(object, old, view)
                 || earlier.over_limit.is_some()
@@ -45,10 +88,17 @@ impl Review<'_> {
         })
     }
 
-    fn run(&self, object: &Object, budget: &Budget, excuse: Excuse) -> Outcome {
+    fn run<'c>(
+        &self,
+        object: &Object,
+        checks: impl Iterator<Item = &'c Check>,
+        manner: Manner,
+        budget: &Budget,
+        excuse: Excuse,
+    ) -> Outcome {
         let (mut outcome, only_patches) = (Outcome::default(), self.terms.stage == Stage::Mutation);
-        let checks = &self.engine.checks[object.kind() as usize];
-        if checks.is_empty() {
+        let mut checks = checks.peekable();
+        if checks.peek().is_none() {
             return outcome;
         } else if let Some(limit) = limits::exceeded_by(object) {
             return Outcome { over_limit: Some(OverLimit::Size(limit)), ..outcome };
@@ -59,7 +109,7 @@ impl Review<'_> {
         let subject = Subject::new(object, view, &self.engine.config.settings);
         let before = self.before.map(|before| View::new(before, &record, budget).told_to(audience));
         let mut context = Context::new(view, before, &self.engine.config.settings, only_patches);
-        for check in checks.iter().filter(|check| !only_patches || !check.rule.patches.is_empty()) {
+        for check in checks.filter(|check| !only_patches || !check.rule.patches.is_empty()) {
             let rule = check.rule.id;
             record.begin_rule();
             let has_crashed = catch_unwind(AssertUnwindSafe(|| check.on.check(&subject, &mut context))).is_err();
@@ -69,8 +119,10 @@ impl Review<'_> {
             match findings.is_empty() {
                 _ if has_crashed => outcome.crashed.push(rule),
                 true => {}
-                false if is_ignored(rule, object) => outcome.ignored.push(rule),
-                false => outcome.findings.extend(self.conclude(check, findings, object, (view, &record), excuse)),
+
+                false => {
+                    outcome.findings.extend(self.conclude(check, findings, (object, manner), (view, &record), excuse))
+                }
             }
             if budget.is_spent() {
                 return Outcome { over_limit: Some(OverLimit::Work), ..Outcome::default() };
@@ -84,7 +136,7 @@ impl Review<'_> {
         &self,
         check: &Check,
         findings: Vec<Finding>,
-        object: &Object,
+        (object, Manner { mode, stage }): (&Object, Manner),
         (view, record): (View, &Record),
         excuse: Excuse,
     ) -> Vec<Judged> {
@@ -98,6 +150,9 @@ impl Review<'_> {
         };
         let weighed: Vec<(bool, Finding)> = findings.into_iter().filter_map(weigh).collect();
 
+        // The labels that put the namespace in its scope may just have changed.
+        config.scope_of(&object.meta().namespace, self.terms.sender, view);
+
         // Without a cluster the files are all that there is, so only a kind that was asked for counts as unread.
         let unread = record.unknown().iter().find(|kind| knowledge.has_tried(*kind)).map(|kind| (Doubt::Unread, kind));
         let stale = record.kinds().iter().find(|kind| knowledge.knows(*kind) && !knowledge.is_current(*kind));
@@ -106,9 +161,9 @@ impl Review<'_> {
         let judge = |(is_inherited, mut finding): (bool, Finding)| {
             finding.doubts.extend(trouble.map(|(doubt, _)| doubt));
             let circumstances = Circumstances {
-                stage: self.terms.stage,
+                stage,
                 configured: check.configured,
-                is_enforced: self.terms.is_enforced && !config.exempts_at_admission(&object.meta().namespace),
+                is_enforced: !config.exempts_at_admission(&object.meta().namespace),
                 patch: finding.patch().filter(|patch| rule.patches.contains(patch) && config.settings.allows(*patch)),
                 is_pod: object.kind() == Kind::Pod,
                 is_spared: safeguards::is_spared(&finding, object, view),
@@ -120,17 +175,22 @@ impl Review<'_> {
             if let Some(workload) = object.as_workload().filter(|_| finding.stops_pods) {
                 finding.evidence.extend(chain::consequences(workload, view));
             }
-            let (action, patch, reads) = (decision.action, decision.patch, reads.clone());
-            Judged { rule: rule.id, object: object.id(), finding, action, patch, withheld, reads }
+            let is_applied = match self.terms.stage {
+                Stage::Forecast => safeguards::reaches_webhook(object, decision.patch, self.cluster),
+                Stage::Mutation | Stage::Validation => mode == Mode::Enforce,
+            };
+            Judged {
+                rule: rule.id,
+                object: object.id(),
+                finding,
+                action: if is_applied { decision.action } else { Action::Warn },
+                enforced: decision.action,
+                is_configured: check.configured.is_some(),
+                patch: decision.patch,
+                withheld,
+                reads: reads.clone(),
+            }
         };
         weighed.into_iter().map(judge).collect()
     }
-}
-
-/// The annotation takes rule ids and families, on the object or on its pod template.
-fn is_ignored(rule: &str, object: &Object) -> bool {
-    let template = object.as_workload().map(|workload| &workload.spec.template.metadata);
-    let lists =
-        [Some(object.meta()), template].into_iter().flatten().filter_map(|meta| meta.annotation(IGNORE_ANNOTATION));
-    lists.flat_map(|list| list.split([',', ' ', '\n'])).any(|named| named == rule || named == rules::family_of(rule))
 }

@@ -2,6 +2,8 @@
 
 use crate::analysis::placement::requests::unsure_amounts;
 use crate::analysis::placement::scheduling::has_daemon_node;
+use crate::cluster::Cluster;
+use crate::model::repair::Patch;
 use jiff::SignedDuration;
 
 use crate::analysis::mutators::may_change;
@@ -104,4 +106,10 @@ fn dormancy(workload: &Workload, effect: Effect, view: View) -> Option<&'static 
         _ if workload.pod().scheduling_gates.is_empty() => return None,
         _ => "its pods are gated, and whoever lifts the gate may change them",
     })
+}
+
+/// Whether the API server would send an object to the webhook. A toleration is added to its pods, which are sent.
+pub fn reaches_webhook(object: &Object, patch: Option<Patch>, cluster: &Cluster) -> bool {
+    (object.kind().is_admitted() || patch.is_some_and(Patch::is_toleration))
+        && !cluster.is_kept_from_foregate(object.meta())
 }

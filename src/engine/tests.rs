@@ -117,7 +117,7 @@ fn a_fault_between_two_objects_is_reported_once_on_the_one_at_hand() {
 fn past_a_limit_nothing_is_denied_and_the_limit_is_named() {
     let cluster = cluster(&node("a", "", ""));
     let engine = Engine::new(Config::default());
-    let terms = Terms { stage: Stage::Validation, is_enforced: true, budget: 100 };
+    let terms = Terms { stage: Stage::Validation, sender: None, budget: 100 };
     let late = engine.admit(&Write { object: parse(&huge(150)).remove(0), replaces: None }, &cluster, terms);
     assert!(late.findings.is_empty() && late.over_limit == Some(OverLimit::Work));
 

@@ -18,6 +18,16 @@ pub enum Verdict {
     Suspect,
 }
 
+impl Verdict {
+    pub const fn name(self) -> &'static str {
+        match self {
+            Self::Fails => "fails",
+            Self::Waits => "waits",
+            Self::Suspect => "suspect",
+        }
+    }
+}
+
 /// What will happen, as far as any logic asks.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Effect {

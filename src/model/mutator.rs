@@ -1,4 +1,6 @@
-//! Webhooks and policies that change objects as they are created.
+//! Webhooks and policies that change objects as they are created, and Foregate's own registrations.
+
+use serde::{Deserialize, Deserializer};
 
 use super::Meta;
 use super::meta::Named;
@@ -7,7 +9,26 @@ use super::selector::Selector;
 projection! {
     pub struct MutatingWebhookConfiguration {
         pub metadata: Meta,
+        #[serde(deserialize_with = "without_others_addresses")]
         pub webhooks: Vec<Webhook>,
+    }
+
+    pub struct ValidatingWebhookConfiguration {
+        pub metadata: Meta,
+        #[serde(deserialize_with = "only_ours")]
+        pub webhooks: Vec<Webhook>,
+    }
+
+    pub struct ClientConfig {
+        pub url: String,
+        pub service: Option<ServiceRef>,
+        /// PEM, in base64.
+        pub ca_bundle: String,
+    }
+
+    pub struct ServiceRef {
+        pub namespace: String,
+        pub name: String,
     }
 
     pub struct Webhook {
@@ -16,6 +37,8 @@ projection! {
         pub namespace_selector: Selector,
         pub object_selector: Selector,
         pub match_conditions: Vec<Named>,
+        /// Kept only for Foregate's own.
+        pub client_config: Option<Box<ClientConfig>>,
     }
 
     pub struct WebhookRule {
@@ -48,6 +71,16 @@ projection! {
         pub namespace_selector: Selector,
         pub object_selector: Selector,
     }
+}
+
+fn without_others_addresses<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Webhook>, D::Error> {
+    let mut hooks = Vec::<Webhook>::deserialize(input)?;
+    hooks.iter_mut().filter(|hook| !hook.is_foregate()).for_each(|hook| hook.client_config = None);
+    Ok(hooks)
+}
+
+fn only_ours<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Webhook>, D::Error> {
+    Ok(Vec::<Webhook>::deserialize(input)?.into_iter().filter(Webhook::is_foregate).collect())
 }
 
 impl Webhook {

@@ -48,6 +48,7 @@ macro_rules! with_kinds {
             CSIDriver(storage::CsiDriver) in csi_drivers: "storage.k8s.io/v1", "csidrivers", Cluster, Core, Confirmed, Everything, 1;
             DeviceClass(policy::DeviceClass) in device_classes: "resource.k8s.io/v1", "deviceclasses", Cluster, Optional, Confirmed, Everything, 1;
             MutatingWebhookConfiguration(mutator::MutatingWebhookConfiguration) in mutating_webhooks: "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", Cluster, Core, Confirmed, Everything, 1;
+            ValidatingWebhookConfiguration(mutator::ValidatingWebhookConfiguration) in validating_webhooks: "admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", Cluster, Core, Watched, Nothing, 1;
             MutatingAdmissionPolicy(mutator::MutatingAdmissionPolicy) in mutating_policies: "admissionregistration.k8s.io/v1", "mutatingadmissionpolicies", Cluster, Optional, Confirmed, Everything, 1;
             MutatingAdmissionPolicyBinding(mutator::MutatingAdmissionPolicyBinding) in mutating_policy_bindings: "admissionregistration.k8s.io/v1", "mutatingadmissionpolicybindings", Cluster, Optional, Confirmed, Everything, 1;
             NodePool(karpenter::NodePool) in node_pools: "karpenter.sh/v1", "nodepools", Cluster, Optional, Confirmed, Everything, 1;

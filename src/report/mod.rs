@@ -15,8 +15,8 @@ mod text;
 use std::collections::{BTreeSet, HashMap};
 use std::io::{self, Write};
 
-use crate::engine::Judged;
 use crate::engine::batch::{Batch, Severity};
+use crate::engine::{Judged, Lapsed, Suppressed};
 use crate::model::ObjectRef;
 use crate::model::text::printable;
 use crate::sources::manifests::Problem;
@@ -79,6 +79,8 @@ pub struct Report {
     pub entries: Vec<Entry>,
     /// Findings that the baseline already has.
     pub known: Vec<Entry>,
+    pub suppressed: Vec<Suppressed>,
+    pub lapsed: Vec<Lapsed>,
     pub skipped: BTreeSet<(&'static str, String)>,
     /// Input that could not be read.
     pub problems: Vec<Problem>,
@@ -102,7 +104,14 @@ impl Report {
         };
         let mut entries: Vec<Entry> = batch.findings.into_iter().map(entry).collect();
         entries.sort_by_key(|entry| entry.severity);
-        Self { entries, skipped: batch.skipped, objects, ..Self::default() }
+        Self {
+            entries,
+            skipped: batch.skipped,
+            suppressed: batch.suppressed,
+            lapsed: batch.lapsed,
+            objects,
+            ..Self::default()
+        }
     }
 
     pub fn of_audit(batch: Batch, objects: usize) -> Self {

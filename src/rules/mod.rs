@@ -60,3 +60,13 @@ pub struct Rule {
     pub patches: &'static [Patch],
     pub on: &'static [On],
 }
+
+/// Every rule id and family.
+pub fn names() -> impl Iterator<Item = &'static str> {
+    all().flat_map(|rule| [rule.id, family_of(rule.id)])
+}
+
+/// Whether a name is a rule's id or its family.
+pub fn is_named(rule: &str, name: &str) -> bool {
+    name == rule || name == family_of(rule)
+}

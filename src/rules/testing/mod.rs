@@ -99,7 +99,7 @@ fn judge(only: Option<&str>, config: &str, cluster: &Cluster, subject: &str) -> 
 /// Judges the object in `new`, without the harness's proofs.
 pub fn forecast(engine: &Engine, new: &str, old: Option<&str>, cluster: &Cluster) -> Outcome {
     let write = Write { object: parse(new).remove(0), replaces: old.map(|old| parse(old).remove(0)) };
-    let terms = Terms { stage: Stage::Forecast, is_enforced: true, budget: Budget::FULL };
+    let terms = Terms { stage: Stage::Forecast, sender: None, budget: Budget::FULL };
     engine.admit(&write, cluster, terms)
 }
 

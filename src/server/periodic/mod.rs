@@ -50,8 +50,10 @@ impl Auditor {
             return Ok(());
         }
         let (engine, cluster) = (self.admission.engine.load_full(), self.completed(&cluster).await);
-        let audit = move || Report::of_audit(engine.audit(cluster.objects(""), &cluster), 0).entries;
-        let entries = tokio::task::spawn_blocking(audit).await?;
+        let audit = move || Report::of_audit(engine.audit(cluster.objects(""), &cluster), 0);
+        let report = tokio::task::spawn_blocking(audit).await?;
+        self.admission.metrics.observe_audit(&report);
+        let entries = report.entries;
         let events = events::publish(&self.api, &entries).await.context("Events");
         reports::publish(client, &entries).await.context("reports").and(events)?;
         tracing::info!(findings = entries.len(), "audited the cluster");

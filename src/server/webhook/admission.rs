@@ -9,28 +9,22 @@ use serde_json::value::RawValue;
 use super::case::{self, Case};
 use super::metrics::Metrics;
 use super::review::{Request, Response};
-use super::{confirm, mutation, omitted, wording};
+use super::{confirm, ledger, mutation, omitted, wording};
 use crate::engine::change::Write;
-use crate::engine::{Action, Engine, Judged, Outcome, OverLimit, Stage};
+use crate::engine::config::{Mode, Scope, Sender};
+use crate::engine::{Action, Engine, Judged, Lapse, Outcome, OverLimit, Stage};
 use crate::model::kind::When;
 use crate::model::{Kind, Object};
 use crate::sources::live::fresh::FreshReads;
+use crate::sources::live::probe;
 use crate::sources::live::{SharedCluster, watch};
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
-pub enum Mode {
-    /// Deny, warn and patch
-    Enforce,
-    /// Only warn
-    Warn,
-}
 
 pub struct Admission {
     pub engine: ArcSwap<Engine>,
     pub cluster: Arc<SharedCluster>,
     /// `None` when the cluster comes from files, and so cannot be stale.
     pub reads: Option<FreshReads>,
-    pub mode: Mode,
+
     pub own_namespace: Option<String>,
     pub metrics: Metrics,
 }
@@ -47,15 +41,23 @@ impl Admission {
 
     /// Judges the final object.
     pub async fn validate(&self, request: &Request<'_>, arrived: Instant) -> Response {
+        if let Some(answer) = self.answer_probe(request, "validate") {
+            return answer;
+        }
         let case = match self.open(request, Stage::Validation).await {
             Ok(case) => case,
             Err(response) => return response,
         };
         let (mut outcome, mut response) = self.judge(&case, arrived).await;
         let denied: Vec<&Judged> = outcome.findings.iter().filter(|judged| judged.action == Action::Deny).collect();
-        response.denial = (!denied.is_empty()).then(|| wording::denial(&denied));
+        let may_override = |rule: &str| !case.engine.config.forbids_override_of(rule);
+        response.denial = (!denied.is_empty()).then(|| wording::denial(&denied, may_override));
+        let lapsed = outcome.lapsed.iter().filter(|each| each.lapse != Lapse::Unused);
+        response.warnings.extend(lapsed.map(|each| wording::line("exception", &each.message())));
+        // A reply has room for only so many, and these are the ones that a rollout must not miss.
+        outcome.findings.sort_by_key(|judged| judged.enforced == Action::Warn);
         for judged in outcome.findings.iter_mut().filter(|judged| judged.action == Action::Warn) {
-            if judged.patch.is_some() {
+            if judged.patch.is_some() && outcome.mode == Mode::Enforce {
                 judged.finding.outcome = "lacks a toleration, which Foregate adds to its pods".to_owned();
             }
             response.warnings.extend(wording::warning(judged));
@@ -65,20 +67,24 @@ impl Admission {
 
     /// Supplies what was left out. Never denies.
     pub async fn mutate(&self, request: &Request<'_>, arrived: Instant) -> Response {
-        if let (Some(old), Some(new), "Pod", Mode::Enforce) =
-            (request.old_object, request.object, request.kind.kind.as_ref(), self.mode)
-        {
-            return Response { patch: mutation::restore_tolerations(old.get(), new.get()), ..Response::default() };
+        if let Some(answer) = self.answer_probe(request, "mutate") {
+            return answer;
+        } else if !self.engine.load().config.has_mode(Mode::Enforce) {
+            return Response::default();
+        } else if let (Some(old), Some(new), "Pod") = (request.old_object, request.object, request.kind.kind.as_ref()) {
+            let patch =
+                mutation::restore_tolerations(old.get(), new.get()).filter(|_| self.mode_for(request) == Mode::Enforce);
+            return Response { patch, ..Response::default() };
         }
         // The validating webhook speaks of any trouble, and once is enough.
         let Ok(case) = self.open(request, Stage::Mutation).await else { return Response::default() };
         let Write { object, replaces } = &case.write;
-        if !case.is_enforced || replaces.as_ref().is_some_and(|old| mutation::recorded(old).next().is_none()) {
+        if replaces.as_ref().is_some_and(|old| mutation::recorded(old).next().is_none()) {
             return Response::default();
         }
         let (mut outcome, mut response) = self.judge(&case, arrived).await;
         outcome.findings.retain(|judged| judged.action == Action::Patch);
-        outcome.ignored.clear();
+        (outcome.suppressed, outcome.lapsed) = Default::default();
         if let (Some(old), Some(json)) = (replaces, request.old_object) {
             mutation::keep_restorations(&mut outcome.findings, old, json.get());
         }
@@ -96,6 +102,20 @@ impl Admission {
             );
         }
         self.close(request, &outcome, response)
+    }
+
+    /// `audit` sends a dry run through the API server to learn whether the webhooks are called.
+    fn answer_probe(&self, request: &Request, webhook: &str) -> Option<Response> {
+        let is_probe =
+            request.is_dry_run() && request.name.as_deref() == Some(probe::NAME) && request.kind.kind == "Service";
+        is_probe.then(|| Response {
+            warnings: vec![probe::answer(webhook, self.mode_for(request).name())],
+            ..Response::default()
+        })
+    }
+
+    fn mode_for(&self, request: &Request) -> Mode {
+        self.engine.load().mode_for(request.namespace(), Some(&request.sender()), &self.cluster.current())
     }
 
     /// The error is the answer for a request that is not judged.
@@ -144,14 +164,17 @@ impl Admission {
         // An update without its old object cannot be shown to introduce anything.
         let old =
             (request.operation == "UPDATE").then(|| read(request.old_object.unwrap_or(json).get())).transpose()?;
-        if stage == Stage::Mutation {
+        // In warn mode, validation tells what would have been patched.
+        if stage == Stage::Mutation || engine.config.has_mode(Mode::Warn) {
             omitted::undo_defaults(&mut object, json.get(), old.as_ref());
-        } else if kind == Kind::Pod {
+        }
+        if stage == Stage::Validation && kind == Kind::Pod {
             // Tells the engine that no webhook will change this Pod any more.
             object.meta_mut().creation_timestamp.get_or_insert(cluster.as_of);
         }
+        let sender: Option<Sender> = engine.config.scopes.iter().any(Scope::names_senders).then(|| request.sender());
         let write = Write { object, replaces: old };
-        Ok(Case { write, engine, cluster, stage, is_enforced: self.mode == Mode::Enforce, is_large })
+        Ok(Case { write, engine, cluster, stage, sender, is_large })
     }
 
     /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.
@@ -191,37 +214,8 @@ impl Admission {
         }
     }
 
-    /// Records a decision in the log, the metrics and the API server's audit log.
     fn close(&self, request: &Request, outcome: &Outcome, mut response: Response) -> Response {
-        if outcome.findings.is_empty() && outcome.ignored.is_empty() && response.warnings.is_empty() {
-            return response;
-        }
-        for judged in &outcome.findings {
-            self.metrics.count_decision(judged.rule, judged.action.name());
-            let dry_run = request.dry_run.unwrap_or(false);
-            tracing::info!(uid = %request.uid, operation = %request.operation, dry_run, rule = judged.rule, action = judged.action.name(), object = %judged.object, "decision");
-        }
-        outcome.ignored.iter().for_each(|rule| self.metrics.count_decision(rule, "ignore"));
-        let with = |action| {
-            outcome
-                .findings
-                .iter()
-                .filter(move |judged| judged.action == action)
-                .map(|judged| judged.rule)
-                .collect::<Vec<_>>()
-        };
-        let lists = [
-            ("denied", with(Action::Deny)),
-            ("warned", with(Action::Warn)),
-            ("patched", with(Action::Patch)),
-            ("ignored", outcome.ignored.clone()),
-        ];
-        response.audit.extend(
-            lists
-                .into_iter()
-                .filter(|(_, rules)| !rules.is_empty())
-                .map(|(key, rules)| (key, wording::rule_list(rules))),
-        );
+        response.audit.extend(ledger::record(request, outcome, &self.metrics));
         response.warnings = wording::within_budget(response.warnings);
         response
     }

@@ -8,6 +8,7 @@ use tokio::sync::Semaphore;
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::engine::change::Write;
+use crate::engine::config::Sender;
 use crate::engine::{Engine, Outcome, OverLimit, Stage, Terms};
 
 /// How long a heavy review waits for its turn.
@@ -18,7 +19,7 @@ pub struct Case {
     pub engine: Arc<Engine>,
     pub cluster: Arc<Cluster>,
     pub stage: Stage,
-    pub is_enforced: bool,
+    pub sender: Option<Sender>,
     /// Its size alone shows that it is too much for an I/O thread.
     pub is_large: bool,
 }
@@ -27,7 +28,7 @@ impl Case {
     /// Nearly every review takes less time than a change of thread would, so each is first tried where it arrives.
     pub async fn judge(&self, cluster: &Cluster) -> Outcome {
         let within = |budget| {
-            self.engine.admit(&self.write, cluster, Terms { stage: self.stage, is_enforced: self.is_enforced, budget })
+            self.engine.admit(&self.write, cluster, Terms { stage: self.stage, sender: self.sender.as_ref(), budget })
         };
         let brief = (!self.is_large).then(|| within(Budget::BRIEF));
         match brief.filter(|outcome| outcome.over_limit != Some(OverLimit::Work)) {

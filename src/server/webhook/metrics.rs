@@ -11,16 +11,24 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Metric, Registry};
 
 use super::latency::Latency;
+use super::registration::Registration;
 use crate::cluster::Cluster;
+use crate::engine::Silencer;
+use crate::engine::config::{Config, Mode};
 use crate::model::Kind;
+use crate::report::Report;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
 /// A gauge that is absent until it has a value, so that no alert takes it for zero.
 type Optional = Family<Vec<(&'static str, &'static str)>, Gauge>;
 
+/// Only a dry run has the label `dry_run`, so that the other series keep their identity.
+type Decisions = Family<Vec<(&'static str, &'static str)>, Counter>;
+
 pub struct Metrics {
     registry: Registry,
-    decisions: Family<Labels<2>, Counter>,
+    decisions: Decisions,
+    would_be: Decisions,
     trouble: Family<Labels<1>, Counter>,
     pub validate_latency: Latency,
     pub mutate_latency: Latency,
@@ -32,6 +40,15 @@ pub struct Metrics {
     aws_read: Optional,
     certificate_expiry: Optional,
     reloads: Family<Labels<1>, Gauge>,
+    mode: Family<Labels<1>, Gauge>,
+    scopes: Family<Labels<1>, Gauge>,
+    registered: Optional,
+    trusted: Optional,
+    pub validate_called: Gauge,
+    pub mutate_called: Gauge,
+    audit_findings: Family<Labels<3>, Gauge>,
+    audit_suppressed: Family<Labels<1>, Gauge>,
+    audit_time: Optional,
 }
 
 impl Default for Metrics {
@@ -43,7 +60,23 @@ impl Default for Metrics {
         }
         let mut registry = Registry::with_prefix("foregate");
         let all = &mut registry;
+        let build: Family<Labels<1>, Gauge> = add(all, "build_info", "Always 1, with the version as a label");
+        build.get_or_create(&[("version", env!("CARGO_PKG_VERSION"))]).set(1);
+        let called: Family<Labels<1>, Gauge> =
+            add(all, "webhook_last_call_timestamp_seconds", "When this replica was last sent a review; 0 for never");
+        let [validate_called, mutate_called] =
+            ["validate", "mutate"].map(|hook| called.get_or_create(&[("webhook", hook)]).clone());
         Self {
+            validate_called,
+            mutate_called,
+            would_be: add(all, "would_be_decisions", "What enforcement would have done about findings in warn mode"),
+            mode: add(all, "mode", "1 for the mode that holds outside all scopes"),
+            scopes: add(all, "scopes", "Scopes of the configuration, by their mode"),
+            registered: add(all, "webhook_registered", "Whether a webhook configuration names this installation"),
+            trusted: add(all, "webhook_trusted", "Whether its CA bundle vouches for the served certificate"),
+            audit_findings: add(all, "audit_findings", "Findings of this replica's latest periodic audit"),
+            audit_suppressed: add(all, "audit_suppressed", "Findings that were suppressed in that audit"),
+            audit_time: add(all, "audit_timestamp_seconds", "When this replica last audited the cluster"),
             decisions: add(all, "decisions", "Findings at admission, by rule and action"),
             trouble: add(all, "trouble", "Reviews that were let through because of Foregate's own trouble"),
             validate_latency: add(all, "validate_duration_seconds", "Time to answer a validating review"),
@@ -65,8 +98,47 @@ impl Default for Metrics {
 }
 
 impl Metrics {
-    pub fn count_decision(&self, rule: &'static str, action: &'static str) {
-        self.decisions.get_or_create(&[("rule", rule), ("action", action)]).inc();
+    pub fn count_decision(&self, rule: &'static str, action: &'static str, is_dry_run: bool) {
+        count(&self.decisions, rule, action, is_dry_run);
+    }
+
+    pub fn count_would_be(&self, rule: &'static str, action: &'static str, is_dry_run: bool) {
+        count(&self.would_be, rule, action, is_dry_run);
+    }
+
+    pub fn observe_rollout(&self, config: &Config, registrations: &[Registration]) {
+        for mode in [Mode::Enforce, Mode::Warn] {
+            let scopes = (0..config.scopes.len()).filter(|at| config.mode_in(Some(*at)) == mode).count();
+            self.mode.get_or_create(&[("mode", mode.name())]).set((config.mode == mode).into());
+            self.scopes.get_or_create(&[("mode", mode.name())]).set(scopes.try_into().unwrap_or(i64::MAX));
+        }
+        for webhook in ["validate", "mutate"] {
+            let (labels, seen) =
+                (vec![("webhook", webhook)], registrations.iter().find(|each| each.webhook == webhook));
+            for (gauge, value) in [
+                (&self.registered, seen.map(|each| each.is_registered)),
+                (&self.trusted, seen.map(|each| each.is_trusted)),
+            ] {
+                match value {
+                    Some(value) => drop(gauge.get_or_create(&labels).set(value.into())),
+                    None => drop(gauge.remove(&labels)),
+                }
+            }
+        }
+    }
+
+    pub fn observe_audit(&self, report: &Report) {
+        self.audit_findings.clear();
+        for entry in &report.entries {
+            let labels =
+                [("rule", entry.judged.rule), ("severity", entry.level()), ("action", entry.judged.action.name())];
+            self.audit_findings.get_or_create(&labels).inc();
+        }
+        for by in [Silencer::Annotation, Silencer::Configuration] {
+            let count = report.suppressed.iter().filter(|each| each.by == by).count();
+            self.audit_suppressed.get_or_create(&[("by", by.name())]).set(count.try_into().unwrap_or(i64::MAX));
+        }
+        self.audit_time.get_or_create(&Vec::new()).set(Timestamp::now().as_second());
     }
 
     pub fn count_trouble(&self, reason: &'static str) {
@@ -102,6 +174,11 @@ impl Metrics {
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
     }
+}
+
+fn count(decisions: &Decisions, rule: &'static str, action: &'static str, is_dry_run: bool) {
+    let labels = [("rule", rule), ("action", action)].into_iter().chain(is_dry_run.then_some(("dry_run", "true")));
+    decisions.get_or_create(&labels.collect()).inc();
 }
 
 /// Where the reloads of one file are recorded.

@@ -6,6 +6,8 @@ use base64::Engine;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
 
+use crate::engine::config::Sender;
+
 const API_VERSION: &str = "admission.k8s.io/v1";
 const KIND: &str = "AdmissionReview";
 
@@ -30,8 +32,12 @@ pub struct Request<'a> {
     #[serde(borrow)]
     pub operation: Cow<'a, str>,
     pub namespace: Option<String>,
+    #[serde(borrow, default)]
+    pub name: Option<Cow<'a, str>>,
+    #[serde(borrow)]
+    user_info: Option<&'a RawValue>,
     pub sub_resource: Option<String>,
-    pub dry_run: Option<bool>,
+    dry_run: Option<bool>,
     #[serde(borrow)]
     pub object: Option<&'a RawValue>,
     #[serde(borrow)]
@@ -60,6 +66,15 @@ impl<'a> Request<'a> {
             return Err("request.uid is empty".to_owned());
         }
         Ok(review.request)
+    }
+
+    /// Most reviews have no use for it, so it is parsed on demand.
+    pub fn sender(&self) -> Sender {
+        self.user_info.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+    }
+
+    pub fn is_dry_run(&self) -> bool {
+        self.dry_run == Some(true)
     }
 
     pub fn namespace(&self) -> &str {

@@ -16,6 +16,7 @@ use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::Semaphore;
 
 use super::admission::Admission;
+use super::registration;
 use super::review::Request;
 use super::tls::Tls;
 
@@ -37,6 +38,8 @@ enum Hook {
 pub struct Shared {
     pub admission: Arc<Admission>,
     pub tls: Arc<Tls>,
+    /// That of this installation's Service.
+    pub name: String,
     /// The process has been told to stop, and still answers while its traffic moves away.
     pub is_leaving: AtomicBool,
 }
@@ -104,10 +107,12 @@ async fn review(hook: Hook, admission: &Admission, body: Body) -> Response {
         .catch_unwind()
         .await
         .unwrap_or_else(|_| admission.trouble("panic", "the object was not checked: Foregate crashed"));
-    match hook {
-        Hook::Validate => admission.metrics.validate_latency.observe(arrived.elapsed()),
-        Hook::Mutate => admission.metrics.mutate_latency.observe(arrived.elapsed()),
-    }
+    let (latency, called) = match hook {
+        Hook::Validate => (&admission.metrics.validate_latency, &admission.metrics.validate_called),
+        Hook::Mutate => (&admission.metrics.mutate_latency, &admission.metrics.mutate_called),
+    };
+    latency.observe(arrived.elapsed());
+    called.set(jiff::Timestamp::now().as_second());
     match response.to_json(&request.uid) {
         Ok(json) => {
             ([(header::CONTENT_TYPE, header::HeaderValue::from_static("application/json"))], json).into_response()
@@ -127,7 +132,9 @@ async fn ready(State(shared): State<Arc<Shared>>) -> (StatusCode, &'static str) 
 }
 
 async fn metrics(State(shared): State<Arc<Shared>>) -> Result<impl IntoResponse, StatusCode> {
-    let Admission { metrics, cluster, .. } = shared.admission.as_ref();
+    let Admission { metrics, cluster, engine, reads, .. } = shared.admission.as_ref();
+    let registrations = reads.as_ref().map(|_| registration::of(&shared.name, &cluster.current(), &shared.tls));
+    metrics.observe_rollout(&engine.load().config, &registrations.unwrap_or_default());
     let text =
         metrics.encode(&cluster.current(), shared.tls.expires()).map_err(|_| StatusCode::INTERNAL_SERVER_ERROR)?;
     Ok(([(header::CONTENT_TYPE, "application/openmetrics-text; version=1.0.0; charset=utf-8")], text))

@@ -7,10 +7,11 @@ use anyhow::{Context, Result, anyhow, ensure};
 use arc_swap::ArcSwapOption;
 use jiff::Timestamp;
 use parking_lot::Mutex;
+use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
 use rustls::pki_types::pem::PemObject;
-use rustls::pki_types::{CertificateDer, PrivateKeyDer};
-use rustls::server::WebPkiClientVerifier;
+use rustls::pki_types::{CertificateDer, PrivateKeyDer, ServerName, UnixTime};
 use rustls::server::danger::ClientCertVerifier;
+use rustls::server::{ParsedCertificate, WebPkiClientVerifier};
 use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use rustls::{RootCertStore, ServerConfig};
 use tokio::net::TcpStream;
@@ -47,6 +48,30 @@ impl Tls {
     /// When the served certificate expires, if there is one.
     pub fn expires(&self) -> Option<Timestamp> {
         self.parts.lock().identity.as_ref().map(|(_, facts)| facts.expires)
+    }
+
+    /// Whether a client with these CAs, in PEM, would accept the served certificate for a host.
+    pub fn is_trusted_by(&self, authorities: &[u8], host: &str) -> bool {
+        let Some(identity) = self.parts.lock().identity.as_ref().map(|(identity, _)| identity.clone()) else {
+            return false;
+        };
+        let verify = || {
+            let (authorities, (own, chain)) = (certificates(authorities).ok()?, identity.cert.split_first()?);
+            let (parsed, name) = (ParsedCertificate::try_from(own), ServerName::try_from(host).ok()?);
+            // Go, unlike rustls, also takes a certificate that is itself in the bundle.
+            if authorities.contains(own) {
+                return Facts::of(own)
+                    .ok()
+                    .filter(|facts| facts.expires > Timestamp::now() && facts.hosts.iter().any(|each| each == host))
+                    .map(drop);
+            }
+            let mut roots = RootCertStore::empty();
+            roots.add_parsable_certificates(authorities);
+            let (parsed, algorithms) = (parsed.ok()?, provider().signature_verification_algorithms.all);
+            verify_server_cert_signed_by_trust_anchor(&parsed, &roots, chain, UnixTime::now(), algorithms).ok()?;
+            verify_server_name(&parsed, &name).ok()
+        };
+        verify().is_some()
     }
 
     pub fn set_identity(&self, chain: &[u8], key: &[u8]) -> Result<()> {

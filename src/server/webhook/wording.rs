@@ -13,7 +13,7 @@ const WARNINGS_LIMIT: usize = 3_000;
 const DENIAL_LIMIT: usize = 20;
 
 /// Every fault at once, each with its evidence and cure.
-pub fn denial(denied: &[&Judged]) -> String {
+pub fn denial(denied: &[&Judged], may_override: impl Fn(&str) -> bool) -> String {
     let mut text = String::new();
     for judged in denied.iter().take(DENIAL_LIMIT) {
         let _ = write!(text, "\n[{}] {}", judged.rule, printable(&judged.message()));
@@ -30,11 +30,13 @@ pub fn denial(denied: &[&Judged]) -> String {
     if denied.len() > DENIAL_LIMIT {
         let _ = write!(text, "\nand {} more; `foregate check --live` lists them all", denied.len() - DENIAL_LIMIT);
     }
-    let _ = write!(
-        text,
-        "\nTo apply it anyway, annotate it with {IGNORE_ANNOTATION}: \"{}\"",
-        rule_list(denied.iter().map(|judged| judged.rule))
-    );
+    let rules = || denied.iter().map(|judged| judged.rule);
+    let _ = match rule_list(rules().filter(|rule| !may_override(rule))).as_str() {
+        "" => write!(text, "\nTo apply it anyway, annotate it with {IGNORE_ANNOTATION}: \"{}\"", rule_list(rules())),
+        fixed => {
+            write!(text, "\n{IGNORE_ANNOTATION} cannot silence {fixed}, which the configuration lists under noOverride")
+        }
+    };
     text
 }
 
@@ -48,7 +50,9 @@ pub fn rule_list<'a>(rules: impl IntoIterator<Item = &'a str>) -> String {
 
 /// A finding and its cure on one line, or on two if they do not fit.
 pub fn warning(judged: &Judged) -> Vec<String> {
-    let (message, fix) = (judged.message(), &judged.finding.fix);
+    let would =
+        if judged.enforced == judged.action { String::new() } else { format!("would {}: ", judged.enforced.name()) };
+    let (message, fix) = (would + &judged.message(), &judged.finding.fix);
     match line(judged.rule, &format!("{message}; fix: {fix}")) {
         whole if !whole.ends_with('…') => vec![whole],
         _ => vec![line(judged.rule, &message), line(judged.rule, &format!("fix: {fix}"))],

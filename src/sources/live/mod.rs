@@ -2,6 +2,7 @@
 
 pub mod api;
 pub mod fresh;
+pub mod probe;
 mod pulse;
 mod raw;
 mod shared;

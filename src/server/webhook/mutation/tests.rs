@@ -27,7 +27,7 @@ fn assert_converges(expected: Patch, config: &str, cluster_yaml: &str, mut json:
             .admit(
                 &Write { object: read(json), replaces: None },
                 &cluster,
-                Terms { stage, is_enforced: true, budget: Budget::FULL },
+                Terms { stage, sender: None, budget: Budget::FULL },
             )
             .findings
     };

@@ -1,21 +1,31 @@
 //! The configuration file.
 
 use crate::model::Aspect;
+mod actions;
+mod scope;
+
 use std::collections::BTreeMap;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
 use serde_json::Value;
 
+use self::actions::Actions;
+pub use self::actions::RuleAction;
+pub use self::scope::{Mode, Scope, Sender};
 use crate::analysis::settings::Settings;
+use crate::cluster::View;
 use crate::model::node::is_protected_taint;
 use crate::model::repair::Patch;
 use crate::model::text::{closest, glob_matches};
 use crate::rules;
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 8] = [
+const KEYS: [&str; 11] = [
     "version",
+    "mode",
+    "scopes",
+    "noOverride",
     "rules",
     "exemptNamespaces",
     "systemNamespaces",
@@ -25,17 +35,13 @@ const KEYS: [&str; 8] = [
     "patches",
 ];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum RuleAction {
-    Deny,
-    Warn,
-    Off,
-}
-
 #[derive(Clone, Debug)]
 pub struct Config {
-    /// By rule id or family.
-    actions: BTreeMap<String, RuleAction>,
+    pub mode: Mode,
+    pub scopes: Vec<Scope>,
+    actions: Actions,
+    /// The rule ids and families that no annotation silences.
+    no_override: Vec<String>,
     exempt_namespaces: Vec<String>,
     system_namespaces: Vec<String>,
     pub settings: Settings,
@@ -44,6 +50,9 @@ pub struct Config {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Written {
+    mode: Mode,
+    scopes: Vec<Value>,
+    no_override: Vec<String>,
     rules: BTreeMap<String, Value>,
     exempt_namespaces: Vec<String>,
     system_namespaces: Option<Vec<String>>,
@@ -58,7 +67,10 @@ impl Default for Config {
         let system_namespaces =
             ["kube-system", "kube-public", "kube-node-lease", "foregate", "foregate-system"].map(str::to_owned).into();
         Self {
-            actions: BTreeMap::new(),
+            mode: Mode::Enforce,
+            scopes: Vec::new(),
+            actions: Actions::default(),
+            no_override: Vec::new(),
             exempt_namespaces: Vec::new(),
             system_namespaces,
             settings: Settings::default(),
@@ -83,12 +95,20 @@ impl Config {
         fields.retain(|_, value| !value.is_null());
         let written: Written = serde_path_to_error::deserialize(Value::Object(fields))?;
 
-        let mut config = Self { exempt_namespaces: written.exempt_namespaces, ..Self::default() };
-        for (name, action) in written.rules {
-            expect_one_of("rule or family", &name, rules::all().flat_map(|rule| [rule.id, rules::family_of(rule.id)]))?;
-            let action = rule_action(&action).with_context(|| format!("rules.{name}"))?;
-            config.actions.insert(name, action);
-        }
+        written.no_override.iter().try_for_each(|name| expect_rule(name)).context("noOverride")?;
+        let scopes = written
+            .scopes
+            .iter()
+            .enumerate()
+            .map(|(at, each)| Scope::read(each).with_context(|| format!("scopes[{at}]")));
+        let mut config = Self {
+            mode: written.mode,
+            scopes: scopes.collect::<Result<_>>()?,
+            actions: Actions::read(written.rules)?,
+            no_override: written.no_override,
+            exempt_namespaces: written.exempt_namespaces,
+            ..Self::default()
+        };
         if let Some(namespaces) = written.system_namespaces {
             config.system_namespaces = namespaces;
         }
@@ -111,9 +131,27 @@ impl Config {
         Ok(config)
     }
 
-    /// A rule's own entry beats its family's.
-    pub fn action(&self, rule: &str) -> Option<RuleAction> {
-        self.actions.get(rule).or_else(|| self.actions.get(rules::family_of(rule))).copied()
+    /// A scope's entry, for the rule or its family, beats the general one.
+    pub fn action(&self, scope: Option<&Scope>, rule: &str) -> Option<RuleAction> {
+        scope.and_then(|scope| scope.actions.of(rule)).or_else(|| self.actions.of(rule))
+    }
+
+    /// The position of the first scope that matches.
+    pub fn scope_of(&self, namespace: &str, sender: Option<&Sender>, view: View) -> Option<usize> {
+        self.scopes.iter().position(|scope| scope.matches(namespace, sender, view))
+    }
+
+    pub fn mode_in(&self, scope: Option<usize>) -> Mode {
+        scope.and_then(|at| self.scopes.get(at)?.mode).unwrap_or(self.mode)
+    }
+
+    /// Whether some request could be judged in a mode.
+    pub fn has_mode(&self, mode: Mode) -> bool {
+        self.mode == mode || self.scopes.iter().any(|scope| scope.mode == Some(mode))
+    }
+
+    pub fn forbids_override_of(&self, rule: &str) -> bool {
+        self.no_override.iter().any(|name| rules::is_named(rule, name))
     }
 
     pub fn exempts(&self, namespace: &str) -> bool {
@@ -126,15 +164,8 @@ impl Config {
     }
 }
 
-fn rule_action(written: &Value) -> Result<RuleAction> {
-    Ok(match written {
-        // YAML 1.1 reads a bare `off` as false.
-        Value::Bool(false) => RuleAction::Off,
-        Value::String(word) if word == "off" => RuleAction::Off,
-        Value::String(word) if word == "deny" => RuleAction::Deny,
-        Value::String(word) if word == "warn" => RuleAction::Warn,
-        other => bail!("{other} is not an action; use deny, warn or off"),
-    })
+pub fn expect_rule(name: &str) -> Result<()> {
+    expect_one_of("rule or family", name, rules::names())
 }
 
 pub fn expect_one_of<'a>(what: &str, word: &str, known: impl IntoIterator<Item = &'a str>) -> Result<()> {
@@ -165,9 +196,9 @@ mod tests {
     #[test]
     fn a_rule_beats_its_family() {
         let config = Config::parse("version: 1\nrules:\n  schedule: off\n  schedule/taint: warn\n").unwrap();
-        assert_eq!(config.action("schedule/taint"), Some(RuleAction::Warn));
-        assert_eq!(config.action("schedule/too-large"), Some(RuleAction::Off));
-        assert_eq!(config.action("service/target-port"), None);
+        assert_eq!(config.action(None, "schedule/taint"), Some(RuleAction::Warn));
+        assert_eq!(config.action(None, "schedule/too-large"), Some(RuleAction::Off));
+        assert_eq!(config.action(None, "service/target-port"), None);
     }
 
     #[test]
@@ -188,5 +219,20 @@ mod tests {
         for key in ["node-role.kubernetes.io/control-plane", "node.kubernetes.io/not-ready", "'*'", "''"] {
             assert!(error(&format!("tolerableTaints: [{key}]")).contains("cannot be listed"), "{key}");
         }
+    }
+
+    #[test]
+    fn a_slip_in_a_scope_does_not_widen_it() {
+        for (scope, says) in [
+            ("{namespace: [a]}", "scopes[0]: unknown key `namespace`; did you mean `namespaces`?"),
+            ("{namespaces: null}", "namespaces has no value"),
+            ("{namespaceSelector: {team: a}}", "namespaceSelector: unknown key `team`"),
+            ("{namespaceSelector: {matchExpressions: [{key: a, operator: in}]}}", "did you mean `In`?"),
+            ("{mode: audit}", "mode: unknown variant `audit`"),
+            ("{rules: {prob: warn}}", "did you mean `probe`?"),
+        ] {
+            crate::rules::testing::assert_says(&error(&format!("scopes: [{scope}]")), &[says]);
+        }
+        assert!(error("noOverride: [schedule/tant]").ends_with("did you mean `schedule/taint`?"));
     }
 }

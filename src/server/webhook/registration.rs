@@ -1,0 +1,47 @@
+//! Whether the API server would call this server, as far as the webhook configurations show.
+
+use axum::http::Uri;
+use base64::Engine;
+
+use super::tls::Tls;
+use crate::cluster::Cluster;
+use crate::model::Kind;
+use crate::model::mutator::{ClientConfig, Webhook};
+
+pub struct Registration {
+    /// `validate` or `mutate`.
+    pub webhook: &'static str,
+    pub is_registered: bool,
+    /// Whether its CA bundle vouches for the served certificate, under the name that the API server dials.
+    pub is_trusted: bool,
+}
+
+/// One for each webhook whose kind can be read. `name` is that of this installation's Service.
+pub fn of(name: &str, cluster: &Cluster, tls: &Tls) -> Vec<Registration> {
+    let validating: Vec<&Webhook> = cluster.validating_webhooks().all().flat_map(|each| &each.webhooks).collect();
+    let mutating = cluster.mutating_webhooks().all().flat_map(|each| &each.webhooks).collect();
+    let both = [
+        ("validate", Kind::ValidatingWebhookConfiguration, validating),
+        ("mutate", Kind::MutatingWebhookConfiguration, mutating),
+    ];
+    let registration = |(webhook, _, hooks): (&'static str, Kind, Vec<&Webhook>)| {
+        let ours = hooks.iter().filter_map(|hook| hook.client_config.as_deref());
+        let ours: Vec<&ClientConfig> =
+            ours.filter(|to| to.service.as_ref().is_none_or(|service| service.name == name)).collect();
+        Registration {
+            webhook,
+            is_registered: !ours.is_empty(),
+            is_trusted: ours.iter().any(|to| trusts(to, tls) == Some(true)),
+        }
+    };
+    both.into_iter().filter(|(_, kind, _)| cluster.knowledge.knows(*kind)).map(registration).collect()
+}
+
+fn trusts(client: &ClientConfig, tls: &Tls) -> Option<bool> {
+    let host = match &client.service {
+        Some(service) => format!("{}.{}.svc", service.name, service.namespace),
+        None => client.url.parse::<Uri>().ok()?.host()?.trim_matches(['[', ']']).to_owned(),
+    };
+    let bundle = base64::engine::general_purpose::STANDARD.decode(&client.ca_bundle).ok()?;
+    Some(tls.is_trusted_by(&bundle, &host))
+}
