@@ -34,6 +34,7 @@ pub mod network_policy;
 pub mod node;
 pub mod object;
 pub mod pod;
+mod pod_labels;
 pub mod policy;
 pub mod port;
 pub mod quantity;

@@ -217,6 +217,7 @@ fn fargate_profile<'a>(workload: &Workload, cluster: &'a Cluster) -> Option<&'a 
         return None;
     }
     let named = template.labels.value(FARGATE_PROFILE_LABEL);
-    let matching = cluster.fargate_profiles().filter(|profile| profile.matches(workload.namespace(), &template.labels));
+    let labels = std::cell::LazyCell::new(|| workload.labels_of_new_pod());
+    let matching = cluster.fargate_profiles().filter(|profile| profile.matches(workload.namespace(), &labels));
     matching.min_by_key(|profile| (named != Some(profile.name.as_str()), &profile.name))
 }
