@@ -55,7 +55,7 @@ fn is_on_namespace(workload: &Workload, key: &str, value: &str, view: View) -> b
 
 impl<'a> Miss<'a> {
     pub fn nearest(workload: &Workload, view: View<'a>) -> Option<Self> {
-        let labels = workload.pod_labels();
+        let labels = &*workload.labels_of_new_pod();
         let is_explained = |(key, value): (&str, &String)| match labels.value(key) {
             Some(actual) => is_slip(actual, value) || asks_for_fargate(key, actual) && asks_for_fargate(key, value),
             None => {
@@ -86,7 +86,7 @@ impl<'a> Miss<'a> {
     /// A `fails` finding that begins with `effect`.
     pub fn finding(&self, effect: &str, pods: &Pods, view: View) -> Finding {
         let (workload, name) = (pods.workload, &self.profile.name);
-        let finding = match self.selector.unmet(workload.pod_labels()).next() {
+        let finding = match self.selector.unmet(&workload.labels_of_new_pod()).next() {
             _ if !self.has_namespace => self.namespace_miss(effect, workload),
             Some((key, value)) => self.label_miss(effect, key, value, pods, view),
             None => Finding::fails(
@@ -109,7 +109,7 @@ impl<'a> Miss<'a> {
     }
 
     fn label_miss(&self, effect: &str, key: &str, value: &str, pods: &Pods, view: View) -> Finding {
-        let (workload, labels) = (pods.workload, pods.workload.pod_labels());
+        let (workload, labels) = (pods.workload, &*pods.workload.labels_of_new_pod());
         let field = workload.field("metadata.labels").key(key);
         let has = labels
             .value(key)
@@ -119,24 +119,31 @@ impl<'a> Miss<'a> {
             None => is_on_namespace(workload, key, value, view).then(|| "the Namespace".to_owned()),
         };
         let wanted = list(self.selector.unmet(labels).map(|(key, value)| format!("`{key}: {value}`")));
-        let is_literal = !key.contains(['*', '?']) && !value.contains(['*', '?']);
+        let is_generated = labels.has(key) && !workload.pod_labels().has(key);
+        let is_literal = !key.contains(['*', '?']) && !value.contains(['*', '?']) && !is_generated;
         Finding::fails(
             field.clone(),
             format!("{effect}: Fargate profile {} wants the label {key}={value}, and {has}", self.profile.name),
         )
         .note(format!("the profile wants {key}={value}"))
         .all_evidence(misplaced.map(|place| format!("{place} has the label, but Fargate looks only at the pod's")))
-        .fix(format!("put {wanted} in {}", workload.field("metadata.labels")))
+        .fix(match is_generated {
+            true => {
+                format!("Kubernetes sets {key} itself, so rename the {} or select it by another label", workload.kind)
+            }
+            false => format!("put {wanted} in {}", workload.field("metadata.labels")),
+        })
         .repair(self.patch(pods, view).or_else(|| is_literal.then(|| Repair::suggest(field, value))))
     }
 
     /// Copies labels from the workload to its template, if that is all that keeps Fargate from running the pod.
     fn patch(&self, pods: &Pods, view: View) -> Option<Repair> {
         let (workload, template) = (pods.workload, &pods.workload.spec.template.metadata);
+        let labels = workload.labels_of_new_pod();
         let copy = |(key, value): (&str, &String)| {
-            find_label(&workload.metadata.labels, key, value).filter(|(key, _)| !template.labels.has(key))
+            find_label(&workload.metadata.labels, key, value).filter(|(key, _)| !labels.has(key))
         };
-        let copied: Vec<_> = self.selector.unmet(&template.labels).map(copy).collect::<Option<_>>()?;
+        let copied: Vec<_> = self.selector.unmet(&labels).map(copy).collect::<Option<_>>()?;
         let can_run = [unsupported::faults, volume::faults, node_selector::faults, too_large::faults]
             .iter()
             .all(|faults| faults(pods, view).is_empty());

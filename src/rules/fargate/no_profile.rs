@@ -9,7 +9,7 @@ pub const RULE: Rule = Rule {
     summary: "A pod matches no Fargate profile, and nothing else can run it",
     documentation: "\
 Fargate takes a pod only if one selector of a profile matches its namespace and all of the selector's labels; `*` and `?` \
-are wildcards. The labels must be on the pod, so in a workload they belong on the template. In a cluster without EC2 \
+are wildcards. The labels must be on the pod, so in a workload they belong on the template. Those that Kubernetes adds, such as a Job's `job-name`, count too. In a cluster without EC2 \
 nodes, any other pod stays Pending for ever.
 
 If the label stands on the workload itself, the template lacks that key, and Fargate could then run the pod, the webhook \
@@ -87,5 +87,22 @@ mod tests {
                 .iter()
                 .all(|each| each.action != crate::engine::Action::Deny)
         );
+    }
+
+    #[test]
+    fn the_labels_that_kubernetes_adds_count() {
+        let template = "template: {spec: {containers: [{name: main, image: a}]}}";
+        let job = object("batch/v1", "Job", "sweep", &format!("spec: {{{template}}}"));
+        let cron = object("batch/v1", "CronJob", "sweep", &format!("spec: {{jobTemplate: {{spec: {{{template}}}}}}}"));
+        let set = object("apps/v1", "StatefulSet", "sweep", &format!("spec: {{{template}}}"));
+        let wanting = |label: &str| profile(&format!("namespace: default, labels: {{{label}}}"));
+        for (workload, wrong, right) in [
+            (&job, "job-name: 'sweep-*'", "job-name: sweep"),
+            (&cron, "job-name: sweep", "batch.kubernetes.io/job-name: 'sweep-*'"),
+            (&set, "statefulset.kubernetes.io/pod-name: 'db-*'", "statefulset.kubernetes.io/pod-name: 'sweep-*'"),
+        ] {
+            assert_says(&caught(RULE.id, &wanting(wrong), workload), &["Fails Deny", "Kubernetes sets"]);
+            assert_quiet(RULE.id, &wanting(right), workload);
+        }
     }
 }
