@@ -28,6 +28,11 @@ impl<'a> Context<'a> {
         self.before.unwrap_or(self.view)
     }
 
+    /// The same, but only where files are being checked.
+    pub fn stored(&self) -> Option<View<'a>> {
+        self.before
+    }
+
     pub fn is_checking_files(&self) -> bool {
         self.before.is_some()
     }
