@@ -1,5 +1,6 @@
 //! The controllers that run in the cluster, with their versions and flags, and the class that an Ingress has.
 
+use super::annotations::syntax::{items, pairs, parse_bool};
 use crate::cluster::View;
 use crate::cluster::indexes::image_name;
 use crate::model::container::Container;
@@ -21,13 +22,19 @@ pub struct Controller<'a> {
 impl<'a> Controller<'a> {
     /// The AWS load balancer controllers that watch a namespace.
     pub fn of_load_balancers(namespace: &'a str, view: View<'a>) -> impl Iterator<Item = Self> {
-        let all = Self::running(&["aws-load-balancer-controller", "aws-alb-ingress-controller"], view);
-        all.filter(move |each| {
-            each.flag("--watch-namespace").is_none_or(|watched| watched.is_empty() || watched == namespace)
-        })
+        Self::all_of_load_balancers(view).filter(move |each| each.watches(namespace, view))
     }
 
-    pub fn of_nginx(view: View<'a>) -> impl Iterator<Item = Self> {
+    pub fn all_of_load_balancers(view: View<'a>) -> impl Iterator<Item = Self> {
+        Self::running(&["aws-load-balancer-controller", "aws-alb-ingress-controller"], view)
+    }
+
+    /// The ingress-nginx controllers that watch a namespace.
+    pub fn of_nginx(namespace: &'a str, view: View<'a>) -> impl Iterator<Item = Self> {
+        Self::all_of_nginx(view).filter(move |each| each.watches(namespace, view))
+    }
+
+    pub fn all_of_nginx(view: View<'a>) -> impl Iterator<Item = Self> {
         let all = Self::running(&["controller", "controller-chroot", "nginx-ingress-controller"], view);
         all.filter(|each| each.container.image.contains("nginx"))
     }
@@ -47,11 +54,42 @@ impl<'a> Controller<'a> {
         self.container.args.flag(name).or_else(|| self.container.command.flag(name))
     }
 
+    pub fn switch(&self, name: &str) -> Option<bool> {
+        parse_bool(self.flag(name)?)
+    }
+
+    /// The items of a comma-separated flag, which may be repeated.
+    pub fn list(&self, name: &'a str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.container.command.values(name).chain(self.container.args.values(name)).flat_map(items)
+    }
+
     /// The setting of a feature gate, if it has one.
     pub fn gate(&self, name: &str) -> Option<bool> {
-        let lists =
-            self.container.args.values("--feature-gates").chain(self.container.command.values("--feature-gates"));
-        lists.flat_map(|list| list.split(',')).find_map(|gate| gate.strip_prefix(name)?.strip_prefix('=')?.parse().ok())
+        self.list("--feature-gates").filter_map(|gate| parse_bool(gate.strip_prefix(name)?.strip_prefix('=')?)).last()
+    }
+
+    /// The one namespace to which it is confined, or the variable that holds its name.
+    pub fn only_namespace(&self) -> Option<&'a str> {
+        let watched = self.flag("--watch-namespace").filter(|watched| !watched.is_empty())?;
+        Some(if watched == "$(POD_NAMESPACE)" { self.workload.namespace() } else { watched })
+    }
+
+    /// Of a namespace selector only the `KEY=VALUE` terms are judged, so the answer errs towards yes.
+    pub fn watches(&self, namespace: &str, view: View) -> bool {
+        let is_selected = |selector| {
+            let mut terms = pairs(selector).filter(|(key, value)| !key.ends_with('!') && !value.contains(['=', '$']));
+            let stored = view.namespaces().named(namespace).found();
+            stored.is_none_or(|stored| {
+                terms.all(|(key, value)| match key {
+                    "kubernetes.io/metadata.name" => value == namespace,
+                    _ => stored.metadata.labels.value(key) == Some(value),
+                })
+            })
+        };
+        match self.only_namespace() {
+            Some(watched) => watched == namespace || watched.starts_with('$'),
+            None => self.flag("--watch-namespace-selector").is_none_or(is_selected),
+        }
     }
 
     pub fn version(&self) -> Option<Release> {

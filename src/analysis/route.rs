@@ -73,6 +73,10 @@ impl<'a> Route<'a> {
         !service.is_external_name() && !service.spec.ports.iter().any(|port| self.port.matches(port))
     }
 
+    pub fn declared(self) -> (&'a Ingress, IngressPath<'a>) {
+        self.declared
+    }
+
     /// The ALB that serves it, if one does.
     pub fn alb(self, view: View<'a>) -> Option<Alb<'a>> {
         Alb::of(self.declared.0, view)

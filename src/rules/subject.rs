@@ -115,7 +115,7 @@ impl On {
                 view.remembered(&subject.albs_in_front, in_front).iter().for_each(|alb| check(service, alb, context));
             }
             (Self::Nlb(check), Object::Service(service), _) => {
-                if let Some(nlb) = view.remembered(&subject.nlb, || Nlb::of(service, view)) {
+                if let Some(nlb) = view.remembered(&subject.nlb, || Nlb::of(service, view, context.stored())) {
                     check(nlb, context);
                     context.qualify(|finding| nlb.qualified(finding, view));
                 }

@@ -2,12 +2,26 @@
 
 use super::owner::Alb;
 use crate::analysis::annotations::listeners::{self, Listener};
-use crate::analysis::annotations::syntax::{items, parse_bool};
+use crate::analysis::annotations::syntax::{items, map, parse_bool};
 
 impl Alb<'_> {
     pub fn has_certificate(&self) -> bool {
-        self.setting("certificate-arn").is_some_and(|list| items(list).next().is_some())
-            || self.annotation("create-acm-cert").and_then(parse_bool) == Some(true)
+        self.setting("certificate-arn").is_some_and(|list| items(list).next().is_some()) || self.creates_certificate()
+    }
+
+    /// The annotation needs a feature gate, which a controller that cannot be seen is taken to have.
+    pub fn creates_certificate(&self) -> bool {
+        self.annotation("create-acm-cert").and_then(parse_bool) == Some(true)
+            && self.controller.is_none_or(|controller| controller.gate("EnableCertificateManagement") == Some(true))
+    }
+
+    /// The ports that it asks of a front-end NLB, each with the ALB's port behind it. `listen-ports` may lack the latter.
+    pub fn frontend_ports(&self) -> Vec<(u16, u16)> {
+        let mapping = map(self.annotation("frontend-nlb-listener-port-mapping").unwrap_or_default());
+        if mapping.is_empty() {
+            return self.listeners().into_iter().flatten().map(|listener| (listener.port, listener.port)).collect();
+        }
+        mapping.into_iter().filter_map(|(front, back)| Some((front.parse().ok()?, back.parse().ok()?))).collect()
     }
 
     /// `None` if `listen-ports` is malformed.
@@ -17,6 +31,15 @@ impl Alb<'_> {
             Some(written) => listeners::parse(written).ok(),
             None => Some(vec![Listener { port: if is_https { 443 } else { 80 }, is_https }]),
         }
+    }
+
+    /// Why the controller builds none of its rules, and so never looks at its paths and backends.
+    pub fn why_no_rules(&self) -> Option<String> {
+        let is_http_only = self.listeners().is_some_and(|own| own.iter().all(|listener| !listener.is_https));
+        (is_http_only && self.group_name().is_some() && self.serving_listeners(&self.siblings(self.view)).is_empty())
+            .then(|| {
+                "it listens only on HTTP, which its group redirects, so its rules are not built just now".to_owned()
+            })
     }
 
     /// The listeners that carry its rules. Once any member of the group redirects, HTTP listeners carry none.

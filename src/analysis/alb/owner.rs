@@ -1,5 +1,6 @@
 //! Whether an Ingress becomes an ALB, who makes it, and with which settings.
 
+use crate::analysis::balancer;
 use crate::analysis::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, class_of};
 use crate::cluster::View;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
@@ -100,6 +101,15 @@ impl<'a> Alb<'a> {
         self.controller.is_some_and(|controller| controller.predates(release))
     }
 
+    /// Doubts a fault that the controller has only from a release on.
+    pub fn since(&self, release: Release, finding: Finding) -> Finding {
+        if self.is_auto_mode { finding } else { balancer::since(release, self.controller, finding) }
+    }
+
+    pub fn gate(&self, name: &str) -> Option<bool> {
+        self.controller?.gate(name)
+    }
+
     pub fn target_type(&self, service: &'a Service) -> &'a str {
         let default = if self.is_auto_mode { "ip" } else { "instance" };
         self.backend_setting(service, "target-type").or_else(|| self.flag("--default-target-type")).unwrap_or(default)
@@ -125,6 +135,7 @@ impl<'a> Alb<'a> {
     pub fn qualified(&self, finding: Finding) -> Finding {
         let lacks_params = self.class.is_some_and(|class| class.spec.parameters.is_some()) && self.params.is_none();
         let finding = finding.doubted_if(self.is_auto_mode || self.is_assumed || lacks_params, Doubt::Unproven);
+        let finding = balancer::unless_unfamiliar(self.controller, finding);
         let group = self
             .group_name()
             .filter(|_| finding.verdict == Verdict::Fails && finding.effect == Effect::BalancerRefused);

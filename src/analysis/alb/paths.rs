@@ -3,6 +3,10 @@
 use super::owner::Alb;
 use crate::analysis::annotations::syntax::parse_bool;
 use crate::model::ingress::IngressPath;
+use crate::model::version::Release;
+
+/// The release that brought regular expressions and transforms.
+pub const REGEX_SINCE: Release = (2, 14, 1);
 
 /// The patterns that an ALB's rule has for a path. None match every path.
 pub fn patterns(route: &IngressPath) -> Vec<String> {
@@ -17,6 +21,8 @@ pub fn patterns(route: &IngressPath) -> Vec<String> {
 
 impl Alb<'_> {
     pub fn is_regex(&self, route: &IngressPath) -> bool {
-        !route.is_literal() && self.annotation("use-regex-path-match").and_then(parse_bool) == Some(true)
+        !route.is_literal()
+            && !self.predates(REGEX_SINCE)
+            && self.annotation("use-regex-path-match").and_then(parse_bool) == Some(true)
     }
 }

@@ -5,7 +5,7 @@ use serde_json::Value;
 use super::owner::{Alb, PREFIX, field};
 use crate::analysis::annotations::json;
 use crate::cluster::View;
-use crate::model::ingress::BackendPort;
+use crate::model::ingress::{BackendPort, IngressPath};
 use crate::model::service::{Service, ServicePort};
 use crate::model::{Finding, Kind};
 
@@ -16,11 +16,15 @@ pub struct Target<'a> {
     pub port: &'a ServicePort,
 }
 
+/// The entries of a forward action's `targetGroups`.
+pub fn target_groups(action: &Value) -> &[Value] {
+    let config = json::get(action, "forwardConfig").filter(|_| json::text(action, "type") == Ok(Some("forward")));
+    config.and_then(|config| json::array(config, "targetGroups").ok()).unwrap_or_default()
+}
+
 /// The Services that a forward action names, with their ports.
 pub fn forwards(action: &Value) -> impl Iterator<Item = (&str, BackendPort)> {
-    let config = json::get(action, "forwardConfig").filter(|_| json::text(action, "type") == Ok(Some("forward")));
-    let groups = config.and_then(|config| json::array(config, "targetGroups").ok()).unwrap_or_default();
-    groups.iter().filter_map(|group| {
+    target_groups(action).iter().filter_map(|group| {
         let written = json::get(group, "servicePort")?;
         let port = match written.as_i64().or_else(|| written.as_str()?.parse().ok()) {
             Some(number) => BackendPort { number: number.try_into().ok()?, name: String::new() },
@@ -43,6 +47,30 @@ impl<'a> Alb<'a> {
 
     pub fn action(&self, name: &str) -> Option<Value> {
         json::parse(self.for_backend("actions", name)?).ok()
+    }
+
+    /// The Services to which a path forwards, with their ports as it writes them.
+    pub fn backends_of(&self, route: &IngressPath) -> Vec<(String, BackendPort)> {
+        if !route.service.port.is_action() {
+            return vec![(route.service.name.clone(), route.service.port.clone())];
+        }
+        let action = self.action(&route.service.name);
+        action.iter().flat_map(forwards).map(|(name, port)| (name.to_owned(), port)).collect()
+    }
+
+    /// The Service whose `auth-` annotations count for a path: its one target group, if it has no other.
+    pub fn sole_backend(&self, route: &IngressPath) -> Option<String> {
+        if !route.service.port.is_action() {
+            return Some(route.service.name.clone());
+        }
+        let action = self.action(&route.service.name).filter(|action| target_groups(action).len() == 1)?;
+        forwards(&action).next().map(|(name, _)| name.to_owned())
+    }
+
+    /// The names of the `target-control-port` annotations that a Service's target groups are looked up under.
+    pub fn control_port_names(&self, service: &str) -> Vec<(String, BackendPort)> {
+        let own = self.ingress.paths().flat_map(|route| self.backends_of(&route)).filter(|(name, _)| name == service);
+        own.map(|(name, port)| (format!("target-control-port.{name}.{port}"), port)).collect()
     }
 
     /// Each once, in a stable order. Absent Services and ports are other rules' matter.

@@ -1,24 +1,32 @@
 //! The attributes of load balancers and target groups. AWS adds keys often, so an unknown one is never sure to fail.
 
+use self::Attributes::{Alb, AlbTargets, Nlb, NlbListener, NlbTargets};
+use super::problem::Problem;
+use super::syntax::{map, pairs};
+use super::values::Type::{self, Int, OneOf, Text};
+use crate::model::text::nearest;
+
 #[derive(Clone, Copy, PartialEq, Eq)]
-enum Attributes {
+pub enum Attributes {
     Alb,
     Nlb,
     AlbTargets,
     NlbTargets,
+    NlbListener,
 }
 
-pub const OF_ALB: Type = Type::Attributes(|text| problem(Alb, text));
-pub const OF_NLB: Type = Type::Attributes(|text| problem(Nlb, text));
-pub const OF_ALB_TARGETS: Type = Type::Attributes(|text| problem(AlbTargets, text));
-pub const OF_NLB_TARGETS: Type = Type::Attributes(|text| problem(NlbTargets, text));
+/// Whether a key takes its value from something other than this annotation.
+pub type Elsewhere<'a> = &'a dyn Fn(&str) -> bool;
 
-use self::Attributes::{Alb, AlbTargets, Nlb, NlbTargets};
-use super::problem::Problem;
-use super::syntax::pairs;
-use super::values::Type::{self, Int, OneOf, Text};
-use crate::model::text::nearest;
+pub const OF_ALB: Type = Type::Attributes(Alb);
+pub const OF_NLB: Type = Type::Attributes(Nlb);
+pub const OF_ALB_TARGETS: Type = Type::Attributes(AlbTargets);
+pub const OF_NLB_TARGETS: Type = Type::Attributes(NlbTargets);
+pub const OF_NLB_LISTENER: Type = Type::Attributes(NlbListener);
+pub const ACCESS_LOG_BUCKET: &str = "access_logs.s3.bucket";
 
+/// The controller checks the values of these itself.
+const CHECKED: [&str; 2] = ["dns_record.client_routing_policy", "preserve_client_ip.enabled"];
 const BALANCERS: &[Attributes] = &[Alb, Nlb];
 const TARGETS: &[Attributes] = &[AlbTargets, NlbTargets];
 const SWITCH: Type = Type::Bool;
@@ -45,6 +53,7 @@ const KEYS: &[(&str, &[Attributes], Type)] = &[
     ("routing.http.drop_invalid_header_fields.enabled", &[Alb], SWITCH),
     ("routing.http.preserve_host_header.enabled", &[Alb], SWITCH),
     ("routing.http.x_amzn_tls_version_and_cipher_suite.enabled", &[Alb], SWITCH),
+    ("routing.http.x_amzn_tls_kx.enabled", &[Alb], SWITCH),
     ("routing.http.xff_client_port.enabled", &[Alb], SWITCH),
     ("routing.http2.enabled", &[Alb], SWITCH),
     ("waf.fail_open.enabled", &[Alb], SWITCH),
@@ -65,25 +74,33 @@ const KEYS: &[(&str, &[Attributes], Type)] = &[
     ("stickiness.lb_cookie.duration_seconds", &[AlbTargets], Int(1, 604_800)),
     ("stickiness.app_cookie.duration_seconds", &[AlbTargets], Int(1, 604_800)),
     ("stickiness.app_cookie.cookie_name", &[AlbTargets], Text),
+    ("routing.http2.rst_stream_error_forwarding.enabled", &[AlbTargets], SWITCH),
+    ("waf.http2.traffic_inspection_behavior", &[AlbTargets], OneOf(&["inspect_immediately", "inspect_after_sufficient_data"])),
     ("preserve_client_ip.enabled", &[NlbTargets], SWITCH),
     ("proxy_protocol_v2.enabled", &[NlbTargets], SWITCH),
+    ("proxy_protocol_v2.client_to_server.header_placement", &[NlbTargets], Text),
     ("deregistration_delay.connection_termination.enabled", &[NlbTargets], SWITCH),
     ("target_health_state.unhealthy.connection_termination.enabled", &[NlbTargets], SWITCH),
     ("target_health_state.unhealthy.draining_interval_seconds", &[NlbTargets], Int(0, 360_000)),
+    ("tcp.idle_timeout.seconds", &[NlbListener], Int(60, 6000)),
 ];
 
 pub fn value<'a>(attributes: &'a str, key: &str) -> Option<&'a str> {
     pairs(attributes).filter(|(each, _)| *each == key).last().map(|(_, value)| value)
 }
 
-fn problem(kind: Attributes, text: &str) -> Option<Problem> {
+pub fn problem(kind: Attributes, text: &str, is_elsewhere: Elsewhere) -> Option<Problem> {
+    let each = map(text).into_iter().filter_map(|(key, value)| of_key(kind, key, value).filter(|_| !is_elsewhere(key)));
+    each.chain(combination(text, is_elsewhere)).min_by_key(|problem| !problem.is_sure)
+}
+
+fn of_key(kind: Attributes, key: &str, value: &str) -> Option<Problem> {
     let own = || KEYS.iter().filter(|(_, kinds, _)| kinds.contains(&kind));
-    let each = pairs(text).filter_map(|(key, value)| match own().find(|(name, ..)| *name == key) {
+    match own().find(|(name, ..)| *name == key) {
         Some((.., expected)) => expected.problem(value).map(|problem| Problem {
-            why: format!("has {key}, whose value {}", problem.why),
             // AWS adds choices as often as keys, but keeps its ranges.
-            is_sure: matches!(expected, Int(..)),
-            meant: None,
+            is_sure: matches!(expected, Int(..)) || CHECKED.contains(&key),
+            ..Problem::sure(format!("has {key}, whose value {}", problem.why))
         }),
         None => Some(Problem::unsure(match nearest(key, own().map(|(name, ..)| *name)) {
             Some(meant) => format!("has the unknown key {key}; did you mean {meant}?"),
@@ -92,17 +109,20 @@ fn problem(kind: Attributes, text: &str) -> Option<Problem> {
             }
             None => format!("has the key {key}, which AWS refuses unless it is new"),
         })),
-    });
-    each.chain(combination(text)).min_by_key(|problem| !problem.is_sure)
+    }
 }
 
-fn combination(text: &str) -> Option<Problem> {
-    let slow_start = value(text, "slow_start.duration_seconds").and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
+fn combination(text: &str, is_elsewhere: Elsewhere) -> Option<Problem> {
+    let own = |key| value(text, key).filter(|_| !is_elsewhere(key));
+    let slow_start = own("slow_start.duration_seconds").and_then(|seconds| seconds.parse().ok()).unwrap_or(0);
     if (1..30).contains(&slow_start) {
         Some(Problem::sure(format!("has a slow start of {slow_start} seconds, and AWS takes 0 or 30 to 900")))
-    } else if slow_start > 0 && value(text, "load_balancing.algorithm.type") == Some("least_outstanding_requests") {
+    } else if slow_start > 0 && own("load_balancing.algorithm.type") == Some("least_outstanding_requests") {
         Some(Problem::sure("has both a slow start and least_outstanding_requests, which exclude each other"))
-    } else if value(text, "access_logs.s3.enabled") == Some("true") && value(text, "access_logs.s3.bucket").is_none() {
+    } else if value(text, ACCESS_LOG_BUCKET).is_none()
+        && own("access_logs.s3.enabled") == Some("true")
+        && !is_elsewhere(ACCESS_LOG_BUCKET)
+    {
         Some(Problem::unsure("enables access logs without access_logs.s3.bucket"))
     } else {
         None

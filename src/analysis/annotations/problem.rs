@@ -2,6 +2,7 @@
 
 use crate::analysis::balancer::refused;
 use crate::model::repair::Repair;
+use crate::model::version::Release;
 use crate::model::{FieldPath, Finding};
 
 pub struct Problem {
@@ -10,15 +11,27 @@ pub struct Problem {
     pub meant: Option<String>,
     /// Whether the value is known to be refused.
     pub is_sure: bool,
+    /// The first release of the controller that minds, where that is later than the annotation's own.
+    pub since: Release,
+}
+
+impl From<String> for Problem {
+    fn from(why: String) -> Self {
+        Self::sure(why)
+    }
 }
 
 impl Problem {
     pub fn sure(why: impl Into<String>) -> Self {
-        Self { why: why.into(), meant: None, is_sure: true }
+        Self { why: why.into(), meant: None, is_sure: true, since: (0, 0, 0) }
     }
 
     pub fn unsure(why: impl Into<String>) -> Self {
         Self { is_sure: false, ..Self::sure(why) }
+    }
+
+    pub fn since(self, since: Release) -> Self {
+        Self { since, ..self }
     }
 
     pub fn meaning(self, meant: Option<&str>) -> Self {

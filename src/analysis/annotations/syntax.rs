@@ -1,5 +1,7 @@
 //! Lists, maps and switches, read as the controllers read them.
 
+use std::collections::BTreeMap;
+
 /// Go's `strconv.ParseBool`.
 pub fn parse_bool(text: &str) -> Option<bool> {
     match text {
@@ -13,6 +15,24 @@ pub fn items(text: &str) -> impl Iterator<Item = &str> + Clone {
     text.split(',').map(str::trim).filter(|item| !item.is_empty())
 }
 
+/// The entries of a map as they are written. A backslash keeps the comma after it from ending one.
+pub fn entries(text: &str) -> impl Iterator<Item = &str> + Clone {
+    let mut is_escaped = false;
+    let is_end = move |c: char| {
+        let was_escaped = is_escaped;
+        is_escaped = c == '\\' && !was_escaped;
+        c == ',' && !was_escaped
+    };
+    text.split(is_end).map(str::trim)
+}
+
 pub fn pairs(text: &str) -> impl Iterator<Item = (&str, &str)> + Clone {
-    items(text).filter_map(|item| item.split_once('=')).map(|(key, value)| (key.trim(), value.trim()))
+    entries(text).filter_map(|entry| entry.split_once('=')).map(|(key, value)| (key.trim(), value.trim()))
+}
+
+/// Of a repeated key, only the last value counts.
+pub fn map(text: &str) -> BTreeMap<&str, &str> {
+    let mut map = BTreeMap::new();
+    map.extend(pairs(text));
+    map
 }

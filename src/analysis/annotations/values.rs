@@ -1,16 +1,22 @@
 //! The types of annotation values, parsed as the load balancer controller parses them.
 
-use std::net::IpAddr;
+use std::net::{Ipv4Addr, Ipv6Addr};
 
+use super::attributes::{self, Attributes, Elsewhere};
 use super::problem::Problem;
-use super::syntax::{items, pairs, parse_bool};
+use super::syntax::{entries, items, map, parse_bool};
 use super::{json, listeners};
 use crate::model::aws::Cidr;
 use crate::model::text::{list, nearest};
+use crate::model::version::Release;
+
+/// From this release on, the controller no longer drops the empty entries of a map.
+const STRICT_MAPS: Release = (2, 14, 1);
 
 #[derive(Clone, Copy)]
 pub enum Type {
     Text,
+    NonEmpty,
     Bool,
     /// A value outside the type is ignored instead of refused.
     Lenient(&'static Type),
@@ -18,11 +24,18 @@ pub enum Type {
     OneOf(&'static [&'static str]),
     OneOfAnyCase(&'static [&'static str]),
     Cidrs,
-    Addresses,
+    Ipv4Addresses,
+    Ipv6Addresses,
+    SourceNatPrefixes,
+    PortNumbers,
+    /// A number, or `traffic-port`.
+    HealthPort,
+    /// A map from port to port.
+    PortMap,
     Map,
     Tags,
-    /// A map of AWS attributes, with the check of its keys and values.
-    Attributes(fn(&str) -> Option<Problem>),
+    /// A map of AWS attributes.
+    Attributes(Attributes),
     Capacity,
     BalancerName,
     GroupName,
@@ -30,16 +43,29 @@ pub enum Type {
     UrlPath,
     ListenPorts,
     MutualAuthentication,
+    JwtValidation,
     /// A JSON object with these fields.
     Object(&'static [&'static str]),
 }
 
 impl Type {
+    /// As `problem`, for a controller of this version, and for attributes of which some are set elsewhere.
+    pub fn problem_as_read(self, value: &str, version: Option<Release>, is_elsewhere: Elsewhere) -> Option<Problem> {
+        let problem = match self {
+            Self::Attributes(kind) => malformed_map(value).or_else(|| attributes::problem(kind, value, is_elsewhere)),
+            _ => self.problem(value),
+        };
+        let is_map = matches!(self, Self::Map | Self::Tags | Self::Attributes(_) | Self::Capacity | Self::PortMap);
+        problem.or_else(|| (is_map && version >= Some(STRICT_MAPS)).then(|| stray_comma(value))?)
+    }
+
     pub fn problem(self, value: &str) -> Option<Problem> {
         let is_not = |what: &str| Problem::sure(format!("is {value:?}, which is not {what}"));
         let bad_item = |is_good: &dyn Fn(&str) -> bool| items(value).find(|item| !is_good(item));
+        let has_no = |item: &str, what: &str| Problem::sure(format!("has {item:?}, which is not {what}"));
         match self {
             Self::Text => None,
+            Self::NonEmpty => value.is_empty().then(|| Problem::sure("is empty")),
             Self::Bool => parse_bool(value).is_none().then(|| is_not("true or false").meaning(meant_bool(value))),
             Self::Lenient(inner) => inner.problem(value).map(|problem| Problem { is_sure: false, why: format!("{}, so it is ignored", problem.why), ..problem }),
             Self::Int(least, most) => {
@@ -53,12 +79,22 @@ impl Type {
                 is_not(&allowed.join(" or ")).meaning(meant.or_else(|| nearest(value, allowed.iter().copied())))
             }),
             Self::Cidrs => bad_item(&|item| Cidr::parse(item).is_some()).map(|item| Problem::sure(format!("has {item:?}, which is not a CIDR block such as 10.0.0.1/32"))),
-            Self::Addresses => bad_item(&|item| item.parse::<IpAddr>().is_ok()).map(|item| Problem::sure(format!("has {item:?}, which is not an IP address"))),
+            Self::Ipv4Addresses => bad_item(&|item| item.parse::<Ipv4Addr>().is_ok()).map(|item| has_no(item, "an IPv4 address")),
+            Self::Ipv6Addresses => bad_item(&|item| item.parse::<Ipv6Addr>().is_ok()).map(|item| has_no(item, "an IPv6 address")),
+            Self::SourceNatPrefixes => bad_item(&is_source_nat_prefix).map(|item| has_no(item, "auto_assigned or an IPv6 block ending in /80")),
+            Self::PortNumbers => bad_item(&is_number).map(|item| has_no(item, "a port number")),
+            Self::HealthPort => (value != "traffic-port" && !is_number(value)).then(|| is_not("a number or traffic-port")),
+            Self::PortMap => malformed_map(value).or_else(|| {
+                let mut ports = map(value).into_iter().flat_map(<[&str; 2]>::from);
+                ports.find(|port| !is_number(port)).map(|port| has_no(port, "a port number"))
+            }),
             Self::Map => malformed_map(value),
             Self::Tags => malformed_map(value).or_else(|| bad_tag(value)),
-            Self::Attributes(check) => malformed_map(value).or_else(|| check(value)),
+            Self::Attributes(_) => self.problem_as_read(value, None, &|_| false),
             Self::Capacity => malformed_map(value).or_else(|| {
-                pairs(value).any(|(key, units)| key != "CapacityUnits" || units.parse::<i32>().is_err()).then(|| is_not("CapacityUnits=NUMBER"))
+                let (key, _) = map(value).into_iter().find(|(key, units)| *key != "CapacityUnits" || !is_number(units))?;
+                // Earlier releases take what is no number for zero.
+                Some(is_not("CapacityUnits=NUMBER").since(if key == "CapacityUnits" { (3, 4, 0) } else { (0, 0, 0) }))
             }),
             Self::BalancerName if value.len() > 32 => Some(Problem::sure(format!("is {value:?}, which has {} characters where 32 are allowed", value.len()))),
             // The name counts only when the load balancer is made.
@@ -71,7 +107,8 @@ impl Type {
             Self::UrlPath if value.len() > 1024 => Some(Problem::sure("is longer than 1024 characters")),
             Self::UrlPath => (!value.starts_with('/')).then(|| Problem::unsure(format!("is {value:?}, which does not begin with /")).meaning(Some(&format!("/{value}")))),
             Self::ListenPorts => listeners::parse(value).err().map(Problem::sure),
-            Self::MutualAuthentication => listeners::check_mutual_authentication(value).err().map(Problem::sure),
+            Self::MutualAuthentication => listeners::mutual_authentication(value).err(),
+            Self::JwtValidation => check_jwt_validation(value).err().map(Problem::sure),
             Self::Object(required) => json::has_texts(value, required).err().map(Problem::sure),
         }
     }
@@ -83,6 +120,23 @@ fn meant_bool(value: &str) -> Option<&'static str> {
         "false" | "no" | "off" | "disabled" => Some("false"),
         _ => None,
     }
+}
+
+fn is_number(text: &str) -> bool {
+    text.parse::<i32>().is_ok()
+}
+
+fn is_source_nat_prefix(text: &str) -> bool {
+    text == "auto_assigned" || text.strip_suffix("/80").is_some_and(|address| address.parse::<Ipv6Addr>().is_ok())
+}
+
+fn check_jwt_validation(text: &str) -> json::Checked {
+    json::has_texts(text, &["jwksEndpoint", "issuer"])?;
+    json::array(&json::parse(text)?, "additionalClaims")?.iter().try_for_each(|claim| {
+        let lacking = |why: String| format!("has an additional claim that {why}");
+        ["format", "name"].iter().try_for_each(|name| json::required_text(claim, name).map(drop).map_err(lacking))?;
+        json::ensure(!json::array(claim, "values")?.is_empty(), || lacking("has no values".to_owned()))
+    })
 }
 
 fn is_name(text: &str, inner: &str) -> bool {
@@ -98,9 +152,21 @@ fn malformed_map(value: &str) -> Option<Problem> {
     Some(Problem::sure(format!("has {item:?} where a comma-separated KEY=VALUE belongs")))
 }
 
+fn stray_comma(value: &str) -> Option<Problem> {
+    let filled = value.trim_end_matches(|c: char| c == ',' || c.is_whitespace());
+    if filled.is_empty() || value.contains('\\') {
+        None
+    } else if entries(filled).any(str::is_empty) {
+        Some(Problem::sure("has a comma with no KEY=VALUE before it"))
+    } else {
+        let problem = Problem::unsure("ends in a comma, which the controller takes as part of the last value");
+        (filled != value.trim_end()).then(|| problem.meaning(Some(filled)))
+    }
+}
+
 fn bad_tag(value: &str) -> Option<Problem> {
     let is_allowed = |c: char| c.is_alphanumeric() || c.is_whitespace() || "_.:/=+-@\\".contains(c);
-    let bad = pairs(value).filter(|(key, value)| {
+    let bad = map(value).into_iter().filter(|(key, value)| {
         key.len() > 128 || value.len() > 256 || !key.chars().chain(value.chars()).all(is_allowed)
     });
     let keys: Vec<&str> = bad.map(|(key, _)| key).collect();

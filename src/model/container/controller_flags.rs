@@ -23,4 +23,5 @@ pub const CONTROLLER_FLAGS: &[&str] = &[
     "--validating-webhook-certificate",
     "--watch-ingress-without-class",
     "--watch-namespace",
+    "--watch-namespace-selector",
 ];

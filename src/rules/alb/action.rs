@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use serde_json::Value;
 
+use super::sides::unless_redirected;
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::alb::targets::forwards;
 use crate::analysis::annotations::json::{self, Checked, ensure};
@@ -46,16 +47,14 @@ fn check(alb: &Alb, context: &mut Context) {
         match json::parse(written).and_then(|action| validate(&action).map(|()| action)) {
             Ok(action) => check_services(alb, &name, &action, context),
             Err(why) => {
-                // The controller builds no rule for an Ingress whose only listeners are redirected.
-                let is_unread =
-                    alb.listeners().is_some() && alb.serving_listeners(&alb.siblings(context.view)).is_empty();
                 let finding = refused(field(&name), format!("{PREFIX}{name} {why}"))
                     .note("invalid action")
                     .fix("correct the action's JSON");
-                context.report(finding.doubted_if(is_unread, Doubt::Partial));
+                context.report(finding);
             }
         }
     }
+    unless_redirected(alb, context);
 }
 
 fn missing(alb: &Alb, route: &IngressPath) -> Finding {

@@ -1,11 +1,15 @@
+use std::cell::LazyCell;
+use std::collections::BTreeSet;
+
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::alb::targets::Target;
 use crate::analysis::annotations::json;
 use crate::analysis::balancer::refused;
 use crate::analysis::makers::{is_promised, unless_made};
 use crate::analysis::whereabouts::absent;
-use crate::cluster::Lookup;
-use crate::model::{Doubt, Finding, Kind};
+use crate::cluster::{Lookup, View};
+use crate::model::version::Release;
+use crate::model::{Doubt, Finding, Kind, Meta};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -13,7 +17,8 @@ pub const RULE: Rule = Rule {
     summary: "An ALB's sign-in is incomplete, or can be bypassed",
     documentation: "\
 `auth-type` needs its `auth-idp-cognito` or `auth-idp-oidc`, and OIDC needs a Secret in the Ingress's namespace with the \
-keys `clientID` and `clientSecret`. Otherwise the controller stops updating the load balancer.
+keys `clientID` and `clientSecret`. Otherwise the controller stops updating the load balancer, as it does for sign-in together \
+with `jwt-validation`. A Service's own `auth-` annotations count only on a path that forwards to that Service alone.
 
 Sign-in is attached to HTTPS listeners only. An HTTP listener serves the same rules to anyone, with no error, which warns.
 
@@ -23,10 +28,23 @@ Complete the settings, and add `ssl-redirect` or listen on HTTPS alone.",
 };
 
 fn check(alb: &Alb, targets: &[Target], context: &mut Context) {
-    for &target in targets {
-        let Some(kind @ ("cognito" | "oidc")) = alb.backend_setting(target.service, "auth-type") else { continue };
-        let listeners = alb.serving_listeners(&alb.siblings(context.view));
-        if let Some(plain) = listeners.iter().find(|listener| !listener.is_https) {
+    let has_auth = |meta: &Meta| meta.annotations.below(PREFIX, "auth-type").is_some();
+    if !has_auth(&alb.ingress.metadata) && !targets.iter().any(|target| has_auth(&target.service.metadata)) {
+        return;
+    }
+    let (view, mut seen) = (context.view, BTreeSet::new());
+    let listeners = LazyCell::new(|| alb.serving_listeners(&alb.siblings(view)));
+    for route in alb.ingress.paths().filter(|route| seen.insert((&route.service.name, route.service.port.is_action())))
+    {
+        let sole = alb.sole_backend(&route).map(|name| targets.iter().find(|each| each.service.metadata.name == name));
+        // A Service that is still to come may bring annotations of its own.
+        if matches!(sole, Some(None)) || context.is_full() {
+            continue;
+        }
+        let target = sole.flatten().copied();
+        let Some(kind @ ("cognito" | "oidc")) = setting("auth-type", alb, target) else { continue };
+        let plain = listeners.iter().find(|listener| !listener.is_https);
+        if let Some(plain) = plain.filter(|_| !alb.backends_of(&route).is_empty()) {
             context.report(
                 Finding::suspect(
                     field("auth-type"),
@@ -37,20 +55,38 @@ fn check(alb: &Alb, targets: &[Target], context: &mut Context) {
                 .doubt(Doubt::Unseen, alb.unseen_params()),
             );
         }
-        if listeners.iter().any(|listener| listener.is_https)
-            && let Some(finding) = incomplete(kind, alb, target, context)
-        {
-            context.report(finding);
+        if listeners.iter().any(|listener| listener.is_https) {
+            context.report_all(incomplete(kind, alb, target, view).into_iter().chain(beside_jwt(kind, alb, target)));
         }
     }
 }
 
-fn incomplete(kind: &str, alb: &Alb, target: Target, context: &mut Context) -> Option<Finding> {
-    let (view, namespace, provider) = (context.view, alb.namespace(), format!("auth-idp-{kind}"));
-    let Some(written) = alb.backend_setting(target.service, &provider) else {
+fn setting<'a>(name: &str, alb: &Alb<'a>, target: Option<Target<'a>>) -> Option<&'a str> {
+    target.map_or_else(|| alb.setting(name), |target| alb.backend_setting(target.service, name))
+}
+
+fn involving(target: Option<Target>, finding: Finding) -> Finding {
+    match target {
+        Some(target) => target.involved_by(&["auth-type"], finding),
+        None => finding,
+    }
+}
+
+fn beside_jwt(kind: &str, alb: &Alb, target: Option<Target>) -> Option<Finding> {
+    const SINCE: Release = (2, 15, 0);
+    alb.annotation("jwt-validation").filter(|_| !alb.predates(SINCE))?;
+    let why = format!("auth-type is {kind}, and a rule cannot have both sign-in and jwt-validation");
+    let finding = refused(field("jwt-validation"), why)
+        .fix("remove one of the two, or move the paths that take tokens to an Ingress of their own");
+    Some(alb.since(SINCE, involving(target, finding)))
+}
+
+fn incomplete(kind: &str, alb: &Alb, target: Option<Target>, view: View) -> Option<Finding> {
+    let (namespace, provider) = (alb.namespace(), format!("auth-idp-{kind}"));
+    let Some(written) = setting(&provider, alb, target) else {
         let finding = refused(field("auth-type"), format!("auth-type is {kind}, and there is no {provider}"))
             .fix(format!("add {PREFIX}{provider}"));
-        return Some(target.involved_by(&["auth-type"], finding));
+        return Some(involving(target, finding));
     };
     let config = json::parse(written).ok().filter(|_| kind == "oidc")?;
     let name = json::required_text(&config, "secretName").ok().filter(|name| !is_promised(namespace, name, view))?;
@@ -95,5 +131,34 @@ mod tests {
         assert_says(&caught(RULE.id, &alb_cluster(), &oidc), &["Waits", "login does not exist"]);
         assert_says(&caught(RULE.id, &with_keys("clientId: x"), &oidc), &["no key clientSecret"]);
         assert_quiet(RULE.id, &with_keys("clientId: x, clientSecret: x"), &oidc);
+    }
+
+    #[test]
+    fn a_services_sign_in_counts_only_where_it_is_the_one_target() {
+        let guarded = service("vault, annotations: {alb.ingress.kubernetes.io/auth-type: oidc}", "ports: [{port: 80}]");
+        let to = |names: &[&str], rest: &str| {
+            let group = |name: &&str| format!(r#"{{"serviceName": "{name}", "servicePort": 80, "weight": 1}}"#);
+            let groups = names.iter().map(group).collect::<Vec<_>>().join(",");
+            let action =
+                format!(r#"actions.mix: {{"type": "forward", "forwardConfig": {{"targetGroups": [{groups}]}}}}"#);
+            ingress("door", "alb", &format!("certificate-arn: arn:x\n{action}\n{rest}"), "Prefix / mix:use-annotation")
+        };
+        let cluster = alb_cluster() + &guarded;
+        assert_says(
+            &caught(RULE.id, &cluster, &to(&["vault"], "")),
+            &["Fails Deny", "comes from Service default/vault"],
+        );
+        assert_quiet(RULE.id, &cluster, &to(&["vault", "web"], ""));
+        assert_says(&caught(RULE.id, &cluster, &to(&["vault", "web"], "auth-type: cognito")), &["no auth-idp-cognito"]);
+    }
+
+    #[test]
+    fn sign_in_excludes_jwt_validation() {
+        let both = |kind: &str| {
+            alb(&format!("certificate-arn: arn:x\nauth-type: {kind}\nauth-idp-cognito: {{}}\njwt-validation: {{}}"))
+        };
+        assert_says(&caught(RULE.id, &alb_cluster_at("2.15.0", ""), &both("cognito")), &["Fails Deny", "both sign-in"]);
+        assert_quiet(RULE.id, &alb_cluster_at("2.15.0", ""), &both("none"));
+        assert_quiet(RULE.id, &alb_cluster(), &both("cognito"));
     }
 }

@@ -73,15 +73,6 @@ mod tests {
     use crate::rules::testing::ingress::*;
     use crate::rules::testing::*;
 
-    fn with_params(spec: &str) -> String {
-        alb_cluster()
-            + &class(
-                "alb",
-                "controller: ingress.k8s.aws/alb, parameters: {apiGroup: elbv2.k8s.aws, kind: IngressClassParams, name: shared}",
-            )
-            + &object("elbv2.k8s.aws/v1beta1", "IngressClassParams", "shared", &format!("spec: {{{spec}}}"))
-    }
-
     #[test]
     fn the_parameters_must_exist_and_admit_the_namespace() {
         let absent = with_params("").replace("metadata: {name: shared}", "metadata: {name: other}");

@@ -1,13 +1,17 @@
+use std::collections::BTreeSet;
+
 use serde_json::Value;
 
+use super::sides::unless_redirected;
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
-use crate::analysis::alb::paths::patterns;
+use crate::analysis::alb::paths::{REGEX_SINCE, patterns};
 use crate::analysis::annotations::json::{self, Checked, ensure};
+use crate::analysis::annotations::problem::Problem;
 use crate::analysis::balancer::refused;
-use crate::model::Finding;
 use crate::model::aws::Cidr;
 use crate::model::ingress::IngressPath;
 use crate::model::text::closest;
+use crate::model::{Doubt, Finding};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -16,7 +20,8 @@ pub const RULE: Rule = Rule {
     documentation: "\
 `conditions.NAME` and `transforms.NAME` apply to every path whose backend is called NAME. Malformed ones stop the load \
 balancer from being updated. So does a rule with more than five condition values, in which the host counts one and a \
-Prefix path other than `/` counts two, or a value that repeats the rule's own host or path.
+Prefix path other than `/` counts two, or a host or path that it has twice. The hosts of a rule, and likewise its paths, \
+are either all plain or all regular expressions, counting the rule's own.
 
 An unknown `field`, and conditions that no backend names, are skipped silently, so the rule matches more than was meant. \
 These warn.
@@ -55,15 +60,18 @@ fn check(alb: &Alb, context: &mut Context) {
             );
             continue;
         }
-        let checked = json::parse(written).and_then(|document| match kind {
-            "conditions" => validate_conditions(json::list(&document)?, &routes),
-            _ => json::list(&document)?.iter().try_for_each(validate_transform).map(|()| None),
+        let checked = json::parse(written).map_err(Problem::sure).and_then(|document| match kind {
+            "conditions" => validate_conditions(json::list(&document)?, &routes, alb),
+            _ => Ok(json::list(&document)?.iter().try_for_each(validate_transform).map(|()| None)?),
         });
         match checked {
-            Err(_) if kind == "transforms" && alb.predates((2, 14, 1)) => {}
-            Err(why) => context.report(
-                refused(field(name), format!("{key} {why}")).fix("correct the annotation, or split the rule in two"),
-            ),
+            Err(_) if kind == "transforms" && alb.predates(REGEX_SINCE) => {}
+            Err(problem) => {
+                let finding = refused(field(name), format!("{key} {}", problem.why))
+                    .doubted_if(!problem.is_sure, Doubt::Unproven)
+                    .fix("correct the annotation, or split the rule in two");
+                context.report(alb.since(if kind == "transforms" { REGEX_SINCE } else { problem.since }, finding));
+            }
             Ok(Some(unknown)) => context.report(
                 Finding::suspect(
                     field(name),
@@ -79,11 +87,20 @@ fn check(alb: &Alb, context: &mut Context) {
             Ok(None) => {}
         }
     }
+    unless_redirected(alb, context);
+}
+
+/// One value that a rule matches on.
+#[derive(Clone, Copy)]
+struct Match<'a> {
+    field: &'a str,
+    value: &'a Value,
+    is_regex: bool,
 }
 
 /// Gives the first `field` that the controller would skip.
-fn validate_conditions(conditions: &[Value], routes: &[IngressPath]) -> Checked<Option<String>> {
-    let (mut unknown, mut values) = (None, Vec::new());
+fn validate_conditions(conditions: &[Value], routes: &[IngressPath], alb: &Alb) -> Result<Option<String>, Problem> {
+    let (mut unknown, mut known, mut matches) = (None, Vec::new(), Vec::new());
     for condition in conditions {
         let field = json::text(condition, "field")?.unwrap_or_default();
         let Some((_, config)) = CONFIGS.iter().find(|(name, _)| *name == field) else {
@@ -91,42 +108,92 @@ fn validate_conditions(conditions: &[Value], routes: &[IngressPath]) -> Checked<
             continue;
         };
         let config = json::required(condition, config)?;
-        let own = [json::array(config, "values")?, json::array(config, "regexValues")?];
-        ensure(own.iter().any(|list| !list.is_empty()), || format!("has a {field} condition without values"))?;
-        for value in own.into_iter().flatten() {
-            validate_value(field, value)?;
-            values.push((field, value));
-        }
+        matches.extend(matches_of(field, config, alb)?);
+        known.push((field, config));
     }
-    for route in routes.iter().filter(|route| route.position.is_some()) {
-        let paths = patterns(route);
-        let total = values.len() + paths.len() + usize::from(!route.host.is_empty());
-        ensure(total <= VALUE_LIMIT, || {
-            format!(
-                "gives the rule for {route} {total} condition values, with its host and path, where AWS allows {VALUE_LIMIT}"
-            )
-        })?;
-        let repeated = values.iter().find(|(field, value)| match *field {
-            "host-header" => *value == route.host,
-            "path-pattern" => paths.iter().any(|path| *value == path),
-            _ => false,
-        });
-        repeated.map_or(Ok(()), |(_, value)| {
-            Err(format!("repeats {value}, which the rule has already, and AWS wants each value once"))
-        })?;
+    // The conditions of a default backend are parsed, but never sent to AWS.
+    let mut rules = routes.iter().filter(|route| route.position.is_some()).peekable();
+    if rules.peek().is_some() {
+        rules.try_for_each(|route| validate_rule(route, &matches, alb))?;
+        matches.iter().try_for_each(validate_value)?;
+        known.iter().try_for_each(|(field, config)| validate_config(field, config, &known))?;
     }
     Ok(unknown)
 }
 
-fn validate_value(field: &str, value: &Value) -> Checked {
-    match (field, value.as_str()) {
-        ("query-string", _) => json::required_text(value, "value").map(drop),
-        (_, None) => Err(format!("has a {field} value that is not a string")),
-        ("source-ip", Some(text)) => {
-            ensure(Cidr::parse(text).is_some(), || format!("has {text:?}, which is not a CIDR block"))
-        }
-        (_, Some(text)) => ensure(text.len() <= 128, || format!("has a {field} value of more than 128 characters")),
+fn matches_of<'a>(field: &'a str, config: &'a Value, alb: &Alb) -> Result<Vec<Match<'a>>, Problem> {
+    let takes_regex = matches!(field, "host-header" | "path-pattern" | "http-header") && !alb.predates(REGEX_SINCE);
+    let plain = json::array(config, "values")?;
+    let regex = if takes_regex { json::array(config, "regexValues")? } else { &[] };
+    ensure(!plain.is_empty() || !regex.is_empty(), || format!("has a {field} condition without values"))?;
+    if !plain.is_empty() && !regex.is_empty() {
+        return Err(
+            Problem::sure(format!("has a {field} condition with both values and regexValues")).since(REGEX_SINCE)
+        );
     }
+    plain.iter().chain(regex).try_for_each(|value| match field {
+        "query-string" => json::required_text(value, "value").map(drop),
+        _ => ensure(value.is_string(), || format!("has a {field} value that is not a string")),
+    })?;
+    Ok(plain.iter().chain(regex).map(|value| Match { field, value, is_regex: plain.is_empty() }).collect())
+}
+
+/// The annotation's hosts and paths join the rule's own in one condition each.
+fn validate_rule(route: &IngressPath, written: &[Match], alb: &Alb) -> Result<(), Problem> {
+    let is_regex = alb.is_regex(route) && !route.path.is_empty();
+    // The controller drops the slash that Kubernetes demands in front of an expression.
+    let paths = if is_regex { vec![route.path.chars().skip(1).collect()] } else { patterns(route) };
+    let (host, paths): (_, Vec<Value>) = (Value::from(route.host), paths.into_iter().map(Value::from).collect());
+    let own_host = (!route.host.is_empty()).then_some(Match { field: "host-header", value: &host, is_regex: false });
+    let own_paths = paths.iter().map(|value| Match { field: "path-pattern", value, is_regex });
+    let all = own_host.into_iter().chain(own_paths).chain(written.iter().copied());
+    let total = usize::from(own_host.is_some()) + paths.len() + written.len();
+    ensure(total <= VALUE_LIMIT, || {
+        format!(
+            "gives the rule for {route} {total} condition values, with its host and path, where AWS allows {VALUE_LIMIT}"
+        )
+    })?;
+    for (field, noun) in [("host-header", "hosts"), ("path-pattern", "paths")] {
+        let mut values = all.clone().filter(|each| each.field == field);
+        if values.clone().any(|each| each.is_regex) && values.clone().any(|each| !each.is_regex) {
+            let why = format!("gives the rule for {route} both plain {noun} and regular expressions, counting its own");
+            return Err(Problem::sure(why).since(REGEX_SINCE));
+        }
+        let mut seen = BTreeSet::new();
+        if let Some(Match { value, .. }) = values.find(|each| !seen.insert(each.value.as_str())) {
+            return Err(format!("repeats {value}, which the rule has already, and AWS wants each value once").into());
+        }
+    }
+    Ok(())
+}
+
+fn validate_value(&Match { field, value, .. }: &Match) -> Checked {
+    let Some(text) = value.as_str() else { return Ok(()) };
+    let is_method = || text.len() <= 40 && text.chars().all(|c| c.is_ascii_uppercase() || "-_".contains(c));
+    match field {
+        "source-ip" => ensure(Cidr::parse(text).is_some(), || format!("has {text:?}, which is not a CIDR block")),
+        "http-request-method" => ensure(is_method(), || format!("has {text:?}, which is not a method in capitals")),
+        _ => ensure(text.len() <= 128, || format!("has a {field} value of more than 128 characters")),
+    }
+}
+
+fn validate_config(field: &str, config: &Value, all: &[(&str, &Value)]) -> Result<(), Problem> {
+    if field == "http-header" {
+        let name = json::required_text(config, "httpHeaderName")?;
+        ensure(name.len() <= 40 && !name.contains(['*', '?']) && !name.eq_ignore_ascii_case("host"), || {
+            format!("has the httpHeaderName {name:?}, and AWS takes neither Host, wildcards nor over 40 characters")
+        })?;
+    } else if matches!(field, "source-ip" | "http-request-method") {
+        ensure(all.iter().filter(|(other, _)| *other == field).count() == 1, || {
+            format!("has several {field} conditions, and AWS takes one with several values")
+        })?;
+    }
+    // That AWS refuses a repeated value is reported only of hosts and paths.
+    let values = json::array(config, "values")?;
+    let repeated =
+        values.iter().enumerate().find(|(index, value)| values.iter().take(*index).any(|each| each == *value));
+    repeated
+        .map_or(Ok(()), |(_, value)| Err(Problem::unsure(format!("repeats {value}, and AWS wants each value once"))))
 }
 
 fn validate_transform(transform: &Value) -> Checked {
@@ -169,5 +236,56 @@ mod tests {
             &caught(RULE.id, &alb_cluster(), &alb(r#"transforms.web: [{"type": "rewrite"}]"#)),
             &["Fails Deny", "url-rewrite"],
         );
+    }
+
+    fn condition(field: &str, config: &str, body: &str) -> String {
+        format!(r#"{{"field": "{field}", "{config}Config": {{{body}}}}}"#)
+    }
+
+    #[test]
+    fn plain_values_and_expressions_do_not_mix() {
+        let on = |path: &str, condition: &str| {
+            let written = format!("use-regex-path-match: true\nconditions.web: [{condition}]");
+            ingress("door", "alb", &written, &format!("{path} web:80"))
+        };
+        let path = |list: &str| condition("path-pattern", "pathPattern", &format!(r#""{list}": ["/b"]"#));
+        let header =
+            |lists: &str| condition("http-header", "httpHeader", &format!(r#""httpHeaderName": "x", {lists}"#));
+        let (host, both) = (
+            condition("host-header", "hostHeader", r#""regexValues": ["^a"]"#),
+            on("Prefix /", &header(r#""values": ["a"], "regexValues": ["b"]"#)),
+        );
+        for (wrong, says, right) in [
+            (on("Exact /a", &path("regexValues")), "plain paths", on("Specific /^/a", &path("regexValues"))),
+            (on("Specific /^/a", &path("values")), "plain paths", on("Exact /a", &path("values"))),
+            (on("Prefix /", &host), "plain hosts", on("Prefix /", &host).replace("shop.example.com", "")),
+            (both.clone(), "both values and", on("Prefix /", &header(r#""values": [], "regexValues": ["b"]"#))),
+        ] {
+            assert_says(&caught(RULE.id, &alb_cluster(), &wrong), &["Fails Deny", says]);
+            assert_quiet(RULE.id, &alb_cluster(), &right);
+        }
+        assert_quiet(RULE.id, &alb_cluster_at("2.13.0", ""), &both);
+        assert_says(&caught(RULE.id, &alb_cluster_at("next", ""), &both), &["Fails Warn"]);
+    }
+
+    #[test]
+    fn aws_has_limits_of_its_own() {
+        let method =
+            |list: &str| condition("http-request-method", "httpRequestMethod", &format!(r#""values": [{list}]"#));
+        let header = |name: &str| {
+            condition("http-header", "httpHeader", &format!(r#""httpHeaderName": "{name}", "values": ["a"]"#))
+        };
+        let with = |conditions: &str| alb(&format!("conditions.web: [{conditions}]"));
+        for (wrong, says, right) in [
+            (method(r#""get""#), "Fails Deny", method(r#""GET""#)),
+            ([method(r#""GET""#), method(r#""PUT""#)].join(","), "Fails Deny", method(r#""GET", "PUT""#)),
+            (method(r#""GET", "GET""#), "Fails Warn", [header("a"), header("b")].join(",")),
+            (header("Host"), "Fails Deny", header("X-Host")),
+        ] {
+            assert_says(&caught(RULE.id, &alb_cluster(), &with(&wrong)), &[says]);
+            assert_quiet(RULE.id, &alb_cluster(), &with(&right));
+        }
+        let twice = hosts(r#""b.example.com", "b.example.com""#, "/");
+        assert_says(&caught(RULE.id, &alb_cluster(), &twice), &["Fails Deny", "repeats"]);
     }
 }

@@ -1,11 +1,10 @@
 use std::collections::BTreeSet;
 
-use super::table::{self, ANNOTATIONS, Annotation, Scope};
+use super::merge::{self, IMPLIED};
+use super::table::{self, ANNOTATIONS, Scope};
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
-use crate::analysis::annotations::syntax::{items, pairs, parse_bool};
-use crate::analysis::annotations::values::Type;
 use crate::analysis::balancer::refused;
-use crate::model::{FieldPath, Finding, Kind};
+use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -14,8 +13,12 @@ pub const RULE: Rule = Rule {
     documentation: "\
 The controller builds one model for the whole group, so a single disagreement freezes every member. Members that set \
 `scheme`, `subnets`, `security-groups` or another setting of the load balancer must agree; silent members are fine. \
-Members that share a port must agree on its protocol, `ssl-policy` and `inbound-cidrs`, and only one may have a \
-`defaultBackend`. Tags and attributes are merged, and must agree on each key.
+Members that share a port must agree on its protocol, `ssl-policy`, `inbound-cidrs` and `mutual-authentication`, and only \
+one may have a `defaultBackend`. Tags and attributes are merged, and must agree on each key that IngressClassParams do \
+not settle. Subnets come from parameters or from annotations, never from both. The settings of a front-end NLB are \
+compared once a member enables it.
+
+An Ingress is no member if its class excludes its namespace or lacks its parameters, or if the controller does not watch it.
 
 Of a member in another namespace, the finding gives only the name.
 
@@ -25,11 +28,12 @@ Use the other member's value, leave the annotation out, or choose another `group
 };
 
 fn check(alb: &Alb, context: &mut Context) {
-    let siblings = alb.siblings(context.view);
+    let group = alb.group(context.view);
+    let siblings = &group.siblings;
     if siblings.is_empty() {
         return;
     }
-    let mut report = |at: FieldPath, name: &str, what: &str, other: &Alb, theirs: Option<&str>| {
+    let conflict = |at: FieldPath, name: &str, what: &str, other: &Alb, theirs: Option<&str>| {
         let group = alb.group_name().unwrap_or_default();
         let shown = theirs
             .filter(|_| other.namespace() == alb.namespace())
@@ -39,29 +43,25 @@ fn check(alb: &Alb, context: &mut Context) {
             .key(name)
             .all_evidence(shown)
             .fix(format!("agree with that Ingress, leave the setting to it, or use another group.name than {group}"))
-            .contradicts(Kind::Ingress, &other.ingress.metadata);
-        context.report(if alb.rank() < other.rank() { finding.echo() } else { finding });
+            .contradicts(Kind::Ingress, &other.ingress.metadata)
+            .doubt(Doubt::Unseen, other.unseen_params().filter(|_| alb.unseen_params().is_none()));
+        if alb.rank() < other.rank() { finding.echo() } else { finding }
     };
-    let written = alb
-        .ingress
-        .metadata
-        .annotations
-        .keys()
-        .filter_map(|key| key.strip_prefix(PREFIX))
-        .filter(|name| !alb.is_replaced(name));
+    let written = alb.ingress.metadata.annotations.keys().filter_map(|key| key.strip_prefix(PREFIX));
     let from_params = ANNOTATIONS.iter().map(|row| row.name).filter(|name| alb.is_replaced(name));
-    for name in written.chain(from_params) {
-        let (Some(row), Some(mine)) = (table::find(name), alb.setting(name)) else { continue };
-        if matches!(row.scope, Scope::Own | Scope::Backend) || mine.is_empty() || is_never_compared(row, alb) {
+    let has_frontend_nlb = group.has_frontend_nlb();
+    for name in written.chain(from_params).chain(IMPLIED).collect::<BTreeSet<_>>() {
+        let Some(row) = table::find(name).filter(|row| !matches!(row.scope, Scope::Own | Scope::Backend)) else {
+            continue;
+        };
+        let is_superseded = name == "web-acl-id" && alb.annotation("waf-acl-id").is_some();
+        if alb.predates(row.since) || is_superseded || name.starts_with("frontend-nlb-") && !has_frontend_nlb {
             continue;
         }
-        let differs = |other: &'_ Alb<'_>| {
-            let theirs = other.setting(name).filter(|theirs| *theirs != mine && !theirs.is_empty())?;
-            difference(row, mine, theirs, alb)
-                .filter(|_| row.scope != Scope::Listener || shares_listener(name, alb, other))
-        };
-        if let Some((other, (mine, theirs))) = siblings.iter().find_map(|other| Some((other, differs(other)?))) {
-            report(field(name), name, &format!("{name} {mine}"), other, Some(&theirs));
+        let found = siblings.iter().find_map(|other| Some((other, merge::conflict(row, name, &group, other)?)));
+        if let Some((other, found)) = found.filter(|_| !group.skips(name)) {
+            let finding = conflict(field(name), name, &format!("{name} {}", found.mine), other, Some(&found.theirs));
+            context.report(alb.since(row.since.max(found.since), finding));
         }
     }
     let own = alb.listeners().unwrap_or_default();
@@ -73,50 +73,21 @@ fn check(alb: &Alb, context: &mut Context) {
             Some((other, theirs, own.iter().find(|mine| mine.port == theirs.port && mine.is_https != theirs.is_https)?))
         });
     if let Some((other, theirs, mine)) = clash {
-        report(field("listen-ports"), "listener", &format!("listener {mine}"), other, Some(&theirs.to_string()));
+        context.report(conflict(
+            field("listen-ports"),
+            "listener",
+            &format!("listener {mine}"),
+            other,
+            Some(&theirs.to_string()),
+        ));
     }
     let has_default = |member: &&Alb| member.ingress.spec.default_backend.is_some();
     let shares_rules = |other: &&Alb| {
-        other.serving_listeners(&siblings).iter().any(|theirs| alb.serving_listeners(&siblings).contains(theirs))
+        other.serving_listeners(siblings).iter().any(|theirs| alb.serving_listeners(siblings).contains(theirs))
     };
     if let Some(other) = has_default(&alb).then(|| siblings.iter().filter(has_default).find(shares_rules)).flatten() {
-        report(FieldPath::of("spec.defaultBackend"), "defaultBackend", "defaultBackend", other, None);
+        context.report(conflict(FieldPath::of("spec.defaultBackend"), "defaultBackend", "defaultBackend", other, None));
     }
-}
-
-/// The controller may not know the annotation, or reaches its comparison only in some set-ups.
-fn is_never_compared(row: &Annotation, alb: &Alb) -> bool {
-    alb.predates(row.since)
-        || row.name.starts_with("frontend-nlb-") && row.name != "frontend-nlb-scheme"
-        || row.name != "inbound-cidrs" && row.idleness(|other| alb.annotation(other)).is_some()
-        || row.name == "listener-attributes." && alb.params.is_some_and(|params| params.spec.listeners.is_some())
-}
-
-fn shares_listener(name: &str, alb: &Alb, other: &Alb) -> bool {
-    let (own, theirs) = (alb.listeners().unwrap_or_default(), other.listeners().unwrap_or_default());
-    own.iter().any(|listener| theirs.contains(listener) && (listener.is_https || name != "ssl-policy"))
-}
-
-/// The two values, or the two entries of a map, that cannot both hold.
-fn difference(row: &Annotation, mine: &str, theirs: &str, alb: &Alb) -> Option<(String, String)> {
-    if row.scope == Scope::Keys {
-        let settled =
-            alb.params.iter().flat_map(|params| params.spec.load_balancer_attributes.iter().chain(&params.spec.tags));
-        let mut open = pairs(mine).filter(|(key, _)| settled.clone().all(|each| each.key != *key));
-        return open.find_map(|(key, value)| {
-            let other = crate::analysis::annotations::attributes::value(theirs, key).filter(|other| *other != value)?;
-            Some((format!("{key}={value}"), format!("{key}={other}")))
-        });
-    }
-    let set = |text| items(text).collect::<BTreeSet<_>>();
-    let agree = match (row.name, row.value) {
-        (_, Type::Bool) => parse_bool(mine) == parse_bool(theirs),
-        (_, Type::Int(..)) => mine.parse::<i32>().ok() == theirs.parse().ok(),
-        (_, Type::Capacity) => pairs(mine).eq(pairs(theirs)),
-        ("security-groups", _) => items(mine).eq(items(theirs)),
-        _ => set(mine) == set(theirs),
-    };
-    (!agree).then(|| (mine.to_owned(), theirs.to_owned()))
 }
 
 #[cfg(test)]
@@ -157,5 +128,100 @@ mod tests {
         let other = member("a", "subnets: subnet-private").replace(r#""name":"a""#, r#""name":"a","namespace":"bank""#);
         let told = caught(RULE.id, &(alb_cluster() + &other), &member("b", "subnets: subnet-b"));
         assert!(told.contains("Ingress bank/a") && !told.contains("subnet-private"), "{told}");
+    }
+
+    #[test]
+    fn each_setting_is_compared_only_where_the_controller_compares_it() {
+        let https = |rest: &str| format!("certificate-arn: arn:x\n{rest}");
+        let verify = |store: &str| {
+            https(&format!(r#"mutual-authentication: [{{"port": 443, "mode": "verify", "trustStore": "{store}"}}]"#))
+        };
+        let server =
+            |value: &str| format!("listener-attributes.HTTPS-443: routing.http.response.server.enabled={value}");
+        let front = |rest: &str| format!("enable-frontend-nlb: true\nfrontend-nlb-{rest}");
+        for (theirs, wrong, right) in [
+            (verify("a"), verify("b"), verify("arn:a")),
+            (https(&server("true")), https(&server("false")), server("false")),
+            (
+                "wafv2-acl-arn: arn:a".into(),
+                "wafv2-acl-arn: arn:b".into(),
+                "wafv2-acl-arn: arn:b\nwafv2-acl-name: b".into(),
+            ),
+            ("web-acl-id: a".into(), "waf-acl-id: b".into(), "waf-acl-id: a\nweb-acl-id: b".into()),
+            ("tags: team=a".into(), "tags: team=a, team=b".into(), "tags: team=b, team=a".into()),
+            ("frontend-nlb-subnets: a,b".into(), front("subnets: a"), "frontend-nlb-subnets: a".into()),
+            ("frontend-nlb-tags: a=1,b=2".into(), front("tags: a=1"), front("tags: b=2,a=1")),
+            (https(""), front("listener-port-mapping: 443=80"), front("listener-port-mapping: 81=80")),
+            (front("healthcheck-path: /a"), front("healthcheck-path: /b"), https(&front("healthcheck-path: /b"))),
+            (
+                "security-groups: a\nmanage-backend-security-group-rules: true".into(),
+                "manage-backend-security-group-rules: false".into(),
+                "manage-backend-security-group-rules: T".into(),
+            ),
+        ] {
+            let group = alb_cluster() + &member("a", &theirs);
+            assert_says(&caught(RULE.id, &group, &member("b", &wrong)), &["Fails Deny"]);
+            assert_quiet(RULE.id, &group, &member("b", &right));
+        }
+        let first = alb_cluster_at("3.2.0", "") + &member("a", &front("attributes: deletion_protection.enabled=true"));
+        assert_says(&caught(RULE.id, &first, &member("b", "")), &["frontend-nlb-attributes (none)"]);
+        assert_quiet(RULE.id, &first, &member("0", ""));
+    }
+
+    #[test]
+    fn an_empty_value_is_silent_only_for_some() {
+        let pair = |name: &str, version| {
+            let with = |member_name| member(member_name, &format!("{name}: VALUE"));
+            (alb_cluster_at(version, "") + &with("a").replace("VALUE", "x"), with("b").replace("VALUE", ""))
+        };
+        for (group, empty) in [pair("wafv2-acl-arn", "2.14.1"), pair("security-groups", "2.13.0")] {
+            assert_says(&caught(RULE.id, &group, &empty), &["Fails Deny", "\"\" conflicts"]);
+        }
+        for (group, empty) in [pair("wafv2-acl-arn", "2.13.0"), pair("wafv2-acl-name", "2.14.1")] {
+            assert_quiet(RULE.id, &group, &empty);
+        }
+    }
+
+    #[test]
+    fn the_parameters_of_another_class_take_part() {
+        let beside = |params: &str, written: &str| {
+            let other = member("a", written).replace(r#""ingressClassName":"alb""#, r#""ingressClassName":"edge""#);
+            alb_cluster() + &class_with_params("edge", "edge", params) + &other
+        };
+        for (params, wrong, right) in [
+            ("subnets: {ids: [a]}", "subnets: a", ""),
+            ("tags: [{key: team, value: a}]", "tags: team=b", "tags: team=a"),
+            ("inboundCIDRs: [10.0.0.0/8]", "inbound-cidrs: 1.1.1.1/32", "inbound-cidrs: 10.0.0.0/8"),
+        ] {
+            assert_says(&caught(RULE.id, &beside(params, ""), &member("b", wrong)), &["Fails Deny"]);
+            assert_quiet(RULE.id, &beside(params, ""), &member("b", right));
+        }
+        for (params, theirs, mine) in [
+            ("tags: [{key: team, value: b}]", "tags: team=a", "tags: team=b"),
+            ("loadBalancerAttributes: [{key: k}]", "load-balancer-attributes: k=1", "load-balancer-attributes: k=2"),
+            ("ipamConfiguration: {ipv4IPAMPoolId: c}", "", "ipam-ipv4-pool-id: b"),
+        ] {
+            assert_quiet(RULE.id, &beside(params, theirs), &member("b", mine));
+        }
+    }
+
+    #[test]
+    fn what_the_controller_leaves_out_is_no_member() {
+        let other = member("a", "scheme: internal").replace(r#""name":"a""#, r#""name":"a","namespace":"bank""#);
+        let public = member("b", "scheme: internet-facing");
+        let only = |namespaces: &str| {
+            let term = format!("{{key: kubernetes.io/metadata.name, operator: In, values: [{namespaces}]}}");
+            with_params(&format!("namespaceSelector: {{matchExpressions: [{term}]}}")) + &other
+        };
+        caught(RULE.id, &only("default, bank"), &public);
+        assert_quiet(RULE.id, &only("default"), &public);
+        assert_quiet(RULE.id, &only("bank"), &public);
+        for watched in ["default", "bank"] {
+            assert_quiet(
+                RULE.id,
+                &(alb_cluster_at("2.14.1", &format!("--watch-namespace={watched}")) + &other),
+                &public,
+            );
+        }
     }
 }

@@ -1,6 +1,7 @@
 use super::table::{self, ANNOTATIONS, Scope};
 use crate::analysis::alb::owner::{Alb, PREFIX};
 use crate::analysis::annotations::ignored::{ignored, unknown};
+use crate::analysis::annotations::syntax::parse_bool;
 use crate::model::service::Service;
 use crate::model::text::nearest;
 use crate::rules::{Context, On, Rule};
@@ -50,11 +51,13 @@ fn check(alb: &Alb, context: &mut Context) {
         };
         let overriding = alb
             .params
-            .filter(|_| name != "certificate-arn")
+            // Lists may be written in any order.
+            .filter(|_| !matches!(name, "certificate-arn" | "inbound-cidrs" | "security-group-prefix-lists"))
             .and_then(|params| Some((params, params.spec.value(name)?)));
         context.report(if let Some(controller) = alb.controller.filter(|controller| controller.predates(row.since)) {
-            let (major, minor, _) = row.since;
-            ignored(key, format!("it needs version {major}.{minor} of the controller"))
+            let (major, minor, patch) = row.since;
+            let patch = if patch == 0 { String::new() } else { format!(".{patch}") };
+            ignored(key, format!("it needs version {major}.{minor}{patch} of the controller"))
                 .evidence(format!("the cluster runs {}", controller.describe()))
                 .fix("upgrade the controller")
         } else if let Some((params, instead)) = overriding.filter(|(_, instead)| instead != value) {
@@ -63,6 +66,9 @@ fn check(alb: &Alb, context: &mut Context) {
         } else if alb.is_auto_mode && NOT_IN_AUTO_MODE.contains(&name) && overriding.is_none() {
             ignored(key, "EKS Auto Mode does not support it")
                 .fix("remove it; a group is set in the class's IngressClassParams")
+        } else if name == "create-acm-cert" && parse_bool(value) == Some(true) && !alb.creates_certificate() {
+            ignored(key, "the controller's feature gate EnableCertificateManagement is off")
+                .fix("switch the feature gate on, or set certificate-arn")
         } else if let Some(why) = row.idleness(|other| alb.annotation(other)).filter(|_| is_worth_telling(name, alb)) {
             ignored(key, why)
         } else {
@@ -74,6 +80,7 @@ fn check(alb: &Alb, context: &mut Context) {
 /// Only where the user counts on a protection that is not there, and no Service or other member can supply the rest.
 fn is_worth_telling(name: &str, alb: &Alb) -> bool {
     matches!(name, "inbound-cidrs" | "security-group-prefix-lists")
+        && alb.annotation("security-groups").is_some_and(|groups| !groups.trim().is_empty())
         && alb.annotation(name).is_some_and(|value| !value.contains("0.0.0.0/0"))
         || name.starts_with("auth-idp-") && alb.annotation("auth-type").is_none()
         || name.starts_with("frontend-nlb-") && alb.group_name().is_none()
@@ -132,5 +139,12 @@ mod tests {
         let annotated = |name: &str| service(&format!("web, annotations: {{alb.ingress.kubernetes.io/{name}: x}}"), "");
         assert_says(&caught(RULE.id, "", &annotated("scheme")), &["move it to the Ingress"]);
         assert_quiet(RULE.id, "", &annotated("healthcheck-path"));
+    }
+
+    #[test]
+    fn a_certificate_is_made_only_under_its_feature_gate() {
+        let asking = alb("create-acm-cert: true");
+        assert_says(&caught(RULE.id, &alb_cluster_at("3.3.0", ""), &asking), &["EnableCertificateManagement is off"]);
+        assert_quiet(RULE.id, &alb_cluster_at("3.3.0", "--feature-gates=EnableCertificateManagement=true"), &asking);
     }
 }

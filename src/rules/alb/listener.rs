@@ -1,6 +1,7 @@
 use crate::analysis::alb::group::MEMBER_LIMIT;
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::annotations::listeners::Listener;
+use crate::analysis::annotations::syntax::items;
 use crate::analysis::balancer::refused;
 use crate::model::text::list;
 use crate::model::{Doubt, FieldPath, Finding, Kind, Verdict};
@@ -13,7 +14,7 @@ pub const RULE: Rule = Rule {
 Without `listen-ports` an ALB listens on HTTP 80 alone, or on HTTPS 443 alone if it is given a certificate. The rule finds:
 
 - an `ssl-redirect` to a port on which no member of the group listens with HTTPS;
-- an HTTPS listener with no certificate and no host to discover one for;
+- an HTTPS listener with no certificate and no host to discover one for, and `create-acm-cert` without a host;
 - an Ingress that listens only on HTTP in a group that redirects HTTP, so that it has no rules at all;
 - an `ssl-redirect` without an HTTP listener, and a certificate or `spec.tls` without an HTTPS one. These warn. \
 An ALB never reads a TLS Secret.
@@ -90,12 +91,18 @@ fn redirect(alb: &Alb, own: &[Listener], siblings: &[Alb]) -> Option<Finding> {
 }
 
 fn certificate(alb: &Alb, own: &[Listener], siblings: &[Alb]) -> Option<Finding> {
-    let can_certify = |member: &Alb| {
+    let has_host = |member: &Alb| {
         let spec = &member.ingress.spec;
-        member.has_certificate()
-            || spec.rules.iter().any(|rule| !rule.host.is_empty())
-            || spec.tls.iter().any(|tls| !tls.hosts.is_empty())
+        spec.rules.iter().any(|rule| !rule.host.is_empty()) || spec.tls.iter().any(|tls| !tls.hosts.is_empty())
     };
+    let is_given = alb.annotation("certificate-arn").is_some_and(|list| items(list).next().is_some());
+    if alb.creates_certificate() && !is_given && !has_host(alb) {
+        let finding =
+            refused(field("create-acm-cert"), "create-acm-cert is set, and there is no host to make a certificate for")
+                .fix("give the rules a host, or remove the annotation");
+        return Some(alb.since((3, 3, 0), finding));
+    }
+    let can_certify = |member: &Alb| member.has_certificate() || has_host(member);
     if let Some(https) = own.iter().find(|listener| listener.is_https) {
         return (!can_certify(alb) && !siblings.iter().any(can_certify)).then(|| {
             refused(
@@ -165,5 +172,31 @@ mod tests {
         );
         assert_quiet(RULE.id, &group, &alb("group.name: shop\nlisten-ports: [{\"HTTPS\": 443}]"));
         assert_says(&caught(RULE.id, &alb_cluster(), &alb("group.name: shop\nssl-redirect: 443")), &["Waits Warn"]);
+    }
+
+    #[test]
+    fn a_certificate_is_made_only_under_its_gate_and_for_a_host() {
+        let gated = alb_cluster_at("3.3.0", "--feature-gates=EnableCertificateManagement=true");
+        let hostless = alb("create-acm-cert: true").replace("shop.example.com", "");
+        assert_says(&caught(RULE.id, &gated, &hostless), &["Fails Deny", "no host to make"]);
+        assert_quiet(RULE.id, &gated, &alb("create-acm-cert: true"));
+        assert_quiet(RULE.id, &alb_cluster_at("3.3.0", ""), &hostless);
+    }
+
+    #[test]
+    fn the_rules_of_a_member_that_only_redirects_are_never_built() {
+        let secure = ingress("first", "alb", "group.name: shop\ncertificate-arn: arn:x", "Prefix /a web:80");
+        let group = alb_cluster().replace("type: NodePort, ", "") + &secure;
+        for (rule, written, path) in [
+            ("alb/target-type", "target-type: instance", "Prefix / web:80"),
+            ("alb/annotation-value", "backend-protocol: tcp", "Prefix / web:80"),
+            ("alb/action", "actions.up: {", "Prefix / up:use-annotation"),
+            ("alb/path", "", "Prefix /* web:80"),
+            ("ingress/backend-port", "", "Prefix / web:443"),
+        ] {
+            let member = |rest: &str| ingress("door", "alb", &format!("group.name: shop\n{written}\n{rest}"), path);
+            assert_says(&caught(rule, &group, &member("")), &["Fails Deny"]);
+            assert_says(&caught(rule, &group, &member("ssl-redirect: 443")), &["Suspect Warn", "not built"]);
+        }
     }
 }

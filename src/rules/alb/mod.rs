@@ -6,10 +6,13 @@ mod auth;
 mod backend_protocol;
 mod class_params;
 mod condition;
+mod controller_flag;
+mod frontend_nlb;
 mod group_conflict;
 mod health_check;
 mod ignored_annotation;
 mod listener;
+mod merge;
 mod path;
 mod shadowed_path;
 mod sides;
@@ -32,4 +35,6 @@ pub const RULES: &[&Rule] = &[
     &path::RULE,
     &shadowed_path::RULE,
     &group_conflict::RULE,
+    &frontend_nlb::RULE,
+    &controller_flag::RULE,
 ];

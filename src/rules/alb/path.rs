@@ -1,3 +1,4 @@
+use super::sides::unless_redirected;
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::alb::paths::patterns;
 use crate::analysis::balancer::refused;
@@ -43,6 +44,7 @@ fn check(alb: &Alb, context: &mut Context) {
                 .fix("route to a Service, or use an action"),
         );
     }
+    unless_redirected(alb, context);
 }
 
 fn refusal(route: &IngressPath) -> Option<Finding> {

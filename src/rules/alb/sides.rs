@@ -1,10 +1,12 @@
 //! Runs a check on each target group of an ALB, from its Ingress or from a Service behind it.
 
+use std::cell::LazyCell;
+
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::alb::targets::Target;
 use crate::cluster::View;
 use crate::model::service::{Service, ServicePort};
-use crate::model::{Doubt, Finding, Kind};
+use crate::model::{Doubt, Finding, Kind, Verdict};
 use crate::rules::Context;
 
 /// Judges one target group. The finding's field is on the Ingress.
@@ -13,6 +15,16 @@ pub type Judge = fn(&Alb, Target, View) -> Option<Finding>;
 pub fn from_ingress(alb: &Alb, targets: &[Target], context: &mut Context, judge: Judge) {
     let view = context.view;
     context.report_all(targets.iter().filter_map(|target| judge(alb, *target, view)));
+    unless_redirected(alb, context);
+}
+
+/// Doubts what the rule has found so far, if that lies in rules which the controller does not build.
+pub fn unless_redirected(alb: &Alb, context: &mut Context) {
+    let why = LazyCell::new(|| alb.why_no_rules());
+    context.qualify(|finding| match (finding.verdict == Verdict::Fails).then(|| why.clone()).flatten() {
+        Some(why) => finding.repair(None).doubt(Doubt::Harmless, Some(why)),
+        None => finding,
+    });
 }
 
 /// A Service that arrives after its Ingress is warned of the faults in which it has a part, and never refused.

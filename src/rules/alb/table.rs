@@ -2,6 +2,7 @@
 
 use Scope::{Backend, Group, Keys, Listener, Own};
 
+use crate::analysis::alb::paths::REGEX_SINCE;
 use crate::analysis::annotations::attributes;
 use crate::analysis::annotations::values::Type::{self, *};
 use crate::model::version::Release;
@@ -49,7 +50,7 @@ pub const ANNOTATIONS: &[Annotation] = &[
     row("manage-backend-security-group-rules", Bool, Group, (2, 3)),
     row("inbound-cidrs", Cidrs, Listener, ANY),
     row("security-group-prefix-lists", Text, Listener, (2, 8)),
-    row("customer-owned-ipv4-pool", Text, Group, (2, 1)),
+    row("customer-owned-ipv4-pool", NonEmpty, Group, (2, 1)),
     row("ipam-ipv4-pool-id", Text, Group, (2, 12)),
     row("load-balancer-attributes", attributes::OF_ALB, Keys, ANY),
     row("minimum-load-balancer-capacity", Capacity, Group, (2, 11)),
@@ -63,7 +64,7 @@ pub const ANNOTATIONS: &[Annotation] = &[
     row("ssl-redirect", Int(1, 65535), Group, (2, 2)),
     row("certificate-arn", Certificates, Own, ANY),
     row("ssl-policy", Text, Listener, ANY),
-    row("mutual-authentication", MutualAuthentication, Own, (2, 7)),
+    row("mutual-authentication", MutualAuthentication, Listener, (2, 7)),
     row("listener-attributes.", Map, Keys, (2, 9)),
     row("create-acm-cert", Lenient(&Bool), Own, (3, 3)),
     row("acm-pca-arn", Text, Own, (3, 3)),
@@ -74,7 +75,7 @@ pub const ANNOTATIONS: &[Annotation] = &[
     row("backend-protocol-version", OneOf(&["HTTP1", "HTTP2", "GRPC"]), Backend, (2, 1)),
     row("target-group-attributes", attributes::OF_ALB_TARGETS, Backend, ANY),
     row("multi-cluster-target-group", Bool, Backend, (2, 10)),
-    row("target-control-port.", Lenient(&Int(1, 65535)), Backend, (2, 16)),
+    row("target-control-port.", Int(1, 65535), Backend, (2, 16)),
     row("healthcheck-port", Text, Backend, ANY),
     row("healthcheck-protocol", HTTP_OR_HTTPS, Backend, ANY),
     row("healthcheck-path", UrlPath, Backend, ANY),
@@ -90,17 +91,17 @@ pub const ANNOTATIONS: &[Annotation] = &[
     row("auth-scope", Text, Backend, ANY),
     row("auth-session-cookie", Text, Backend, ANY),
     row("auth-session-timeout", Int(1, i32::MAX), Backend, ANY),
-    row("jwt-validation", Object(&["jwksEndpoint", "issuer"]), Own, (2, 15)),
+    row("jwt-validation", JwtValidation, Own, (2, 15)),
     row("actions.", Text, Own, ANY),
     row("conditions.", Text, Own, ANY),
-    row("transforms.", Text, Own, (2, 14)),
-    row("use-regex-path-match", Lenient(&Bool), Own, (2, 14)),
+    Annotation { since: REGEX_SINCE, ..row("transforms.", Text, Own, ANY) },
+    Annotation { since: REGEX_SINCE, ..row("use-regex-path-match", Bool, Own, ANY) },
     row("enable-frontend-nlb", Bool, Group, (2, 13)),
     row("frontend-nlb-scheme", SCHEME, Group, (2, 13)),
     row("frontend-nlb-subnets", Text, Group, (2, 13)),
     row("frontend-nlb-security-groups", Text, Group, (2, 13)),
-    row("frontend-nlb-listener-port-mapping", Map, Own, (2, 13)),
-    row("frontend-nlb-healthcheck-port", Text, Listener, (2, 13)),
+    row("frontend-nlb-listener-port-mapping", PortMap, Listener, (2, 13)),
+    row("frontend-nlb-healthcheck-port", HealthPort, Listener, (2, 13)),
     row("frontend-nlb-healthcheck-protocol", HTTP_OR_HTTPS, Listener, (2, 13)),
     row("frontend-nlb-healthcheck-path", UrlPath, Listener, (2, 13)),
     row("frontend-nlb-healthcheck-interval-seconds", Int(5, 300), Listener, (2, 13)),

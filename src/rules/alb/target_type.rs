@@ -5,6 +5,7 @@ use crate::analysis::balancer::refused;
 use crate::analysis::instance_targets::out_of_reach;
 use crate::cluster::View;
 use crate::model::repair::{Edit, Patch, Repair};
+use crate::model::version::Release;
 use crate::model::{Doubt, Finding, Verdict};
 use crate::rules::{On, Rule};
 
@@ -14,7 +15,7 @@ pub const RULE: Rule = Rule {
     documentation: "\
 Instance targets, the default outside Auto Mode, send traffic to a node port. A ClusterIP or headless Service has none, \
 and a cluster with only Fargate has no instance. `ip` targets are the addresses of pods, so an ExternalName Service gives \
-none. The target type is taken from IngressClassParams, the Service, the Ingress and the controller's \
+none. A `target-control-port` needs `ip` targets. The target type is taken from IngressClassParams, the Service, the Ingress and the controller's \
 `--default-target-type`, in that order; where the controller cannot be seen, its default is unknown and the rule warns.
 
 If no target type is written anywhere, instances cannot work and `ip` can, the webhook adds `target-type: ip` to the Ingress.
@@ -44,6 +45,9 @@ fn judge(alb: &Alb, target: Target, view: View) -> Option<Finding> {
         return None;
     }
     let finding = if service.has_node_port(target.port) {
+        if let Some(finding) = controlled(alb, target) {
+            return Some(finding);
+        }
         let labels = alb.backend_setting(service, "target-node-labels");
         target
             .involved_by(&["target-type"], out_of_reach(service, labels, &at, view)?)
@@ -77,6 +81,26 @@ fn judge(alb: &Alb, target: Target, view: View) -> Option<Finding> {
             .repair(repair)
             .doubt(Doubt::Unseen, unseen),
     )
+}
+
+/// A target control port is dialled on the pod, so instance targets cannot have one.
+fn controlled(alb: &Alb, target: Target) -> Option<Finding> {
+    const SINCE: Release = (2, 16, 0);
+    let (service, is_one) = (target.service, |key: &str| key.contains("/target-control-port."));
+    if !alb.ingress.metadata.annotations.keys().chain(service.metadata.annotations.keys()).any(is_one)
+        || alb.predates(SINCE)
+    {
+        return None;
+    }
+    let mut names = alb.control_port_names(&service.metadata.name).into_iter();
+    let (name, _) =
+        names.find(|(name, port)| port.matches(target.port) && alb.backend_setting(service, name).is_some())?;
+    let finding =
+        refused(field(&name), format!("{name} is only for ip targets, and {} has instance targets", service.id()))
+            .key(format!("{}/control-port", service.metadata.name))
+            .fix(format!("set {PREFIX}target-type: ip, or remove the target control port"))
+            .doubt(Doubt::Unseen, alb.unseen_params());
+    Some(alb.since(SINCE, target.involved_by(&[&name, "target-type"], finding)))
 }
 
 /// The annotation moves every backend that has none of its own.
@@ -138,5 +162,14 @@ mod tests {
         assert_says(&caught(RULE.id, &fargate, &alb("target-type: instance")), &["Fails Deny", "only Fargate"]);
         assert_says(&caught(RULE.id, &(fargate.clone() + &node("a", "", "")), &alb("")), &["Suspect Warn"]);
         assert_quiet(RULE.id, &fargate, &alb("target-type: ip"));
+    }
+
+    #[test]
+    fn a_control_port_needs_ip_targets() {
+        let (cluster, controlled) = (alb_cluster_at("2.16.0", ""), "target-control-port.web.80: 3000");
+        assert_says(&caught(RULE.id, &cluster, &alb(controlled)), &["Fails Deny", "only for ip targets"]);
+        assert_quiet(RULE.id, &cluster, &alb(&format!("{controlled}\ntarget-type: ip")));
+        assert_quiet(RULE.id, &cluster, &alb("target-control-port.web.http: 3000"));
+        assert_quiet(RULE.id, &alb_cluster(), &alb(controlled));
     }
 }

@@ -1,3 +1,5 @@
+use super::nginx::unless_answered;
+use crate::analysis::alb;
 use crate::analysis::route::{Backend, Route};
 use crate::cluster::View;
 use crate::model::port::IntOrString;
@@ -17,6 +19,9 @@ finds no endpoints: ingress-nginx answers 503, and the AWS load balancer control
 ingress-nginx also accepts a Service's `targetPort` there, so under any other controller than AWS's that slip only warns. \
 A Service that is created after its Ingress gets a warning, since refusing it would leave the Ingress no better off.
 
+A path that ingress-nginx redirects needs no backend, and gets no finding. A snippet or a `default-backend` may answer in \
+its place, so with those the rule only warns.
+
 Use one of the Service's own ports in the Ingress.",
     patches: &[],
     on: &[On::Route(check_route), On::Service(check_service)],
@@ -32,7 +37,7 @@ fn check_route(route: Route, context: &mut Context) {
     });
     let finding = Finding::fails(field, format!("cannot route {route}: {} has no port {wanted}", service.id()));
     let finding = explained(finding, route, service, context.view).note("not a port of the Service").repair(repair);
-    context.report(finding.contradicts(Kind::Service, &service.metadata));
+    context.report_all(unless_answered(finding.contradicts(Kind::Service, &service.metadata), route, context.view));
 }
 
 fn check_service(service: &Service, context: &mut Context) {
@@ -42,9 +47,11 @@ fn check_service(service: &Service, context: &mut Context) {
     let finding = |route: &Route| {
         let outcome = format!("has no port {}, to which {} routes {route}", route.port, route.id());
         let finding = explained(Finding::fails(FieldPath::of("spec.ports"), outcome), *route, service, view);
-        finding.doubted(Doubt::Elsewhere).contradicts(route.kind, route.metadata).echo()
+        unless_answered(finding.doubted(Doubt::Elsewhere).contradicts(route.kind, route.metadata).echo(), *route, view)
     };
-    context.report_all(routes.chunk_by(Route::has_same_owner).filter_map(|own| own.iter().find(misses)).map(finding));
+    context.report_all(
+        routes.chunk_by(Route::has_same_owner).filter_map(|own| own.iter().find(misses)).filter_map(finding),
+    );
 }
 
 /// The Service's port whose target the Ingress names instead.
@@ -72,6 +79,8 @@ fn explained(finding: Finding, route: Route, service: &Service, view: View) -> F
         None => format!("use one of the Service's ports in the Ingress, or add {wanted} to the Service"),
     };
     let lenient = is_target && route.alb(view).is_none();
+    let is_for_alb = route.metadata.annotations.keys().any(|key| key.starts_with(alb::owner::PREFIX));
+    let finding = finding.doubt(Doubt::Harmless, is_for_alb.then(|| route.alb(view)?.why_no_rules()).flatten());
     (finding
         .key(format!("{}/{}/{wanted}", route.metadata.name, service.metadata.name))
         .evidence(format!("{} has {has}", service.id())))
@@ -125,5 +134,20 @@ mod tests {
             &caught(RULE.id, &ingress("alb", "number: 81"), &web()),
             &["Fails Warn: Service default/web has no port 81"],
         );
+    }
+
+    #[test]
+    fn ingress_nginx_may_answer_without_the_backend() {
+        let door = |class, name: &str| {
+            let written = format!("nginx.ingress.kubernetes.io/{name}: x");
+            crate::rules::testing::ingress::ingress("door", class, &written, "Prefix / web:81")
+        };
+        assert_quiet(RULE.id, &web(), &door("nginx", "permanent-redirect"));
+        assert_quiet(RULE.id, &door("nginx", "temporal-redirect"), &web());
+        assert_says(
+            &caught(RULE.id, &web(), &door("nginx", "server-snippet")),
+            &["Suspect Warn", "without the backend"],
+        );
+        assert_says(&caught(RULE.id, &web(), &door("alb", "permanent-redirect")), &["Fails Deny"]);
     }
 }

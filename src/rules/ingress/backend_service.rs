@@ -1,3 +1,4 @@
+use super::nginx::unless_answered;
 use crate::analysis::route::{Backend, Route};
 use crate::analysis::whereabouts::absent;
 use crate::model::Finding;
@@ -8,7 +9,8 @@ pub const RULE: Rule = Rule {
     summary: "An Ingress routes to a Service that does not exist",
     documentation: "\
 A backend is a Service of the Ingress's own namespace. While it is absent, the path answers 503. The finding says if the \
-Service is in another namespace or has a similar name. It may still come, so this is never denied.
+Service is in another namespace or has a similar name. It may still come, so this is never denied. A path that \
+ingress-nginx redirects needs no Service.
 
 Correct the name, create the Service, or move the Ingress to the Service's namespace.",
     patches: &[],
@@ -36,7 +38,9 @@ fn check(route: Route, context: &mut Context) {
                 .evidence("the controller is set not to tolerate this, so it stops updating the whole load balancer");
         }
     }
-    context.report_once(finding);
+    if let Some(finding) = unless_answered(finding, route, view) {
+        context.report_once(finding);
+    }
 }
 
 #[cfg(test)]
@@ -55,6 +59,7 @@ mod tests {
         );
         assert_says(&caught(RULE.id, &alb_cluster(), &to("moved:80", "actions.moved: {}")), &["use-annotation"]);
         assert_quiet(RULE.id, &alb_cluster(), &to("web:80", ""));
+        assert_quiet(RULE.id, "", &ingress("door", "nginx", "permanent-redirect: https://a", "Prefix / none:80"));
         assert_quiet(RULE.id, &alb_cluster(), &to("moved:use-annotation", ""));
     }
 }

@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 A controller serves only the Ingresses of its class, and ignores the others without an event. The Ingress then never gets \
 an address. This happens when `ingressClassName` names no IngressClass, when there is no class and no IngressClass is the \
 default, or when the old `kubernetes.io/ingress.class` annotation names a controller that does not run. Two default \
-classes stall the AWS load balancer controller.
+classes stall the AWS load balancer controller. A controller also ignores the namespaces that it does not watch.
 
 The rule is quiet if the Ingress has an address, and about an Ingress without a class wherever some controller may \
 take those.
@@ -28,6 +28,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
     if ingress.status.is_served() || !view.ingress_classes().all().is_complete {
         return;
     }
+    context.report_all(unwatched(ingress, view));
     let field = FieldPath::of("spec.ingressClassName");
     let finding = match (ingress.metadata.annotation(CLASS_ANNOTATION), &ingress.spec.ingress_class_name) {
         (Some(name), _) if is_unserved(name, ingress, view) => Finding::suspect(
@@ -66,13 +67,31 @@ fn check(ingress: &Ingress, context: &mut Context) {
     context.report(with_choices(finding, ingress, view).key("class"));
 }
 
+/// A controller can run under another image name, so those that are seen prove nothing.
+fn unwatched(ingress: &Ingress, view: View) -> Option<Finding> {
+    let (class, namespace) = (class_of(ingress, view)?, &ingress.metadata.namespace);
+    let controllers: Vec<Controller> = match class.spec.controller.as_str() {
+        _ if ingress.metadata.annotations.has(CLASS_ANNOTATION) => return None,
+        ALB_CONTROLLER => Controller::all_of_load_balancers(view).collect(),
+        name => Controller::all_of_nginx(view)
+            .filter(|each| each.flag("--controller-class").unwrap_or(NGINX_CONTROLLER) == name)
+            .collect(),
+    };
+    let first = controllers.first().filter(|_| !controllers.iter().any(|each| each.watches(namespace, view)))?;
+    let outcome = format!("will get no address: {} does not watch namespace {namespace}", first.describe());
+    Some(
+        Finding::suspect(FieldPath::of("metadata.namespace"), outcome)
+            .fix("move the Ingress to a namespace that the controller watches, or widen its --watch-namespace"),
+    )
+}
+
 /// The annotation needs no IngressClass, so only the names of controllers that can be looked for prove anything.
 fn is_unserved(name: &str, ingress: &Ingress, view: View) -> bool {
     let classes = || view.ingress_classes().all();
     let has_class_of = |controller: &str| classes().any(|class| class.spec.controller.contains(controller));
     let answers = |default| move |each: Controller| each.flag("--ingress-class").unwrap_or(default) == name;
     let is_served = view.ingress_classes().named(name).found().is_some()
-        || Controller::of_nginx(view).any(answers("nginx"))
+        || Controller::all_of_nginx(view).any(answers("nginx"))
         || Controller::of_load_balancers(&ingress.metadata.namespace, view).any(answers("alb"));
     !is_served
         && match name {
@@ -86,7 +105,8 @@ fn may_serve_classless(ingress: &Ingress, view: View) -> bool {
     let is_strict = |controller: &str| [ALB_CONTROLLER, AUTO_MODE_CONTROLLER, NGINX_CONTROLLER].contains(&controller);
     view.version().is_some_and(|version| version.contains("-gke."))
         || view.ingress_classes().all().any(|class| !is_strict(&class.spec.controller))
-        || Controller::of_nginx(view).any(|each| each.flag("--watch-ingress-without-class") == Some("true"))
+        || Controller::of_nginx(&ingress.metadata.namespace, view)
+            .any(|each| each.switch("--watch-ingress-without-class") == Some(true))
         || Controller::of_load_balancers(&ingress.metadata.namespace, view)
             .any(|each| each.flag("--ingress-class") == Some(""))
 }
@@ -142,5 +162,15 @@ mod tests {
         assert_quiet(RULE.id, &default("a"), &classless);
         assert_says(&caught(RULE.id, &(default("a") + &default("b")), &classless), &["both a and b"]);
         assert_quiet(RULE.id, &class("traefik", "controller: traefik.io/ingress-controller"), &classless);
+    }
+
+    #[test]
+    fn the_controller_must_watch_the_namespace() {
+        let watching = |namespace: &str| alb_cluster_at("2.14.1", &format!("--watch-namespace={namespace}"));
+        assert_says(
+            &caught(RULE.id, &watching("bank"), &alb("")),
+            &["Suspect Warn", "does not watch namespace default"],
+        );
+        assert_quiet(RULE.id, &watching("default"), &alb(""));
     }
 }

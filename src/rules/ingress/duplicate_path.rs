@@ -81,7 +81,10 @@ fn competes(ingress: &Ingress, route: &IngressPath, other: &Ingress, view: View)
         && class(ingress) == class(other)
         && is_canary(ingress) == is_canary(other)
         && other.paths().any(|each| (each.host, each.path, each.path_type) == (route.host, route.path, route.path_type))
-        && (Nginx::of(ingress, view).is_some() || !route.host.is_empty() && routing(ingress) == routing(other))
+        && match Nginx::of(ingress, view) {
+            Some(nginx) => nginx.controller.is_none_or(|each| each.watches(&other.metadata.namespace, view)),
+            None => !route.host.is_empty() && routing(ingress) == routing(other),
+        }
 }
 
 #[cfg(test)]
@@ -101,5 +104,14 @@ mod tests {
         assert_quiet(RULE.id, &taken, &second("nginx", "", "/api/v2"));
         assert_quiet(RULE.id, &taken, &second("nginx", "canary: true", "/api"));
         assert_quiet(RULE.id, &taken, &second("internal", "", "/api"));
+    }
+
+    #[test]
+    fn a_controller_sees_only_the_namespaces_that_it_watches() {
+        let first = ingress("first", "nginx", "", "Prefix / web:80")
+            .replace(r#""name":"first""#, r#""name":"first","namespace":"bank""#);
+        let (taken, second) = (nginx_cluster("1.12.0", "") + &first, ingress("second", "nginx", "", "Prefix / web:80"));
+        caught(RULE.id, &taken, &second);
+        assert_quiet(RULE.id, &taken.replace("args: [", "args: [--watch-namespace=default, "), &second);
     }
 }

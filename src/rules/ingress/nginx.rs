@@ -1,36 +1,50 @@
 //! An Ingress that ingress-nginx serves.
 
 use crate::analysis::controller::{Controller, NGINX_CONTROLLER, class_of};
+use crate::analysis::route::Route;
 use crate::cluster::{Lookup, View};
 use crate::model::config_map::NginxSwitches;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
-use crate::model::{Kind, ObjectRef};
+use crate::model::{Doubt, Finding, Kind, ObjectRef};
 
 pub const PREFIX: &str = "nginx.ingress.kubernetes.io/";
 
 pub struct Nginx<'a> {
     pub ingress: &'a Ingress,
     pub controller: Option<Controller<'a>>,
+    /// Another controller takes it too, and may be set up otherwise.
+    pub is_shared: bool,
 }
 
 impl<'a> Nginx<'a> {
     pub fn of(ingress: &'a Ingress, view: View<'a>) -> Option<Self> {
-        let with_flag = |flag, default, value: &str| {
-            Controller::of_nginx(view).find(|each| each.flag(flag).unwrap_or(default) == value)
-        };
-        let annotated = ingress.metadata.annotation(CLASS_ANNOTATION);
+        // Unlike AWS's controller, it prefers the field to the annotation.
+        let annotated =
+            ingress.metadata.annotation(CLASS_ANNOTATION).filter(|_| ingress.spec.ingress_class_name.is_none());
         let class =
             annotated.map_or_else(|| class_of(ingress, view), |name| view.ingress_classes().named(name).found());
-        let controller = match annotated {
-            Some(name) => with_flag("--ingress-class", "nginx", name),
-            None => class.and_then(|class| with_flag("--controller-class", NGINX_CONTROLLER, &class.spec.controller)),
-        };
+        let mut controllers = Controller::of_nginx(&ingress.metadata.namespace, view).filter(|each| {
+            let own_name = each.flag("--ingress-class").unwrap_or("nginx");
+            match (annotated, class) {
+                (Some(name), _) => name == own_name,
+                (None, Some(class)) => {
+                    each.flag("--controller-class").unwrap_or(NGINX_CONTROLLER) == class.spec.controller
+                        || each.switch("--ingress-class-by-name") == Some(true) && class.metadata.name == own_name
+                }
+                (None, None) => {
+                    ingress.class_name().is_none() && each.switch("--watch-ingress-without-class") == Some(true)
+                }
+            }
+        });
+        let (controller, is_shared) = (controllers.next(), controllers.next().is_some());
         let is_nginx = controller.is_some()
             || class.map_or(ingress.class_name() == Some("nginx"), |class| {
                 class.spec.controller.starts_with(NGINX_CONTROLLER)
             });
-        let has_own_prefix = controller.is_some_and(|each| each.flag("--annotations-prefix").is_some());
-        (is_nginx && !has_own_prefix).then_some(Self { ingress, controller })
+        let has_own_prefix = controller.is_some_and(|each| {
+            each.flag("--annotations-prefix").is_some_and(|own| own != PREFIX.trim_end_matches('/'))
+        });
+        (is_nginx && !has_own_prefix).then_some(Self { ingress, controller, is_shared })
     }
 
     pub fn annotation(&self, name: &str) -> Option<&'a str> {
@@ -58,4 +72,18 @@ impl<'a> Nginx<'a> {
 
 pub fn annotation<'a>(ingress: &'a Ingress, name: &str) -> Option<&'a str> {
     ingress.metadata.annotations.below(PREFIX, name)
+}
+
+/// Drops or doubts a finding about a route's backend, where ingress-nginx answers without one or may do so.
+pub fn unless_answered(finding: Finding, route: Route, view: View) -> Option<Finding> {
+    let (ingress, path) = route.declared();
+    let has = |name: &&str| annotation(ingress, name).is_some();
+    let redirect = ["permanent-redirect", "temporal-redirect"].into_iter().find(has);
+    let root = Some("app-root").filter(|name| has(name) && path.path == "/");
+    let other = || ["default-backend", "configuration-snippet", "server-snippet"].into_iter().find(has).or(root);
+    let Some(name) = redirect.or_else(other).filter(|_| route.alb(view).is_none()) else { return Some(finding) };
+    // A default backend does not always take the Ingress's redirect.
+    let is_redirected = redirect.is_some() && path.position.is_some() && Nginx::of(ingress, view).is_some();
+    let why = format!("with {PREFIX}{name}, ingress-nginx may answer these requests without the backend");
+    (!is_redirected).then(|| finding.doubt(Doubt::Unseen, Some(why)))
 }

@@ -1,5 +1,6 @@
 use super::nginx::{Nginx, PREFIX};
 use crate::model::ingress::Ingress;
+use crate::model::version::Release;
 use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
@@ -9,12 +10,15 @@ pub const RULE: Rule = Rule {
     documentation: "\
 Since 1.9 ingress-nginx refuses an Ingress with a `*-snippet` annotation unless its ConfigMap has \
 `allow-snippet-annotations: \"true\"`. Since 1.12 it also needs `annotations-risk-level: Critical`. The rule reads the \
-version and the ConfigMap's name from the controller's workload, and is quiet where it cannot see them.
+version and the ConfigMap's name from the workload of the controller that watches the Ingress's namespace, and is quiet where it cannot see them.
 
 Use a dedicated annotation in place of the snippet, or have the controller's owner allow snippets.",
     patches: &[],
     on: &[On::Ingress(check)],
 };
+
+/// The first release after those whose source the rule follows.
+const UNKNOWN: Release = (1, 16, 0);
 
 fn check(ingress: &Ingress, context: &mut Context) {
     let view = context.view;
@@ -47,7 +51,15 @@ fn check(ingress: &Ingress, context: &mut Context) {
         map.namespace
     ))
     // Without its webhook, what the controller makes of the Ingress depends on its version.
-    .doubted_if(!nginx.has_webhook(), Doubt::Unproven);
+    .doubted_if(!nginx.has_webhook(), Doubt::Unproven)
+    .doubt(
+        Doubt::Unseen,
+        nginx.is_shared.then(|| "another controller takes this class too, and may allow them".to_owned()),
+    )
+    .doubt(
+        Doubt::Unproven,
+        is_at_least(UNKNOWN).then(|| "Foregate does not know this release of ingress-nginx".to_owned()),
+    );
     if let Some(stored) = view.config_maps().get(&map.namespace, name).found() {
         finding = finding.contradicts(Kind::ConfigMap, &stored.metadata);
     }
@@ -75,5 +87,22 @@ mod tests {
         assert_quiet(RULE.id, &nginx_cluster("1.11.5", allowed), &door);
         assert_quiet(RULE.id, &nginx_cluster("1.8.0", ""), &door);
         assert_quiet(RULE.id, &nginx_cluster("1.12.1", &format!("{allowed}, annotations-risk-level: Critical")), &door);
+    }
+
+    #[test]
+    fn only_the_controller_that_watches_the_namespace_counts() {
+        let door = ingress("door", "nginx", "server-snippet: return 418;", "Prefix / web:80");
+        let strict = |flag: &str| nginx_cluster("1.12.1", "").replace("args: [", &format!("args: ['{flag}', "));
+        for watching in ["--watch-namespace=default", "--watch-namespace=$(POD_NAMESPACE)"] {
+            assert_says(&caught(RULE.id, &strict(watching), &door), &["Fails Deny"]);
+        }
+        assert_quiet(RULE.id, &strict("--watch-namespace=bank"), &door);
+        let labelled = object("v1", "Namespace", "default, labels: {edge: inner}", "");
+        assert_quiet(RULE.id, &(strict("--watch-namespace-selector=edge=outer") + &labelled), &door);
+        caught(RULE.id, &(strict("--watch-namespace-selector=edge=inner") + &labelled), &door);
+        let second = deployment("next", "", "").replace("image: next", "image: 'ingress-nginx/controller:v1.12.1'");
+        let shared = nginx_cluster("1.12.1", "") + &second.replace("name: next", "name: other");
+        assert_says(&caught(RULE.id, &shared, &door), &["Suspect Warn", "another controller"]);
+        assert_says(&caught(RULE.id, &nginx_cluster("2.0.0", ""), &door), &["Fails Warn"]);
     }
 }

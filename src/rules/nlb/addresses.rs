@@ -1,7 +1,9 @@
+use super::table;
 use crate::analysis::annotations::syntax::items;
 use crate::analysis::balancer::refused;
-use crate::analysis::nlb::{Nlb, PREFIX, field};
+use crate::analysis::nlb::{Nlb, PREFIX, SOURCE_RANGES, field};
 use crate::model::text::count;
+use crate::model::version::Release;
 use crate::model::{Doubt, Finding};
 use crate::rules::{Context, On, Rule};
 
@@ -10,8 +12,8 @@ pub const RULE: Rule = Rule {
     summary: "An NLB's addresses do not fit its scheme, subnets or address type",
     documentation: "\
 Elastic IPs are for an internet-facing NLB, and the controller's default is internal; private addresses are for an \
-internal one. There must be one for each subnet. An IPv6 Service, IPv6 source ranges and IPv6 addresses need \
-`ip-address-type: dualstack`.
+internal one. There must be one for each subnet. An IPv6 Service, IPv6 source ranges, IPv6 addresses and the IPv6 \
+source NAT prefix need `ip-address-type: dualstack`, and `source-nat-ipv6-prefixes` needs that prefix switched on.
 
 An NLB that exists keeps its scheme when none is written, so a Service with an address is judged only by what it writes.
 
@@ -20,9 +22,13 @@ Set the scheme or the address type, or list as many addresses as subnets.",
     on: &[On::Nlb(check)],
 };
 
+const SOURCE_NAT: &str = "enable-prefix-for-ipv6-source-nat";
+const PREFIXES: &str = "source-nat-ipv6-prefixes";
+const SOURCE_NAT_SINCE: Release = (2, 10, 0);
+
 fn check(nlb: &Nlb, context: &mut Context) {
     if nlb.is_modern() {
-        context.report_all([scheme(nlb), number(nlb), family(nlb)].into_iter().flatten());
+        context.report_all([scheme(nlb), number(nlb), family(nlb), source_nat(nlb)].into_iter().flatten());
     }
 }
 
@@ -30,7 +36,7 @@ fn scheme(nlb: &Nlb) -> Option<Finding> {
     let is_written = nlb.is_written_public().is_some();
     let (name, needed) =
         if nlb.is_public() { ("private-ipv4-addresses", "internal") } else { ("eip-allocations", "internet-facing") };
-    nlb.annotation(name).filter(|_| is_written || !nlb.service.status.is_served())?;
+    nlb.annotation(name).filter(|_| is_written || nlb.existing.is_none())?;
     let finding = refused(field(name), format!("{name} is only for an {needed} load balancer"))
         .all_evidence((!is_written).then(|| "no scheme is set, so the controller's default applies".to_owned()))
         .fix(format!("set {PREFIX}scheme: {needed}"));
@@ -45,27 +51,28 @@ fn scheme(nlb: &Nlb) -> Option<Finding> {
 
 fn number(nlb: &Nlb) -> Option<Finding> {
     let subnets = items(nlb.annotation("subnets")?).count();
-    ["eip-allocations", "private-ipv4-addresses", "ipv6-addresses"].into_iter().find_map(|name| {
-        let given = items(nlb.annotation(name)?).count();
-        (given != subnets).then(|| {
-            refused(field(name), format!("{name} lists {given} for {}", count(subnets, "subnet")))
-                .key("number")
-                .fix("list exactly one for each subnet")
+    ["eip-allocations", "private-ipv4-addresses", "ipv6-addresses", PREFIXES].into_iter().find_map(|name| {
+        let (given, since) = (items(nlb.annotation(name)?).count(), table::find(name)?.since);
+        (given != subnets && !nlb.predates(since)).then(|| {
+            let finding = refused(field(name), format!("{name} lists {given} for {}", count(subnets, "subnet")));
+            nlb.since(since, finding.key("number").fix("list exactly one for each subnet"))
         })
     })
 }
 
 fn family(nlb: &Nlb) -> Option<Finding> {
     let service = nlb.service;
+    let has_ipv6_range = match service.spec.load_balancer_source_ranges.as_slice() {
+        [] => service.metadata.annotation(SOURCE_RANGES).is_some_and(|ranges| ranges.contains(':')),
+        ranges => ranges.iter().any(|range| range.contains(':')),
+    };
     let (what, is_sure) = if nlb.annotation("ip-address-type").is_some_and(|kind| kind != "ipv4") {
         return None;
     } else if service.has_ipv6() {
         ("the Service has IPv6", true)
     } else if nlb.annotation("ipv6-addresses").is_some() {
         ("it has ipv6-addresses", true)
-    } else if service.spec.load_balancer_source_ranges.iter().any(|range| range.contains(':'))
-        && nlb.annotation("security-groups").is_none()
-    {
+    } else if has_ipv6_range && nlb.gets_security_groups() && !nlb.has_own_security_groups() {
         // The ranges are checked only where the controller makes the NLB's security group.
         ("it has an IPv6 source range", false)
     } else {
@@ -76,6 +83,23 @@ fn family(nlb: &Nlb) -> Option<Finding> {
             .doubted_if(!is_sure, Doubt::Unproven)
             .fix(format!("set {PREFIX}ip-address-type: dualstack")),
     )
+}
+
+fn source_nat(nlb: &Nlb) -> Option<Finding> {
+    let is_ipv4 = nlb.annotation("ip-address-type").is_none_or(|kind| kind == "ipv4");
+    let finding = match nlb.annotation(SOURCE_NAT) {
+        _ if nlb.predates(SOURCE_NAT_SINCE) => return None,
+        Some("on") if is_ipv4 => {
+            refused(field(SOURCE_NAT), format!("{SOURCE_NAT} is on, and the load balancer is not dual-stack"))
+                .fix(format!("set {PREFIX}ip-address-type: dualstack, or remove the annotation"))
+        }
+        None | Some("off") if nlb.annotation(PREFIXES).is_some() => {
+            refused(field(PREFIXES), format!("it has {PREFIXES}, and {SOURCE_NAT} is not on"))
+                .fix(format!("set {PREFIX}{SOURCE_NAT}: \"on\" on a dual-stack load balancer, or remove the prefixes"))
+        }
+        _ => return None,
+    };
+    Some(nlb.since(SOURCE_NAT_SINCE, finding))
 }
 
 #[cfg(test)]
@@ -99,5 +123,33 @@ mod tests {
     fn ipv6_needs_dualstack() {
         assert_says(&caught(RULE.id, &nlb_cluster(), &nlb("", "ipFamilies: [IPv6]")), &["Fails Deny", "dualstack"]);
         assert_quiet(RULE.id, &nlb_cluster(), &nlb("ip-address-type: dualstack", "ipFamilies: [IPv6]"));
+    }
+
+    #[test]
+    fn source_nat_needs_dualstack_its_switch_and_a_prefix_for_each_subnet() {
+        let (on, dual, one) = (
+            "enable-prefix-for-ipv6-source-nat: on",
+            "ip-address-type: dualstack",
+            "source-nat-ipv6-prefixes: auto_assigned",
+        );
+        for (wrong, says) in [
+            (on.to_owned(), "not dual-stack"),
+            (format!("{dual}\n{one}"), "is not on"),
+            (format!("{on}\n{dual}\n{one}\nsubnets: a, b"), "lists 1 for 2 subnets"),
+        ] {
+            assert_says(&caught(RULE.id, &nlb_cluster(), &nlb(&wrong, "")), &["Fails Deny", says]);
+            assert_quiet(RULE.id, &nlb_cluster_at("2.9.0", ""), &nlb(&wrong, ""));
+        }
+        assert_quiet(RULE.id, &nlb_cluster(), &nlb(&format!("{on}\n{dual}\n{one}\nsubnets: a"), ""));
+        assert_quiet(RULE.id, &nlb_cluster(), &nlb("enable-prefix-for-ipv6-source-nat: off", ""));
+    }
+
+    #[test]
+    fn source_ranges_are_checked_only_for_the_controllers_own_security_group() {
+        let open =
+            |rest: &str| nlb(&format!("service.beta.kubernetes.io/load-balancer-source-ranges: ::/0\n{rest}"), "");
+        assert_says(&caught(RULE.id, &nlb_cluster(), &open("")), &["Fails Warn", "IPv6 source range"]);
+        assert_quiet(RULE.id, &nlb_cluster(), &open("disable-nlb-sg: true"));
+        assert_quiet(RULE.id, &nlb_cluster_at("2.14.1", "--feature-gates=NLBSecurityGroup=false"), &open(""));
     }
 }

@@ -1,7 +1,7 @@
 use crate::analysis::backends::Backends;
 use crate::analysis::balancer::refused;
 use crate::analysis::health_check::{bad_code, port_fault};
-use crate::analysis::nlb::{Nlb, Owner, PREFIX, field};
+use crate::analysis::nlb::{ADVANCED_HEALTH_CHECK, Nlb, Owner, PREFIX, field};
 use crate::model::port::Protocol;
 use crate::model::{Doubt, Finding};
 use crate::rules::{Context, On, Rule};
@@ -13,7 +13,7 @@ pub const RULE: Rule = Rule {
 An NLB's timeout may equal its interval, but not exceed it; both default to 10 seconds. Success codes lie in 200 to 599. A \
 port given by name must be a port of the Service, and one given by number is dialled on the pod for `ip` targets and on \
 the node for instances. Health checks are never UDP, so a UDP port needs a TCP one to check. A path has no effect while the \
-protocol is TCP.
+protocol is TCP. With the feature gate `NLBHealthCheckAdvancedConfig` off, the timeout and the codes are not read.
 
 Set the timeout, the port and the protocol together.",
     patches: &[],
@@ -32,17 +32,12 @@ fn check(nlb: &Nlb, context: &mut Context) {
     if !nlb.is_modern() {
         return;
     }
-    let is_local = service.is_local() && !nlb.has_ip_targets();
+    let is_local = nlb.is_local();
     let is_tcp =
         nlb.annotation("healthcheck-protocol").map_or(!is_local, |protocol| protocol.eq_ignore_ascii_case("tcp"));
-    context.report_all(timing(nlb, is_local));
-    if let Some(code) =
-        nlb.annotation("healthcheck-success-codes").filter(|_| !is_tcp).and_then(|codes| bad_code(codes, 200..=599))
-    {
-        context.report(
-            refused(field("healthcheck-success-codes"), format!("the success code {code:?} is not from 200 to 599"))
-                .fix("use a range such as 200-399"),
-        );
+    if nlb.has_advanced_health_check() {
+        let faults = timing(nlb, is_local).into_iter().chain(codes(nlb).filter(|_| !is_tcp));
+        context.report_all(faults.map(|finding| nlb.since(ADVANCED_HEALTH_CHECK, finding)));
     }
     if let Some(path) = nlb
         .annotation("healthcheck-path")
@@ -76,15 +71,19 @@ fn check(nlb: &Nlb, context: &mut Context) {
     }
 }
 
+fn codes(nlb: &Nlb) -> Option<Finding> {
+    let code = bad_code(nlb.annotation("healthcheck-success-codes")?, 200..=599)?;
+    let why = format!("the success code {code:?} is not from 200 to 599");
+    Some(refused(field("healthcheck-success-codes"), why).fix("use a range such as 200-399"))
+}
+
 fn timing(nlb: &Nlb, is_local: bool) -> Option<Finding> {
     let seconds = |name, default: i32| nlb.annotation(name).map_or(Some(default), |text| text.parse().ok());
     let (interval, timeout) = (
         seconds("healthcheck-interval", 10).filter(|seconds| *seconds >= 5)?,
         seconds("healthcheck-timeout", if is_local { 6 } else { 10 })?,
     );
-    let is_sent = !nlb.predates((2, 4, 6))
-        && nlb.controller.is_none_or(|controller| controller.gate("NLBHealthCheckAdvancedConfig") != Some(false));
-    (timeout > interval && is_sent).then(|| {
+    (timeout > interval).then(|| {
         refused(
             field("healthcheck-timeout"),
             format!("the health check's timeout, {timeout} seconds, is above its interval, {interval}"),
@@ -117,5 +116,15 @@ mod tests {
         let udp = |written| nlb(written, "ports: [{port: 53, protocol: UDP}]");
         assert_says(&caught(RULE.id, &nlb_cluster(), &udp("")), &["over TCP"]);
         assert_quiet(RULE.id, &nlb_cluster(), &udp("healthcheck-port: 10256"));
+    }
+
+    #[test]
+    fn a_feature_gate_switches_the_timeout_and_the_codes_off() {
+        let off = nlb_cluster_at("2.14.1", "'--feature-gates=A=true,NLBHealthCheckAdvancedConfig=False'");
+        assert_quiet(
+            RULE.id,
+            &off,
+            &nlb("healthcheck-timeout: 11\nhealthcheck-success-codes: 0\nhealthcheck-protocol: http", ""),
+        );
     }
 }

@@ -25,6 +25,10 @@ const NOT_IN_AUTO_MODE: &[&str] = &[
     "cross-zone-load-balancing-enabled",
 ];
 
+/// What the legacy provider reads for only one of its two sorts of load balancer.
+const ONLY_FOR_CLASSIC: &[&str] = &["proxy-protocol", "connection-idle-timeout", "access-log-emit-interval"];
+const ONLY_FOR_NLB: &[&str] = &["eip-allocations", "private-ipv4-addresses"];
+
 fn check(nlb: &Nlb, context: &mut Context) {
     for (key, value) in nlb.service.metadata.annotations.iter() {
         let Some(name) = key.strip_prefix(PREFIX) else {
@@ -45,12 +49,18 @@ fn check(nlb: &Nlb, context: &mut Context) {
             });
             continue;
         };
-        let is_harmless = name == "nlb-target-type" && value == "instance" || name.starts_with("connection-draining-");
+        let is_harmless =
+            matches!((name, value.as_str()), ("nlb-target-type", "instance") | ("ip-address-type", "ipv4"))
+                || name.starts_with("connection-draining-");
         context.report(match (nlb.owner, row.reader) {
             // The scheme has a rule of its own, and without a cluster the owner is anybody's guess.
             _ if is_harmless || name == "scheme" || nlb.is_assumed && nlb.is_legacy() && !context.view.has_tried(crate::model::Kind::Node) => continue,
             (Owner::LegacyNlb | Owner::LegacyClassic, Reader::Controller) => ignored(key, "the legacy provider owns this Service, and does not read it")
                 .fix(format!("hand a new Service to the AWS load balancer controller with {PREFIX}type: external and an nlb-target-type")),
+            (Owner::LegacyNlb, _) if ONLY_FOR_CLASSIC.contains(&name) => ignored(key, "the legacy provider reads it only for a Classic load balancer")
+                .fix(format!("remove it, or hand a new Service to the AWS load balancer controller with {PREFIX}type: external")),
+            (Owner::LegacyClassic, _) if ONLY_FOR_NLB.contains(&name) => ignored(key, "a Classic load balancer has no fixed addresses")
+                .fix(format!("make the Service again with {PREFIX}type: nlb, or remove the annotation")),
             (Owner::Controller | Owner::AutoMode, Reader::Legacy) => ignored(key, "only the legacy provider reads it"),
             (Owner::AutoMode, _) if NOT_IN_AUTO_MODE.contains(&name) => {
                 ignored(key, "EKS Auto Mode does not support it").fix("use scheme, attributes or target-group-attributes instead")
@@ -82,5 +92,17 @@ mod tests {
         );
         assert_quiet(RULE.id, &nlb_cluster(), &nlb("type: nlb\nnlb-target-type: ip", ""));
         assert_quiet(RULE.id, &nlb_cluster(), &classless("connection-idle-timeout: 60", ""));
+    }
+
+    #[test]
+    fn the_legacy_provider_reads_some_for_one_sort_only() {
+        for (wrong, says, right) in [
+            ("type: nlb\nip-address-type: dualstack", "does not read it", "type: nlb\nip-address-type: ipv4"),
+            ("type: nlb\nproxy-protocol: *", "only for a Classic", "proxy-protocol: *"),
+            ("eip-allocations: a", "no fixed addresses", "type: nlb\neip-allocations: a"),
+        ] {
+            assert_says(&caught(RULE.id, &legacy_cluster(), &classless(wrong, "")), &["Suspect Warn", says]);
+            assert_quiet(RULE.id, &legacy_cluster(), &classless(right, ""));
+        }
     }
 }

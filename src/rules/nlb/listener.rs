@@ -1,5 +1,6 @@
+use super::protocol::{QUIC_SINCE, is_merged, is_named, merges};
 use crate::analysis::annotations::attributes;
-use crate::analysis::annotations::syntax::{items, parse_bool};
+use crate::analysis::annotations::syntax::items;
 use crate::analysis::balancer::refused;
 use crate::analysis::nlb::{Nlb, PREFIX, field};
 use crate::model::port::Protocol;
@@ -12,18 +13,14 @@ pub const RULE: Rule = Rule {
     id: "nlb/listener",
     summary: "A port of the Service cannot become a listener of its NLB",
     documentation: "\
-The controller refuses an `ssl-ports` entry that is not a port of the Service, `*` included, and QUIC on a port that is \
-not UDP. An NLB has no SCTP, and always preserves the client's address for UDP. TCP and UDP on one number need \
+The controller refuses an `ssl-ports` entry that is not a port of the Service, `*` included, and QUIC on a TCP port that \
+shares no listener with a UDP one. An NLB has no SCTP, and always preserves the client's address for UDP. TCP and UDP on one number need \
 `enable-tcp-udp-listener`, or else only the first is served; that warns, as does `ssl-ports` without a certificate.
 
 List the Service's own port numbers or names, or leave `ssl-ports` out to end TLS on every port.",
     patches: &[],
     on: &[On::Nlb(check)],
 };
-
-fn is_named(port: &ServicePort, entry: &str) -> bool {
-    port.name == entry || entry.parse() == Ok(port.port)
-}
 
 fn check(nlb: &Nlb, context: &mut Context) {
     if !nlb.is_modern() {
@@ -37,34 +34,31 @@ fn check(nlb: &Nlb, context: &mut Context) {
         .find(|entry| !ports.iter().any(|port| is_named(port, entry)))
         .filter(|_| !nlb.predates((2, 5, 0)))
     {
-        context.report(
+        let finding =
             refused(field("ssl-ports"), format!("ssl-ports has {entry:?}, which is not a port of the Service"))
                 .evidence(format!("the Service has {}", list(ports)))
-                .fix("list the Service's own ports, or remove ssl-ports to end TLS on all of them"),
-        );
+                .fix("list the Service's own ports, or remove ssl-ports to end TLS on all of them");
+        context.report(nlb.since((2, 5, 0), finding));
     } else if entries("ssl-ports").next().is_some() && entries("ssl-cert").next().is_none() {
         context.report(
             Finding::suspect(field("ssl-ports"), "will not end TLS: it has ssl-ports but no ssl-cert")
                 .fix(format!("set {PREFIX}ssl-cert to a certificate's ARN")),
         );
     }
-    let has_udp = |entry: &&str| ports.iter().any(|port| is_named(port, entry) && port.protocol == Protocol::Udp);
-    let is_tcp_only = |entry: &&str| {
-        entry.parse::<i32>().is_ok() && ports.iter().any(|port| is_named(port, entry)) && !has_udp(entry)
-    };
-    if let Some(entry) = entries("quic-enabled-ports").find(is_tcp_only).filter(|_| !nlb.predates((2, 15, 0))) {
-        context.report(
-            refused(field("quic-enabled-ports"), format!("QUIC is enabled on port {entry}, which is not UDP"))
-                .fix("list only UDP ports"),
-        );
+    let is_tcp_only = |port: &ServicePort| port.protocol == Protocol::Tcp && !is_merged(port, nlb);
+    let names_tcp = |entry: &&str| ports.iter().any(|port| is_named(port, entry) && is_tcp_only(port));
+    if let Some(entry) = entries("quic-enabled-ports").find(names_tcp).filter(|_| !nlb.predates(QUIC_SINCE)) {
+        let finding =
+            refused(field("quic-enabled-ports"), format!("QUIC is enabled on port {entry}, which is not UDP")).fix(
+                format!(
+                    "list only UDP ports; for TCP and UDP on one number, set {PREFIX}enable-tcp-udp-listener: \"true\""
+                ),
+            );
+        context.report(nlb.since(QUIC_SINCE, finding));
     }
     let hides_clients =
         nlb.annotation("target-group-attributes").and_then(|all| attributes::value(all, "preserve_client_ip.enabled"))
             == Some("false");
-    let merges = nlb
-        .annotation("enable-tcp-udp-listener")
-        .and_then(parse_bool)
-        .or_else(|| nlb.controller?.gate("EnableTCPUDPListener"));
     for (index, port) in ports.iter().enumerate() {
         let first = ports.iter().take(index).find(|earlier| earlier.port == port.port);
         context.report(match (port.protocol, first) {
@@ -73,7 +67,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
                     .doubted(Doubt::Unproven)
                     .fix("use a NodePort Service for it")
             }
-            (_, Some(first)) if merges != Some(true) => Finding::suspect(
+            (_, Some(first)) if !merges(nlb) => Finding::suspect(
                 at(index),
                 format!(
                     "will serve port {} only over {}: an NLB has one listener for each number",
@@ -114,5 +108,19 @@ mod tests {
         let dns = "ports: [{port: 53}, {port: 53, protocol: UDP}]";
         assert_says(&caught(RULE.id, &nlb_cluster(), &nlb("", dns)), &["Suspect", "only over TCP"]);
         assert_quiet(RULE.id, &nlb_cluster(), &nlb("enable-tcp-udp-listener: true", dns));
+    }
+
+    #[test]
+    fn quic_needs_a_udp_listener() {
+        let (cluster, both) =
+            (nlb_cluster_at("2.15.0", ""), "ports: [{name: h2, port: 443}, {name: h3, port: 443, protocol: UDP}]");
+        assert_says(&caught(RULE.id, &cluster, &nlb("quic-enabled-ports: http", "")), &["Fails Deny", "port http"]);
+        assert_quiet(RULE.id, &cluster, &nlb("quic-enabled-ports: 443\nenable-tcp-udp-listener: true", both));
+        assert_quiet(
+            RULE.id,
+            &cluster,
+            &nlb("quic-enabled-ports: h3", "ports: [{name: h3, port: 443, protocol: UDP}]"),
+        );
+        assert_quiet(RULE.id, &nlb_cluster(), &nlb("quic-enabled-ports: http", ""));
     }
 }

@@ -22,7 +22,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
     let dials_kube_proxy = nlb
         .annotation("healthcheck-port")
         .is_none_or(|port| port.parse() == Ok(nlb.service.spec.health_check_node_port));
-    if !nlb.service.is_local() || nlb.has_ip_targets() || nlb.owner == Owner::LegacyClassic || !dials_kube_proxy {
+    if !nlb.is_local() || nlb.owner == Owner::LegacyClassic || !dials_kube_proxy {
         return;
     }
     let by_attribute =

@@ -1,13 +1,16 @@
 //! Services that become a load balancer on AWS.
 
+mod action;
 mod addresses;
 mod annotation_value;
+mod controller_flag;
 mod health_check;
 mod ignored_annotation;
+mod legacy_annotation;
 mod legacy_provider;
 mod listener;
 mod local_traffic;
-
+mod protocol;
 mod scheme;
 mod table;
 mod target_type;
@@ -26,4 +29,7 @@ pub const RULES: &[&Rule] = &[
     &health_check::RULE,
     &local_traffic::RULE,
     &legacy_provider::RULE,
+    &legacy_annotation::RULE,
+    &action::RULE,
+    &controller_flag::RULE,
 ];

@@ -27,7 +27,7 @@ fn check(nlb: &Nlb, context: &mut Context) {
         );
     }
     let is_taken_over = nlb.owner == Owner::Controller && !nlb.is_assumed && nlb.annotation("type") == Some("nlb");
-    if is_taken_over && nlb.is_written_public().is_none() && !nlb.is_public() && !nlb.service.status.is_served() {
+    if is_taken_over && nlb.is_written_public().is_none() && !nlb.is_public() && nlb.existing.is_none() {
         context.report(
             Finding::suspect(field("type"), "will get an internal load balancer: type nlb is the legacy provider's, but the controller takes it, and is internal by default")
                 .fix(format!("say which is meant with {PREFIX}scheme: internet-facing or internal")),

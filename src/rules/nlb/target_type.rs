@@ -13,7 +13,8 @@ With `aws-load-balancer-type: external` the legacy provider leaves a Service alo
 takes it only if `nlb-target-type` is exactly `ip` or `instance`. Otherwise nobody does, and it stays `<pending>`.
 
 Instance targets need node ports and EC2 nodes. A ClusterIP Service, `allocateLoadBalancerNodePorts: false` and a cluster \
-with only Fargate rule them out, and the legacy provider has no other kind.
+with only Fargate rule them out, and the legacy provider has no other kind. It skips a port without a node port and \
+serves the others, which warns.
 
 If no target type is written, instances cannot work and `ip` can, the webhook adds `nlb-target-type: ip`.
 
@@ -28,20 +29,27 @@ fn check(nlb: &Nlb, context: &mut Context) {
         return;
     }
     let written = nlb.annotation("nlb-target-type");
-    let without_instances = match service.spec.ports.iter().find(|port| !service.has_node_port(port)) {
-        Some(port) => Some(refused(
-            at(),
-            format!(
-                "instance targets need a node port, and port {port} of this {} Service has none",
-                service.type_name()
-            ),
-        )),
-        None => out_of_reach(service, nlb.annotation("target-node-labels"), &at, context.view),
-    };
+    let without_instances =
+        match service.spec.ports.iter().find(|port| !service.has_node_port(port) && !nlb.keeps_node_ports) {
+            Some(port) if nlb.is_legacy() && service.spec.ports.iter().any(|other| service.has_node_port(other)) => {
+                let outcome =
+                    format!("will not serve port {port}: it has no node port, so the legacy provider skips it");
+                let fix = "give the port a nodePort, if it is meant to be reached through the load balancer";
+                return context.report(Finding::suspect(at(), outcome).fix(fix));
+            }
+            Some(port) => Some(refused(
+                at(),
+                format!(
+                    "instance targets need a node port, and port {port} of this {} Service has none",
+                    service.type_name()
+                ),
+            )),
+            None => out_of_reach(service, nlb.annotation("target-node-labels"), &at, context.view),
+        };
     let needs_ip = without_instances.as_ref().is_some_and(|finding| finding.verdict == Verdict::Fails);
     let finding = match (nlb.owner, without_instances) {
         // Another controller may have been taught to take it.
-        (Owner::Nobody, _) if service.status.is_served() => return,
+        (Owner::Nobody, _) if nlb.existing.is_some() => return,
         (Owner::Nobody, _) => {
             let lacks = written.map_or_else(
                 || "there is no nlb-target-type".to_owned(),
@@ -102,5 +110,27 @@ mod tests {
             + &object("eksctl.io/v1alpha5", "ClusterConfig", "demo", "fargateProfiles: [{name: all}]");
         assert_says(&caught(RULE.id, &fargate, &nlb("", "")), &["Fails Patch", "only Fargate"]);
         assert_says(&caught(RULE.id, &fargate, &classless("type: nlb", "")), &["legacy provider owns it"]);
+    }
+
+    #[test]
+    fn the_legacy_provider_serves_the_ports_that_it_can() {
+        let ports =
+            |first: &str| format!("allocateLoadBalancerNodePorts: false, ports: [{{port: 80, {first}}}, {{port: 81}}]");
+        let some = ports("nodePort: 31000");
+        assert_says(&caught(RULE.id, &legacy_cluster(), &classless("", &some)), &["Suspect Warn", "not serve port 81"]);
+        assert_says(&caught(RULE.id, &legacy_cluster(), &classless("", &ports(""))), &["Fails Deny"]);
+        assert_says(&caught(RULE.id, &nlb_cluster(), &nlb("nlb-target-type: instance", &some)), &["Fails Deny"]);
+    }
+
+    #[test]
+    fn a_file_keeps_the_node_ports_that_are_stored() {
+        use crate::engine::{Engine, change::Change};
+        let with =
+            |port: &str| nlb("", &format!("allocateLoadBalancerNodePorts: false, ports: [{{port: 80, {port}}}]"));
+        let is_faulted = |stored: &str| {
+            let (files, before) = (Change::creating(parse(&with(""))), cluster(&(nlb_cluster() + stored)));
+            Engine::new(Default::default()).check(&files, &before).findings.iter().any(|(_, each)| each.rule == RULE.id)
+        };
+        assert!(is_faulted(&with("")) && !is_faulted(&with("nodePort: 31000")));
     }
 }

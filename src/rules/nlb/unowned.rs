@@ -1,4 +1,4 @@
-use crate::analysis::controller::ALB_CONTROLLER;
+use crate::analysis::controller::{ALB_CONTROLLER, Controller};
 use crate::analysis::nlb::{AUTO_MODE_CLASS, CONTROLLER_CLASS, Nlb, Owner, PREFIX, field, is_auto_mode};
 use crate::cluster::View;
 use crate::model::repair::Repair;
@@ -12,7 +12,7 @@ pub const RULE: Rule = Rule {
     summary: "A Service asks for a load balancer that nobody here makes",
     documentation: "\
 A Service that is handed to the AWS load balancer controller or to Auto Mode stays `<pending>` where that is not \
-installed, and so does one with a misspelt `loadBalancerClass`. A type other than `nlb`, `nlb-ip` and `external`, such as \
+installed, does not watch its namespace or has Services switched off, and so does one with a misspelt `loadBalancerClass`. A type other than `nlb`, `nlb-ip` and `external`, such as \
 `alb` or `NLB`, silently gives a Classic load balancer. A controller can run under another image name, so the verdict is \
 `suspect`. A Service that has an address gets no finding.
 
@@ -28,7 +28,8 @@ fn check(service: &Service, context: &mut Context) {
     }
     let class = || FieldPath::of("spec.loadBalancerClass");
     let pending = |at, why: &str| Finding::suspect(at, format!("will stay <pending>: {why}"));
-    let finding = match Nlb::of(service, view) {
+    let finding = match Nlb::of(service, view, context.stored()) {
+        Some(Nlb { existing: Some(_), .. }) => return,
         None => {
             let Some(written) = service.spec.load_balancer_class.as_deref() else { return };
             let Some(meant) = nearest(written, [CONTROLLER_CLASS, AUTO_MODE_CLASS]) else { return };
@@ -41,6 +42,10 @@ fn check(service: &Service, context: &mut Context) {
             "it is for the AWS load balancer controller, which is not installed",
         )
         .fix(format!("install the controller, or set {PREFIX}type: nlb for the legacy provider")),
+        Some(nlb @ Nlb { owner: Owner::Controller, .. }) if !is_auto_mode(view) => {
+            let Some((why, fix)) = inattention(&nlb, view) else { return };
+            pending(service.spec.load_balancer_class.as_ref().map_or_else(|| field("type"), |_| class()), &why).fix(fix)
+        }
         Some(Nlb { owner: Owner::AutoMode, .. })
             if !is_auto_mode(view) && view.auto_node_classes().all().is_complete =>
         {
@@ -61,6 +66,21 @@ fn check(service: &Service, context: &mut Context) {
         Some(_) => return,
     };
     context.report(finding);
+}
+
+/// Why a controller that is installed does not look at the Service, and the cure.
+fn inattention(nlb: &Nlb, view: View) -> Option<(String, &'static str)> {
+    let namespace = &nlb.service.metadata.namespace;
+    let mut watching = Controller::of_load_balancers(namespace, view).peekable();
+    let Some(&first) = watching.peek() else {
+        let other = Controller::all_of_load_balancers(view).next()?;
+        let why = format!("{} does not watch namespace {namespace}", other.describe());
+        return Some((why, "move the Service to the namespace in the controller's --watch-namespace, or widen that"));
+    };
+    watching.all(|each| each.gate("EnableServiceController") == Some(false)).then(|| {
+        let why = format!("{} has the feature gate EnableServiceController off", first.describe());
+        (why, "switch the feature gate on, or leave the Service to the legacy provider")
+    })
 }
 
 fn has_trace_of_controller(view: View) -> bool {
@@ -91,5 +111,22 @@ mod tests {
         assert_quiet(RULE.id, &nlb_cluster(), &classless("", "loadBalancerClass: tailscale"));
         assert_says(&caught(RULE.id, &legacy_cluster(), &classless("type: alb", "")), &["Classic"]);
         assert_quiet(RULE.id, &legacy_cluster(), &classless("type: nlb", ""));
+    }
+
+    #[test]
+    fn the_controller_must_look_at_the_service() {
+        let installed =
+            |args| nlb_cluster_at("2.14.1", args) + &ingress::class("alb", "controller: ingress.k8s.aws/alb");
+        for (wrong, says, right) in [
+            ("--watch-namespace=bank", "does not watch namespace default", "--watch-namespace=default"),
+            (
+                "--feature-gates=EnableServiceController=false",
+                "feature gate",
+                "--feature-gates=EnableServiceController=true",
+            ),
+        ] {
+            assert_says(&caught(RULE.id, &installed(wrong), &nlb("", "")), &["Suspect Warn", says]);
+            assert_quiet(RULE.id, &installed(right), &nlb("", ""));
+        }
     }
 }

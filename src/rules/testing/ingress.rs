@@ -45,8 +45,23 @@ pub fn load_balancer_controller(version: &str, args: &str) -> String {
 
 /// The class `alb`, its controller, and the NodePort Service `web` in front of port 8080.
 pub fn alb_cluster() -> String {
+    alb_cluster_at("2.14.1", "")
+}
+
+/// The same, with IngressClassParams for the class.
+pub fn with_params(spec: &str) -> String {
+    alb_cluster() + &class_with_params("alb", "shared", spec)
+}
+
+pub fn class_with_params(name: &str, params: &str, spec: &str) -> String {
+    let named = format!("apiGroup: elbv2.k8s.aws, kind: IngressClassParams, name: {params}");
+    class(name, &format!("controller: ingress.k8s.aws/alb, parameters: {{{named}}}"))
+        + &object("elbv2.k8s.aws/v1beta1", "IngressClassParams", params, &format!("spec: {{{spec}}}"))
+}
+
+pub fn alb_cluster_at(version: &str, args: &str) -> String {
     class("alb", "controller: ingress.k8s.aws/alb")
-        + &load_balancer_controller("2.14.1", "")
+        + &load_balancer_controller(version, args)
         + &service("web", "type: NodePort, selector: {app: web}, ports: [{name: http, port: 80, targetPort: 8080}]")
         + &deployment(
             "web",

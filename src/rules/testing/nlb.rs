@@ -22,5 +22,18 @@ pub fn legacy_cluster() -> String {
 }
 
 pub fn nlb_cluster() -> String {
-    legacy_cluster() + &load_balancer_controller("2.14.1", "")
+    nlb_cluster_at("2.14.1", "")
+}
+
+pub fn nlb_cluster_at(version: &str, args: &str) -> String {
+    legacy_cluster() + &load_balancer_controller(version, args)
+}
+
+/// A Service as it is once it has a load balancer at this address.
+pub fn served_at(hostname: &str, service: &str) -> String {
+    service.replacen(
+        "spec: {",
+        &format!("status: {{loadBalancer: {{ingress: [{{hostname: {hostname}}}]}}}}, spec: {{"),
+        1,
+    )
 }
