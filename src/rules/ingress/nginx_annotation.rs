@@ -19,18 +19,34 @@ Write sizes as `10m`, timeouts as plain seconds, and names as the finding gives 
     on: &[On::Ingress(check)],
 };
 
-/// Enough of the names in use to recognise a slip. A name that is like none of them gets no finding.
-const NAMES: &str = "affinity affinity-mode allowlist-source-range app-root auth-method auth-realm auth-response-headers \
-    auth-secret auth-secret-type auth-signin auth-snippet auth-tls-secret auth-tls-verify-client auth-tls-verify-depth auth-type \
-    auth-url backend-protocol canary canary-by-cookie canary-by-header canary-by-header-pattern canary-by-header-value \
-    canary-weight canary-weight-total client-body-buffer-size configuration-snippet cors-allow-credentials cors-allow-headers \
-    cors-allow-methods cors-allow-origin cors-expose-headers cors-max-age custom-headers custom-http-errors default-backend \
-    denylist-source-range enable-access-log enable-cors force-ssl-redirect from-to-www-redirect limit-connections limit-rate \
-    limit-rpm limit-rps limit-allowlist limit-whitelist load-balance permanent-redirect proxy-body-size proxy-buffer-size \
-    proxy-buffering proxy-buffers-number proxy-connect-timeout proxy-read-timeout proxy-redirect-from proxy-redirect-to \
-    proxy-request-buffering proxy-send-timeout rewrite-target server-alias server-snippet service-upstream \
-    session-cookie-expires session-cookie-max-age session-cookie-name session-cookie-path ssl-passthrough ssl-redirect \
-    temporal-redirect upstream-hash-by upstream-vhost use-regex whitelist-source-range";
+/// Every name that ingress-nginx 1.15 reads. One that is like none of them gets no finding.
+const NAMES: &str = "\
+    affinity affinity-canary-behavior affinity-mode allowlist-source-range app-root auth-always-set-cookie \
+    auth-cache-duration auth-cache-key auth-keepalive auth-keepalive-requests auth-keepalive-share-vars \
+    auth-keepalive-timeout auth-method auth-proxy-set-headers auth-realm auth-request-redirect auth-response-headers \
+    auth-secret auth-secret-type auth-signin auth-signin-redirect-param auth-snippet auth-tls-error-page \
+    auth-tls-match-cn auth-tls-pass-certificate-to-upstream auth-tls-secret auth-tls-verify-client \
+    auth-tls-verify-depth auth-type auth-url backend-protocol canary canary-by-cookie canary-by-header \
+    canary-by-header-pattern canary-by-header-value canary-weight canary-weight-total client-body-buffer-size \
+    configuration-snippet connection-proxy-header cors-allow-credentials cors-allow-headers cors-allow-methods \
+    cors-allow-origin cors-expose-headers cors-max-age custom-headers custom-http-errors default-backend \
+    denylist-source-range disable-proxy-intercept-errors enable-access-log enable-cors enable-global-auth \
+    enable-modsecurity enable-opentelemetry enable-owasp-core-rules enable-rewrite-log fastcgi-index \
+    fastcgi-params-configmap force-ssl-redirect from-to-www-redirect http2-push-preload limit-allowlist \
+    limit-burst-multiplier limit-connections limit-rate limit-rate-after limit-rpm limit-rps limit-whitelist \
+    load-balance mirror-host mirror-request-body mirror-target modsecurity-snippet modsecurity-transaction-id \
+    opentelemetry-operation-name opentelemetry-trust-incoming-span permanent-redirect permanent-redirect-code \
+    preserve-trailing-slash proxy-body-size proxy-buffer-size proxy-buffering proxy-buffers-number \
+    proxy-busy-buffers-size proxy-connect-timeout proxy-cookie-domain proxy-cookie-path proxy-http-version \
+    proxy-max-temp-file-size proxy-next-upstream proxy-next-upstream-timeout proxy-next-upstream-tries \
+    proxy-read-timeout proxy-redirect-from proxy-redirect-to proxy-request-buffering proxy-send-timeout \
+    proxy-ssl-ciphers proxy-ssl-name proxy-ssl-protocols proxy-ssl-secret proxy-ssl-server-name proxy-ssl-verify \
+    proxy-ssl-verify-depth relative-redirects rewrite-target satisfy server-alias server-snippet service-upstream \
+    session-cookie-change-on-failure session-cookie-conditional-samesite-none session-cookie-domain \
+    session-cookie-expires session-cookie-max-age session-cookie-name session-cookie-path session-cookie-samesite \
+    session-cookie-secure ssl-ciphers ssl-passthrough ssl-prefer-server-ciphers ssl-redirect stream-snippet \
+    temporal-redirect temporal-redirect-code upstream-hash-by upstream-hash-by-subset upstream-hash-by-subset-size \
+    upstream-vhost use-port-in-redirects use-regex whitelist-source-range x-forwarded-prefix";
 
 const REMOVED: &[(&str, &str)] = &[
     ("secure-backends", "use backend-protocol: HTTPS"),
@@ -69,19 +85,13 @@ fn check(ingress: &Ingress, context: &mut Context) {
                 .repair(meant.map(|meant| Repair::suggest(FieldPath::annotation(key), meant)))
         } else if name.starts_with("canary-") && nginx.annotation("canary").is_none() {
             ignored("the Ingress is not marked as a canary".to_owned()).fix(format!("add {PREFIX}canary: \"true\""))
-        } else if let Some(meant) = names().all(|each| each != name).then(|| slip_for(name, names())).flatten() {
+        } else if let Some(meant) = names().all(|each| each != name).then(|| nearest(name, names())).flatten() {
             ignored(format!("there is no such annotation; did you mean {meant}?"))
                 .fix(format!("rename it to {PREFIX}{meant}"))
         } else {
             continue;
         });
     }
-}
-
-/// The list is not complete, so only the closest of misses counts.
-fn slip_for<'a>(name: &str, names: impl Iterator<Item = &'a str>) -> Option<&'a str> {
-    let squash = |text: &str| text.to_lowercase().replace(['-', '_'], "");
-    nearest(name, names).filter(|meant| strsim::osa_distance(&squash(name), &squash(meant)) <= 1)
 }
 
 /// What the value should be, and the value that was probably meant.
@@ -130,6 +140,7 @@ mod tests {
             ("secure-backends: true", "backend-protocol: HTTPS", "proxy-ssl-name: web"),
             ("canary-weight: 5", "canary: \"true\"", "canary-weight: 5\ncanary: true"),
             ("rewrite-targets: /", "did you mean rewrite-target?", "limit-rate-after: 1"),
+            ("proxy-read-timeouts_: 1", "did you mean proxy-read-timeout?", "proxy-next-upstream-tries: 1"),
             ("ingress.kubernetes.io/use-regex: true", "reads only the prefix", "use-regex: true"),
         ] {
             assert_says(&caught(RULE.id, "", &with(wrong)), &["Suspect Warn", cure]);
