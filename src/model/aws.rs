@@ -23,6 +23,8 @@ projection! {
         /// The group that EKS made for the cluster, and tags again at every update.
         pub cluster_security_group: String,
         pub is_ipv6: bool,
+        /// Another account owns the VPC, so its gateways and endpoints cannot be listed.
+        pub is_shared: bool,
         /// Whether the API server can be reached only over the internet.
         pub lacks_private_endpoint: bool,
         /// Of `enableDnsSupport` and `enableDnsHostnames`, those that are off.
@@ -43,6 +45,7 @@ projection! {
         pub zone: String,
         pub cidr: String,
         pub free_addresses: i64,
+        pub is_on_outpost: bool,
         /// Only `Name` and the `kubernetes.io` tags.
         pub tags: Labels,
     }
@@ -56,6 +59,7 @@ projection! {
 
     /// A route that leaves the VPC.
     pub struct Route {
+        /// A CIDR block or a prefix list. A snapshot may have left the latter empty.
         pub destination: String,
         /// The id of a gateway, an interface or the like.
         pub target: String,
@@ -70,7 +74,7 @@ projection! {
         pub is_private: bool,
     }
 
-    /// An available VPC endpoint.
+    /// A VPC endpoint that is available, or about to be.
     pub struct Endpoint {
         /// Such as `com.amazonaws.eu-west-1.ecr.api`.
         pub service: String,
@@ -144,6 +148,12 @@ impl AwsNetwork {
         own.or_else(|| self.route_tables.iter().find(|table| table.is_main))
     }
 
+    /// As `route_table`, but without falling back on the main table where the subnet's own may be out of sight.
+    pub fn sure_route_table(&self, subnet: &str) -> Option<&RouteTable> {
+        let is_in_sight = !self.is_shared && (self.subnets.is_empty() || self.subnet(subnet).is_some());
+        self.route_table(subnet).filter(|table| is_in_sight || table.subnets.iter().any(|each| each == subnet))
+    }
+
     pub fn is_public(&self, subnet: &str) -> bool {
         self.route_table(subnet).is_some_and(|table| table.routes.iter().any(|route| route.target.starts_with("igw-")))
     }
@@ -152,6 +162,21 @@ impl AwsNetwork {
 impl RouteTable {
     pub fn default_route(&self) -> Option<&Route> {
         self.routes.iter().find(|route| route.destination == "0.0.0.0/0")
+    }
+
+    /// The working routes that may carry traffic for some part of the internet.
+    pub fn outward_routes(&self) -> impl Iterator<Item = &Route> {
+        let may_be_public = |route: &Route| Cidr::parse(&route.destination).is_none_or(Cidr::has_public_ipv4);
+        self.routes
+            .iter()
+            .filter(move |route| !route.is_blackhole && !route.is_gateway_endpoint() && may_be_public(route))
+    }
+}
+
+impl Route {
+    /// S3's and DynamoDB's endpoints are reached by a prefix list, and a firewall's by a CIDR block.
+    pub fn is_gateway_endpoint(&self) -> bool {
+        self.target.starts_with("vpce-") && Cidr::parse(&self.destination).is_none()
     }
 }
 
@@ -183,6 +208,15 @@ impl Cidr {
 
     pub fn single(address: Ipv4Addr) -> Self {
         Self { address: address.into(), length: 32 }
+    }
+
+    fn has_public_ipv4(self) -> bool {
+        let private = ["10.0.0.0/8", "172.16.0.0/12", "192.168.0.0/16", "100.64.0.0/10"];
+        self.address.is_ipv4()
+            && !private
+                .into_iter()
+                .filter_map(Self::parse)
+                .any(|block| self.length >= block.length && self.overlaps(block))
     }
 
     /// Whether two IPv4 blocks share an address.

@@ -161,6 +161,32 @@ fn fargate_needs_a_way_out_and_dns() {
 }
 
 #[test]
+fn a_prefix_list_is_a_way_out_and_an_owners_endpoints_are_out_of_sight() {
+    let aws = Account::start();
+    aws.fargate_profile("apps", "default");
+    let subnets = aws.subnets.clone().map(|id| format!("<item><subnetId>{id}</subnetId></item>")).concat();
+    let audit = |owner: &str, routes: &str, image: &str| {
+        let table = format!(
+            "<DescribeRouteTablesResponse><routeTableSet><item><routeTableId>rtb-1</routeTableId><ownerId>{owner}</ownerId>\
+             <associationSet>{subnets}</associationSet><routeSet>{routes}</routeSet></item></routeTableSet></DescribeRouteTablesResponse>"
+        );
+        let proxy =
+            Proxy::start(&aws.url, move |call, _| call.contains("DescribeRouteTables").then(|| (200, table.clone())));
+        let report = aws.audit_through(&proxy.url, &[deployment("web", json!({"image": image}), json!({}))]).json();
+        report["findings"].as_array().unwrap().clone()
+    };
+    let (own, other, private) = ("123456789012", "210987654321", "123456789012.dkr.ecr.eu-west-1.amazonaws.com/web");
+    assert_one_error(&audit(own, "", private), "aws/fargate-egress", "Deployment", &["no endpoint for ecr.api"]);
+    assert_eq!(audit(other, "", private), NONE);
+    assert_one_error(&audit(other, "", "nginx"), "aws/fargate-egress", "Deployment", &["public registry"]);
+    let by_list = format!(
+        "<item><destinationPrefixListId>pl-1</destinationPrefixListId><natGatewayId>{}</natGatewayId></item>",
+        nat_gateway(&aws)
+    );
+    assert_eq!(audit(own, &by_list, "nginx"), NONE);
+}
+
+#[test]
 fn a_node_group_at_zero_is_capacity() {
     let aws = Account::start();
     let cluster =

@@ -24,6 +24,8 @@ pub struct Balancer<'a> {
     /// Each Service behind it, and whether its targets are pods rather than nodes.
     pub backends: Vec<(&'a Service, bool)>,
     pub hostname: Option<&'a str>,
+    /// It has an address, or the stored object that it replaces has one.
+    pub is_served: bool,
     /// As `LoadBalancer::owner`.
     tag: String,
 }
@@ -32,7 +34,7 @@ type Check = fn(&Balancer, &AwsNetwork, &mut Context);
 
 pub fn of_alb(alb: &Alb, context: &mut Context, facts: &[&str], check: Check) {
     if let Some(network) = super::network(facts, context) {
-        check(&Balancer::of_alb(alb, context.view), network, context);
+        check(&Balancer::of_alb(alb, context.view, context.stored()), network, context);
     }
 }
 
@@ -46,17 +48,22 @@ pub fn of_nlb(nlb: &Nlb, context: &mut Context, facts: &[&str], check: Check) {
 
 fn opens_targets(own_groups: Option<&str>, manages: Option<&str>, controller: Option<Controller>) -> bool {
     let by_default = || controller?.flag("--enable-manage-backend-security-group-rules");
-    own_groups.is_none() || manages.or_else(by_default).and_then(parse_bool) == Some(true)
+    own_groups.is_none_or(|list| items(list).next().is_none())
+        || manages.or_else(by_default).and_then(parse_bool) == Some(true)
 }
 
 impl<'a> Balancer<'a> {
-    fn of_alb(alb: &Alb<'a>, view: View<'a>) -> Self {
+    fn of_alb(alb: &Alb<'a>, view: View<'a>, before: Option<View>) -> Self {
         let siblings = alb.siblings(view);
         let members = || [alb].into_iter().chain(&siblings);
         let shared = |name| members().find_map(|member| member.setting(name));
         let subnets = match members().find_map(|member| member.params?.spec.subnets.as_ref()) {
             Some(chosen) => (!chosen.ids.is_empty()).then(|| chosen.ids.iter().map(String::as_str).collect()),
             None => alb.unseen_params().is_none().then(|| shared("subnets").into_iter().flat_map(items).collect()),
+        };
+        let is_served = |member: &Alb| {
+            let stored = || before?.ingresses().get(member.namespace(), &member.ingress.metadata.name).found();
+            member.ingress.status.is_served() || stored().is_some_and(|stored| stored.status.is_served())
         };
         let mut backends: Vec<_> =
             alb.targets(view).iter().map(|target| (target.service, alb.has_ip_targets(target.service))).collect();
@@ -75,6 +82,7 @@ impl<'a> Balancer<'a> {
             ),
             backends,
             hostname: members().find_map(|member| member.ingress.status.hostname()),
+            is_served: members().any(is_served),
             tag: alb.group_name().map_or_else(|| alb.ingress.id().to_string(), |group| format!("Ingress {group}")),
         }
     }
@@ -93,6 +101,7 @@ impl<'a> Balancer<'a> {
             ),
             backends: vec![(nlb.service, nlb.has_ip_targets())],
             hostname: nlb.service.status.hostname(),
+            is_served: nlb.existing.is_some(),
             tag: nlb.service.id().to_string(),
         }
     }

@@ -1,8 +1,9 @@
 use super::{fault, network};
 use crate::analysis::makers::account_of;
 use crate::analysis::pods::Pods;
-use crate::model::aws::{AwsNetwork, ENDPOINTS, NAT_GATEWAYS, ROUTE_TABLES, RouteTable};
+use crate::model::aws::{AwsNetwork, ENDPOINTS, NAT_GATEWAYS, ROUTE_TABLES, Route, RouteTable};
 use crate::model::text::list;
+use crate::model::{Aspect, Doubt};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -14,8 +15,9 @@ gateway, or else the cluster's private endpoint, the VPC endpoints for `ecr.api`
 IAM role), and images that are not on a public registry. Without either it stays Pending, often with no event at all. \
 Pods are spread over the profile's subnets, so one bad subnet makes only some fail.
 
-A default route to a transit gateway, a firewall, an instance or a private NAT gateway cannot be followed, and gets no \
-finding; nor does an IPv6 cluster.
+A route to a transit gateway, a firewall, an instance or a private NAT gateway cannot be followed, and gets no finding; nor \
+does a route for a prefix list or for part of the internet, or an IPv6 cluster. Endpoints are not called missing where they \
+may be out of sight: in a VPC that another account shares, or behind a route to another network.
 
 Route `0.0.0.0/0` to a NAT gateway in a public subnet, or create the endpoints and use ECR.",
     patches: &[],
@@ -41,10 +43,8 @@ fn check(pods: &Pods, context: &mut Context) {
     let Some(network) = network(&[ROUTE_TABLES, NAT_GATEWAYS], context).filter(|network| !network.is_ipv6) else {
         return;
     };
-    // Subnets of another VPC would all seem to use this one's main table.
-    let subnets = profile.subnets.iter().filter(|id| network.subnets.is_empty() || network.subnet(id).is_some());
-    let closed = subnets.filter_map(|id| {
-        let table = network.route_table(id)?;
+    let closed = profile.subnets.iter().filter_map(|id| {
+        let table = network.sure_route_table(id)?;
         Some((id, table, dead_end(table, network)?))
     });
     let closed: Vec<_> = closed.collect();
@@ -69,75 +69,99 @@ fn check(pods: &Pods, context: &mut Context) {
         .all_evidence(
             stuck.iter().take(3).map(|(id, table, why, _)| format!("{id} uses route table {}, {why}", table.id)),
         )
-        .evidence(lacks.clone())
+        .evidence(lacks.why.clone())
+        .depends_on(lacks.aspect)
+        .doubt(
+            Doubt::Harmless,
+            lacks.may_start.then(|| "the pod may start, and fail only to assume its role".to_owned()),
+        )
         .fix(format!(
             "route 0.0.0.0/0 in {} to a NAT gateway in a public subnet; or create the VPC endpoints and pull from ECR",
             list(tables)
         ));
-    finding.stops_pods = is_total;
+    finding.stops_pods = is_total && !lacks.may_start;
     context.report(finding);
 }
 
 /// Why a table is known to lead a pod nowhere outside the VPC.
 fn dead_end(table: &RouteTable, network: &AwsNetwork) -> Option<String> {
-    let Some(route) = table.default_route() else {
-        let is_split = table.routes.iter().any(|route| route.destination.ends_with("/1") && !route.is_blackhole);
-        return (!is_split).then(|| "which has no default route".to_owned());
-    };
-    let target = &route.target;
-    if route.is_blackhole {
-        return Some(format!("whose default route is a blackhole, since {target} is gone"));
-    } else if target.starts_with("igw-") {
-        return Some(format!(
-            "whose default route goes to {target}, which is no use to a pod without a public address"
-        ));
+    if table.outward_routes().any(|route| blocked(route, network).is_none()) {
+        return None;
     }
-    let nat = network.nat_gateways.iter().find(|nat| nat.id == *target)?;
-    if !matches!(nat.state.as_str(), "available" | "pending") {
-        return Some(format!("whose default route goes to {target}, which is {}", nat.state));
-    }
-    let onward =
-        network.route_table(&nat.subnet).filter(|_| !nat.is_private && !nat.subnet.is_empty())?.default_route();
-    onward.is_none_or(|route| route.is_blackhole || route.target.starts_with("nat-")).then(|| {
-        format!(
-            "whose default route goes to {target}, whose own subnet {} has no route to an internet gateway",
-            nat.subnet
-        )
+    Some(match table.default_route() {
+        None => "which has no default route".to_owned(),
+        Some(route) if route.is_blackhole => {
+            format!("whose default route is a blackhole, since {} is gone", route.target)
+        }
+        Some(route) => format!("whose default route goes to {}, {}", route.target, blocked(route, network)?),
     })
 }
 
+/// Why a route's target is known to take a pod no further. A gateway that is not listed may be another account's.
+fn blocked(route: &Route, network: &AwsNetwork) -> Option<String> {
+    if route.target.starts_with("igw-") {
+        return Some("which is no use to a pod without a public address".to_owned());
+    }
+    let nat = network.nat_gateways.iter().find(|nat| nat.id == route.target)?;
+    if !matches!(nat.state.as_str(), "available" | "pending") {
+        return Some(format!("which is {}", nat.state));
+    }
+    let onward = network.sure_route_table(&nat.subnet).filter(|_| !nat.is_private && !nat.subnet.is_empty())?;
+    let is_trapped = onward.outward_routes().all(|route| route.target == nat.id);
+    is_trapped.then(|| format!("whose own subnet {} has no route to an internet gateway", nat.subnet))
+}
+
 /// What keeps the pod from doing without the internet.
-fn lacking(table: &RouteTable, pods: &Pods, network: &AwsNetwork, context: &Context) -> Option<String> {
+struct Lack {
+    why: String,
+    /// Set where a webhook could cure it, by turning the images to a mirror.
+    aspect: Option<Aspect>,
+    may_start: bool,
+}
+
+fn lacking(table: &RouteTable, pods: &Pods, network: &AwsNetwork, context: &Context) -> Option<Lack> {
     let account = context.view.service_accounts().get(pods.workload.namespace(), account_of(pods.spec)).found();
     let has_role = account.is_some_and(|account| account.metadata.annotations.has("eks.amazonaws.com/role-arn"));
-    let has = |name: &&str| {
-        let mut offering = network
-            .endpoints
-            .iter()
-            .filter(|each| each.service.strip_suffix(name).is_some_and(|rest| rest.ends_with('.')));
-        offering.any(|each| each.route_tables.as_ref().is_none_or(|tables| tables.contains(&table.id)))
-    };
-    let absent: Vec<&str> =
-        ["ecr.api", "ecr.dkr", "s3"].into_iter().chain(has_role.then_some("sts")).filter(|name| !has(name)).collect();
-    // A hub VPC can hold the interface endpoints for all of its spokes.
-    let has_hub = table
-        .routes
-        .iter()
-        .any(|route| !route.is_blackhole && ["tgw-", "pcx-", "arn:"].iter().any(|kind| route.target.starts_with(kind)));
+    let needed = ["ecr.api", "ecr.dkr", "s3"].into_iter().chain(has_role.then_some("sts"));
+    let absent: Vec<&str> = needed.filter(|name| lacks_endpoint(name, table, network)).collect();
     let public = pods.spec.all_containers().map(|(_, container)| &container.image).find(|image| is_public(image));
-    if !absent.is_empty() && !has_hub {
-        Some(format!("{} has no endpoint for {} there either", network.vpc, list(absent)))
+    let without_endpoints = || format!("{} has no endpoint for {} there either", network.vpc, list(&absent));
+    let sure = |why| Lack { why, aspect: None, may_start: false };
+    if absent.iter().any(|name| *name != "sts") {
+        Some(sure(without_endpoints()))
     } else if network.lacks_private_endpoint {
-        Some("the cluster's API server has no private endpoint either".to_owned())
+        Some(sure("the cluster's API server has no private endpoint either".to_owned()))
+    } else if let Some(image) = public {
+        let why = format!("VPC endpoints do not help with {image}, which is on a public registry");
+        Some(Lack { aspect: Some(Aspect::Placement), ..sure(why) })
     } else {
-        public.map(|image| format!("VPC endpoints do not help with {image}, which is on a public registry"))
+        (!absent.is_empty()).then(|| Lack { may_start: true, ..sure(without_endpoints()) })
     }
+}
+
+/// Whether the pods of a table are known to have no endpoint for a service.
+fn lacks_endpoint(name: &str, table: &RouteTable, network: &AwsNetwork) -> bool {
+    let offers =
+        |service: &str| service.replace("-fips", "").strip_suffix(name).is_some_and(|rest| rest.ends_with('.'));
+    let mut offering = network.endpoints.iter().filter(|each| offers(&each.service));
+    let is_listed = offering.any(|each| each.route_tables.as_ref().is_none_or(|tables| tables.contains(&table.id)));
+    // Another network can hold the endpoints for all that are routed to it.
+    let leads_to_hub = |route: &Route| {
+        let is_private_nat = || network.nat_gateways.iter().all(|nat| nat.id != route.target || nat.is_private);
+        !route.is_blackhole && !route.is_gateway_endpoint() && !route.target.contains("igw-") && is_private_nat()
+    };
+    // A route to a gateway endpoint that no listed one accounts for shows that the owner's are out of sight.
+    let has_unlisted = table.routes.iter().any(|route| route.is_gateway_endpoint() && !route.is_blackhole)
+        && network.endpoints.iter().all(|each| each.route_tables.is_none());
+    !is_listed && !network.is_shared && !has_unlisted && !table.routes.iter().any(leads_to_hub)
 }
 
 fn is_public(image: &str) -> bool {
     match image.split_once('/') {
         Some((host, _)) if host.contains(['.', ':']) || host == "localhost" => {
-            PUBLIC_REGISTRIES.iter().any(|public| host.ends_with(public))
+            let is_below =
+                |public| host.strip_suffix(public).is_some_and(|rest| rest.is_empty() || rest.ends_with('.'));
+            PUBLIC_REGISTRIES.iter().copied().any(is_below)
         }
         _ => true,
     }
@@ -185,5 +209,63 @@ mod tests {
             &caught(RULE.id, &routed("target: igw-1", &endpoints.replace("rtb-main", "rtb-public")), &private),
             &["no endpoint for s3"],
         );
+    }
+
+    /// The private subnets have these routes and no others.
+    fn only(routes: &str, rest: &str) -> String {
+        profile("namespace: default") + &vpc(rest).replace("{destination: 0.0.0.0/0, target: nat-1}", routes)
+    }
+
+    #[test]
+    fn any_route_towards_the_internet_may_be_the_way_out() {
+        let api = deployment("api", "", "");
+        for routes in [
+            "{destination: pl-1, target: nat-1}",
+            "{destination: '', target: nat-1}",
+            "{destination: 52.0.0.0/8, target: nat-1}",
+            "{destination: 0.0.0.0/0, target: nat-0, isBlackhole: true}, {destination: pl-1, target: tgw-1}",
+            "{destination: 0.0.0.0/0, target: nat-of-the-owner}",
+        ] {
+            assert_quiet(RULE.id, &only(routes, ""), &api);
+        }
+        let by_list = routed("target: nat-1", "").replace("0.0.0.0/0, target: igw-1", "pl-1, target: igw-1");
+        assert_quiet(RULE.id, &by_list, &api);
+        for routes in [
+            "{destination: pl-1, target: nat-1, isBlackhole: true}",
+            "{destination: pl-1, target: vpce-1}",
+            "{destination: 10.8.0.0/16, target: tgw-1}",
+            "{destination: '::/0', target: eigw-1}",
+        ] {
+            assert_says(&caught(RULE.id, &only(routes, ""), &api), &["Fails Warn", "no default route"]);
+        }
+    }
+
+    #[test]
+    fn endpoints_that_may_be_out_of_sight_are_not_missed() {
+        let private = deployment("api", "", "").replace("image: api", "image: registry.notk8s.io/api");
+        assert_says(&caught(RULE.id, &only("", ""), &private), &["no endpoint for ecr.api"]);
+        let shared = only("", "isShared: true").replace("isMain: true", "subnets: [subnet-a]");
+        for cluster in [
+            &shared,
+            &only("{destination: pl-1, target: vpce-1}", ""),
+            &only("{destination: 10.8.0.0/16, target: vgw-1}", ""),
+        ] {
+            assert_quiet(RULE.id, cluster, &private);
+        }
+        assert_says(&caught(RULE.id, &shared, &deployment("api", "", "")), &["public registry"]);
+        assert_quiet(RULE.id, &only("", "isShared: true"), &deployment("api", "", ""));
+    }
+
+    #[test]
+    fn without_sts_the_pod_may_still_start() {
+        let with = |more: &str| {
+            let endpoints =
+                format!("endpoints: [{{service: a.ecr-fips.api}}, {{service: a.ecr.dkr}}, {{service: a.s3}}, {more}]");
+            only("", &endpoints)
+                + &object("v1", "ServiceAccount", "default, annotations: {eks.amazonaws.com/role-arn: x}", "")
+        };
+        let private = deployment("api", "", "").replace("image: api", "image: 1.dkr.ecr.eu-west-1.amazonaws.com/api");
+        assert_says(&caught(RULE.id, &with(""), &private), &["Suspect Warn", "no endpoint for sts"]);
+        assert_quiet(RULE.id, &with("{service: a.sts}"), &private);
     }
 }

@@ -25,5 +25,5 @@ pub fn vpc(rest: &str) -> String {
 
 /// A Service as it is once its load balancer exists.
 pub fn provisioned(service: &str) -> String {
-    service.replacen("spec: {", "status: {loadBalancer: {ingress: [{hostname: web.elb.example.com}]}}, spec: {", 1)
+    crate::rules::testing::nlb::served_at("web.elb.example.com", service)
 }

@@ -36,7 +36,7 @@ fn check(balancer: &Balancer, network: &AwsNetwork, context: &mut Context) {
         (_, Some(existing)) if existing.is_public => {
             Ok(existing.subnets.iter().filter_map(|id| network.subnet(id)).collect())
         }
-        (Some([]), None) if balancer.hostname.is_none() => discovered(balancer, network),
+        (Some([]), None) if !balancer.is_served => discovered(balancer, network),
         _ => return,
     };
     context
@@ -52,7 +52,8 @@ fn describe(subnet: &&Subnet) -> String {
 /// A Local Zone's name, such as `us-west-2-lax-1a`, goes on after the region's number.
 fn zones_needed(balancer: &Balancer, subnets: &[&Subnet]) -> usize {
     let is_local = |subnet: &&Subnet| {
-        subnet.zone.split('-').filter(|part| part.starts_with(|c: char| c.is_ascii_digit())).count() > 1
+        subnet.is_on_outpost
+            || subnet.zone.split('-').filter(|part| part.starts_with(|c: char| c.is_ascii_digit())).count() > 1
     };
     let takes_one = balancer.controller.is_some_and(|controller| controller.gate("ALBSingleSubnet") == Some(true));
     if balancer.is_alb && !takes_one && !subnets.iter().any(is_local) { 2 } else { 1 }
@@ -156,9 +157,9 @@ fn unreachable(subnets: &[&Subnet], balancer: &Balancer, network: &AwsNetwork) -
     // A firewall or another appliance may stand between a public subnet and its gateway.
     let is_private = |subnet: &&&Subnet| {
         let leaves_by_nat = |table: &crate::model::aws::RouteTable| {
-            table.default_route().is_none_or(|route| route.target.starts_with("nat-"))
+            table.outward_routes().all(|route| route.target.starts_with("nat-"))
         };
-        !network.is_public(&subnet.id) && network.route_table(&subnet.id).is_some_and(leaves_by_nat)
+        !network.is_public(&subnet.id) && network.sure_route_table(&subnet.id).is_some_and(leaves_by_nat)
     };
     let private: Vec<_> = subnets.iter().filter(is_private).collect();
     let table = network.route_table(&private.first().filter(|_| balancer.is_public)?.id)?;
@@ -212,5 +213,15 @@ mod tests {
             assert_says(&caught(RULE.id, &sound, &within(subnets)), &[says]);
         }
         assert_quiet(RULE.id, &sound, &within("subnet-pa, subnet-pb"));
+    }
+
+    #[test]
+    fn what_cannot_be_followed_or_seen_is_not_called_private() {
+        let (sound, within) = (alb_cluster() + &vpc(""), alb("scheme: internet-facing\nsubnets: subnet-a, subnet-b"));
+        caught(RULE.id, &sound, &within);
+        assert_quiet(RULE.id, &sound.replace("0.0.0.0/0, target: nat-1", "0.0.0.0/1, target: vpce-firewall"), &within);
+        assert_quiet(RULE.id, &(alb_cluster() + &vpc("isShared: true")), &within);
+        let outpost = sound.replace("freeAddresses", "isOnOutpost: true, freeAddresses");
+        assert_quiet(RULE.id, &outpost, &alb("subnets: subnet-a"));
     }
 }

@@ -17,6 +17,8 @@ const NOT_FOUND: &str = "ResourceNotFoundException";
 
 #[derive(Default)]
 pub struct Described {
+    /// The id of the account that owns the cluster, if its ARN gives one.
+    pub account: String,
     pub vpc: String,
     pub subnets: Vec<String>,
     pub security_group: String,
@@ -50,6 +52,7 @@ answers! {
     }
 
     struct ReadCluster {
+        arn: String,
         resources_vpc_config: VpcConfig,
         kubernetes_network_config: NetworkConfig,
         compute_config: ComputeConfig,
@@ -159,6 +162,7 @@ fn is_usable(status: &str) -> bool {
 fn described(cluster: ReadCluster) -> Described {
     let vpc = cluster.resources_vpc_config;
     Described {
+        account: cluster.arn.split(':').nth(4).unwrap_or_default().to_owned(),
         vpc: vpc.vpc_id,
         subnets: vpc.subnet_ids,
         security_group: vpc.cluster_security_group_id,

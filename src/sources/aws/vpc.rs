@@ -36,6 +36,8 @@ answers! {
     struct ReadSubnet {
         subnet_id: String,
         vpc_id: String,
+        owner_id: String,
+        outpost_arn: String,
         availability_zone: String,
         cidr_block: String,
         available_ip_address_count: String,
@@ -43,6 +45,7 @@ answers! {
     }
     struct ReadTable {
         route_table_id: String,
+        owner_id: String,
         association_set: Set<Association>,
         route_set: Set<ReadRoute>,
     }
@@ -53,7 +56,11 @@ answers! {
     struct ReadRoute {
         destination_cidr_block: String,
         destination_ipv6_cidr_block: String,
+        destination_prefix_list_id: String,
         gateway_id: String,
+        local_gateway_id: String,
+        carrier_gateway_id: String,
+        egress_only_internet_gateway_id: String,
         nat_gateway_id: String,
         transit_gateway_id: String,
         vpc_peering_connection_id: String,
@@ -147,8 +154,12 @@ pub async fn read(name: &str, compute: &Compute, client: &Client) -> AwsNetwork 
         in_vpc::<ReadInterface>(INTERFACES, "500", &vpc, client),
         balancers::read(name, &vpc, client),
     );
+    let owners = subnets.iter().flatten().map(|each| &each.owner_id);
+    let mut owners = owners.chain(tables.iter().flatten().map(|each| &each.owner_id));
+    let is_shared = !cluster.account.is_empty() && owners.any(|owner| !owner.is_empty() && *owner != cluster.account);
     let mut unread = Labels::default();
     AwsNetwork {
+        is_shared,
         subnets: known(SUBNETS, subnets, &mut unread).map(subnet).collect(),
         route_tables: known(ROUTE_TABLES, tables, &mut unread).map(route_table).collect(),
         nat_gateways: known(NAT_GATEWAYS, nats, &mut unread).map(nat_gateway).collect(),
@@ -213,14 +224,25 @@ fn subnet(read: ReadSubnet) -> Subnet {
     let mut tags = read.tag_set.labels();
     tags.retain(|key, _| key == "Name" || key.starts_with("kubernetes.io/"));
     let free_addresses = read.available_ip_address_count.parse().unwrap_or(i64::MAX);
-    Subnet { id: read.subnet_id, zone: read.availability_zone, cidr: read.cidr_block, free_addresses, tags }
+    Subnet {
+        id: read.subnet_id,
+        zone: read.availability_zone,
+        cidr: read.cidr_block,
+        free_addresses,
+        is_on_outpost: !read.outpost_arn.is_empty(),
+        tags,
+    }
 }
 
 fn route_table(read: ReadTable) -> RouteTable {
     let first = |choices: Vec<String>| choices.into_iter().find(|each| !each.is_empty()).unwrap_or_default();
     let route = |each: ReadRoute| aws::Route {
         is_blackhole: each.state == "blackhole",
-        destination: first(vec![each.destination_cidr_block, each.destination_ipv6_cidr_block]),
+        destination: first(vec![
+            each.destination_cidr_block,
+            each.destination_ipv6_cidr_block,
+            each.destination_prefix_list_id,
+        ]),
         target: first(vec![
             each.nat_gateway_id,
             each.gateway_id,
@@ -229,6 +251,9 @@ fn route_table(read: ReadTable) -> RouteTable {
             each.vpc_endpoint_id,
             each.network_interface_id,
             each.core_network_arn,
+            each.local_gateway_id,
+            each.carrier_gateway_id,
+            each.egress_only_internet_gateway_id,
         ]),
     };
     let associations = read.association_set.item;
@@ -251,7 +276,8 @@ fn nat_gateway(read: ReadNat) -> NatGateway {
 
 fn endpoint(read: ReadEndpoint) -> Option<Endpoint> {
     let route_tables = read.vpc_endpoint_type.eq_ignore_ascii_case("gateway").then_some(read.route_table_id_set.item);
-    read.state.eq_ignore_ascii_case("available").then_some(Endpoint { service: read.service_name, route_tables })
+    let is_usable = ["available", "pending", "partial"].iter().any(|state| read.state.eq_ignore_ascii_case(state));
+    is_usable.then_some(Endpoint { service: read.service_name, route_tables })
 }
 
 fn security_group(read: ReadGroup) -> SecurityGroup {
