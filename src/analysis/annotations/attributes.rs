@@ -3,11 +3,12 @@
 use self::Attributes::{Alb, AlbTargets, Nlb, NlbListener, NlbTargets};
 use super::problem::Problem;
 use super::syntax::{map, pairs};
+use super::values::Elsewhere;
 use super::values::Type::{self, Int, OneOf, Text};
 use crate::model::text::nearest;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Attributes {
+enum Attributes {
     Alb,
     Nlb,
     AlbTargets,
@@ -15,14 +16,11 @@ pub enum Attributes {
     NlbListener,
 }
 
-/// Whether a key takes its value from something other than this annotation.
-pub type Elsewhere<'a> = &'a dyn Fn(&str) -> bool;
-
-pub const OF_ALB: Type = Type::Attributes(Alb);
-pub const OF_NLB: Type = Type::Attributes(Nlb);
-pub const OF_ALB_TARGETS: Type = Type::Attributes(AlbTargets);
-pub const OF_NLB_TARGETS: Type = Type::Attributes(NlbTargets);
-pub const OF_NLB_LISTENER: Type = Type::Attributes(NlbListener);
+pub const OF_ALB: Type = Type::Attributes(|text, is_elsewhere| problem(Alb, text, is_elsewhere));
+pub const OF_NLB: Type = Type::Attributes(|text, is_elsewhere| problem(Nlb, text, is_elsewhere));
+pub const OF_ALB_TARGETS: Type = Type::Attributes(|text, is_elsewhere| problem(AlbTargets, text, is_elsewhere));
+pub const OF_NLB_TARGETS: Type = Type::Attributes(|text, is_elsewhere| problem(NlbTargets, text, is_elsewhere));
+pub const OF_NLB_LISTENER: Type = Type::Attributes(|text, is_elsewhere| problem(NlbListener, text, is_elsewhere));
 pub const ACCESS_LOG_BUCKET: &str = "access_logs.s3.bucket";
 
 /// The controller checks the values of these itself.
@@ -89,7 +87,7 @@ pub fn value<'a>(attributes: &'a str, key: &str) -> Option<&'a str> {
     pairs(attributes).filter(|(each, _)| *each == key).last().map(|(_, value)| value)
 }
 
-pub fn problem(kind: Attributes, text: &str, is_elsewhere: Elsewhere) -> Option<Problem> {
+fn problem(kind: Attributes, text: &str, is_elsewhere: Elsewhere) -> Option<Problem> {
     let each = map(text).into_iter().filter_map(|(key, value)| of_key(kind, key, value).filter(|_| !is_elsewhere(key)));
     each.chain(combination(text, is_elsewhere)).min_by_key(|problem| !problem.is_sure)
 }

@@ -2,7 +2,6 @@
 
 use std::net::{Ipv4Addr, Ipv6Addr};
 
-use super::attributes::{self, Attributes, Elsewhere};
 use super::problem::Problem;
 use super::syntax::{entries, items, map, parse_bool};
 use super::{json, listeners};
@@ -12,6 +11,9 @@ use crate::model::version::Release;
 
 /// From this release on, the controller no longer drops the empty entries of a map.
 const STRICT_MAPS: Release = (2, 14, 1);
+
+/// Whether an attribute takes its value from something other than this annotation.
+pub type Elsewhere<'a> = &'a dyn Fn(&str) -> bool;
 
 #[derive(Clone, Copy)]
 pub enum Type {
@@ -34,8 +36,8 @@ pub enum Type {
     PortMap,
     Map,
     Tags,
-    /// A map of AWS attributes.
-    Attributes(Attributes),
+    /// A map of AWS attributes, with the check of its keys and values.
+    Attributes(fn(&str, Elsewhere) -> Option<Problem>),
     Capacity,
     BalancerName,
     GroupName,
@@ -52,7 +54,7 @@ impl Type {
     /// As `problem`, for a controller of this version, and for attributes of which some are set elsewhere.
     pub fn problem_as_read(self, value: &str, version: Option<Release>, is_elsewhere: Elsewhere) -> Option<Problem> {
         let problem = match self {
-            Self::Attributes(kind) => malformed_map(value).or_else(|| attributes::problem(kind, value, is_elsewhere)),
+            Self::Attributes(check) => malformed_map(value).or_else(|| check(value, is_elsewhere)),
             _ => self.problem(value),
         };
         let is_map = matches!(self, Self::Map | Self::Tags | Self::Attributes(_) | Self::Capacity | Self::PortMap);
