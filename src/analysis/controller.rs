@@ -17,6 +17,7 @@ pub const NGINX_CONTROLLER: &str = "k8s.io/ingress-nginx";
 pub struct Controller<'a> {
     pub workload: &'a Workload,
     container: &'a Container,
+    view: View<'a>,
 }
 
 impl<'a> Controller<'a> {
@@ -45,7 +46,7 @@ impl<'a> Controller<'a> {
                 // Its flags decide, so it is read again by name.
                 view.workload(workload.kind, workload.namespace(), &workload.metadata.name).found()?;
                 let container = workload.pod().containers.iter().find(|each| image_name(&each.image) == *image)?;
-                Some(Self { workload, container })
+                Some(Self { workload, container, view })
             })
         })
     }
@@ -87,6 +88,7 @@ impl<'a> Controller<'a> {
             })
         };
         match self.only_namespace() {
+            _ if self.workload.namespace() != namespace && !view.is_platforms(self.workload) => false,
             Some(watched) => watched == namespace || watched.starts_with('$'),
             None => self.flag("--watch-namespace-selector").is_none_or(is_selected),
         }
@@ -102,10 +104,9 @@ impl<'a> Controller<'a> {
     }
 
     pub fn describe(&self) -> String {
-        match self.version() {
-            Some((major, minor, patch)) => format!("{} (v{major}.{minor}.{patch})", self.workload.id()),
-            None => self.workload.id().to_string(),
-        }
+        let id = self.workload.id();
+        let name = if self.view.may_tell_of(&id.namespace) { id.to_string() } else { "the controller".to_owned() };
+        self.version().map_or(name.clone(), |(major, minor, patch)| format!("{name} (v{major}.{minor}.{patch})"))
     }
 }
 

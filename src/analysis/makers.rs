@@ -109,7 +109,3 @@ pub fn has_power(namespace: &str, account: &str, power: Power, view: View) -> bo
     let local = local.filter(|binding| binding.metadata.namespace == namespace);
     local.chain(view.cluster_role_bindings().indexed(named)).any(grants)
 }
-
-pub fn account_of(pod: &crate::model::pod::PodSpec) -> &str {
-    pod.account()
-}

@@ -7,8 +7,9 @@ use super::settings::Settings;
 use crate::cluster::View;
 use crate::cluster::record::Scope;
 use crate::model::mutator::WebhookRule;
+use crate::model::pod_labels::is_added_by_controller;
 use crate::model::selector::Selector;
-use crate::model::workload::{Workload, is_added_by_controller};
+use crate::model::workload::Workload;
 use crate::model::{Aspect, Kind, KindSet, Labels};
 
 /// A policy does nothing without a binding, so these show every new mutator.

@@ -4,7 +4,7 @@ use super::annotations::syntax::{items, parse_bool};
 use super::balancer;
 use super::controller::{AUTO_MODE_CONTROLLER, Controller};
 use crate::cluster::View;
-use crate::model::policy::Webhook;
+use crate::model::mutator::Webhook;
 use crate::model::service::{Service, ServicePort};
 use crate::model::version::Release;
 use crate::model::{Doubt, FieldPath, Finding, Kind};

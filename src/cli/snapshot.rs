@@ -1,5 +1,6 @@
 //! `foregate snapshot`.
 
+use crate::rules::redaction::redacted;
 use std::io::{BufWriter, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -54,7 +55,7 @@ impl Snapshot {
         outline.version = Some(api.version().await?.into());
         let odd = Mutex::new(Vec::new());
         let keep = |read| match read {
-            Ok(object) => items.lock().add(&object),
+            Ok(object) => items.lock().add(&redacted(object)),
             Err(set_aside) => odd.lock().push(set_aside),
         };
         live::read_all(&api, &keep).await.into_iter().for_each(|(kind, read)| outline.knowledge.mark(kind, read));

@@ -2,11 +2,10 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::ops::Deref;
 
 use jiff::Timestamp;
-use serde::{Deserialize, Serialize};
 
+use super::annotations::Annotations;
 use super::{Kind, Labels};
 
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
@@ -24,8 +23,8 @@ projection! {
         pub creation_timestamp: Option<Timestamp>,
         pub deletion_timestamp: Option<Timestamp>,
         #[serde(skip)]
-pub resource_version: ResourceVersion,
-/// Only an eksctl file has this: the Kubernetes version.
+        pub resource_version: ResourceVersion,
+        /// Only an eksctl file has this: the Kubernetes version.
         pub version: Option<Box<serde_json::Value>>,
     }
 
@@ -122,76 +121,6 @@ impl Owner {
 
     pub fn known_kind(&self) -> Option<Kind> {
         Kind::find(&self.api_version, &self.kind)
-    }
-}
-
-/// The annotations that some rule may read. The rest are dropped: they are large, and may hold secrets.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(from = "Labels")]
-pub struct Annotations(Labels);
-
-/// A key is kept if it contains one of these. They are loose so that misspelt keys can be reported.
-const KEPT: &[&str] = &[
-    "foregate.dev/",
-    "helm.sh/",
-    "argocd.argoproj.io/",
-    "ingress",
-    "alb.",
-    "nginx",
-    "load-balancer",
-    "service.beta.",
-    "amazonaws.com/",
-    "is-default-class",
-    "scheduler.alpha.kubernetes.io/",
-    "cluster-autoscaler.kubernetes.io/",
-    "container.apparmor.security.beta.kubernetes.io/",
-    "pv.kubernetes.io/",
-    "volume.kubernetes.io/",
-    "volume.beta.kubernetes.io/",
-    "cert-manager.io/",
-    "kubernetes.io/tls-acme",
-    "istio.io/",
-    "linkerd.io/",
-    "inject",
-    "dapr.io/enabled",
-    "reflection-auto-enabled",
-    "/replicate-to",
-    "kubed.appscode.com/sync",
-];
-
-impl From<Labels> for Annotations {
-    fn from(mut all: Labels) -> Self {
-        all.retain(|key, value| {
-            // Snippets and templates are free text, where people put tokens.
-            let is_free_text = key.contains("snippet") || key.contains("template") || key.contains("agent-inject-");
-            // An ALB annotation can end in a Service's name, which may be any word.
-            if is_free_text && !key.starts_with("alb.ingress.kubernetes.io/") {
-                value.clear();
-            }
-            KEPT.iter().any(|part| key.contains(part))
-        });
-        Self(all)
-    }
-}
-
-impl Annotations {
-    /// The value of the key that is `prefix` followed by `name`.
-    pub fn below(&self, prefix: &str, name: &str) -> Option<&str> {
-        let mut all = self.0.iter();
-        all.find(|(key, _)| key.len() == prefix.len() + name.len() && key.ends_with(name) && key.starts_with(prefix))
-            .map(|(_, value)| value.as_str())
-    }
-
-    pub fn insert(&mut self, key: &str, value: &str) {
-        self.0.insert(key, value.to_owned());
-    }
-}
-
-impl Deref for Annotations {
-    type Target = Labels;
-
-    fn deref(&self) -> &Labels {
-        &self.0
     }
 }
 

@@ -14,6 +14,7 @@ macro_rules! projection {
 }
 
 pub mod access;
+pub mod annotations;
 pub mod autoscaler;
 pub mod aws;
 pub mod config_map;
@@ -35,7 +36,7 @@ pub mod network_policy;
 pub mod node;
 pub mod object;
 pub mod pod;
-mod pod_labels;
+pub mod pod_labels;
 pub mod policy;
 pub mod port;
 pub mod quantity;

@@ -41,3 +41,25 @@ impl Workload {
         Cow::Owned(labels)
     }
 }
+
+/// Labels that controllers put on pods, and that no template shows.
+const ADDED_BY_CONTROLLERS: &[&str] = &[
+    "pod-template-hash",
+    "rollouts-pod-template-hash",
+    "controller-revision-hash",
+    "statefulset.kubernetes.io/pod-name",
+    "apps.kubernetes.io/pod-index",
+    "job-name",
+    "batch.kubernetes.io/job-name",
+    "controller-uid",
+    "batch.kubernetes.io/controller-uid",
+    "batch.kubernetes.io/job-completion-index",
+    "eks.amazonaws.com/fargate-profile",
+    "security.istio.io/tlsMode",
+    "service.istio.io/canonical-name",
+    "topology.kubernetes.io/zone",
+];
+
+pub fn is_added_by_controller(key: &str) -> bool {
+    ADDED_BY_CONTROLLERS.contains(&key)
+}

@@ -10,6 +10,7 @@ mod nlb;
 mod node;
 mod probe;
 mod quota;
+pub mod redaction;
 mod reference;
 
 mod resources;

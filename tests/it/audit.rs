@@ -140,13 +140,36 @@ fn planted_secrets_reach_no_snapshot_report_or_log() {
     // The second is the first in base64, which is how a Secret holds it.
     const PLANTED: [&str; 2] = ["s3cr3t-planted", "czNjcjN0LXBsYW50ZWQ"];
     let secret = PLANTED[0];
-    let container = json!({"env": [{"name": "TOKEN", "value": secret}], "args": [format!("--password={secret}")]});
+    let probe = json!({"httpGet": {"port": "http", "path": format!("/{secret}/health?token={secret}")}});
+    let container = json!({"env": [{"name": "TOKEN", "value": secret}], "args": [format!("--password={secret}")], "livenessProbe": probe});
+    let header =
+        json!([{"field": "http-header", "httpHeaderConfig": {"httpHeaderName": "X-Origin", "values": [secret]}}]);
+    let annotations = json!({
+        "example.com/token": secret,
+        "example.com/ingress-token": secret,
+        "foregate.dev/token": secret,
+        "vault.hashicorp.com/agent-inject-token": secret,
+        "nginx.ingress.kubernetes.io/auth-url": format!("https://user:{secret}@auth"),
+        "nginx.ingress.kubernetes.io/canary-by-header-value": secret,
+        "nginx.ingress.kubernetes.io/rewrite-target": format!("/$1?key={secret}"),
+        "alb.ingress.kubernetes.io/token": secret,
+        "alb.ingress.kubernetes.io/conditions.api": header.to_string(),
+        "alb.ingress.kubernetes.io/actions.up": json!({"fixedResponseConfig": {"messageBody": secret}}).to_string(),
+        "alb.ingress.kubernetes.io/auth-idp-oidc": json!({"clientSecret": secret}).to_string(),
+        "alb.ingress.kubernetes.io/healthcheck-path": format!("/health?token={secret}"),
+        "service.beta.kubernetes.io/azure-token": secret,
+    });
     let leaky = |name| {
         let workload = deployment(name, with(cpu("150"), container.clone()), json!({}));
-        with(workload, json!({"metadata": {"annotations": {"example.com/token": secret}}}))
+        with(workload, json!({"metadata": {"annotations": annotations}}))
     };
     let holder = |kind, field: &str| json!({"apiVersion": "v1", "kind": kind, "metadata": {"name": "keys"}, field: {"key": secret}});
-    let manifests = stream(&[leaky("api"), holder("Secret", "stringData"), holder("ConfigMap", "data")]);
+    let manifests = stream(&[
+        leaky("api"),
+        with(ingress("door", "api", 80), json!({"metadata": {"annotations": annotations}})),
+        holder("Secret", "stringData"),
+        holder("ConfigMap", "data"),
+    ]);
     let plane = ControlPlane::api_only(&[]);
     plane.apply(&(two_pools() + &manifests)).ok();
     let kubeconfig = plane.kubeconfig.to_str().unwrap();

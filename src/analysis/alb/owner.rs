@@ -93,6 +93,16 @@ impl<'a> Alb<'a> {
             .or_else(|| self.setting(name))
     }
 
+    /// The Ingress's name, as far as it may be told.
+    pub fn name(&self) -> String {
+        self.view.name_of(&self.ingress.id())
+    }
+
+    /// Its `group.order`, as far as that may be told.
+    pub fn told_order(&self) -> String {
+        if self.view.may_tell_of(self.namespace()) { self.order().to_string() } else { "that one's".to_owned() }
+    }
+
     pub fn flag(&self, name: &str) -> Option<&'a str> {
         self.controller?.flag(name)
     }

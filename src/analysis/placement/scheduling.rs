@@ -140,8 +140,8 @@ fn note_volumes(pod: &Candidate, view: View) {
 fn note_supply(pod: &Candidate, view: View) {
     note_filters(pod, view);
     view.counts_as_read(KindSet::of(&[Kind::ClusterConfig, Kind::ConfigMap, Kind::Deployment]), Scope::Anywhere);
-    if view.for_scheduler().0.workloads_running("cluster-autoscaler").any(|each| each.namespace() != "kube-system") {
-        view.counts_as_read(Kind::ClusterRoleBinding, Scope::Anywhere);
+    for autoscaler in view.for_scheduler().0.workloads_running("cluster-autoscaler") {
+        view.is_platforms(autoscaler);
     }
     for pool in view.node_pools().all() {
         let class = &pool.spec.template.spec.node_class_ref;

@@ -141,6 +141,13 @@ impl<'a> View<'a> {
         self.cluster.operated.is_named_after_one(namespace, name)
     }
 
+    pub fn is_platforms(self, workload: &Workload) -> bool {
+        if workload.namespace() != "kube-system" {
+            self.counts_as_read(Kind::ClusterRoleBinding, Scope::Anywhere);
+        }
+        self.cluster.is_platforms(workload)
+    }
+
     pub fn nodes(self) -> Set<'a, impl Iterator<Item = &'a Node>> {
         self.set(Kind::Node, Scope::Anywhere, || self.cluster.pods.nodes().map(Arc::as_ref))
     }

@@ -188,12 +188,11 @@ fn validate_config(field: &str, config: &Value, all: &[(&str, &Value)]) -> Resul
             format!("has several {field} conditions, and AWS takes one with several values")
         })?;
     }
-    // That AWS refuses a repeated value is reported only of hosts and paths.
+    // That AWS refuses a repeated value is reported only of hosts and paths. A header's may be a secret.
     let values = json::array(config, "values")?;
     let repeated =
         values.iter().enumerate().find(|(index, value)| values.iter().take(*index).any(|each| each == *value));
-    repeated
-        .map_or(Ok(()), |(_, value)| Err(Problem::unsure(format!("repeats {value}, and AWS wants each value once"))))
+    repeated.map_or(Ok(()), |_| Err(Problem::unsure(format!("repeats a {field} value, and AWS wants each once"))))
 }
 
 fn validate_transform(transform: &Value) -> Checked {

@@ -142,4 +142,16 @@ mod tests {
         let params = class_with_params("alb", "shared", "tags: [{key: Team, value: a}]");
         assert_says(&caught(RULE.id, &(cluster + &params), &alb("")), &["comes from IngressClassParams shared"]);
     }
+
+    #[test]
+    fn a_tenants_lookalike_of_the_controller_speaks_for_nobody_else() {
+        let theirs = alb_cluster_at("2.14.1", "--external-managed-tags=Team")
+            .replace("name: lbc}", "name: lbc, namespace: bank}");
+        let granted_to = |namespace: &str| {
+            let subjects = format!("subjects: [{{kind: ServiceAccount, name: default, namespace: {namespace}}}]");
+            theirs.clone() + &object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "cluster-admin", &subjects)
+        };
+        assert_says(&caught(RULE.id, &granted_to("bank"), &alb("tags: Team=a")), &["Fails Deny", "bank/lbc"]);
+        assert_quiet(RULE.id, &granted_to("kube-system"), &alb("tags: Team=a"));
+    }
 }

@@ -20,7 +20,7 @@ compared once a member enables it.
 
 An Ingress is no member if its class excludes its namespace or lacks its parameters, or if the controller does not watch it.
 
-Of a member in another namespace, the finding gives only the name.
+Of a member in another namespace, the finding gives no value, and the server gives no name either.
 
 Use the other member's value, leave the annotation out, or choose another `group.name`.",
     patches: &[],
@@ -37,8 +37,8 @@ fn check(alb: &Alb, context: &mut Context) {
         let group = alb.group_name().unwrap_or_default();
         let shown = theirs
             .filter(|_| other.namespace() == alb.namespace())
-            .map(|theirs| format!("{} has {theirs}", other.ingress.id()));
-        let finding: Finding = refused(at, format!("its {what} conflicts with that of {}", other.ingress.id()))
+            .map(|theirs| format!("{} has {theirs}", other.name()));
+        let finding: Finding = refused(at, format!("its {what} conflicts with that of {}", other.name()))
             .note("conflicts in the group")
             .key(name)
             .all_evidence(shown)

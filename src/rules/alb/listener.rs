@@ -80,7 +80,7 @@ fn redirect(alb: &Alb, own: &[Listener], siblings: &[Alb]) -> Option<Finding> {
             let member = [alb].into_iter().chain(siblings).find(|member| member.setting("ssl-redirect").is_some())?;
             let outcome = format!(
                 "will have no rules: it listens only on HTTP, which the ssl-redirect of {} takes over for the whole group",
-                member.ingress.id()
+                member.name()
             );
             Finding::waits(field("listen-ports"), outcome)
                 .fix(format!("set {PREFIX}{BOTH}"))

@@ -38,3 +38,8 @@ pub const RULES: &[&Rule] = &[
     &frontend_nlb::RULE,
     &controller_flag::RULE,
 ];
+
+/// Whether a rule reads the annotation with this name.
+pub fn reads(name: &str) -> bool {
+    table::find(name).is_some()
+}

@@ -68,7 +68,7 @@ fn check(alb: &Alb, context: &mut Context) {
         let taker = if is_own {
             format!("its earlier path {} takes them to {}", first.route, first.route.service.name)
         } else {
-            format!("{} comes first and takes them", first.alb.ingress.id())
+            format!("{} comes first and takes them", first.alb.name())
         };
         let finding = Finding::suspect(
             rule.route.entry_field("path"),
@@ -84,7 +84,7 @@ fn check(alb: &Alb, context: &mut Context) {
                 rule.route.path, first.route.path
             )),
             false => finding
-                .fix(format!("give this Ingress a {PREFIX}group.order below {}", first.alb.order()))
+                .fix(format!("give this Ingress a {PREFIX}group.order below {}", first.alb.told_order()))
                 .contradicts(Kind::Ingress, &first.alb.ingress.metadata),
         });
     }
@@ -92,12 +92,14 @@ fn check(alb: &Alb, context: &mut Context) {
     for (first, rule) in later.take(REPORTED) {
         let outcome = format!(
             "will take the requests of {}: its path {} comes first in their group",
-            rule.alb.ingress.id(),
+            rule.alb.name(),
             first.route
         );
         let finding = Finding::suspect(first.route.entry_field("path"), outcome).key(rule.route.to_string());
-        let fix =
-            format!("give this Ingress a {PREFIX}group.order above {}, or a narrower host or path", rule.alb.order());
+        let fix = format!(
+            "give this Ingress a {PREFIX}group.order above {}, or a narrower host or path",
+            rule.alb.told_order()
+        );
         context.report(finding.fix(fix).contradicts(Kind::Ingress, &rule.alb.ingress.metadata).echo());
     }
 }

@@ -1,5 +1,5 @@
 use super::{fault, network};
-use crate::analysis::makers::account_of;
+
 use crate::analysis::pods::Pods;
 use crate::model::aws::{AwsNetwork, ENDPOINTS, NAT_GATEWAYS, ROUTE_TABLES, Route, RouteTable};
 use crate::model::text::list;
@@ -120,7 +120,7 @@ struct Lack {
 }
 
 fn lacking(table: &RouteTable, pods: &Pods, network: &AwsNetwork, context: &Context) -> Option<Lack> {
-    let account = context.view.service_accounts().get(pods.workload.namespace(), account_of(pods.spec)).found();
+    let account = context.view.service_accounts().get(pods.workload.namespace(), pods.spec.account()).found();
     let has_role = account.is_some_and(|account| account.metadata.annotations.has("eks.amazonaws.com/role-arn"));
     let needed = ["ecr.api", "ecr.dkr", "s3"].into_iter().chain(has_role.then_some("sts"));
     let absent: Vec<&str> = needed.filter(|name| lacks_endpoint(name, table, network)).collect();

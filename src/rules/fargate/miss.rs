@@ -87,7 +87,7 @@ impl<'a> Miss<'a> {
     pub fn finding(&self, effect: &str, pods: &Pods, view: View) -> Finding {
         let (workload, name) = (pods.workload, &self.profile.name);
         let finding = match self.selector.unmet(&workload.labels_of_new_pod()).next() {
-            _ if !self.has_namespace => self.namespace_miss(effect, workload),
+            _ if !self.has_namespace => self.namespace_miss(effect, workload, view),
             Some((key, value)) => self.label_miss(effect, key, value, pods, view),
             None => Finding::fails(
                 workload.field("metadata.annotations").key(COMPUTE_TYPE),
@@ -98,13 +98,16 @@ impl<'a> Miss<'a> {
         finding.key("profile")
     }
 
-    fn namespace_miss(&self, effect: &str, workload: &Workload) -> Finding {
+    fn namespace_miss(&self, effect: &str, workload: &Workload, view: View) -> Finding {
         let (namespace, selected) = (workload.namespace(), &self.selector.namespace);
         Finding::fails(
             FieldPath::of("metadata.namespace"),
             format!("{effect}: no Fargate profile selects it in namespace {namespace}"),
         )
-        .evidence(format!("the nearest profile, {}, selects namespace {selected}", self.profile.name))
+        .all_evidence(
+            view.may_tell_of(selected)
+                .then(|| format!("the nearest profile, {}, selects namespace {selected}", self.profile.name)),
+        )
         .fix(format!("deploy to a namespace that a profile selects, or create a Fargate profile for {namespace}"))
     }
 

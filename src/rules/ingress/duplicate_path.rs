@@ -3,7 +3,7 @@ use crate::analysis::alb::owner::Alb;
 use crate::analysis::controller::class_of;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
-use crate::model::ingress::{Ingress, IngressPath};
+use crate::model::ingress::{CLASS_ANNOTATION, Ingress, IngressPath};
 use crate::model::{Doubt, Finding, Kind, Verdict};
 use crate::rules::{Context, On, Rule};
 
@@ -40,7 +40,8 @@ fn check(ingress: &Ingress, context: &mut Context) {
     for (other, route) in duplicates.take(REPORTED) {
         let is_refused = Nginx::of(ingress, view).is_some_and(|nginx| nginx.has_webhook());
         let verdict = if is_refused { Verdict::Fails } else { Verdict::Suspect };
-        let outcome = format!("will get no requests for {route}: {} already has that host and path", other.id());
+        let outcome =
+            format!("will get no requests for {route}: {} already has that host and path", view.name_of(&other.id()));
         context.report(
             Finding::new(verdict, route.entry_field("path"), outcome)
                 .doubted(Doubt::Elsewhere)
@@ -66,15 +67,9 @@ fn competes(ingress: &Ingress, route: &IngressPath, other: &Ingress, view: View)
     let class =
         |each: &Ingress| each.class_name().or_else(|| Some(&class_of(each, view)?.metadata.name)).map(str::to_owned);
     let is_canary = |each| nginx::annotation(each, "canary") == Some("true");
-    // Other controllers tell routes apart by annotations, such as Traefik's entry points.
-    let routing = |each: &Ingress| {
-        each.metadata
-            .annotations
-            .iter()
-            .filter(|(key, _)| key.contains("ingress"))
-            .map(crate::model::hash_of)
-            .collect::<Vec<_>>()
-    };
+    // Other controllers tell routes apart by annotations, such as Traefik's entry points, whose values are not kept.
+    let has_routing =
+        |each: &Ingress| each.metadata.annotations.keys().any(|key| key.contains("ingress") && key != CLASS_ANNOTATION);
     (&ingress.metadata.namespace, &ingress.metadata.name) != (&other.metadata.namespace, &other.metadata.name)
         && seniority(other) < seniority(ingress)
         && !other.metadata.is_terminating()
@@ -83,7 +78,7 @@ fn competes(ingress: &Ingress, route: &IngressPath, other: &Ingress, view: View)
         && other.paths().any(|each| (each.host, each.path, each.path_type) == (route.host, route.path, route.path_type))
         && match Nginx::of(ingress, view) {
             Some(nginx) => nginx.controller.is_none_or(|each| each.watches(&other.metadata.namespace, view)),
-            None => !route.host.is_empty() && routing(ingress) == routing(other),
+            None => !route.host.is_empty() && !has_routing(ingress) && !has_routing(other),
         }
 }
 

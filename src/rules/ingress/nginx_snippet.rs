@@ -46,9 +46,9 @@ fn check(ingress: &Ingress, context: &mut Context) {
     .note("snippets are disabled")
     .evidence(format!("{} serves it", controller.describe()))
     .fix(format!(
-        "use a dedicated annotation instead, or set {} in ConfigMap {}/{name}",
+        "use a dedicated annotation instead, or set {} in {}",
         needed.join(" and "),
-        map.namespace
+        if view.may_tell_of(&map.namespace) { map.to_string() } else { "the controller's ConfigMap".to_owned() }
     ))
     // Without its webhook, what the controller makes of the Ingress depends on its version.
     .doubted_if(!nginx.has_webhook(), Doubt::Unproven)

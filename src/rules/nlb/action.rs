@@ -30,7 +30,7 @@ Correct the JSON or the name as the finding says.",
     on: &[On::Nlb(check)],
 };
 
-const ACTIONS: &str = "service.beta.kubernetes.io/actions.";
+pub const ACTIONS: &str = "service.beta.kubernetes.io/actions.";
 const SINCE: Release = (2, 16, 0);
 
 fn check(nlb: &Nlb, context: &mut Context) {

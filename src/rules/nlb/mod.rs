@@ -16,6 +16,7 @@ mod table;
 mod target_type;
 mod unowned;
 
+use crate::analysis::nlb::{PREFIX, SOURCE_RANGES};
 use crate::rules::Rule;
 
 pub const RULES: &[&Rule] = &[
@@ -33,3 +34,8 @@ pub const RULES: &[&Rule] = &[
     &action::RULE,
     &controller_flag::RULE,
 ];
+
+/// Whether a rule reads the annotation with this key.
+pub fn reads(key: &str) -> bool {
+    key == SOURCE_RANGES || key.starts_with(action::ACTIONS) || key.strip_prefix(PREFIX).and_then(table::find).is_some()
+}

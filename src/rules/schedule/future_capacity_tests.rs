@@ -306,7 +306,7 @@ fn a_scaling_group_without_a_node_has_no_known_shape() {
 fn a_tenant_cannot_pose_as_the_autoscaler() {
     let bound = |namespace: &str| {
         let subjects = format!("subjects: [{{kind: ServiceAccount, name: default, namespace: {namespace}}}]");
-        object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "scaler", &subjects)
+        object("rbac.authorization.k8s.io/v1", "ClusterRoleBinding", "cluster-admin", &subjects)
     };
     let runs = deployment("cluster-autoscaler", "", "");
     let with = |stored: String| verdict(&(node("a", "", "") + &stored), &requests("cpu: 9"), "");

@@ -1,9 +1,10 @@
 //! How close a workload comes to a Service's selector that does not match it.
 
 use crate::analysis::whereabouts::lookalike;
+use crate::model::pod_labels::is_added_by_controller;
 use crate::model::service::Service;
 use crate::model::text::list;
-use crate::model::workload::{Workload, is_added_by_controller};
+use crate::model::workload::Workload;
 
 pub struct NearMiss<'a> {
     pub workload: &'a Workload,

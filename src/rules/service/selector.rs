@@ -8,9 +8,10 @@ use crate::analysis::pods::Pods;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::access::Power;
+use crate::model::pod_labels::is_added_by_controller;
 use crate::model::repair::Repair;
 use crate::model::service::Service;
-use crate::model::workload::{Workload, is_added_by_controller};
+use crate::model::workload::Workload;
 use crate::model::{Doubt, FieldPath, Finding, Kind, Labels};
 use crate::rules::{Context, On, Rule};
 

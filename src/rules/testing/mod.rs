@@ -88,6 +88,7 @@ fn judge(only: Option<&str>, config: &str, cluster: &Cluster, subject: &str) -> 
     };
     let findings = run(cluster, subject);
     proofs::prove(&findings, cluster, subject, &run);
+    proofs::a_snapshot_gives_the_same(&engine, cluster, subject);
     let told = forecast(&Engine::new(engine.config.clone()).for_tenants(), subject, None, cluster).findings;
     proofs::tenants_learn_nothing_of_others(&findings, &told, cluster, subject);
     for of_one_rule in findings.chunk_by(|a, b| a.rule == b.rule) {

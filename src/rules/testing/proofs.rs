@@ -3,9 +3,12 @@
 use std::collections::BTreeSet;
 
 use crate::cluster::Cluster;
+use crate::cluster::budget::Budget;
 use crate::cluster::view::HINTS_ARE_BLIND;
-use crate::engine::{Action, Judged, edits};
-use crate::model::Kind;
+use crate::engine::change::Write;
+use crate::engine::{Action, Engine, Judged, Stage, Terms, edits};
+use crate::model::{Kind, Object};
+use crate::rules::redaction::redacted;
 use crate::sources::manifests::single_value;
 
 type Run<'a> = &'a dyn Fn(&Cluster, &str) -> Vec<Judged>;
@@ -86,5 +89,19 @@ pub fn tenants_learn_nothing_of_others(findings: &[Judged], told: &[Judged], clu
                 || text.contains(&format!("namespace {}", other.namespace));
             assert!(!is_named || words(subject).contains(&other.namespace), "{other} shows in:\n{text}");
         }
+    }
+}
+
+/// What a snapshot leaves out of the subject changes no finding on it.
+pub fn a_snapshot_gives_the_same(engine: &Engine, cluster: &Cluster, subject: &str) {
+    let found = |object: Object| -> Vec<_> {
+        let terms = Terms { stage: Stage::Forecast, is_enforced: true, budget: Budget::FULL };
+        let findings = engine.admit(&Write { object, replaces: None }, cluster, terms).findings;
+        findings.into_iter().map(|each| (each.rule, each.finding.key, each.finding.verdict, each.action)).collect()
+    };
+    let whole = super::parse(subject).remove(0);
+    let redacted = redacted(whole.clone());
+    if redacted != whole {
+        assert_eq!(found(redacted), found(whole), "in a snapshot, for {subject}");
     }
 }
