@@ -1,5 +1,6 @@
 //! Whether an Ingress becomes an ALB, who makes it, and with which settings.
 
+use crate::analysis::balancer;
 use crate::analysis::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, class_of};
 use crate::cluster::View;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
@@ -92,12 +93,31 @@ impl<'a> Alb<'a> {
             .or_else(|| self.setting(name))
     }
 
+    /// The Ingress's name, as far as it may be told.
+    pub fn name(&self) -> String {
+        self.view.name_of(&self.ingress.id())
+    }
+
+    /// Its `group.order`, as far as that may be told.
+    pub fn told_order(&self) -> String {
+        if self.view.may_tell_of(self.namespace()) { self.order().to_string() } else { "that one's".to_owned() }
+    }
+
     pub fn flag(&self, name: &str) -> Option<&'a str> {
         self.controller?.flag(name)
     }
 
     pub fn predates(&self, release: Release) -> bool {
         self.controller.is_some_and(|controller| controller.predates(release))
+    }
+
+    /// Doubts a fault that the controller has only from a release on.
+    pub fn since(&self, release: Release, finding: Finding) -> Finding {
+        if self.is_auto_mode { finding } else { balancer::since(release, self.controller, finding) }
+    }
+
+    pub fn gate(&self, name: &str) -> Option<bool> {
+        self.controller?.gate(name)
     }
 
     pub fn target_type(&self, service: &'a Service) -> &'a str {
@@ -125,6 +145,7 @@ impl<'a> Alb<'a> {
     pub fn qualified(&self, finding: Finding) -> Finding {
         let lacks_params = self.class.is_some_and(|class| class.spec.parameters.is_some()) && self.params.is_none();
         let finding = finding.doubted_if(self.is_auto_mode || self.is_assumed || lacks_params, Doubt::Unproven);
+        let finding = balancer::unless_unfamiliar(self.controller, finding);
         let group = self
             .group_name()
             .filter(|_| finding.verdict == Verdict::Fails && finding.effect == Effect::BalancerRefused);
