@@ -18,7 +18,7 @@ use std::io::{self, Write};
 use crate::engine::Judged;
 use crate::engine::batch::{Batch, Severity};
 use crate::model::ObjectRef;
-use crate::model::text::printable;
+use crate::model::text::{is_unprintable, printable};
 use crate::sources::manifests::Problem;
 use crate::sources::manifests::location::{Location, Origin};
 
@@ -145,6 +145,13 @@ fn digest(text: &str) -> String {
 }
 
 fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {
-    serde_json::to_writer_pretty(&mut *out, value)?;
+    // JSON lets characters through that a terminal would act on. They can only be in strings, so an escape fits.
+    let json = serde_json::to_string_pretty(value)?;
+    for piece in json.split_inclusive(|c| c > '~' && is_unprintable(c)) {
+        match piece.char_indices().next_back().filter(|(_, last)| is_unprintable(*last)) {
+            Some((at, last)) => write!(out, "{}\\u{:04x}", &piece[..at], u32::from(last))?,
+            None => out.write_all(piece.as_bytes())?,
+        }
+    }
     writeln!(out)
 }

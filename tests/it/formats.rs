@@ -39,13 +39,21 @@ fn each_format_points_at_the_line() {
 
 #[test]
 fn users_text_stays_text() {
-    let odd = "x\n::warning::y\u{1b}[2J\u{202e}```\n</failure>[a](b) %0A";
-    let output = |format| foregate(&["check", "-", "--format", format], &mismatch("api", odd)).stdout;
+    let odd = "x\n::warning::y\u{1b}[2J\u{202e}```\n</failure>[a](b) %0A\u{fffe}\u{ffff}\u{7f}\u{9b}]]>";
+    // As JSON, since YAML does not allow some of these characters.
+    let values = mismatch("api", odd).replace("---", "");
+    let output = |format| foregate(&["check", "-", "--format", format], &values).stdout;
     for format in ["text", "sarif", "junit", "github", "markdown", "gitlab"] {
         let output = output(format);
         assert_says(&output, &["::warning::y"]);
-        assert!(!output.contains(['\u{1b}', '\u{202e}']) && !output.contains("\n::warning"), "{output}");
+        assert!(
+            !output.contains(['\u{1b}', '\u{202e}', '\u{ffff}', '\u{9b}']) && !output.contains("\n::warning"),
+            "{output}"
+        );
     }
+    let data = output("json");
+    assert!(!data.contains(['\u{202e}', '\u{9b}']), "{data}");
+    assert_says(serde_json::from_str::<Value>(&data).unwrap()["findings"][0]["message"].as_str().unwrap(), &[odd]);
     assert_says(&output("github"), &["%250A"]);
     assert_says(&output("markdown"), &["\n````text\nService default/api"]);
     assert!(!output("sarif").contains("[a](b)"));
