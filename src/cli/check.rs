@@ -5,12 +5,12 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::Args;
 
-use super::Global;
 use super::input::{Input, InputArgs};
 use super::output::OutputArgs;
+use super::{Global, placeholders};
 use crate::cluster::record::{Read, Scope};
-use crate::engine::Judged;
 use crate::engine::batch::Batch;
+use crate::engine::{Engine, Judged};
 use crate::model::ObjectRef;
 use crate::report::Report;
 
@@ -25,17 +25,25 @@ pub struct Check {
 impl Check {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
         let engine = global.engine()?;
-        let input = self.input.read(global)?;
-        let mut batch = engine.check(&input.change, &input.cluster);
-        drop_follow_ons(&input, &mut batch);
+        let mut input = self.input.read(self.input.files(), self.input.cluster(global)?)?;
+        let batch = judge(&engine, &mut input);
         let mut report = Report::new(batch, input.change.written.len() + input.others, |id| input.origins.get(id));
         (report.problems, report.notes, report.not_kubernetes) = (input.problems, input.notes, input.not_kubernetes);
         self.output.finish(report)
     }
 }
 
+/// The findings that stand whatever the unknown parts of the input hold. Adds to its notes.
+pub fn judge(engine: &Engine, input: &mut Input) -> Batch {
+    let mut batch = engine.check(&input.change, &input.cluster);
+    drop_follow_ons(input, &mut batch);
+    let notes = placeholders::withhold(input, &mut batch);
+    input.notes.extend(notes);
+    batch
+}
+
 /// An object that could not be read looks absent, or as the cluster still has it. Neither is another object's fault.
-pub fn drop_follow_ons(input: &Input, batch: &mut Batch) {
+fn drop_follow_ons(input: &Input, batch: &mut Batch) {
     let was_read = |id: &ObjectRef| input.origins.contains_key(id);
     let may_hide = |kind, name: Option<&str>| input.problems.iter().any(|problem| problem.may_hide(kind, name));
     let may_be_hidden = |read: &Read| match &read.scope {

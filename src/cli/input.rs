@@ -13,7 +13,7 @@ use crate::engine::change::Change;
 use crate::model::meta::{HELM_NAMESPACE, HELM_RELEASE};
 use crate::model::{Object, ObjectRef};
 use crate::sources::manifests::location::Origin;
-use crate::sources::manifests::{self, Entry, Problem};
+use crate::sources::manifests::{self, Entry, File, Problem, Reading};
 
 #[derive(Args)]
 pub struct InputArgs {
@@ -39,7 +39,7 @@ pub struct Input {
     pub change: Change,
     pub origins: HashMap<ObjectRef, Origin>,
     pub problems: Vec<Problem>,
-    /// Objects that were left out because a later one replaced them.
+    /// What was left out, such as an object that a later one replaced.
     pub notes: Vec<String>,
     /// Objects of kinds that no rule reads.
     pub others: usize,
@@ -48,11 +48,18 @@ pub struct Input {
 }
 
 impl InputArgs {
-    pub fn read(&self, global: &Global) -> Result<Input> {
-        let cluster = self.source.load(global, self.live || self.source.kubeconfig.is_some())?;
+    pub fn cluster(&self, global: &Global) -> Result<Cluster> {
+        self.source.load(global, self.live || self.source.kubeconfig.is_some())
+    }
+
+    pub fn files(&self) -> impl Iterator<Item = File> {
+        manifests::files(&self.paths)
+    }
+
+    pub fn read(&self, files: impl Iterator<Item = File>, cluster: Cluster) -> Result<Input> {
         let mut input = Input { cluster, ..Input::default() };
         let (mut objects, mut positions) = (Vec::new(), HashMap::new());
-        manifests::read(&self.paths, &self.namespace, &mut |entry| match entry {
+        let mut found = |entry| match entry {
             Entry::Object(mut object, origin) => {
                 self.stamp(&mut object);
                 let file = origin.document.file.clone();
@@ -78,8 +85,11 @@ impl InputArgs {
             Entry::Snapshot(_) => {}
             Entry::Other => input.others += 1,
             Entry::NotKubernetes => input.not_kubernetes += 1,
+            Entry::Note(note) => input.notes.push(note),
             Entry::Problem(problem) => input.problems.push(problem),
-        });
+        };
+        let mut reading = Reading::of_manifests(&self.namespace);
+        files.for_each(|file| reading.read(file, &mut found));
         ensure!(objects.len() + input.others + input.problems.len() > 0, "no Kubernetes object was found in the input");
         input.change = Change {
             written: Change::creating(objects).written,

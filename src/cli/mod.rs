@@ -6,6 +6,7 @@ mod check;
 mod fix;
 mod input;
 mod output;
+mod placeholders;
 mod progress;
 mod serve;
 mod snapshot;

@@ -1,6 +1,6 @@
 //! Writes results, and turns them into an exit status.
 
-use std::io::{self, BufWriter, ErrorKind, Write};
+use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -55,7 +55,19 @@ impl OutputArgs {
 
 /// Colour follows the terminal and `NO_COLOR`. A reader that has gone away, like `head`, is no error.
 pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
-    let mut out = BufWriter::new(anstream::stdout().lock());
+    send(anstream::stdout().lock(), write)
+}
+
+/// Text from a file, byte for byte unless a terminal would act on it.
+pub fn verbatim(bytes: &[u8]) -> Result<()> {
+    send(io::stdout().lock(), |out| match io::stdout().is_terminal() {
+        true => String::from_utf8_lossy(bytes).lines().try_for_each(|line| writeln!(out, "{}", printable(line))),
+        false => out.write_all(bytes),
+    })
+}
+
+fn send(out: impl Write, write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result<()> {
+    let mut out = BufWriter::new(out);
     match write(&mut out).and_then(|()| out.flush()) {
         Err(error) if error.kind() == ErrorKind::BrokenPipe => Ok(()),
         result => result.context("cannot write the output"),

@@ -1,6 +1,6 @@
 //! `foregate snapshot`.
 
-use std::io::{BufWriter, Write};
+use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -12,6 +12,7 @@ use super::source::SourceArgs;
 use super::{Global, output, progress};
 use crate::cluster::Cluster;
 use crate::model::Kind;
+use crate::rewrite::save;
 use crate::sources::live;
 use crate::sources::snapshot::{Header, Items};
 
@@ -38,7 +39,7 @@ impl Snapshot {
         outline.knowledge.set_aside().for_each(|odd| output::warn(&odd.to_string()));
         let write = |out: &mut dyn Write| items.write(&Header::of(&outline), out);
         match self.output.as_deref().filter(|path| *path != Path::new("-")) {
-            Some(path) => replace(path, write).with_context(|| format!("cannot write {}", path.display()))?,
+            Some(path) => save::write(path, write).with_context(|| format!("cannot write {}", path.display()))?,
             None => output::to_stdout(write)?,
         }
         Ok(ExitCode::SUCCESS)
@@ -61,21 +62,4 @@ impl Snapshot {
         odd.into_inner().into_iter().for_each(|set_aside| outline.put(Err(set_aside)));
         Ok((outline, items.into_inner()))
     }
-}
-
-/// An earlier snapshot stays whole until the new one is.
-fn replace(path: &Path, write: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> Result<()> {
-    let fill = |file: &std::fs::File| {
-        let mut out = BufWriter::new(file);
-        write(&mut out).and_then(|()| out.flush())
-    };
-    // A link, a pipe or a device must be written through, not replaced.
-    if path.symlink_metadata().is_ok_and(|existing| !existing.is_file()) {
-        return Ok(fill(&std::fs::File::create(path)?)?);
-    }
-    let folder = path.parent().unwrap_or(Path::new(""));
-    let draft = tempfile::Builder::new().make_in(folder, |draft| std::fs::File::create_new(draft))?;
-    fill(draft.as_file())?;
-    draft.persist(path)?;
-    Ok(())
 }

@@ -1,5 +1,7 @@
 //! Writes repairs into the user's files, leaving every other byte as it is.
 
+pub mod diff;
+pub mod encode;
 pub mod render;
 pub mod save;
 mod splice;
@@ -22,7 +24,7 @@ pub fn apply(
     const UNSAFE: &str =
         "the place is shared through an anchor or merge key, or is written in a way that cannot be edited safely";
     let (mut edited, mut range) = (text.clone(), document.clone());
-    let read = |text: &str, range: &Range<usize>| yaml::parse(text, range.clone()).ok().flatten().ok_or(UNSAFE);
+    let read = |text: &str, range: &Range<usize>| yaml::tree(text, range.clone()).ok_or(UNSAFE);
     for edit in &repair.edits {
         let edit = edit.below(within);
         let root = read(&edited, &range)?;
@@ -105,6 +107,17 @@ mod tests {
             set("{\n\t\"a\": {\n\t\t\"b\": 1\n\t}\n}", "a.c", "x"),
             "{\n\t\"a\": {\n\t\t\"b\": 1,\n\t\t\"c\": \"x\"\n\t}\n}"
         );
+    }
+
+    #[test]
+    fn tags_anchors_marks_and_odd_line_ends_stay() {
+        assert_eq!(set("a: &a !!str 512m\n", "a", "512Mi"), "a: &a !!str 512Mi\n");
+        assert_eq!(set("\u{feff}a: 1\n", "b", 2), "\u{feff}a: 1\nb: 2\n");
+        assert_eq!(set("a: {b: ${B}}\n", "a.c", 2), "a: {b: ${B}, c: 2}\n");
+        for end in ["\r", "\r\r\n", "\u{85}", "\u{2028}"] {
+            let text = "a:\n  b: 1 # one\nz: 2\n";
+            assert_eq!(set(&text.replace('\n', end), "a.c", 3), text.replace("z", "  c: 3\nz").replace('\n', end));
+        }
     }
 
     #[test]

@@ -7,10 +7,12 @@ use serde_json::{Value, json};
 use super::render::Style;
 use crate::model::field::Step;
 use crate::model::repair::Edit;
-use crate::sources::manifests::yaml::{Data, Node, Pair};
+use crate::sources::manifests::yaml::{Data, Node, Pair, is_line_break};
 
 /// The bytes to replace, and what to put there.
 pub type Splice = (Range<usize>, String);
+
+const LINE_ENDS: [&str; 7] = ["\n", "\r\n", "\r\r\n", "\r", "\u{85}", "\u{2028}", "\u{2029}"];
 
 struct Planner<'a> {
     text: &'a str,
@@ -54,8 +56,8 @@ impl<'a> Planner<'a> {
     fn new(text: &'a str, root: &Node) -> Self {
         let from_root = text.get(root.span.start..).unwrap_or_default();
         let is_json = from_root.strip_prefix('{').is_some_and(|inside| inside.trim_start().starts_with('"'));
-        let line_end =
-            if from_root.split('\n').next().is_some_and(|line| line.ends_with('\r')) { "\r\n" } else { "\n" };
+        let first_end = from_root.trim_start_matches(|c| !is_line_break(c));
+        let line_end = LINE_ENDS.into_iter().find(|end| first_end.starts_with(end)).unwrap_or("\n");
         let mut planner = Self { text, style: Style { is_json, line_end, map_indent: 2, list_indent: 2 } };
         planner.style.map_indent = planner.first_indent(root, false).unwrap_or(2);
         planner.style.list_indent = planner.first_indent(root, true).unwrap_or(planner.style.map_indent);
@@ -70,7 +72,7 @@ impl<'a> Planner<'a> {
         pairs.iter().filter(|pair| !self.is_flow(&pair.value)).find_map(|pair| {
             let inner = match &pair.value.data {
                 Data::Map(inner) if !of_list => inner.first().map(|first| self.column(first.key_span.start)),
-                Data::List(items) if of_list => self.dash_column(items),
+                Data::List(_) if of_list => Some(self.column(pair.value.span.start)),
                 _ => None,
             };
             inner
@@ -90,15 +92,11 @@ impl<'a> Planner<'a> {
 
     /// What stands before an offset on its line.
     fn line_before(&self, offset: usize) -> &'a str {
-        self.text.get(..offset).and_then(|before| before.rsplit('\n').next()).unwrap_or_default()
+        self.text.get(..offset).and_then(|before| before.rsplit(is_line_break).next()).unwrap_or_default()
     }
 
     fn column(&self, offset: usize) -> usize {
-        self.line_before(offset).len()
-    }
-
-    fn dash_column(&self, items: &[Node]) -> Option<usize> {
-        self.line_before(items.first()?.span.start + 1).find("- ")
+        self.line_before(offset).trim_start_matches('\u{feff}').len()
     }
 
     /// Where a node's last character is. The parser's own ends run on over blank lines and comments.
@@ -129,7 +127,7 @@ impl<'a> Planner<'a> {
 
     /// Inserts at the end of the line that holds `offset`, after any comment.
     fn after_line(&self, offset: usize, addition: String) -> Option<Splice> {
-        let at = self.text.get(offset..)?.find(['\r', '\n']).map_or(self.text.len(), |length| offset + length);
+        let at = self.text.get(offset..)?.find(is_line_break).map_or(self.text.len(), |length| offset + length);
         Some((at..at, addition))
     }
 
@@ -155,7 +153,7 @@ impl<'a> Planner<'a> {
             let last = items.last().and_then(|last| Some((last.span.start, self.end(last)?)));
             return Some(self.add_in_flow(list, last, self.style.flow(item)));
         }
-        let indent = self.dash_column(items)?;
+        let indent = self.column(list.span.start);
         self.after_line(self.end(list)?, self.style.new_line(indent) + &self.style.block_item(item, indent))
     }
 

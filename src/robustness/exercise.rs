@@ -9,7 +9,7 @@ use crate::engine::config::Config;
 use crate::model::autoscaler::AutoscalerStatus;
 use crate::model::{FieldPath, Meta, Object, Quantity, text, version};
 use crate::sources::manifests::location::SourceFile;
-use crate::sources::manifests::{self, Entry};
+use crate::sources::manifests::{self, Entry, Reading};
 
 static ENGINE: LazyLock<Engine> =
     LazyLock::new(|| Engine::new(Config::from_value(serde_json::json!({"tolerableTaints": ["dedicated"]})).unwrap()));
@@ -17,11 +17,12 @@ static ENGINE: LazyLock<Engine> =
 /// Reads manifests, checks them as their own cluster, and locates and repairs what is found.
 pub fn manifests(text: &str) {
     let (file, mut read) = (Arc::new(SourceFile::new("input".to_owned(), text.to_owned())), Vec::new());
-    manifests::read_file(&file, "default", &mut |entry| {
+    Reading::of_manifests("default").read(Ok(file), &mut |entry| {
         if let Entry::Object(object, origin) = entry {
             read.push((object, origin));
         }
     });
+    assert!(manifests::private::spans(text).into_iter().all(|span| text.get(span).is_some()));
     let objects: Vec<Object> = read.iter().map(|(object, _)| object.clone()).collect();
     let mut cluster = Cluster::described_in_full();
     objects.iter().for_each(|object| cluster.add(object.clone()));

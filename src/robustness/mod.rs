@@ -6,16 +6,15 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
-use crate::sources::manifests::yaml;
+use crate::sources::manifests::location::SourceFile;
+use crate::sources::manifests::{Reading, split, yaml};
 
 /// One or more objects of most kinds, which refer to each other.
 const EVERYTHING: &str = include_str!("everything.yaml");
 
 fn documents() -> Vec<Value> {
-    yaml::documents(EVERYTHING)
-        .filter_map(|range| yaml::parse(EVERYTHING, range).unwrap())
-        .map(|node| node.to_json())
-        .collect()
+    let trees = split::documents(EVERYTHING, 0).into_iter().map(|range| yaml::tree(EVERYTHING, range).unwrap());
+    trees.map(|root| root.to_json()).collect()
 }
 
 fn pointers(value: &Value, at: String, found: &mut Vec<String>) {
@@ -107,6 +106,16 @@ proptest! {
             text.replace_range(start..text.floor_char_boundary(start + length), &insertion);
         }
         exercise::manifests(&text);
+    }
+
+    #[test]
+    fn the_parser_survives_any_mix_of_its_own_signs(texts in prop::collection::vec("([-:#&*!|>'\"{}\\[\\],?%<\\\\$@a1é \n\r\t\u{85}\u{feff}]|: |- |---|\\.\\.\\.|!<|!!|<<|%41){0,14}", 100)) {
+        for text in texts {
+            if let Some(root) = yaml::tree(&text, 0..text.len()) {
+                prop_assert!(text.get(root.span).is_some());
+            }
+            Reading::of_manifests("default").read(Ok(SourceFile::new(String::new(), text).into()), &mut drop);
+        }
     }
 
     #[test]

@@ -165,5 +165,10 @@ fn a_kustomization_is_built_and_its_base_is_seen_only_through_it() {
         }
         std::fs::remove_file(folder.path().join("app/prod/small.yaml")).unwrap();
         assert_says(&check(&folder, "app").stderr, &["app/prod/kustomization.yaml", "failed", "small.yaml"]);
+        for secret in ["secretGenerator: [{name: a, literals: [hunter2]}]", "patches: [{patch: 'data: hunter2'}]"] {
+            std::fs::write(folder.path().join("app/prod/kustomization.yaml"), secret).unwrap();
+            let run = check(&folder, "app/prod");
+            assert!(run.stderr.contains("failed") && !format!("{run:?}").contains("hunter2"), "{run:?}");
+        }
     }
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use serde_json::json;
 
 use crate::support::manifests::*;
-use crate::support::process::run;
+use crate::support::process::{Run, run};
 use crate::support::webhook::review;
 use crate::support::{ControlPlane, Webhook, assert_says, foregate};
 
@@ -90,6 +90,42 @@ fn hostile_files_are_refused_with_the_limit() {
         assert_eq!(refused.code, 2, "{refused:?}");
         assert_says(&refused.stderr, &[limit]);
     }
+}
+
+/// Checks a directory with a file for each document.
+fn check_capped(documents: impl Iterator<Item = String>) -> Run {
+    let folder = tempfile::tempdir().unwrap();
+    documents.enumerate().for_each(|(n, text)| std::fs::write(folder.path().join(format!("{n}.yaml")), text).unwrap());
+    run(Command::new("prlimit").args([MEMORY_CAP, env!("CARGO_BIN_EXE_foregate"), "check"]).arg(folder.path()), "")
+}
+
+#[test]
+fn aliases_are_limited_across_documents_and_files() {
+    let pod = |n: usize, anchor: &str, container: &str, uses: usize| {
+        let containers = vec![container; uses].join(", ");
+        format!(
+            "apiVersion: v1\nkind: Pod\nmetadata: {{name: p{n}}}\nx: &a {anchor}\nspec: {{containers: [{containers}]}}\n"
+        )
+    };
+    let (items, text) = (format!("[{}]", ["A"; 1000].join(", ")), "x".repeat(50_000));
+    for (anchor, container) in [(&items, "{securityContext: {capabilities: {add: *a}}}"), (&text, "{image: *a}")] {
+        let refused = check_capped((0..40).map(|n| pod(n, anchor, container, 900)));
+        assert_eq!(refused.code, 2, "{refused:?}");
+        assert_says(&refused.stderr, &["the aliases of all documents together"]);
+    }
+}
+
+#[test]
+fn a_large_repository_may_use_anchors_throughout() {
+    let file = |n: usize| {
+        let spec = &deployment("job", cpu("1"), json!({}))["spec"];
+        let item = |m, spec: &str| {
+            format!("- {{apiVersion: apps/v1, kind: Deployment, metadata: {{name: d{n}-{m}}}, spec: {spec}}}\n")
+        };
+        let items: String = (1..20).map(|m| item(m, "*spec")).collect();
+        format!("apiVersion: v1\nkind: List\nitems:\n{}{items}", item(0, &format!("&spec {spec}")))
+    };
+    assert_says(&check_capped((0..500).map(file)).ok().stdout, &["in 10000 objects"]);
 }
 
 #[test]

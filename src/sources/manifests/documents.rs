@@ -3,107 +3,81 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use serde::Deserialize;
 use serde_json::Value;
-use serde_json::value::RawValue;
 
+use super::allowance::{self, Allowance};
 use super::location::{Document, Origin, SourceFile};
-use super::{Entry, Problem, parallel, templates, versions, yaml};
+use super::parts::{self, Head, Part, Type};
+use super::placeholder::{self, Place};
+use super::yaml::{self, Parsed, SyntaxError};
+use super::{Entry, File, Problem, causes, parallel, split, templates, unfinished, versions};
 use crate::model::kind::group_of;
-use crate::model::object::ShapeError;
 use crate::model::{FieldPath, Kind, Object};
 use crate::sources::snapshot;
 
-pub fn read(file: &Arc<SourceFile>, namespace: &str, found: &mut dyn FnMut(Entry)) {
-    let (text, mut is_template) = (file.text.as_str(), false);
-    let mut found = |entry: Entry| {
-        // A file is reported as a Helm template once.
-        let says_template = matches!(&entry, Entry::Problem(problem) if problem.message == templates::UNRENDERED);
-        if !(says_template && std::mem::replace(&mut is_template, true)) {
-            found(entry);
-        }
-    };
-    let parts =
-        json_parts(text).unwrap_or_else(|| yaml::documents(text).flat_map(|range| yaml_parts(text, range)).collect());
-    let read_part = |part: &Part, found: &mut dyn FnMut(Entry)| {
-        let mut reader = Reader { file, namespace, found };
-        match part {
-            Part::Json(json, implied) => reader.json(json, implied.as_deref()),
-            Part::Yaml { range, is_item } => reader.yaml(range.clone(), *is_item),
-        }
-    };
-    parallel::in_order(&parts, &read_part, &mut found);
+/// Reads the files of one run.
+pub struct Reading<'a> {
+    /// For objects that name none.
+    namespace: &'a str,
+    /// Manifests may still have placeholders, and kubectl has yet to accept them. A cluster's objects are final.
+    are_manifests: bool,
+    allowance: Allowance,
 }
 
-/// A piece of a file that can be read without the others.
-enum Part<'a> {
-    /// With the type that its List gives it, if it is an item.
-    Json(&'a str, Option<Arc<Type>>),
-    /// An item of a List has its dash.
-    Yaml { range: Range<usize>, is_item: bool },
-}
+impl<'a> Reading<'a> {
+    pub fn of_manifests(namespace: &'a str) -> Self {
+        Self { are_manifests: true, ..Self::of_cluster(namespace) }
+    }
 
-/// JSON is YAML too, but its own parser is many times faster and builds no tree. `None` if the text is not JSON.
-fn json_parts(text: &str) -> Option<Vec<Part<'_>>> {
-    let text = Some(text.trim()).filter(|text| text.starts_with('{'))?;
-    let opened = |json, head: Head<'_>| -> Vec<_> {
-        match (head.api_version.zip(head.kind).filter(|(_, kind)| kind.ends_with("List")), head.items) {
-            (Some(list), Some(items)) => {
-                let implied = Arc::new(item_type(&list).unwrap_or_default());
-                items.into_iter().map(|item| (span_in(text, item.get()), Some(implied.clone()))).collect()
+    pub fn of_cluster(namespace: &'a str) -> Self {
+        Self { namespace, are_manifests: false, allowance: Allowance::default() }
+    }
+
+    /// Passes on everything in a file, in order.
+    pub fn read(&mut self, file: File, found: &mut dyn FnMut(Entry)) {
+        let file = &match file {
+            Ok(file) => file,
+            Err(problem) => return found(Entry::Problem(problem)),
+        };
+        let (namespace, are_manifests, mut said) = (self.namespace, self.are_manifests, Vec::new());
+        let mut found = |entry: Entry| {
+            // What is true of a whole file is said once.
+            if let Entry::Problem(problem) = &entry
+                && [templates::UNRENDERED, allowance::EXCEEDED].contains(&problem.message.as_str())
+            {
+                if said.contains(&problem.message) {
+                    return;
+                }
+                said.push(problem.message.clone());
             }
-            _ => vec![(span_in(text, json), None)],
-        }
-    };
-    // The usual file is one value, and then one pass over it is enough.
-    let spans = match serde_json::from_str(text) {
-        Ok(head) => opened(text, head),
-        Err(_) => {
-            let values: Vec<&RawValue> =
-                serde_json::Deserializer::from_str(text).into_iter().collect::<Result<_, _>>().ok()?;
-            values
-                .into_iter()
-                .flat_map(|value| opened(value.get(), serde_json::from_str(value.get()).unwrap_or_default()))
-                .collect()
-        }
-    };
-    spans.into_iter().map(|(span, implied)| Some(Part::Json(text.get(span)?, implied))).collect()
-}
-
-fn span_in(text: &str, part: &str) -> Range<usize> {
-    let start = part.as_ptr().addr() - text.as_ptr().addr();
-    start..start + part.len()
-}
-
-fn yaml_parts(text: &str, document: Range<usize>) -> Vec<Part<'static>> {
-    match yaml::list_items(text, &document) {
-        Some(items) => items.into_iter().map(|range| Part::Yaml { range, is_item: true }).collect(),
-        None => vec![Part::Yaml { range: document, is_item: false }],
+            found(entry);
+        };
+        // What aliases multiply waits for its turn on this thread, so that the allowance always ends at the same place.
+        let read_part = |part: &Part, found: &mut dyn FnMut(Result<Entry, Part>)| {
+            let mut reader =
+                Reader { file, namespace, are_manifests, allowance: None, found: &mut |entry| found(Ok(entry)) };
+            if reader.part(part).is_err() {
+                found(Err(part.clone()));
+            }
+        };
+        parallel::in_order(&parts::of(&file.text), &read_part, &mut |result| match result {
+            Ok(entry) => found(entry),
+            Err(part) => {
+                let allowance = Some(&mut self.allowance);
+                let _ = Reader { file, namespace, are_manifests, allowance, found: &mut found }.part(&part);
+            }
+        });
     }
 }
 
-/// An `apiVersion` and a `kind`.
-type Type = (String, String);
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct Head<'a> {
-    api_version: Option<String>,
-    kind: Option<String>,
-    metadata: Option<serde::de::IgnoredAny>,
-    #[serde(borrow)]
-    items: Option<Vec<&'a RawValue>>,
-}
+struct NeedsAllowance;
 
 struct Reader<'a> {
     file: &'a Arc<SourceFile>,
     namespace: &'a str,
+    are_manifests: bool,
+    allowance: Option<&'a mut Allowance>,
     found: &'a mut dyn FnMut(Entry),
-}
-
-/// The items of a typed list such as `PodList` do not repeat their type.
-fn item_type((api_version, kind): &Type) -> Option<Type> {
-    Some((api_version.clone(), kind.strip_suffix("List").filter(|kind| !kind.is_empty())?.to_owned()))
 }
 
 /// A document that has a kind and metadata but no `apiVersion` is a broken object, and gets an empty one.
@@ -121,73 +95,127 @@ fn type_of(
     }
 }
 
-/// The type of an object that begins with it, as nearly all do. This spares a pass over the rest.
-fn leading_type(json: &str) -> Option<Type> {
-    let mut rest = json;
-    let mut next = || {
-        let mut texts =
-            serde_json::Deserializer::from_str(rest.trim_start().strip_prefix(['{', ':', ','])?).into_iter::<&str>();
-        let text = texts.next()?.ok()?;
-        rest = rest.trim_start().get(1 + texts.byte_offset()..)?;
-        Some(text)
-    };
-    match [next()?, next()?, next()?, next()?] {
-        ["apiVersion", api_version, "kind", kind] | ["kind", kind, "apiVersion", api_version] => {
-            Some((api_version.to_owned(), kind.to_owned()))
-        }
-        _ => None,
-    }
-}
-
 impl Reader<'_> {
-    fn json(&mut self, json: &str, implied: Option<&Type>) {
-        let written = leading_type(json).or_else(|| {
-            let head: Head = serde_json::from_str(json).unwrap_or_default();
-            type_of(head.api_version, head.kind, head.metadata.is_some(), implied)
-        });
-        let Some(written) = written else {
-            return (self.found)(Entry::NotKubernetes);
-        };
-        let origin =
-            Origin { document: Document::new(self.file, span_in(&self.file.text, json)), within: FieldPath::default() };
-        match served_kind(&written) {
-            Ok(Some(kind)) => self.object(Object::from_json(kind, json, self.namespace), &written, origin),
-            Ok(None) => self.other(&written, &serde_json::from_str(json).unwrap_or_default(), &origin),
-            Err(why) => self.field_problem(&origin, "apiVersion", why),
+    fn part(&mut self, part: &Part) -> Result<(), NeedsAllowance> {
+        match part {
+            Part::Json(range, implied) => self.json(range, implied.as_deref()),
+            Part::Yaml { range, is_item, not_json } => return self.yaml(range, *is_item, not_json.as_ref()),
+            Part::Broken(range, error) => {
+                let why = format!("{}; after two JSON values, kubectl takes no YAML", error.message);
+                self.syntax_problem(&Document::new(self.file, range.clone()), SyntaxError::new(error.offset, why));
+            }
+        }
+        Ok(())
+    }
+
+    fn json(&mut self, range: &Range<usize>, implied: Option<&Type>) {
+        let origin = Origin::of(Document::new(self.file, range.clone()));
+        if self.ordinary_json(implied, &origin).is_some() {
+            return;
+        }
+        match yaml::json::parse(&self.file.text, range.clone()).map(|root| root.to_json()) {
+            Some(Value::Null) => {}
+            Some(value) => self.value(value, implied, origin),
+            None => {
+                let why = "values are nested more than the limit of 128 deep, or a number is out of range";
+                self.problem(&origin.document, range.start, why.to_owned());
+            }
         }
     }
 
-    fn yaml(&mut self, range: Range<usize>, is_item: bool) {
-        let document = Document::new(self.file, range.clone());
-        match yaml::parse(&self.file.text, range).map(|root| root.map(|root| root.to_json())) {
-            Ok(None | Some(Value::Null)) => {}
-            Ok(Some(Value::Array(mut items))) if is_item => {
+    /// Nearly all JSON is read this way, which is many times faster as it builds no tree. `None` if it cannot be.
+    fn ordinary_json(&mut self, implied: Option<&Type>, origin: &Origin) -> Option<()> {
+        let json = Some(origin.document.text()).filter(|json| !(self.are_manifests && placeholder::may_be_in(json)))?;
+        // Only a person would write the type twice, and then the last counts.
+        let written = parts::leading_type(json).filter(|_| !self.are_manifests).or_else(|| {
+            let head: Head = serde_json::from_str(json).ok()?;
+            type_of(head.api_version, head.kind, head.metadata.is_some(), implied)
+        })?;
+        match served_kind(&written).ok().filter(|_| !parts::is_list(&written.1))? {
+            Some(kind) => {
+                let object = Object::from_json(kind, json, self.namespace).ok()?;
+                self.emit(Entry::Object(object, origin.clone()), &origin.document);
+            }
+            None => self.other(&written, &serde_json::from_str(json).ok()?, origin),
+        }
+        Some(())
+    }
+
+    fn yaml(
+        &mut self,
+        range: &Range<usize>,
+        is_item: bool,
+        not_json: Option<&SyntaxError>,
+    ) -> Result<(), NeedsAllowance> {
+        let (text, document) = (self.file.text.as_str(), Document::new(self.file, range.clone()));
+        let Parsed { root, objection, end, written, aliased } = match self.parse(&document) {
+            Ok(parsed) => parsed,
+            Err(error) => {
+                let error = split::refused_separator(text, range).or(not_json.cloned()).unwrap_or(error);
+                self.syntax_problem(&document, error);
+                return Ok(());
+            }
+        };
+        if aliased > written && !self.allowance.as_mut().ok_or(NeedsAllowance)?.admits(range.len(), aliased) {
+            self.exceeded(&document);
+            return Ok(());
+        }
+        // YAML that is not meant for kubectl need not please it.
+        let is_for_kubectl =
+            self.are_manifests && root.as_ref().is_some_and(|_| document.text().contains("apiVersion"));
+        let comment = || not_json.and_then(|_| causes::swallowed_comment(text, range));
+        if let Some(error) =
+            is_for_kubectl.then(|| split::refused_separator(text, range).or(objection).or_else(comment)).flatten()
+        {
+            self.problem(&document, error.offset, error.message);
+            return Ok(());
+        }
+        let origin = Origin::of(document.clone());
+        match root.map(|root| root.to_json()) {
+            None | Some(Value::Null) => {}
+            Some(Value::Array(mut items)) if is_item => {
                 self.value(
                     items.pop().unwrap_or_default(),
                     None,
-                    Origin { document, within: FieldPath::default().index(0) },
+                    Origin { within: FieldPath::default().index(0), ..origin },
                 );
             }
-            Ok(Some(value)) => self.value(value, None, Origin { document, within: FieldPath::default() }),
-            Err(error) => {
-                match templates::action_in(document.text(), error.offset.saturating_sub(document.range.start)) {
-                    Some(offset) => self.template(self.file.position(document.range.start + offset)),
-                    None => {
-                        let message = error.message + unseen_cause(document.text());
-                        self.problem(document, self.file.position(error.offset), message);
-                    }
-                }
-            }
+            Some(value) => self.value(value, None, origin),
         }
+        if let Some(offset) = split::ignored_rest(text, end..range.end) {
+            let (name, (line, _)) = (&self.file.name, self.file.position(offset));
+            let why = "kubectl ignores what follows the end of a document, up to a `---` line that ends in LF or CRLF";
+            self.emit(Entry::Note(format!("{name} was not checked from line {line}: {why}")), &document);
+        }
+        Ok(())
+    }
+
+    /// A placeholder that is not in quotes may be no YAML until it is replaced.
+    fn parse(&self, document: &Document) -> Result<Parsed, SyntaxError> {
+        let read = |as_text| yaml::read(&self.file.text, document.range.clone(), as_text);
+        read(Vec::new()).or_else(|error| {
+            let as_text = placeholder::punctuation(document.text());
+            let may_be_value =
+                self.are_manifests && !as_text.is_empty() && templates::action_in(document.text(), None).is_none();
+            if may_be_value { read(as_text) } else { Err(error) }
+        })
     }
 
     fn value(&mut self, mut value: Value, implied: Option<&Type>, origin: Origin) {
+        let is_marked = |key: &str| value.get(format!("\u{feff}{key}")).is_some() && value.get(key).is_none();
+        if let Some(key) = ["apiVersion", "kind"].into_iter().find(|key| is_marked(key)) {
+            return self.field_problem(
+                &origin,
+                &FieldPath::of(&format!("\u{feff}{key}")),
+                causes::STRAY_MARK.to_owned(),
+            );
+        }
         let text = |key: &str| value.get(key)?.as_str().map(str::to_owned);
         let Some(written) = type_of(text("apiVersion"), text("kind"), value.get("metadata").is_some(), implied) else {
-            return (self.found)(Entry::NotKubernetes);
+            return self.emit(Entry::NotKubernetes, &origin.document);
         };
-        if let Some(items) = value.get_mut("items").filter(|_| written.1.ends_with("List")) {
-            let implied = item_type(&written);
+        if let Some(items) = value.get_mut("items").filter(|_| parts::is_list(&written.1)) {
+            let implied = parts::item_type(&written);
             for (index, item) in items.as_array_mut().map(std::mem::take).into_iter().flatten().enumerate() {
                 self.value(
                     item,
@@ -197,32 +225,40 @@ impl Reader<'_> {
             }
             return;
         }
+        if self.are_manifests
+            && [&written.0, &written.1].iter().any(|text| placeholder::first(text, Place::Other).is_some())
+        {
+            let place = origin.locate(&FieldPath::of("kind"));
+            let note =
+                format!("the object at {}:{} was not checked: its type is a placeholder", place.file, place.line);
+            self.emit(Entry::Note(note), &origin.document);
+            return self.emit(Entry::Other, &origin.document);
+        }
         match served_kind(&written) {
-            Ok(Some(kind)) => self.object(Object::from_value(kind, value, self.namespace), &written, origin),
+            Ok(Some(kind)) => self.object(kind, value, origin),
             Ok(None) => self.other(&written, &value, &origin),
-            Err(why) => self.field_problem(&origin, "apiVersion", why),
+            Err(why) => self.field_problem(&origin, &FieldPath::of("apiVersion"), why),
         }
     }
 
-    fn object(&mut self, read: Result<Object, ShapeError>, (_, kind): &Type, origin: Origin) {
-        // A template whose actions are all in quotes is valid YAML.
-        let is_template = |field| {
-            let place = origin.locate(field);
-            place.excerpt.contains("{{").then_some((place.line, place.column))
+    fn object(&mut self, kind: Kind, value: Value, origin: Origin) {
+        let read = if self.are_manifests && placeholder::may_be_in(origin.document.text()) {
+            unfinished::read(kind, value, self.namespace)
+        } else {
+            Object::from_value(kind, value, self.namespace).map(|object| (object, Vec::new()))
         };
-        match read {
-            Ok(object) if object.meta().name.contains("{{") => {
-                let place = origin.locate(&FieldPath::of("metadata.name"));
-                self.template((place.line, place.column));
-            }
-            Ok(object) => (self.found)(Entry::Object(object, origin)),
-            Err(error) => match is_template(&error.field) {
-                Some(position) => self.template(position),
-                None => {
-                    let place = origin.locate(&error.field);
-                    self.problem(origin.document, (place.line, place.column), format!("{kind}: {error}"));
-                }
-            },
+        let (object, placeholders) = match read {
+            Ok(read) => read,
+            Err(error) => return self.field_problem(&origin, &error.field, format!("{kind}: {error}")),
+        };
+        // A template whose actions are all in quotes is valid YAML.
+        let name = FieldPath::of("metadata.name");
+        let fields =
+            placeholders.iter().filter(|each| each.text.is_none() || each.field == name).map(|each| &each.field);
+        let is_helms = |field: &&FieldPath| templates::action_in(&origin.locate(field).excerpt, None).is_some();
+        match fields.take_while(|_| origin.document.text().contains("{{")).find(is_helms) {
+            Some(field) => self.field_problem(&origin, field, templates::UNRENDERED.to_owned()),
+            None => self.emit(Entry::Object(object, Origin { placeholders, ..origin.clone() }), &origin.document),
         }
     }
 
@@ -230,45 +266,61 @@ impl Reader<'_> {
         let group = group_of(api_version);
         if group == snapshot::GROUP && kind == snapshot::KIND {
             return match snapshot::Header::parse(value) {
-                Ok(header) => (self.found)(Entry::Snapshot(header)),
-                Err(why) => self.field_problem(origin, "version", why),
+                Ok(header) => self.emit(Entry::Snapshot(header), &origin.document),
+                Err(why) => self.field_problem(origin, &FieldPath::of("version"), why),
             };
         }
         let namespace =
             value.pointer("/metadata/namespace").and_then(Value::as_str).unwrap_or(self.namespace).to_owned();
-        (self.found)(match group {
+        let entry = match group {
             _ if kind.is_empty() || api_version.is_empty() || group.ends_with(".config.k8s.io") => Entry::NotKubernetes,
             _ if group.contains('.') && !group.ends_with(".k8s.io") => Entry::Custom { namespace },
             _ => Entry::Other,
-        });
+        };
+        self.emit(entry, &origin.document);
     }
 
-    fn template(&mut self, position: (usize, usize)) {
-        let whole = Document::new(self.file, 0..self.file.text.len());
-        self.problem(whole, position, templates::UNRENDERED.to_owned());
+    fn syntax_problem(&mut self, document: &Arc<Document>, error: SyntaxError) {
+        match templates::action_in(document.text(), error.offset.checked_sub(document.range.start)) {
+            Some(offset) => self.problem(document, document.range.start + offset, templates::UNRENDERED.to_owned()),
+            None => {
+                let error = causes::explained(&self.file.text, &document.range, error);
+                self.problem(document, error.offset, error.message);
+            }
+        }
     }
 
-    fn field_problem(&mut self, origin: &Origin, field: &str, message: String) {
-        let place = origin.locate(&FieldPath::of(field));
-        self.problem(origin.document.clone(), (place.line, place.column), message);
+    fn field_problem(&mut self, origin: &Origin, field: &FieldPath, message: String) {
+        let place = origin.locate(field);
+        self.emit(self.problem_at(&origin.document, (place.line, place.column), message), &origin.document);
     }
 
-    fn problem(&mut self, document: Arc<Document>, position: (usize, usize), message: String) {
-        let file = self.file.name.clone();
-        (self.found)(Entry::Problem(Problem { file, position: Some(position), message, document: Some(document) }));
+    fn problem(&mut self, document: &Arc<Document>, offset: usize, message: String) {
+        self.emit(self.problem_at(document, self.file.position(offset), message), document);
     }
-}
 
-/// What pasting or an editor may have done to a document, which the parser's own words do not show.
-fn unseen_cause(text: &str) -> &'static str {
-    if text.lines().any(|line| line.starts_with("```")) {
-        "; remove the Markdown fence (```) around the manifest"
-    } else if text.contains('\u{a0}') {
-        "; the text has a no-break space (U+00A0), which YAML does not take for a space"
-    } else if text.contains('\r') && !text.contains('\n') {
-        "; the lines end in CR alone, so save the file with LF or CRLF"
-    } else {
-        ""
+    fn exceeded(&mut self, document: &Arc<Document>) {
+        let problem =
+            self.problem_at(document, self.file.position(document.range.start), allowance::EXCEEDED.to_owned());
+        (self.found)(problem);
+    }
+
+    fn problem_at(&self, document: &Arc<Document>, position: (usize, usize), message: String) -> Entry {
+        let is_of_file = [templates::UNRENDERED, allowance::EXCEEDED].contains(&message.as_str());
+        let document = if is_of_file { Document::new(self.file, 0..self.file.text.len()) } else { document.clone() };
+        Entry::Problem(Problem {
+            file: self.file.name.clone(),
+            position: Some(position),
+            message,
+            document: Some(document),
+        })
+    }
+
+    fn emit(&mut self, entry: Entry, document: &Arc<Document>) {
+        match self.allowance.as_mut().is_none_or(|allowance| allowance.keeps(&entry)) {
+            true => (self.found)(entry),
+            false => self.exceeded(document),
+        }
     }
 }
 

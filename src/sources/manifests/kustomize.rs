@@ -47,6 +47,21 @@ pub fn folder_of(kustomization: &Path) -> &Path {
     kustomization.parent().filter(|folder| *folder != Path::new("")).unwrap_or(Path::new("."))
 }
 
+/// kustomize quotes patches, literals and lines of env files in its errors, and those are often secrets.
+fn without_quotations(complaint: &str) -> String {
+    let lines = complaint.lines().filter(|line| !line.starts_with("# Warning"));
+    let complaint = lines.collect::<Vec<_>>().join("\n");
+    // A patch in a file is named by its path alone.
+    let path =
+        complaint.lines().find(|line| line.starts_with("path: ")).map(|line| format!(" {line}")).unwrap_or_default();
+    match complaint.trim().split_once(['[', '{', '`', '"', '\n']) {
+        Some((start, _)) => {
+            format!("{}{path} ... (run it to see the rest, which may quote a secret)", start.trim_end())
+        }
+        None => complaint.trim().to_owned(),
+    }
+}
+
 pub fn build(kustomization: &Path) -> Result<SourceFile> {
     let folder = folder_of(kustomization);
     for (program, verb) in BUILDERS {
@@ -56,7 +71,7 @@ pub fn build(kustomization: &Path) -> Result<SourceFile> {
             output => output.with_context(|| format!("cannot run {program}"))?,
         };
         if !output.status.success() {
-            bail!("`{program} {verb}` failed: {}", String::from_utf8_lossy(&output.stderr).trim());
+            bail!("`{program} {verb}` failed: {}", without_quotations(&String::from_utf8_lossy(&output.stderr)));
         }
         let text = String::from_utf8(output.stdout).with_context(|| format!("{program} did not print UTF-8"))?;
         let mut built = SourceFile::new(format!("<kustomize build {}>", folder.display()), text);

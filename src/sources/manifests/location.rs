@@ -6,8 +6,9 @@ use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
 
-use super::text;
+use super::unfinished::Placeholder;
 use super::yaml::{self, Data, Node};
+use super::{private, text};
 use crate::model::FieldPath;
 use crate::model::field::Step;
 
@@ -44,9 +45,10 @@ impl SourceFile {
     }
 
     fn line_at(&self, offset: usize) -> (usize, usize) {
-        let starts = self
-            .line_starts
-            .get_or_init(|| [0].into_iter().chain(self.text.match_indices('\n').map(|(at, _)| at + 1)).collect());
+        let starts = self.line_starts.get_or_init(|| {
+            let end = if self.text.trim_end().contains('\n') { '\n' } else { '\r' };
+            [0].into_iter().chain(self.text.match_indices(end).map(|(at, _)| at + 1)).collect()
+        });
         let line = starts.partition_point(|start| *start <= offset);
         (line, starts.get(line - 1).copied().unwrap_or(0))
     }
@@ -80,6 +82,7 @@ pub struct Origin {
     pub document: Arc<Document>,
     /// The way from the document's root to the object, through any Lists.
     pub within: FieldPath,
+    pub placeholders: Vec<Placeholder>,
 }
 
 /// A place in a file, with as much of its line as is safe to show.
@@ -100,10 +103,14 @@ pub struct Location {
 const INDENT_LIMIT: usize = 80;
 
 impl Origin {
+    pub fn of(document: Arc<Document>) -> Self {
+        Self { document, within: FieldPath::default(), placeholders: Vec::new() }
+    }
+
     /// The place of a field or, if it is not written, of the nearest thing around it.
     pub fn locate(&self, field: &FieldPath) -> Location {
         let Document { file, range, tree } = self.document.as_ref();
-        let root = tree.get_or_init(|| yaml::parse(&file.text, range.clone()).ok().flatten()).as_ref();
+        let root = tree.get_or_init(|| yaml::tree(&file.text, range.clone())).as_ref();
         let object = root.map(|root| descend(root, self.within.steps()).node);
         let found = object.map(|object| match descend(object, field.steps()) {
             Found { key: None, depth: 0, .. } => {
@@ -111,7 +118,13 @@ impl Origin {
             }
             found => found,
         });
-        let (shown, marked) = found.map_or((range.start..range.start, range.start..range.start), |found| found.spans());
+        let spans = |found: Found| {
+            let steps = field.steps().iter().take(found.depth);
+            found.spans(
+                steps.filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None }).collect(),
+            )
+        };
+        let (shown, marked) = found.map_or((range.start..range.start, range.start..range.start), spans);
 
         let (line, line_start) = file.line_at(marked.start);
         let start = shown.start.max(line_start);
@@ -119,7 +132,7 @@ impl Origin {
             .text
             .get(start..shown.end.max(start))
             .unwrap_or_default()
-            .lines()
+            .split(yaml::is_line_break)
             .next()
             .unwrap_or_default()
             .trim_end();
@@ -150,23 +163,21 @@ struct Found<'a> {
     depth: usize,
 }
 
-impl Found<'_> {
-    /// What to show, and what to point at in it.
-    fn spans(&self) -> (Range<usize>, Range<usize>) {
+impl<'a> Found<'a> {
+    /// What to show, and what to point at in it. `keys` are those that lead to it.
+    fn spans(&self, mut keys: Vec<&'a str>) -> (Range<usize>, Range<usize>) {
         let value = self.node.span.clone();
-        let key_alone = |key: &Range<usize>| (key.start..key.end + 1, key.clone());
         match (&self.node.data, &self.key) {
-            (Data::Scalar(scalar), key) if !scalar.is_null() => {
+            (Data::Scalar(scalar), key) if !scalar.is_null() && !private::is_private(&keys) => {
                 (key.as_ref().map_or(value.start, |key| key.start)..value.end, value)
             }
-            (_, Some(key)) => key_alone(key),
+            (_, Some(key)) => (key.start..key.end + 1, key.clone()),
             (Data::Map(pairs), None) => {
                 match pairs.iter().find(|pair| pair.key == "name" || pair.key == "key").or(pairs.first()) {
-                    // Only an environment variable or a header has a `value`, and that could be a secret.
-                    Some(pair) if pair.key != "value" => {
-                        Found { node: &pair.value, key: Some(pair.key_span.clone()), depth: 0 }.spans()
+                    Some(pair) => {
+                        keys.push(&pair.key);
+                        Found { node: &pair.value, key: Some(pair.key_span.clone()), depth: 0 }.spans(keys)
                     }
-                    Some(pair) => key_alone(&pair.key_span),
                     None => (value.clone(), value),
                 }
             }

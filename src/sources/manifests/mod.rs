@@ -1,11 +1,18 @@
 //! Reads manifests from files, directories and standard input.
 
+mod allowance;
+mod causes;
 mod documents;
 mod kustomize;
 pub mod location;
 mod parallel;
+mod parts;
+pub mod placeholder;
+pub mod private;
+pub mod split;
 mod templates;
 pub mod text;
+pub mod unfinished;
 mod versions;
 mod walk;
 pub mod yaml;
@@ -16,12 +23,17 @@ use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
 
+pub use self::documents::Reading;
 use self::location::{Document, Origin, SourceFile};
+use self::placeholder::Place;
 use self::walk::Source;
 use super::snapshot;
 use crate::model::{Kind, Object};
 
 pub const STANDARD_INPUT: &str = "-";
+
+/// A text to read, or why there is none.
+pub type File = Result<Arc<SourceFile>, Problem>;
 
 /// One thing found in the input.
 pub enum Entry {
@@ -34,6 +46,8 @@ pub enum Entry {
     /// A built-in kind that no rule reads.
     Other,
     NotKubernetes,
+    /// Tells of something that is no fault, and was not checked.
+    Note(String),
     Problem(Problem),
 }
 
@@ -57,7 +71,8 @@ impl Problem {
     pub fn may_hide(&self, kind: Kind, name: Option<&str>) -> bool {
         match self.document.as_ref().map(|document| document.text()).filter(|text| text.contains("kind")) {
             Some(text) => {
-                text.contains(kind.name()) && name.is_none_or(|name| text.contains(name) || text.contains("{{"))
+                text.contains(kind.name())
+                    && name.is_none_or(|name| text.contains(name) || placeholder::first(text, Place::Other).is_some())
             }
             None => kind.is_namespaced(),
         }
@@ -73,9 +88,9 @@ impl fmt::Display for Problem {
     }
 }
 
-/// Passes on everything in `paths`, in order. `namespace` is for objects that name none.
-pub fn read(paths: &[PathBuf], namespace: &str, found: &mut dyn FnMut(Entry)) {
-    for source in paths.iter().flat_map(|root| walk::sources_under(root)) {
+/// The text of each file and kustomization under `paths`, in order.
+pub fn files(paths: &[PathBuf]) -> impl Iterator<Item = File> {
+    paths.iter().flat_map(|root| walk::sources_under(root)).map(|source| {
         let (path, file) = match source {
             Source::File(path) => (path.clone(), SourceFile::read(&path)),
             Source::Kustomization(path) => (path.clone(), kustomize::build(&path)),
@@ -88,29 +103,25 @@ pub fn read(paths: &[PathBuf], namespace: &str, found: &mut dyn FnMut(Entry)) {
             }
             Source::Unreadable(path, why) => (path, Err(anyhow!(why))),
         };
-        match file {
-            Ok(file) => read_file(&Arc::new(file), namespace, found),
-            Err(error) => {
-                let (file, message) = (path.display().to_string(), format!("{error:#}"));
-                found(Entry::Problem(Problem { file, position: None, message, document: None }));
-            }
-        }
-    }
-}
-
-pub fn read_file(file: &Arc<SourceFile>, namespace: &str, found: &mut dyn FnMut(Entry)) {
-    documents::read(file, namespace, found);
+        let (name, position, document) = (path.display().to_string(), None, None);
+        file.map(Arc::new).map_err(|error| Problem { file: name, position, message: format!("{error:#}"), document })
+    })
 }
 
 /// The one document of a YAML text that is not a manifest.
 pub fn single_value(text: &str) -> Result<serde_json::Value> {
+    let explain = |error: yaml::SyntaxError| {
+        let (line, column) = location::position(text, error.offset);
+        anyhow!("line {line}, column {column}: {}", error.message)
+    };
     let mut values = Vec::new();
-    for range in yaml::documents(text) {
-        let node = yaml::parse(text, range).map_err(|error| {
-            let (line, column) = location::position(text, error.offset);
-            anyhow!("line {line}, column {column}: {}", error.message)
-        })?;
-        values.extend(node.map(|node| node.to_json()).filter(|value| !value.is_null()));
+    for range in split::documents(text, 0) {
+        let parsed = yaml::read(text, range.clone(), Vec::new());
+        let parsed = parsed.map_err(|error| explain(causes::explained(text, &range, error)))?;
+        if let Some(offset) = split::ignored_rest(text, parsed.end..range.end) {
+            return Err(explain(yaml::SyntaxError::new(offset, "the document has ended before this")));
+        }
+        values.extend(parsed.root.map(|root| root.to_json()).filter(|value| !value.is_null()));
     }
     ensure!(values.len() <= 1, "expected one YAML document, found {}", values.len());
     Ok(values.pop().unwrap_or_default())
@@ -119,10 +130,12 @@ pub fn single_value(text: &str) -> Result<serde_json::Value> {
 #[cfg(test)]
 pub fn objects_in(text: &str, namespace: &str) -> Result<Vec<Object>, String> {
     let (mut objects, mut problems) = (Vec::new(), Vec::new());
-    read_file(&Arc::new(SourceFile::new("test.yaml".into(), text.into())), namespace, &mut |entry| match entry {
-        Entry::Object(object, _) => objects.push(object),
-        Entry::Problem(problem) => problems.push(problem.to_string()),
-        _ => {}
+    Reading::of_cluster(namespace).read(Ok(Arc::new(SourceFile::new("test.yaml".into(), text.into()))), &mut |entry| {
+        match entry {
+            Entry::Object(object, _) => objects.push(object),
+            Entry::Problem(problem) => problems.push(problem.to_string()),
+            _ => {}
+        }
     });
     problems.into_iter().next().map_or(Ok(objects), Err)
 }

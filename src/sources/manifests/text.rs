@@ -3,13 +3,14 @@
 use std::io::Read;
 use std::path::Path;
 
-use anyhow::{Result, anyhow, ensure};
+use anyhow::{Result, ensure};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
 /// The largest file that is read.
 const SIZE_LIMIT: u64 = 2 << 30;
 
 /// UTF-8, or what a byte order mark says. Windows PowerShell's `>` writes UTF-16 with one.
+/// Stray bytes become U+FFFD, as they do in kubectl.
 pub fn read(path: &Path) -> Result<String> {
     let mut bytes = Vec::new();
     let input: Box<dyn Read> = if path == Path::new(super::STANDARD_INPUT) {
@@ -24,8 +25,5 @@ pub fn read(path: &Path) -> Result<String> {
     let decoded = DecodeReaderBytesBuilder::new().utf8_passthru(true).strip_bom(true).build(input);
     decoded.take(SIZE_LIMIT + 1).read_to_end(&mut bytes)?;
     ensure!(bytes.len() as u64 <= SIZE_LIMIT, "the input is over the limit of 2 GiB");
-    String::from_utf8(bytes).map_err(|error| {
-        let valid = error.as_bytes().iter().take(error.utf8_error().valid_up_to());
-        anyhow!("line {} is not UTF-8; save the file as UTF-8", valid.filter(|byte| **byte == b'\n').count() + 1)
-    })
+    Ok(String::from_utf8(bytes).unwrap_or_else(|error| String::from_utf8_lossy(error.as_bytes()).into_owned()))
 }

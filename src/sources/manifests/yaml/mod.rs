@@ -1,6 +1,8 @@
 //! YAML as kubectl reads it, kept as a tree that knows where each part was written.
 
 mod build;
+mod events;
+pub mod json;
 mod scalar;
 
 use std::ops::Range;
@@ -8,22 +10,27 @@ use std::sync::Arc;
 
 use serde_json::Value;
 
-pub use self::build::parse;
+pub use self::build::{Parsed, read};
 pub use self::scalar::plain;
+use super::placeholder;
 
-#[derive(Debug)]
+#[derive(Clone, Debug)]
 pub struct SyntaxError {
     pub offset: usize,
     pub message: String,
 }
 
+impl SyntaxError {
+    pub fn new(offset: usize, message: impl Into<String>) -> Self {
+        Self { offset, message: message.into() }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub struct Node {
-    /// Byte offsets in the whole text.
+    /// Byte offsets in the whole text, without any anchor or tag.
     pub span: Range<usize>,
     pub data: Data,
-    /// Has an anchor, so an edit here would change other places too.
-    pub is_anchored: bool,
 }
 
 #[derive(Clone, Debug)]
@@ -38,41 +45,22 @@ pub enum Data {
 pub struct Pair {
     pub key: String,
     pub key_span: Range<usize>,
+    /// The key is `<<`, which brings in the entries of other maps.
+    pub is_merge: bool,
     pub value: Node,
 }
 
-const MERGE_KEY: &str = "<<";
-
-/// Splits a text at its `---` lines, as kubectl does, so that one broken document spoils no other.
-pub fn documents(text: &str) -> impl Iterator<Item = Range<usize>> {
-    let is_marker = |at: &usize| text[at + 3..].chars().next().is_none_or(char::is_whitespace);
-    let markers = text.match_indices("\n---").map(|(at, _)| at + 1).filter(is_marker);
-    let mut start = 0;
-    markers.chain([text.len()]).filter_map(move |end| {
-        // A directive belongs to the document after it.
-        let is_directive = text[start..end]
-            .lines()
-            .rev()
-            .find(|line| !line.trim().is_empty())
-            .is_some_and(|line| line.starts_with("%YAML") || line.starts_with("%TAG"));
-        (!is_directive || end == text.len()).then(|| std::mem::replace(&mut start, end)..end)
-    })
+/// The tree of a document that has been read before, be it JSON, YAML or YAML with unquoted placeholders.
+pub fn tree(text: &str, range: Range<usize>) -> Option<Node> {
+    let with_placeholders =
+        |_| read(text, range.clone(), placeholder::punctuation(text.get(range.clone()).unwrap_or_default()));
+    json::parse(text, range.clone())
+        .or_else(|| read(text, range.clone(), Vec::new()).or_else(with_placeholders).ok()?.root)
 }
 
-/// The items of a `List` as `kubectl get -o yaml` lays it out. They are parsed one at a time, since the tree of a whole
-/// cluster would take many times the file's size.
-pub fn list_items(text: &str, document: &Range<usize>) -> Option<Vec<Range<usize>>> {
-    let body = text.get(document.clone())?.trim_start_matches(['-', '\r', '\n']);
-    let items = body.strip_prefix("apiVersion: v1\nitems:\n").filter(|items| items.starts_with("- "))?;
-    let length = items.rfind("\nkind: List\n")? + 1;
-    let (items, start) = (&items[..length], document.end - items.len());
-    // An anchor could be used in another item.
-    let is_plain = !items.contains(": &")
-        && !items.contains("- &")
-        && items.lines().all(|line| line.is_empty() || line.starts_with(['-', ' ', '#']));
-    let starts: Vec<usize> =
-        [0].into_iter().chain(items.match_indices("\n- ").map(|(at, _)| at + 1)).chain([length]).collect();
-    is_plain.then(|| starts.windows(2).map(|pair| start + pair[0]..start + pair[1]).collect())
+/// YAML 1.1 has three besides CR and LF.
+pub fn is_line_break(c: char) -> bool {
+    matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')
 }
 
 impl Node {
@@ -91,9 +79,9 @@ impl Node {
     /// A map's entry, whether written here or merged in.
     pub fn pair(&self, key: &str) -> Option<&Pair> {
         let Data::Map(pairs) = &self.resolved().data else { return None };
-        pairs.iter().rev().find_map(|pair| match pair.key.as_str() {
-            MERGE_KEY => pair.value.merged().find_map(|source| source.pair(key)),
-            written => (written == key).then_some(pair),
+        pairs.iter().rev().find_map(|pair| match pair.is_merge {
+            true => pair.value.merged().find_map(|source| source.pair(key)),
+            false => (pair.key == key).then_some(pair),
         })
     }
 
@@ -110,7 +98,7 @@ impl Node {
                 // kubectl applies entries in written order, so a merge key overrides what stands above it.
                 let mut fields = serde_json::Map::new();
                 for pair in pairs {
-                    if pair.key != MERGE_KEY {
+                    if !pair.is_merge {
                         fields.insert(pair.key.clone(), pair.value.to_json());
                         continue;
                     }
@@ -133,7 +121,9 @@ mod tests {
     use super::*;
 
     fn read(text: &str) -> Result<Value, String> {
-        parse(text, 0..text.len()).map(|node| node.unwrap().to_json()).map_err(|error| error.message)
+        super::read(text, 0..text.len(), Vec::new())
+            .map(|parsed| parsed.root.unwrap().to_json())
+            .map_err(|error| error.message)
     }
 
     #[test]
@@ -171,9 +161,26 @@ mod tests {
 
     #[test]
     fn spans_are_byte_offsets() {
-        let text = "é: ü\r\nkey: value\r\n";
-        let root = parse(text, 0..text.len()).unwrap().unwrap();
-        assert_eq!(&text[root.pair("key").unwrap().value.span.clone()], "value");
+        let yaml =
+            "\u{feff}é: [ü:, \"\\'😀\", 'a!,']\r\r\nx: a\u{feff}\u{85}key: &a !!str # why\r\n  \"value\" # é\r\n";
+        for text in [yaml, "{\"é\\ud83d\\ude00\": 1, \"key\"\n: \"value\"}"] {
+            let text = format!("é\n{text}");
+            let root = tree(&text, 3..text.len()).unwrap();
+            assert_eq!(&text[root.pair("key").unwrap().value.span.clone()], "\"value\"");
+        }
+    }
+
+    #[test]
+    fn what_would_panic_the_parser_does_not_reach_it() {
+        assert_eq!(read("a: |\n  cut short").unwrap(), json!({"a": "cut short\n"}));
+        assert!(read("a: \"\\").unwrap_err().contains("quoted scalar"));
+        for tag in ["!", "!a", "!!str", "!a:", "&a !a[b]"] {
+            assert_eq!(read(&format!("[{tag}, x]")), Ok(json!(["x"])), "{tag}");
+        }
+        for tag in ["!a!b", "!<a,b>", "!<a!b>"] {
+            assert!(read(&format!("[{tag}, x]")).is_err(), "{tag}");
+        }
+        assert_eq!(read("[hello!, 'a !b, c', hi !, x]").unwrap(), json!(["hello!", "a !b, c", "hi !", "x"]));
     }
 
     #[test]
@@ -182,23 +189,5 @@ mod tests {
         (1..12).for_each(|n| bomb += &format!("a{n}: &a{n} [{}]\n", vec![format!("*a{}", n - 1); 8].join(", ")));
         assert!(read(&bomb).unwrap_err().contains("aliases expand"));
         assert!(read(&"- ".repeat(5000)).unwrap_err().contains("nested more than"));
-    }
-
-    #[test]
-    fn kubectls_lists_are_split_unless_items_share_an_anchor() {
-        let text = "apiVersion: v1\nitems:\n- a:\n  - 1\n- b: 2\nkind: List\nmetadata: {}\n";
-        let items = list_items(text, &(0..text.len())).unwrap();
-        assert_eq!(items.into_iter().map(|range| &text[range]).collect::<Vec<_>>(), ["- a:\n  - 1\n", "- b: 2\n"]);
-        let shared = text.replace("a:", "a: &a").replace("2", "*a");
-        assert_eq!(list_items(&shared, &(0..shared.len())), None);
-    }
-
-    #[test]
-    fn documents_split_only_at_markers() {
-        let text = "a: 1\n--- # two\nb: |\n  ---\n----x: 1\n---\n";
-        assert_eq!(
-            documents(text).map(|range| &text[range]).collect::<Vec<_>>(),
-            ["a: 1\n", "--- # two\nb: |\n  ---\n----x: 1\n", "---\n"]
-        );
     }
 }

@@ -1,0 +1,93 @@
+//! Knows where in a file a secret could stand, so that no output quotes those places.
+
+use std::ops::Range;
+
+use serde_json::Value;
+
+use super::yaml::{self, Data, Node};
+use super::{parts, split};
+use crate::model::meta::Annotations;
+use crate::model::{Kind, Labels};
+
+/// Fields whose contents are all the user's own.
+const FIELDS: [&str; 9] = [
+    "data",
+    "stringData",
+    "binaryData",
+    "encryptedData",
+    "args",
+    "command",
+    "httpHeaders",
+    "options",
+    "volumeAttributes",
+];
+
+/// Whether the value at the end of some keys could be a secret. List positions make no difference.
+pub fn is_private(keys: &[&str]) -> bool {
+    let is_dropped = |key: &str| {
+        let annotation: Labels = [(key, "kept".to_owned())].into_iter().collect();
+        Annotations::from(annotation).value(key) != Some("kept")
+    };
+    keys.iter().any(|key| FIELDS.contains(key))
+        || match keys {
+            [.., "env"] => true,
+            [.., "env", key] => *key != "name",
+            [.., "annotations", key] => is_dropped(key),
+            _ => false,
+        }
+}
+
+/// All of a file that could be a secret: such values, whole objects that no rule reads, and what cannot be parsed.
+pub fn spans(text: &str) -> Vec<Range<usize>> {
+    let split::Stream { json, yaml, .. } = split::stream(text);
+    let read_to = yaml.last().or(json.last()).map_or(0, |last| last.end);
+    let mut found = Vec::new();
+    for range in json.into_iter().chain(yaml) {
+        match yaml::tree(text, range.clone()) {
+            Some(root) => {
+                in_object(&root, false, &mut found);
+                found.extend(split::ignored_rest(text, root.span.end..range.end).map(|rest| rest..range.end));
+            }
+            None => found.push(range),
+        }
+    }
+    found.push(read_to..text.len());
+    // A block's span runs on to the next key.
+    let trimmed =
+        |span: Range<usize>| Some(yaml::json::span_in(text, text.get(span)?.trim())).filter(|span| !span.is_empty());
+    found.into_iter().filter_map(trimmed).collect()
+}
+
+fn in_object(node: &Node, is_item: bool, found: &mut Vec<Range<usize>>) {
+    let text = |key| match &node.pair(key)?.value.resolved().data {
+        Data::Scalar(Value::String(text)) => Some(text.as_str()),
+        _ => None,
+    };
+    match (text("apiVersion").zip(text("kind")), node.pair("items")) {
+        (Some((_, kind)), Some(items)) if parts::is_list(kind) => {
+            items.value.items().iter().for_each(|item| in_object(item, true, found));
+        }
+        (Some((api_version, kind)), _) if Kind::find(api_version, kind).is_some() => {
+            in_value(node, &mut Vec::new(), found)
+        }
+        (None, _) if is_item => in_value(node, &mut Vec::new(), found),
+        _ => found.push(node.span.clone()),
+    }
+}
+
+/// An alias makes the place of its anchor private too.
+fn in_value<'a>(node: &'a Node, keys: &mut Vec<&'a str>, found: &mut Vec<Range<usize>>) {
+    match &node.data {
+        Data::Scalar(_) => found.extend(is_private(keys).then(|| node.span.clone())),
+        Data::Alias(target) => in_value(target, keys, found),
+        Data::List(items) => items.iter().for_each(|item| in_value(item, keys, found)),
+        Data::Map(pairs) => {
+            for pair in pairs {
+                let depth = keys.len();
+                keys.extend((!pair.is_merge).then_some(pair.key.as_str()));
+                in_value(&pair.value, keys, found);
+                keys.truncate(depth);
+            }
+        }
+    }
+}
