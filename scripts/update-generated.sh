@@ -6,5 +6,5 @@ cd "$(dirname "$0")/.."
 
 rm -rf tests/golden
 # The pages take their examples from the golden reports, so those come first.
-UPDATE=1 cargo test --lib -- rules:: --skip golden
+UPDATE=1 cargo test --lib -- rules:: analysis:: --skip golden
 UPDATE=1 cargo test --lib -- is_current are_current golden

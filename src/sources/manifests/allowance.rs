@@ -36,7 +36,8 @@ impl Allowance {
         let _ = match entry {
             Entry::Object(object, origin) => write!(size, "{object:?}{:?}", origin.placeholders),
             Entry::Problem(problem) => write!(size, "{problem}"),
-            Entry::Custom { namespace: text } | Entry::Note(text) => size.write_str(text),
+            Entry::Custom { namespace, name } => write!(size, "{namespace}{name}"),
+            Entry::Note(text) => size.write_str(text),
             Entry::Snapshot(_) | Entry::Other | Entry::NotKubernetes => Ok(()),
         };
         self.spend(size.0)
