@@ -1,5 +1,6 @@
 //! `foregate check`.
 
+use std::collections::HashMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -44,19 +45,27 @@ pub fn judge(engine: &Engine, input: &mut Input) -> Batch {
 
 /// An object that could not be read looks absent, or as the cluster still has it. Neither is another object's fault.
 fn drop_follow_ons(input: &Input, batch: &mut Batch) {
+    if input.problems.is_empty() && input.unknown.is_empty() {
+        return;
+    }
     let was_read = |id: &ObjectRef| input.origins.contains_key(id);
-    let may_hide = |kind, name: Option<&str>| input.problems.iter().any(|problem| problem.may_hide(kind, name));
-    let may_be_hidden = |read: &Read| match &read.scope {
+    let may_hide = |kind, name: Option<&str>| {
+        input.problems.iter().chain(&input.unknown).any(|problem| problem.may_hide(kind, name))
+    };
+    let search = |read: &Read| match &read.scope {
         Scope::Anywhere => false,
         Scope::Namespace(_) => may_hide(read.kind, None),
         Scope::Named(namespace, name) => {
             !was_read(&ObjectRef::new(read.kind, namespace, name)) && may_hide(read.kind, Some(name))
         }
     };
+    // A search goes through whole files, and many findings have the same reads.
+    let mut searched = HashMap::new();
+    let mut may_be_hidden = |read: &Read| *searched.entry(read.clone()).or_insert_with(|| search(read));
     batch.findings.retain(|(_, Judged { rule, finding, reads, .. })| {
         let is_in_plain_sight =
             !finding.contradicts.is_empty() && finding.contradicts.iter().all(|other| was_read(&other.object));
-        let stands = is_in_plain_sight || !reads.iter().any(may_be_hidden);
+        let stands = is_in_plain_sight || !reads.iter().any(&mut may_be_hidden);
         if !stands {
             batch.skipped.insert((rule, "what it needs may be in the input that could not be read".to_owned()));
         }

@@ -39,6 +39,8 @@ pub struct Input {
     pub change: Change,
     pub origins: HashMap<ObjectRef, Origin>,
     pub problems: Vec<Problem>,
+    /// Objects that a placeholder keeps from being known at all.
+    pub unknown: Vec<Problem>,
     /// What was left out, such as an object that a later one replaced.
     pub notes: Vec<String>,
     /// Objects of kinds that no rule reads.
@@ -85,6 +87,11 @@ impl InputArgs {
             Entry::Snapshot(_) => {}
             Entry::Other => input.others += 1,
             Entry::NotKubernetes => input.not_kubernetes += 1,
+            Entry::Unknown(object) => {
+                input.notes.push(object.to_string());
+                input.unknown.push(object);
+                input.others += 1;
+            }
             Entry::Note(note) => input.notes.push(note),
             Entry::Problem(problem) => input.problems.push(problem),
         };

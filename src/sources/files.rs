@@ -24,7 +24,7 @@ fn load_one(path: &[PathBuf], reading: &mut Reading, cluster: &mut Cluster) -> R
             outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
             header.apply(cluster);
         }
-        Entry::Problem(problem) => problems.push(problem.to_string()),
+        Entry::Problem(problem) | Entry::Unknown(problem) => problems.push(problem.to_string()),
         Entry::Note(left_out) => problems.push(left_out),
         Entry::Other | Entry::NotKubernetes => {}
     };

@@ -109,7 +109,7 @@ fn aliases_are_limited_across_documents_and_files() {
     };
     let (items, text) = (format!("[{}]", ["A"; 1000].join(", ")), "x".repeat(50_000));
     for (anchor, container) in [(&items, "{securityContext: {capabilities: {add: *a}}}"), (&text, "{image: *a}")] {
-        let refused = check_capped((0..40).map(|n| pod(n, anchor, container, 900)));
+        let refused = check_capped((0..120).map(|n| pod(n, anchor, container, 900)));
         assert_eq!(refused.code, 2, "{refused:?}");
         assert_says(&refused.stderr, &["the aliases of all documents together"]);
     }

@@ -87,6 +87,8 @@ fn no_finding_rests_on_one() {
     for (files, wrong) in [
         (stream(&[api(none(), none()), with(web(), json!({"spec": {"selector": {"app": "HERE"}}}))]), "\"apy\""),
         (stream(&[with(api(none(), none()), labelled), web()]), "\"apy\""),
+        (stream(&[with(api(none(), none()), json!({"spec": {"template": "HERE"}})), web()]), "{}"),
+        (stream(&[with(api(none(), none()), json!({"apiVersion": "HERE"})), web()]), "\"other.k8s.io/v1\""),
         (stream(&[uses("HERE")]), "\"db\""),
         (stream(&[uses("db"), secret("HERE")]), "\"other\""),
         (stream(&[uses("db"), with(secret("db"), json!({"metadata": {"namespace": "HERE"}}))]), "\"other\""),

@@ -70,9 +70,14 @@ impl<'a> Case<'a> {
             return !self.is_of(&["foreign-annotation"]);
         }
         match keys.as_slice() {
-            ["metadata", "name" | "generateName"] => !is_own && self.is_of_absence() && self.may_have_sought(holder),
-            ["metadata", "namespace"] if is_own => self.is_of_absence() || self.is_of(&["fargate", "quota/"]),
-            ["metadata", "namespace"] => self.is_of_absence() && self.has_read(holder),
+            ["metadata", "name" | "namespace"] if is_own && self.is_of(fields::REPLACING) => true,
+            ["metadata", "name"] if is_own => false,
+            ["metadata", "namespace"] if is_own => {
+                self.is_of_absence() && !self.is_of(&["class"]) || self.is_of(&["fargate", "quota/"])
+            }
+            ["metadata", "name"] if kind.name().ends_with("NodeClass") => self.has_read(holder),
+            ["metadata", "name"] => !kind.is_workload() && self.is_of_absence() && self.may_have_sought(holder),
+            ["metadata", "namespace"] => self.is_of_absence() && !self.is_of(&["class"]) && self.has_read(holder),
             _ if !is_own && !self.has_read(holder) => false,
             [.., "labels", key] => self.is_swayed_by_label(holder, key),
             [.., "annotations", key] => self.is_swayed_by_annotation(holder, key, unknown),
@@ -80,11 +85,18 @@ impl<'a> Case<'a> {
             // The flags of a controller, which no finding need name.
             [.., "args" | "command"] if unknown.text.is_some() => !is_own && self.is_of(&["ingress/", "alb/", "nlb/"]),
             _ if !is_common(kind) => true,
+            // Its pods could have any labels.
+            [.., "spec" | "template" | "metadata" | "labels"] if !is_own && kind.is_workload() => {
+                self.is_of(&["service/"])
+            }
             _ if !self.involves(holder) => false,
             [.., "args" | "command"] | [.., "env", "value"] => self.is_of(fields::LISTENING),
             [.., "requests" | "limits", resource] => self.is_of(fields::SIZE) && self.says(resource),
             _ => match fields::swayed_by_field(&keys) {
-                Some(rules) => self.is_of(rules) || keys.ends_with(&["optional"]) && self.is_beside(holder, steps),
+                Some(rules) => {
+                    self.is_of(rules)
+                        || (keys.contains(&"optional") || keys.contains(&"service")) && self.is_beside(holder, steps)
+                }
                 // A list or a map could hold anything.
                 None => unknown.text.as_ref().is_none_or(|text| self.says(text)) || self.is_beside(holder, steps),
             },
@@ -128,16 +140,15 @@ impl<'a> Case<'a> {
 
     /// Whether it comes of looking for something in vain.
     fn is_of_absence(&self) -> bool {
-        let (finding, reads) = (&self.judged.finding, &self.judged.reads);
-        let is_sought = finding.verdict != Verdict::Fails
-            && !reads.is_empty()
-            && !self.is_of(&["schedule/", "resources/", "probe/"]);
-        finding.contradicts.is_empty() && (is_sought || self.is_of(&["reference/", "class"]))
+        let finding = &self.judged.finding;
+        let waits = finding.verdict == Verdict::Waits && !self.is_of(&["schedule/", "rollout/"]);
+        finding.contradicts.is_empty() && (waits || self.is_of(fields::SEEKING))
     }
 
     /// Whether it points into the same small map, as the name and the key of a reference do.
     fn is_beside(&self, holder: &Holder, field: &[Step]) -> bool {
         let around = match field {
+            [backend @ .., Step::Key(port), _] if port == "port" => backend,
             [around @ .., _] if matches!(around.last(), Some(Step::Key(key)) if key != "spec" && key != "metadata") => {
                 around
             }

@@ -8,6 +8,12 @@ const PLACEMENT: Rules = &["schedule/", "fargate", "rollout/s", "node/"];
 const PORTS: Rules = &["port", "probe/", "health-check", "stray-pods", "network", "listener", "backend-protocol"];
 const CONTROLLER: Rules = &["ingress/class", "duplicate", "foreign", "nginx", "alb/", "nlb/", "aws/"];
 pub const SIZE: Rules = &["too-large", "no-room", "pool-limit", "-resource", "quota/", "surge", "billed", "pinned"];
+/// What depends on whether an object replaces one that is there already.
+pub const REPLACING: Rules =
+    &["anti-affinity", "no-room", "host-port", "topology", "pool-limit", "exceeded", "duplicate"];
+/// What comes of looking for an object in vain.
+pub const SEEKING: Rules =
+    &["reference/", "service/selector", "stateful-set", "backend-service", "tls-secret", "class"];
 /// What a port in a command line or a variable can change.
 pub const LISTENING: Rules = &["target-port", "probe/port", "health-check", "stray-pods"];
 

@@ -14,6 +14,8 @@ const CEILING: usize = 96 << 20;
 /// What is expanded and then dropped costs only time, and counts as this fraction.
 const DROPPED_SHARE: usize = 64;
 const ENTRY_COST: usize = 256;
+/// Half of what a string costs beside its text.
+const QUOTE_COST: usize = 16;
 
 /// In bytes of memory, roughly.
 #[derive(Default)]
@@ -35,7 +37,7 @@ impl Allowance {
         let mut size = Length(ENTRY_COST);
         let _ = match entry {
             Entry::Object(object, origin) => write!(size, "{object:?}{:?}", origin.placeholders),
-            Entry::Problem(problem) => write!(size, "{problem}"),
+            Entry::Problem(problem) | Entry::Unknown(problem) => write!(size, "{problem}"),
             Entry::Custom { namespace: text } | Entry::Note(text) => size.write_str(text),
             Entry::Snapshot(_) | Entry::Other | Entry::NotKubernetes => Ok(()),
         };
@@ -52,7 +54,7 @@ struct Length(usize);
 
 impl Write for Length {
     fn write_str(&mut self, text: &str) -> fmt::Result {
-        self.0 += text.len();
+        self.0 += text.len() + QUOTE_COST * text.matches('"').count();
         Ok(())
     }
 }

@@ -225,14 +225,19 @@ impl Reader<'_> {
             }
             return;
         }
-        if self.are_manifests
-            && [&written.0, &written.1].iter().any(|text| placeholder::first(text, Place::Other).is_some())
-        {
-            let place = origin.locate(&FieldPath::of("kind"));
-            let note =
-                format!("the object at {}:{} was not checked: its type is a placeholder", place.file, place.line);
-            self.emit(Entry::Note(note), &origin.document);
-            return self.emit(Entry::Other, &origin.document);
+        let is_unknown = |key: &&str| {
+            self.are_manifests
+                && value
+                    .get(key)
+                    .and_then(Value::as_str)
+                    .is_some_and(|text| placeholder::first(text, Place::Other).is_some())
+        };
+        if let Some(key) = ["kind", "apiVersion", "metadata"].into_iter().find(is_unknown) {
+            let place = origin.locate(&FieldPath::of(key));
+            let message = format!("the object was not checked, since its {key} is a placeholder");
+            let document = (key != "kind").then(|| origin.document.clone());
+            let unknown = Problem { file: place.file, position: Some((place.line, place.column)), message, document };
+            return self.emit(Entry::Unknown(unknown), &origin.document);
         }
         match served_kind(&written) {
             Ok(Some(kind)) => self.object(kind, value, origin),

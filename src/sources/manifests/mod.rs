@@ -48,6 +48,8 @@ pub enum Entry {
     NotKubernetes,
     /// Tells of something that is no fault, and was not checked.
     Note(String),
+    /// An object whose type or whole metadata is a placeholder, so that nobody can tell which it is.
+    Unknown(Problem),
     Problem(Problem),
 }
 
