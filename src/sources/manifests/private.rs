@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::yaml::{self, Data, Node};
 use super::{parts, split};
-use crate::model::meta::Annotations;
+use crate::model::annotations::Annotations;
 use crate::model::{Kind, Labels};
 
 /// Fields whose contents are all the user's own.
