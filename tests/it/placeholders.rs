@@ -155,6 +155,10 @@ fn faults_beside_one_are_still_found() {
     ];
     expected.iter().for_each(|rule| assert!(rules(&report).contains(rule), "{rule}: {report:#}"));
     assert!(!report.to_string().contains("hunter2"));
+
+    let script = api(json!({"args": ["--port=$(PORT)", "--", "export A=$HOME"]}), json!({}));
+    let report = check(&stream(&[script, service("api", json!([{"port": 80, "targetPort": 9090}]))]));
+    assert_eq!((rules(&report), &report["notes"]), (vec!["service/target-port"], &json!([])));
 }
 
 #[test]

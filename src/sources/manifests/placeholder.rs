@@ -88,7 +88,7 @@ fn name_in(text: &str) -> &str {
 fn is_variable(text: &str, may_be_nginx: bool) -> bool {
     let name = name_in(text);
     let is_nginx = |known: &str| name == known || known.ends_with('_') && name.starts_with(known);
-    !name.is_empty() && !(may_be_nginx && NGINX_VARIABLES.split(' ').any(is_nginx))
+    !(name.is_empty() || may_be_nginx && NGINX_VARIABLES.split(' ').any(is_nginx))
 }
 
 fn is_shouted(text: &str) -> bool {

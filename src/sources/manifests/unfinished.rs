@@ -49,9 +49,9 @@ pub fn read(kind: Kind, mut value: Value, namespace: &str) -> Result<(Object, Ve
 fn is_summarised(field: &FieldPath, object: &Value) -> bool {
     let text_at = |steps: &[Step]| object.pointer(&pointer(steps))?.as_str();
     let names_port = |steps: &[Step]| {
-        text_at(steps)
-            .map(str::to_ascii_lowercase)
-            .is_some_and(|text| ["port", "listen", "addr"].iter().any(|word| text.contains(word)))
+        let text = text_at(steps).unwrap_or_default().to_ascii_lowercase();
+        let text = ["export", "import", "report", "support"].iter().fold(text, |text, word| text.replace(word, ""));
+        ["port", "listen", "addr"].iter().any(|word| text.contains(word))
     };
     match field.steps() {
         [Step::Key(data), Step::Key(key)] => {
