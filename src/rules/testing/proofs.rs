@@ -95,7 +95,7 @@ pub fn tenants_learn_nothing_of_others(findings: &[Judged], told: &[Judged], clu
 /// What a snapshot leaves out of the subject changes no finding on it.
 pub fn a_snapshot_gives_the_same(engine: &Engine, cluster: &Cluster, subject: &str) {
     let found = |object: Object| -> Vec<_> {
-        let terms = Terms { stage: Stage::Forecast, is_enforced: true, budget: Budget::FULL };
+        let terms = Terms { stage: Stage::Forecast, sender: None, budget: Budget::FULL };
         let findings = engine.admit(&Write { object, replaces: None }, cluster, terms).findings;
         findings.into_iter().map(|each| (each.rule, each.finding.key, each.finding.verdict, each.action)).collect()
     };
