@@ -2,7 +2,6 @@
 
 use std::fmt;
 
-use super::pods::is_final;
 use super::settings::Settings;
 use crate::cluster::View;
 use crate::cluster::record::Scope;
@@ -96,7 +95,7 @@ pub fn may_change(
         stored.is_some_and(|each| each.metadata.annotations.has("scheduler.alpha.kubernetes.io/defaultTolerations"))
     };
     let change = match aspect {
-        _ if is_final(workload) => return None,
+        _ if workload.is_final() => return None,
         Aspect::Ports if gets_sidecar(workload, view) => {
             return Some(format!("a sidecar is injected into the pods of {}, and may listen there", workload.id()));
         }

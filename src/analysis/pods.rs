@@ -5,7 +5,6 @@ use super::placement::scheduling;
 use super::settings::Settings;
 use crate::cluster::View;
 use crate::cluster::record::Remembered;
-use crate::model::Kind;
 use crate::model::pod::PodSpec;
 use crate::model::workload::Workload;
 use crate::scheduler::candidate::Candidate;
@@ -44,11 +43,6 @@ impl<'a> Pods<'a> {
     /// Whether it is a Pod that was let in long ago. Later quotas and policies do not touch it.
     pub fn is_past(&self) -> bool {
         let status = &self.workload.status;
-        is_final(self.workload) && (!status.conditions.is_empty() || status.phase == "Running")
+        self.workload.is_final() && (!status.conditions.is_empty() || status.phase == "Running")
     }
-}
-
-/// The API server stamps a Pod only after every mutation, so no webhook will change a stamped one.
-pub fn is_final(workload: &Workload) -> bool {
-    workload.kind == Kind::Pod && workload.metadata.creation_timestamp.is_some()
 }

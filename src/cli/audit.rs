@@ -11,9 +11,10 @@ use super::output::OutputArgs;
 use super::source::SourceArgs;
 use super::{Global, progress};
 use crate::cluster::Cluster;
-use crate::model::{Kind, Object};
-use crate::report::Report;
+use crate::model::{Kind, Meta, Object};
+use crate::report::{Report, webhooks};
 use crate::sources::live;
+use crate::sources::live::probe::{self, Probe};
 
 #[derive(Args)]
 pub struct Audit {
@@ -39,15 +40,31 @@ impl Audit {
             "namespace {namespace} does not exist"
         );
         let bar = progress::bar("Auditing", objects.len());
-        let total = objects.iter().filter(|object| object.kind().is_admitted() || object.kind() == Kind::Node).count();
+        let is_counted = |kind: Kind| kind.is_admitted() || kind.is_workload() || kind == Kind::Node;
+        let total = objects.iter().filter(|object| is_counted(object.kind())).count();
         ensure!(
             total > 0 || self.source.is_live() || !namespace.is_empty(),
             "no workload, Service, Ingress or Node was found in the cluster's files"
         );
         let batch = engine.audit(objects.into_iter().progress_with(bar), &cluster);
-        let mut report = Report::of_audit(batch, total);
+        let mut report = Report::of_audit(batch, total, &cluster.knowledge);
+        report.webhooks = webhooks::states(&cluster, self.probe(global, &cluster)?.as_ref());
         report.notes = [notes, engine.unknown_mutators(&cluster)].concat();
         self.output.finish(report)
+    }
+
+    /// A dry run in a namespace that the webhooks see, if they are registered.
+    fn probe(&self, global: &Global, cluster: &Cluster) -> Result<Option<Probe>> {
+        let is_absent = cluster.own_webhooks().iter().all(|(_, hooks)| hooks.as_ref().is_none_or(Vec::is_empty));
+        let others = cluster.namespaces().all().filter(|each| !each.metadata.is_terminating());
+        let mut names = (self.namespace.as_deref().into_iter().chain(["default"]))
+            .chain(others.map(|each| each.metadata.name.as_str()));
+        let is_seen =
+            |name: &&str| !cluster.is_kept_from_foregate(&Meta { namespace: (*name).to_owned(), ..Meta::default() });
+        let Some(namespace) = names.find(is_seen).filter(|_| self.source.is_live() && !is_absent) else {
+            return Ok(None);
+        };
+        live::block_on(async { Ok(Some(probe::send(&self.source.connect(global).await?, namespace).await)) })
     }
 
     /// The cluster, and what could not be read of it.

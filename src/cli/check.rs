@@ -28,7 +28,8 @@ impl Check {
         let engine = global.engine()?;
         let mut input = self.input.read(self.input.files(), self.input.cluster(global)?)?;
         let batch = judge(&engine, &mut input);
-        let mut report = Report::new(batch, input.change.written.len() + input.others, |id| input.origins.get(id));
+        let objects = input.change.written.len() + input.others;
+        let mut report = Report::new(batch, objects, &input.cluster.knowledge, |id| input.origins.get(id));
         (report.problems, report.notes, report.not_kubernetes) = (input.problems, input.notes, input.not_kubernetes);
         self.output.finish(report)
     }

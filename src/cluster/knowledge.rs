@@ -49,6 +49,11 @@ impl Knowledge {
         self.tried.has(kind)
     }
 
+    /// The kinds that were asked for in vain.
+    pub fn unreadable(&self) -> KindSet {
+        self.tried - self.known
+    }
+
     /// The bare reason for which a kind is unreadable or stale.
     pub fn trouble(&self, kind: Kind) -> Option<&str> {
         self.troubles.get(&kind).map(Arc::as_ref)

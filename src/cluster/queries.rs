@@ -6,6 +6,7 @@ use super::Cluster;
 use super::indexes::{Token, image_name};
 use crate::model::autoscaler::AutoscalerStatus;
 use crate::model::eksctl::FargateProfile;
+use crate::model::mutator::Webhook;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::model::version::{OLDEST_KNOWN, minor};
 use crate::model::workload::Workload;
@@ -37,6 +38,16 @@ impl Cluster {
     pub fn is_patched_by_foregate(&self, namespace: &str) -> bool {
         let mut hooks = self.mutating_webhooks().all().flat_map(|each| &each.webhooks);
         hooks.any(|hook| hook.is_foregate() && self.namespace_matches(namespace, &hook.namespace_selector))
+    }
+
+    /// Foregate's own webhooks by their route, or `None` where the kind is unknown.
+    pub fn own_webhooks(&self) -> [(&'static str, Option<Vec<&Webhook>>); 2] {
+        let validating = self.validating_webhooks().all().flat_map(|each| &each.webhooks);
+        let mutating = self.mutating_webhooks().all().flat_map(|each| &each.webhooks).filter(|hook| hook.is_foregate());
+        [
+            ("validate", self.knowledge.knows(Kind::ValidatingWebhookConfiguration).then(|| validating.collect())),
+            ("mutate", self.knowledge.knows(Kind::MutatingWebhookConfiguration).then(|| mutating.collect())),
+        ]
     }
 
     /// Whether Foregate's validating webhook is registered, and its selectors leave an object out.

@@ -3,18 +3,28 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::change::Change;
+use super::config::Mode;
 use super::decision::is_deniable;
 use super::review::Review;
 use super::{Action, Engine, Judged, Lapsed, Outcome, Stage, Suppressed, Terms, limits};
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
-use crate::model::{KindSet, Object, ObjectRef, Verdict};
+use crate::model::{KindSet, Meta, Object, ObjectRef, Verdict};
 use crate::scheduler::settle::settle;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Severity {
     Error,
     Warning,
+}
+
+/// How the webhook treats a namespace.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Standing {
+    Judged(Mode),
+    /// Checked and audited, but let through: a system namespace, or one that the webhook's selectors leave out.
+    Excluded,
+    Exempt,
 }
 
 #[derive(Default)]
@@ -24,6 +34,10 @@ pub struct Batch {
     pub skipped: BTreeSet<(&'static str, String)>,
     pub suppressed: Vec<Suppressed>,
     pub lapsed: Vec<Lapsed>,
+    /// Those with objects that the webhook could be sent.
+    pub namespaces: BTreeMap<String, Standing>,
+    /// The kinds that a rule needed, and that could not be read.
+    pub unread: KindSet,
     /// The kinds that `skipped` already tells of.
     unknown: BTreeMap<&'static str, KindSet>,
 }
@@ -44,7 +58,12 @@ impl Engine {
                 let earlier = self.forecast(before).judge(&object, None).findings;
                 findings
                     .retain(|judged| !judged.finding.is_echo && !earlier.iter().any(|old| old.is_same_fault(judged)));
+                let start = batch.findings.len();
                 self.collect(&object, Outcome { findings, ..Outcome::default() }, &after, &mut batch);
+                // It is not written, so the webhook only warns of it, on the object that is.
+                for (_, judged) in batch.findings.iter_mut().skip(start) {
+                    (judged.action, judged.enforced) = (Action::Warn, Action::Warn);
+                }
             }
         }
         let checked: HashSet<ObjectRef> = change.objects().map(Object::id).collect();
@@ -59,7 +78,11 @@ impl Engine {
 
     /// Adds one object's outcome to a batch.
     pub fn collect(&self, object: &Object, outcome: Outcome, cluster: &Cluster, batch: &mut Batch) {
+        if object.kind().is_admitted() || object.kind().is_workload() {
+            self.note_standing(object.meta(), cluster, batch);
+        }
         for (rule, kinds) in outcome.unknown {
+            batch.unread = batch.unread | (kinds & cluster.knowledge.unreadable());
             let noted = batch.unknown.entry(rule).or_default();
             batch.skipped.extend((kinds - *noted).iter().map(|kind| (rule, cluster.knowledge.why_unsure(kind))));
             *noted = *noted | kinds;
@@ -73,15 +96,30 @@ impl Engine {
         );
         for judged in outcome.findings {
             let is_sure = judged.finding.verdict != Verdict::Suspect;
-            let is_error = match judged.action {
+            let is_error = match judged.enforced {
                 Action::Deny => true,
                 Action::Patch => {
-                    !cluster.is_patched_by_foregate(&judged.object.namespace)
+                    !(judged.action == Action::Patch && cluster.is_patched_by_foregate(&judged.object.namespace))
                         && (is_sure || is_deniable(&judged.finding))
                 }
-                Action::Warn => is_sure && !judged.is_configured,
+                Action::Warn => is_sure && !judged.is_lowered,
             };
             batch.findings.push((if is_error { Severity::Error } else { Severity::Warning }, judged));
+        }
+    }
+
+    fn note_standing(&self, meta: &Meta, cluster: &Cluster, batch: &mut Batch) {
+        let namespace = meta.namespace.as_str();
+        // An object selector may leave out only some objects, so the next one is asked again.
+        if batch.namespaces.get(namespace).is_none_or(|known| *known == Standing::Excluded) {
+            let standing = match self.config.exempts_at_admission(namespace) {
+                true if self.config.exempts(namespace) => Standing::Exempt,
+                false if !cluster.is_kept_from_foregate(meta) => {
+                    Standing::Judged(self.mode_for(namespace, None, cluster))
+                }
+                _ => Standing::Excluded,
+            };
+            batch.namespaces.insert(namespace.to_owned(), standing);
         }
     }
 }
@@ -89,6 +127,9 @@ impl Engine {
 impl Batch {
     /// Of a fault that was found from both sides, keeps the side that the user has at hand, or else the first-hand one.
     pub fn drop_echoes(&mut self, is_at_hand: impl Fn(&ObjectRef) -> bool) {
+        self.suppressed.retain(|Suppressed { judged, .. }| {
+            !judged.finding.is_echo || judged.finding.contradicts.first().is_none_or(|other| !is_at_hand(&other.object))
+        });
         let mut originals: BTreeMap<(&str, ObjectRef, String), bool> = BTreeMap::new();
         for (_, judged) in self.findings.iter().filter(|(_, judged)| !judged.finding.is_echo) {
             originals.insert((judged.rule, judged.object.clone(), judged.finding.key.clone()), true);

@@ -17,11 +17,10 @@ pub struct Judged {
     pub object: ObjectRef,
     pub finding: Finding,
     pub action: Action,
-    /// What enforcement does about such a finding. It differs from `action` in warn mode, and for an object that the
-    /// webhook is not sent.
+    /// What it would do in enforce mode.
     pub enforced: Action,
-    /// Whether the configuration, rather than the verdict, decided.
-    pub is_configured: bool,
+    /// Whether the configuration sets its rule to `warn`.
+    pub is_lowered: bool,
     /// The patch that is made, to the object or to its pods.
     pub patch: Option<Patch>,
     /// Why it is not denied or patched, if only because something that it rests on is unread or stale.
@@ -33,6 +32,11 @@ pub struct Judged {
 impl Judged {
     pub fn message(&self) -> String {
         format!("{} {}", self.object, self.finding.outcome)
+    }
+
+    /// What warn mode keeps from happening.
+    pub fn would(&self) -> Option<Action> {
+        Some(self.enforced).filter(|enforced| *enforced != self.action)
     }
 
     pub fn is_same_fault(&self, other: &Self) -> bool {

@@ -119,7 +119,6 @@ impl Review<'_> {
             match findings.is_empty() {
                 _ if has_crashed => outcome.crashed.push(rule),
                 true => {}
-
                 false => {
                     outcome.findings.extend(self.conclude(check, findings, (object, manner), (view, &record), excuse))
                 }
@@ -175,17 +174,16 @@ impl Review<'_> {
             if let Some(workload) = object.as_workload().filter(|_| finding.stops_pods) {
                 finding.evidence.extend(chain::consequences(workload, view));
             }
-            let is_applied = match self.terms.stage {
-                Stage::Forecast => safeguards::reaches_webhook(object, decision.patch, self.cluster),
-                Stage::Mutation | Stage::Validation => mode == Mode::Enforce,
-            };
+            let is_sent = self.terms.stage != Stage::Forecast
+                || safeguards::reaches_webhook(object, decision.patch, self.cluster);
+            let enforced = if is_sent { decision.action } else { Action::Warn };
             Judged {
                 rule: rule.id,
                 object: object.id(),
                 finding,
-                action: if is_applied { decision.action } else { Action::Warn },
-                enforced: decision.action,
-                is_configured: check.configured.is_some(),
+                action: if mode == Mode::Enforce { enforced } else { Action::Warn },
+                enforced,
+                is_lowered: check.configured == Some(RuleAction::Warn),
                 patch: decision.patch,
                 withheld,
                 reads: reads.clone(),

@@ -101,6 +101,14 @@ fn captures_of(target: &str) -> String {
     if target == "/" { target.to_owned() } else { format!("…{captures}") }
 }
 
+/// Whether a value can be quoted from a file: a rule reads it, and it is no place for a credential.
+pub fn is_quotable(key: &str) -> bool {
+    const FREE_TEXT: [&str; 9] =
+        ["actions.", "conditions.", "transforms.", "auth-", "jwt-", "-path", "token", "secret", "password"];
+    let annotation: Labels = [(key, "kept".to_owned())].into_iter().collect();
+    Annotations::from(annotation).value(key) == Some("kept") && !FREE_TEXT.iter().any(|part| key.contains(part))
+}
+
 impl Annotations {
     /// The value of the key that is `prefix` followed by `name`.
     pub fn below(&self, prefix: &str, name: &str) -> Option<&str> {

@@ -107,6 +107,11 @@ struct Written<Spec: Default> {
 }
 
 impl Workload {
+    /// The API server stamps a Pod only after every mutation, so no webhook will change a stamped one.
+    pub fn is_final(&self) -> bool {
+        self.kind == Kind::Pod && self.metadata.creation_timestamp.is_some()
+    }
+
     pub fn read<'de, D: serde::Deserializer<'de>>(kind: Kind, input: D) -> Result<Self, D::Error> {
         let (metadata, spec, status) = match kind {
             Kind::Pod => {

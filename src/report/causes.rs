@@ -26,7 +26,8 @@ pub fn worst_first(mut entries: Vec<Entry>) -> Vec<Entry> {
     }
     let mut groups: Vec<Vec<Entry>> = causes.into_values().collect();
     groups.sort_by_cached_key(|group| {
-        let rank = |entry: &Entry| (entry.severity, entry.judged.action != Action::Deny, entry.judged.finding.verdict);
+        let rank =
+            |entry: &Entry| (entry.severity, entry.judged.enforced != Action::Deny, entry.judged.finding.verdict);
         (group.iter().map(rank).min(), Reverse(group.len()))
     });
     groups.into_iter().flatten().collect()

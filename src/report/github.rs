@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Report, summary, without_dot};
+use super::{Report, exceptions, summary, webhooks, without_dot};
 use crate::model::text::printable;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -17,7 +17,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if !omissions.is_empty() {
         command(out, "notice", None, "not checked", &omissions.join("\n"))?;
     }
-    summary::enforcement(report).iter().chain([&summary::totals(report)]).try_for_each(|line| writeln!(out, "{line}"))
+    let exceptions = exceptions::lines(report);
+    if !exceptions.is_empty() {
+        command(out, "notice", None, "exceptions", &exceptions.join("\n"))?;
+    }
+    for line in webhooks::lines(&report.webhooks) {
+        command(out, "notice", None, "webhooks", &line)?;
+    }
+    let totals = summary::totals(report);
+    summary::enforcement(report).iter().chain([&totals]).try_for_each(|line| writeln!(out, "{line}"))
 }
 
 fn command(out: &mut dyn Write, level: &str, place: Option<(&str, usize)>, title: &str, text: &str) -> io::Result<()> {

@@ -4,9 +4,10 @@ use std::io::{self, Write};
 
 use serde::Serialize;
 
-use super::{Entry, Report, write_json};
-use crate::engine::Action;
-use crate::model::Verdict;
+use super::webhooks::WebhookState;
+use super::{Entry, Report, readiness, write_json};
+use crate::engine::{Action, Judged, Lapse, Silencer};
+use crate::model::{ObjectRef, Verdict};
 
 pub const VERSION: u32 = 1;
 
@@ -14,9 +15,15 @@ pub const VERSION: u32 = 1;
 struct Output<'a> {
     version: u32,
     findings: Vec<Finding<'a>>,
+    suppressed: Vec<Suppression<'a>>,
+    lapsed: Vec<LapsedException<'a>>,
     skipped: Vec<Skipped<'a>>,
     problems: Vec<Problem<'a>>,
     notes: &'a [String],
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    namespaces: Vec<readiness::Row<'a>>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    webhooks: &'a [WebhookState],
 }
 
 #[derive(Serialize)]
@@ -24,6 +31,8 @@ struct Finding<'a> {
     rule: &'a str,
     verdict: Verdict,
     action: Action,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    would: Option<Action>,
     severity: &'static str,
     object: Identity<'a>,
     field: String,
@@ -50,6 +59,26 @@ struct Identity<'a> {
 }
 
 #[derive(Serialize)]
+struct Suppression<'a> {
+    rule: &'a str,
+    object: Identity<'a>,
+    by: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    reason: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    until: Option<&'a str>,
+    message: String,
+}
+
+#[derive(Serialize)]
+struct LapsedException<'a> {
+    rule: &'a str,
+    object: Identity<'a>,
+    why: Lapse,
+    message: String,
+}
+
+#[derive(Serialize)]
 struct Skipped<'a> {
     rule: &'a str,
     why: &'a str,
@@ -71,30 +100,51 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let (line, column) = problem.position.unzip();
         Problem { file: &problem.file, line, column, message: &problem.message }
     });
+    let suppressed = report.suppressed.iter().map(|each| Suppression {
+        reason: each.reason.as_deref(),
+        until: each.until.as_deref(),
+        ..suppression(&each.judged, each.by)
+    });
+    let in_baseline = report.known.iter().map(|entry| suppression(&entry.judged, Silencer::Baseline));
+    let lapsed = report.lapsed.iter().map(|each| LapsedException {
+        rule: &each.rule,
+        object: identity(&each.object),
+        why: each.lapse,
+        message: each.message(),
+    });
     let output = Output {
         version: VERSION,
         findings: report.entries.iter().map(finding).chain(known).collect(),
+        suppressed: suppressed.chain(in_baseline).collect(),
+        lapsed: lapsed.collect(),
         skipped: report.skipped.iter().map(|(rule, why)| Skipped { rule, why }).collect(),
         problems: problems.collect(),
         notes: &report.notes,
+        namespaces: readiness::rows(report),
+        webhooks: &report.webhooks,
     };
     write_json(&output, out)
 }
 
+fn identity(id: &ObjectRef) -> Identity<'_> {
+    Identity { api_version: id.kind.api_version(), kind: id.kind.name(), namespace: &id.namespace, name: &id.name }
+}
+
+fn suppression(judged: &Judged, by: Silencer) -> Suppression<'_> {
+    let (object, message) = (identity(&judged.object), judged.message());
+    Suppression { rule: judged.rule, object, by: by.name(), reason: None, until: None, message }
+}
+
 fn finding(entry: &Entry) -> Finding<'_> {
     let Entry { judged, location, fingerprint, .. } = entry;
-    let id = &judged.object;
+
     Finding {
         rule: judged.rule,
         verdict: judged.finding.verdict,
         action: judged.action,
+        would: judged.would(),
         severity: entry.level(),
-        object: Identity {
-            api_version: id.kind.api_version(),
-            kind: id.kind.name(),
-            namespace: &id.namespace,
-            name: &id.name,
-        },
+        object: identity(&judged.object),
         field: judged.finding.field.to_string(),
         file: location.as_ref().map(|location| location.file.as_str()),
         line: location.as_ref().map(|location| location.line),

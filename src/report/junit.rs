@@ -22,7 +22,7 @@ pub fn write(report: &Report, fails: impl Fn(&Entry) -> bool, out: &mut dyn Writ
     if report.entries.is_empty() && report.problems.is_empty() {
         suite.add_test_case(case("foregate", "no findings", TestCaseStatus::success()));
     }
-    suite.set_system_out([summary::omissions(report), vec![summary::totals(report)]].concat().join("\n"));
+    suite.set_system_out([summary::remarks(report), vec![summary::totals(report)]].concat().join("\n"));
     let mut document = quick_junit::Report::new("foregate");
     document.add_test_suite(suite);
     out.write_all(document.to_string().map_err(io::Error::other)?.as_bytes())

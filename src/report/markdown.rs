@@ -2,22 +2,32 @@
 
 use std::io::{self, Write};
 
-use super::{Entry, Report, causes, summary};
+use super::{Entry, Report, causes, exceptions, readiness, summary, webhooks};
 use crate::model::text::{count, printable};
 
 /// GitHub refuses a comment of over 65,536 characters.
 const SIZE_LIMIT: usize = 60_000;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    writeln!(out, "## Foregate\n\n{}", summary::totals(report))?;
+    writeln!(
+        out,
+        "## Foregate\n\n{}",
+        summary::totals(report).replace(|c: char| !c.is_alphanumeric() && !" ,;.-".contains(c), "?")
+    )?;
     summary::enforcement(report).iter().try_for_each(|line| writeln!(out, "\n{line}"))?;
     let problems = (report.problems.iter())
         .map(|problem| format!("\n### Could not be read\n\n{}", block(&printable(&problem.to_string()))));
-    let omissions = Some(summary::omissions(report)).filter(|lines| !lines.is_empty()).map(|lines| {
-        format!("\n<details><summary>Not checked</summary>\n\n{}\n</details>\n", block(&lines.join("\n")))
+    let folded = [
+        ("Namespaces", readiness::table(report)),
+        ("Webhooks", webhooks::lines(&report.webhooks)),
+        ("Exceptions", exceptions::lines(report)),
+        ("Not checked", summary::omissions(report)),
+    ];
+    let folded = folded.into_iter().filter(|(_, lines)| !lines.is_empty()).map(|(title, lines)| {
+        format!("\n<details><summary>{title}</summary>\n\n{}\n</details>\n", block(&lines.join("\n")))
     });
     let (mut room, mut left_out) = (SIZE_LIMIT, 0);
-    for section in problems.chain(report.groups().filter_map(section)).chain(omissions) {
+    for section in problems.chain(report.groups().filter_map(section)).chain(folded) {
         match room.checked_sub(section.len()) {
             Some(rest) => room = out.write_all(section.as_bytes()).map(|()| rest)?,
             None => left_out += 1,

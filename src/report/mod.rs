@@ -2,23 +2,28 @@
 
 pub mod baseline;
 mod causes;
+mod exceptions;
 mod github;
 mod gitlab;
 mod json;
 mod junit;
 mod markdown;
+mod readiness;
 pub mod reference;
 mod sarif;
 mod summary;
 mod text;
+pub mod webhooks;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::io::{self, Write};
 
-use crate::engine::batch::{Batch, Severity};
+use self::webhooks::WebhookState;
+use crate::cluster::knowledge::Knowledge;
+use crate::engine::batch::{Batch, Severity, Standing};
 use crate::engine::{Judged, Lapsed, Suppressed};
-use crate::model::ObjectRef;
 use crate::model::text::{is_unprintable, printable};
+use crate::model::{Kind, KindSet, ObjectRef};
 use crate::sources::manifests::Problem;
 use crate::sources::manifests::location::{Location, Origin};
 
@@ -89,12 +94,24 @@ pub struct Report {
     pub objects: usize,
     /// Documents that are not Kubernetes objects.
     pub not_kubernetes: usize,
+    /// Of an audit, for each of Foregate's webhooks.
+    pub webhooks: Vec<WebhookState>,
+    namespaces: BTreeMap<String, Standing>,
+    /// Each kind that could not be read, with the sentence that `notes` and `skipped` have for it.
+    unreadable: Vec<(Kind, String)>,
+    /// Those of them without which something went unjudged.
+    missed: KindSet,
     /// An audit is grouped by cause, and ends with what enforcement would do.
     is_audit: bool,
 }
 
 impl Report {
-    pub fn new<'a>(batch: Batch, objects: usize, origin: impl Fn(&ObjectRef) -> Option<&'a Origin>) -> Self {
+    pub fn new<'a>(
+        batch: Batch,
+        objects: usize,
+        knowledge: &Knowledge,
+        origin: impl Fn(&ObjectRef) -> Option<&'a Origin>,
+    ) -> Self {
         let mut repeats: HashMap<String, usize> = HashMap::new();
         let entry = |(severity, judged): (Severity, Judged)| {
             let location = origin(&judged.object).map(|origin| origin.locate(&judged.finding.field));
@@ -109,14 +126,19 @@ impl Report {
             skipped: batch.skipped,
             suppressed: batch.suppressed,
             lapsed: batch.lapsed,
+            namespaces: batch.namespaces,
+            unreadable: knowledge.unreadable().iter().map(|kind| (kind, knowledge.why_unsure(kind))).collect(),
+            missed: batch.unread,
             objects,
             ..Self::default()
         }
     }
 
-    pub fn of_audit(batch: Batch, objects: usize) -> Self {
-        let report = Self::new(batch, objects, |_| None);
-        Self { entries: causes::worst_first(report.entries), is_audit: true, ..report }
+    pub fn of_audit(batch: Batch, objects: usize, knowledge: &Knowledge) -> Self {
+        let report = Self::new(batch, objects, knowledge, |_| None);
+        let unseen = knowledge.unreadable().iter().filter(|kind| kind.is_admitted());
+        let missed = unseen.fold(report.missed, |all, kind| all | kind.into());
+        Self { entries: causes::worst_first(report.entries), is_audit: true, missed, ..report }
     }
 
     pub fn count(&self, severity: Severity) -> usize {
@@ -134,6 +156,15 @@ impl Report {
             Format::Markdown => markdown::write(self, out),
             Format::Gitlab => gitlab::write(self, out),
         }
+    }
+
+    /// All findings, the baseline's too.
+    fn judged(&self) -> impl Iterator<Item = &Judged> {
+        self.entries.iter().chain(&self.known).map(|entry| &entry.judged)
+    }
+
+    fn exempt_namespaces(&self) -> impl Iterator<Item = &str> {
+        self.namespaces.iter().filter(|(_, standing)| **standing == Standing::Exempt).map(|(name, _)| name.as_str())
     }
 
     /// The findings that are shown as one.

@@ -16,7 +16,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         json!({"level": "error", "message": message(&printable(&problem.to_string())), "locations": [place]})
     });
     let omissions =
-        summary::omissions(report).into_iter().map(|line| json!({"level": "note", "message": message(&line)}));
+        summary::remarks(report).into_iter().map(|line| json!({"level": "note", "message": message(&line)}));
     let run = json!({
         "tool": {"driver": {
             "name": "Foregate",

@@ -2,22 +2,54 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::Report;
+use super::{Report, exceptions, webhooks};
 use crate::engine::Action;
 use crate::engine::batch::Severity;
+use crate::model::Kind;
 use crate::model::text::{count, list, printable};
 
 /// What was not checked, and why.
 pub fn omissions(report: &Report) -> Vec<String> {
     let mut skipped: BTreeMap<&str, Vec<&str>> = BTreeMap::new();
     report.skipped.iter().for_each(|(rule, why)| skipped.entry(why).or_default().push(rule));
-    let notes = report.notes.iter().filter(|note| !skipped.contains_key(note.as_str()));
-    let mut lines: Vec<String> = notes.map(|note| format!("{note}.")).collect();
+    let mut notes: Vec<&str> =
+        report.notes.iter().map(String::as_str).filter(|note| !skipped.contains_key(note)).collect();
+    let unreadable = unreadable_kinds(report, &mut notes, &mut skipped);
+    let mut lines: Vec<String> = unreadable.into_iter().chain(notes.iter().map(|note| format!("{note}."))).collect();
     lines.extend(skipped.iter().map(|(why, rules)| format!("Skipped {}: {why}.", list(rules))));
     if report.not_kubernetes > 0 {
         lines.push(format!("Skipped {} that Kubernetes would not take.", count(report.not_kubernetes, "document")));
     }
     lines.iter().map(|line| printable(line)).collect()
+}
+
+/// A tenant may read few kinds, so their lines are taken out and made one.
+fn unreadable_kinds(report: &Report, notes: &mut Vec<&str>, skipped: &mut BTreeMap<&str, Vec<&str>>) -> Option<String> {
+    let is_told = |(_, why): &&(Kind, String)| notes.contains(&why.as_str()) || skipped.contains_key(why.as_str());
+    let mut told: Vec<&(Kind, String)> = report.unreadable.iter().filter(is_told).collect();
+    told.sort_by_key(|(kind, _)| (*kind != Kind::Node, !report.missed.has(*kind)));
+    let ((_, first), others) = told.split_first().filter(|(_, others)| others.len() > 1)?;
+    notes.retain(|note| told.iter().all(|(_, why)| why != note));
+    let rules: BTreeSet<&str> = told.iter().filter_map(|(_, why)| skipped.remove(why.as_str())).flatten().collect();
+    let (kinds, rules) = (list(others.iter().map(|(kind, _)| kind.plural())), count(rules.len(), "rule"));
+    Some(format!("{first}. Nor could {kinds}. This skipped {rules}; `--format json` has each."))
+}
+
+/// For formats that have one place for all that is not a finding.
+pub fn remarks(report: &Report) -> Vec<String> {
+    [omissions(report), exceptions::lines(report), webhooks::lines(&report.webhooks)].concat()
+}
+
+/// What keeps "0 errors" from meaning that all is well.
+fn blind_spots(report: &Report) -> Vec<String> {
+    let exempt = match report.exempt_namespaces().count() {
+        0 => None,
+        1 => Some(format!("namespace {} is exempt", list(report.exempt_namespaces()))),
+        _ => Some(format!("namespaces {} are exempt", list(report.exempt_namespaces()))),
+    };
+    let missed = (!report.missed.is_empty())
+        .then(|| format!("{} could not be read", list(report.missed.iter().map(Kind::plural))));
+    exempt.into_iter().chain(missed).collect()
 }
 
 pub fn totals(report: &Report) -> String {
@@ -27,6 +59,10 @@ pub fn totals(report: &Report) -> String {
     if !report.known.is_empty() {
         line += &format!(", besides {} in the baseline", count(report.known.len(), "finding"));
     }
+    if !report.suppressed.is_empty() {
+        line += &format!("; {} suppressed", count(report.suppressed.len(), "finding"));
+    }
+    line.extend(blind_spots(report).iter().map(|spot| format!("; {}", printable(spot))));
     if !report.problems.is_empty() {
         line += &format!("; {} of the input could not be read", count(report.problems.len(), "part"));
     }
@@ -40,8 +76,8 @@ pub fn enforcement(report: &Report) -> Vec<String> {
     }
     let line = |action: Action| {
         let (mut objects, mut by_rule) = (BTreeSet::new(), BTreeMap::<&str, BTreeSet<_>>::new());
-        let all = report.entries.iter().chain(&report.known).map(|entry| &entry.judged);
-        for judged in all.filter(|judged| judged.action == action && judged.object.kind.is_admitted()) {
+
+        for judged in report.judged().filter(|judged| judged.enforced == action) {
             objects.insert(&judged.object);
             by_rule.entry(judged.rule).or_default().insert(&judged.object);
         }
@@ -52,7 +88,10 @@ pub fn enforcement(report: &Report) -> Vec<String> {
         })
     };
     let denied = line(Action::Deny).map_or_else(
-        || "Enforcement would deny nothing.".to_owned(),
+        || match blind_spots(report).is_empty() {
+            true => "Enforcement would deny nothing.".to_owned(),
+            false => "No denial was found, but not everything was judged.".to_owned(),
+        },
         |line| line + " Updates that add no fault would pass.",
     );
     [denied].into_iter().chain(line(Action::Patch)).collect()

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
 
-use super::{Entry, Report, causes, summary};
+use super::{Entry, Report, causes, readiness, summary};
 use crate::engine::batch::Severity;
 use crate::model::text::printable;
 
@@ -12,7 +12,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for (entry, others) in report.groups().filter_map(<[Entry]>::split_first) {
         writeln!(out, "{}\n", render(entry, others))?;
     }
-    let ending = [summary::omissions(report), summary::enforcement(report), vec![summary::totals(report)]];
+    let (remarks, table) = (summary::remarks(report), readiness::table(report));
+    let gap = vec![String::new(); usize::from(!table.is_empty())];
+    let ending = [remarks, gap.clone(), table, gap, summary::enforcement(report), vec![summary::totals(report)]];
     ending.iter().flatten().try_for_each(|line| writeln!(out, "{line}"))
 }
 

@@ -16,8 +16,15 @@ pub async fn apply<K>(endpoint: &kube::Api<K>, name: &str, object: Value) -> Res
 where
     K: Clone + DeserializeOwned + std::fmt::Debug,
 {
-    let params = PatchParams::apply(env!("CARGO_PKG_NAME")).force();
-    endpoint.patch(name, &params, &Patch::Apply(object)).await.map_err(explained)
+    try_apply(endpoint, name, object).await.map_err(explained)
+}
+
+/// For callers that tell one refusal from another.
+pub async fn try_apply<K>(endpoint: &kube::Api<K>, name: &str, object: Value) -> Result<K, kube::Error>
+where
+    K: Clone + DeserializeOwned + std::fmt::Debug,
+{
+    endpoint.patch(name, &PatchParams::apply(env!("CARGO_PKG_NAME")).force(), &Patch::Apply(object)).await
 }
 
 /// An absent object is made empty, so that replicas that race to make it overwrite nothing.

@@ -30,6 +30,10 @@ fn fargate_cluster() -> (ControlPlane, String) {
     );
     let fargate_node = node("fargate-1", json!({"eks.amazonaws.com/compute-type": "fargate"}), json!([]));
     plane.apply(&stream(&[class, controller, backend, fargate_node, service("api", json!([{"port": 8080}]))])).ok();
+    let lone =
+        ["client", "server", "created", "helm"].map(|each| deployment(&format!("front-{each}"), json!({}), json!({})));
+    let on_fargate = json!({"spec": {"template": {"metadata": {"labels": {"compute": "fargate"}}}}});
+    plane.apply(&stream(&lone.map(|each| with(each, on_fargate.clone())))).ok();
     let profile = json!({"name": "apps", "selectors": [{"namespace": "default", "labels": {"compute": "fargate"}}]});
     let eksctl = json!({"apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig", "metadata": {"name": "demo"}, "fargateProfiles": [profile]});
     let file = plane.file("eksctl.json", &eksctl.to_string());
@@ -42,13 +46,8 @@ fn mislabelled(name: &str) -> Value {
 
 /// One object for each patch that is not a toleration, with the field that it is given and the value.
 fn patchable(suffix: &str) -> [(Value, &'static str, Value); 4] {
-    let front = |name: &str, port: u32, spec| {
-        with(
-            service(&format!("{name}-{suffix}"), json!([{"port": port}])),
-            json!({"spec": with(json!({"selector": {"app": "api"}}), spec)}),
-        )
-    };
-    let balanced = front("nlb", 8080, json!({"type": "LoadBalancer", "loadBalancerClass": "service.k8s.aws/nlb"}));
+    let spec = json!({"selector": {"app": "api"}, "type": "LoadBalancer", "loadBalancerClass": "service.k8s.aws/nlb"});
+    let balanced = with(service(&format!("nlb-{suffix}"), json!([{"port": 8080}])), json!({"spec": spec}));
     [
         (mislabelled(&format!("web-{suffix}")), "/spec/template/metadata/labels/compute", json!("fargate")),
         (
@@ -57,7 +56,7 @@ fn patchable(suffix: &str) -> [(Value, &'static str, Value); 4] {
             json!("ip"),
         ),
         (balanced, NLB_TARGET_TYPE, json!("ip")),
-        (front("front", 80, json!({})), "/spec/ports/0/targetPort", json!(8080)),
+        (service(&format!("front-{suffix}"), json!([{"port": 80}])), "/spec/ports/0/targetPort", json!(8080)),
     ]
 }
 

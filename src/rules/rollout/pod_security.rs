@@ -1,8 +1,7 @@
 use super::security_standards::{Violation, violations};
-use crate::analysis::pods::{Pods, is_final};
-
+use crate::analysis::pods::Pods;
 use crate::model::text::count;
-use crate::model::version::minor;
+use crate::model::version::{NEWEST_KNOWN, minor};
 use crate::model::{Aspect, Doubt, Effect, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
@@ -12,7 +11,7 @@ pub const RULE: Rule = Rule {
     documentation: "\
 The label `pod-security.kubernetes.io/enforce` applies to Pods only. The workload is accepted, and its controller is \
 then refused every pod. The rule checks the `baseline` and `restricted` levels in the version that the namespace pins, \
-or else the cluster's. What only some of the cluster's possible versions refuse is `suspect`, and the lists of allowed \
+or else the cluster's. What only the later of its possible versions refuse is `suspect`, and the lists of allowed \
 sysctls, SELinux types and volume types are not applied to a version newer than Foregate knows.
 
 A Pod that reaches the webhook has passed Pod Security, and gets no finding. Exemptions in the API server's own \
@@ -33,18 +32,20 @@ fn check(pods: &Pods, context: &mut Context) {
     let Some(namespace) = view.namespaces().named(workload.namespace()).found() else { return };
     let labels = &namespace.metadata.labels;
     let Some(level @ ("baseline" | "restricted")) =
-        labels.value("pod-security.kubernetes.io/enforce").filter(|_| !is_final(workload) && !pods.is_past())
+        labels.value("pod-security.kubernetes.io/enforce").filter(|_| !workload.is_final() && !pods.is_past())
     else {
         return;
     };
     let pinned = labels.value("pod-security.kubernetes.io/enforce-version").and_then(minor);
     let versions = view.possible_versions();
-    let [oldest, newest] = [*versions.start(), *versions.end()]
+    // The lists grow with each version, so what the latest one allows is no evidence of a fault.
+    let latest = NEWEST_KNOWN.clamp(*versions.start(), *versions.end());
+    let [oldest, latest, newest] = [*versions.start(), latest, *versions.end()]
         .map(|version| violations(workload, level == "restricted", version.min(pinned.unwrap_or(u32::MAX))));
     let is_sure = |each: &Violation| oldest.contains(each) && newest.contains(each);
     let in_doubt = !oldest.iter().any(is_sure);
-    let found = if in_doubt && oldest.is_empty() { &newest } else { &oldest };
-    let found: Vec<&Violation> = found.iter().filter(|each| in_doubt || is_sure(each)).collect();
+
+    let found: Vec<&Violation> = latest.iter().filter(|each| in_doubt || is_sure(each)).collect();
     let Some(first) = found.first() else { return };
     let outcome = format!(
         "will get no pods: namespace {} enforces the {level} Pod Security level, which it breaks in {}",
@@ -123,6 +124,7 @@ mod tests {
         let tuned = |name: &str| deployment("api", "", &format!("securityContext: {{sysctls: [{{name: {name}}}]}}"));
         assert_says(&caught(RULE.id, &on("1.32"), &tuned("net.ipv4.tcp_notsent_lowat")), &["Fails Deny"]);
         assert_quiet(RULE.id, &on("1.37"), &tuned("net.ipv4.tcp_notsent_lowat"));
+        assert_quiet(RULE.id, &on("1.30"), &tuned("net.ipv4.tcp_rmem"));
         assert_says(&caught(RULE.id, &on("1.37"), &tuned("net.core.somaxconn")), &["Suspect Warn"]);
     }
 

@@ -1,4 +1,4 @@
-use crate::analysis::pods::{Pods, is_final};
+use crate::analysis::pods::Pods;
 use crate::model::{Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
@@ -25,7 +25,7 @@ fn check(pods: &Pods, context: &mut Context) {
             context.report(outlook.qualified(finding.fix("add a node group, a NodePool or a Fargate profile")))
         }
         // A Pod that Fargate had claimed would name its scheduler by now.
-        (true, false) if is_final(pods.workload) => {
+        (true, false) if pods.workload.is_final() => {
             let finding =
                 finding.evidence("the cluster has only Fargate nodes, and no Fargate profile has claimed this pod");
             context.report(outlook.qualified(

@@ -19,12 +19,21 @@ const MESSAGE_LIMIT: usize = 1024;
 pub async fn publish(api: &Api, entries: &[Entry]) -> Result<()> {
     let published = Published::find(&api.client, writes::resource("", "v1", "Event")).await?.context("not served")?;
     let now = json!(jiff::Timestamp::now().round(jiff::Unit::Second)?);
-    let mut wanted = Bodies::new();
+    let (mut wanted, mut failures) = (Bodies::new(), Vec::new());
     for Entry { judged, fingerprint, .. } in entries.iter().take(EVENT_LIMIT) {
-        let Some(uid) = uid_of(api, &judged.object).await? else { continue };
         // Events about objects without a namespace must be in `default`.
         let namespace = if judged.object.namespace.is_empty() { "default" } else { &judged.object.namespace };
         let key = (namespace.to_owned(), format!("foregate.{fingerprint}"));
+        let uid = match uid_of(api, &judged.object).await {
+            Ok(Some(uid)) => uid,
+            Ok(None) => continue,
+            Err(error) => {
+                // The finding stands, so its last Event does too.
+                wanted.extend(published.existing.get(&key).map(|last| (key.clone(), last.clone())));
+                failures.push(error.context(judged.object.to_string()));
+                continue;
+            }
+        };
         let earlier = |field| published.existing.get(&key)?.get(field);
         let mut message = printable(&format!("[{}] {}; fix: {}", judged.rule, judged.message(), judged.finding.fix));
         message.truncate(message.floor_char_boundary(MESSAGE_LIMIT));
@@ -41,6 +50,9 @@ pub async fn publish(api: &Api, entries: &[Entry]) -> Result<()> {
             "count": earlier("count").and_then(Value::as_u64).unwrap_or(0).saturating_add(1),
         });
         wanted.insert(key, event);
+    }
+    if let Some(first) = failures.first() {
+        tracing::warn!(findings = failures.len(), error = format!("{first:#}"), "some findings got no new Event");
     }
     published.replace_with(wanted).await
 }

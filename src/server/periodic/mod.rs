@@ -50,13 +50,13 @@ impl Auditor {
             return Ok(());
         }
         let (engine, cluster) = (self.admission.engine.load_full(), self.completed(&cluster).await);
-        let audit = move || Report::of_audit(engine.audit(cluster.objects(""), &cluster), 0);
+        let audit = move || Report::of_audit(engine.audit(cluster.objects(""), &cluster), 0, &cluster.knowledge);
         let report = tokio::task::spawn_blocking(audit).await?;
         self.admission.metrics.observe_audit(&report);
-        let entries = report.entries;
-        let events = events::publish(&self.api, &entries).await.context("Events");
-        reports::publish(client, &entries).await.context("reports").and(events)?;
-        tracing::info!(findings = entries.len(), "audited the cluster");
+
+        let events = events::publish(&self.api, &report.entries).await.context("Events");
+        reports::publish(client, &report).await.context("reports").and(events)?;
+        tracing::info!(findings = report.entries.len(), suppressed = report.suppressed.len(), "audited the cluster");
         Ok(())
     }
 

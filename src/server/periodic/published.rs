@@ -35,7 +35,7 @@ impl<'a> Published<'a> {
         Ok(Some(Self { client, resource, existing: list.items.into_iter().map(entry).collect() }))
     }
 
-    /// Does all that it can before it returns an error, since a namespace that is going away refuses writes.
+    /// Does all that it can before it returns an error, so that one namespace cannot stop the others.
     pub async fn replace_with(self, wanted: Bodies) -> Result<()> {
         let mut result = Ok(());
         for (namespace, name) in self.existing.keys().filter(|key| !wanted.contains_key(key)) {
@@ -50,7 +50,10 @@ impl<'a> Published<'a> {
             let mut object =
                 json!({"apiVersion": api_version, "kind": kind, "metadata": {"name": name, "labels": labels}});
             json_patch::merge(&mut object, body);
-            result = writes::apply(&self.endpoint(namespace), name, object).await.and(result);
+            let written = writes::try_apply(&self.endpoint(namespace), name, object).await;
+            if let Some(error) = written.err().filter(|error| !is_namespace_going(error)) {
+                result = Err(explained(error));
+            }
         }
         result
     }
@@ -61,6 +64,15 @@ impl<'a> Published<'a> {
             namespace => kube::Api::namespaced_with(self.client.clone(), namespace, &self.resource),
         }
     }
+}
+
+/// A namespace that is terminating or gone takes no new object, and needs none.
+fn is_namespace_going(error: &kube::Error) -> bool {
+    let kube::Error::Api(status) = error else { return false };
+    status.details.as_ref().is_some_and(|details| {
+        details.causes.iter().any(|cause| cause.reason == "NamespaceTerminating")
+            || status.code == 404 && details.kind == "namespaces"
+    })
 }
 
 /// An `ObjectReference`.

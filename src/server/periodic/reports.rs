@@ -1,4 +1,4 @@
-//! OpenReports: a Report for each namespace with findings, and a ClusterReport for objects without one.
+//! OpenReports: a Report for each namespace with findings or exceptions, and a ClusterReport for objects without one.
 
 use std::collections::BTreeMap;
 
@@ -7,19 +7,54 @@ use serde_json::{Value, json};
 
 use super::published::{Bodies, Published, reference};
 use crate::engine::batch::Severity;
-use crate::report::Entry;
+use crate::engine::{Lapsed, Suppressed};
+use crate::model::ObjectRef;
+use crate::model::text::printable;
+use crate::report::{Entry, Report};
 use crate::rules::family_of;
 use crate::server::writes;
 
 /// Keeps a report well within the size of an object in etcd. Its summary counts all.
 const RESULT_LIMIT: usize = 500;
 
-pub async fn publish(client: &kube::Client, entries: &[Entry]) -> Result<()> {
-    let mut by_namespace: BTreeMap<&str, Vec<&Entry>> = BTreeMap::new();
-    entries.iter().for_each(|entry| by_namespace.entry(&entry.judged.object.namespace).or_default().push(entry));
-    let all = by_namespace
+#[derive(Default)]
+struct Results {
+    listed: Vec<Value>,
+    counts: BTreeMap<&'static str, usize>,
+}
+
+pub async fn publish(client: &kube::Client, report: &Report) -> Result<()> {
+    let mut by_namespace: BTreeMap<String, Results> = BTreeMap::new();
+    let mut add = |object: &ObjectRef, rule: &str, result: &'static str, details: &dyn Fn() -> Value| {
+        let results = by_namespace.entry(object.namespace.clone()).or_default();
+        *results.counts.entry(result).or_default() += 1;
+        if results.listed.len() < RESULT_LIMIT {
+            let mut whole = json!({
+                "source": "foregate",
+                "category": family_of(rule),
+                "policy": rule,
+                "result": result,
+                "resources": [reference(object)],
+            });
+            json_patch::merge(&mut whole, &details());
+            results.listed.push(whole);
+        }
+    };
+    for entry in &report.entries {
+        let result = if entry.severity == Severity::Error { "fail" } else { "warn" };
+        add(&entry.judged.object, entry.judged.rule, result, &|| of_finding(entry));
+    }
+    report.lapsed.iter().for_each(|each| add(&each.object, &each.rule, "warn", &|| of_lapse(each)));
+    report
+        .suppressed
         .iter()
-        .map(|(namespace, entries)| (((*namespace).to_owned(), "foregate".to_owned()), report(entries)));
+        .for_each(|each| add(&each.judged.object, each.judged.rule, "skip", &|| of_suppression(each)));
+
+    let all = by_namespace.into_iter().map(|(namespace, Results { listed, counts })| {
+        let mut summary = BTreeMap::from(["pass", "fail", "warn", "error", "skip"].map(|result| (result, 0)));
+        summary.extend(counts);
+        ((namespace, "foregate".to_owned()), json!({"source": "foregate", "summary": summary, "results": listed}))
+    });
     let (of_cluster, namespaced): (Bodies, Bodies) = all.partition(|((namespace, _), _)| namespace.is_empty());
     let mut result = Ok(());
     for (kind, wanted) in [("ClusterReport", of_cluster), ("Report", namespaced)] {
@@ -30,26 +65,23 @@ pub async fn publish(client: &kube::Client, entries: &[Entry]) -> Result<()> {
     result
 }
 
-fn report(entries: &[&Entry]) -> Value {
-    let failed = entries.iter().filter(|entry| entry.severity == Severity::Error).count();
+// These are merge patches, so a null leaves its key out.
+
+fn of_finding(entry: &Entry) -> Value {
+    let judged = &entry.judged;
     json!({
-        "source": "foregate",
-        "summary": {"pass": 0, "fail": failed, "warn": entries.len() - failed, "error": 0, "skip": 0},
-        "results": entries.iter().take(RESULT_LIMIT).map(|entry| result(entry)).collect::<Vec<_>>(),
+        "severity": if entry.severity == Severity::Error { "high" } else { "low" },
+        "message": entry.explanation(),
+        "properties": {"verdict": judged.finding.verdict, "action": judged.action, "would": judged.would()},
     })
 }
 
-fn result(entry: &Entry) -> Value {
-    let judged = &entry.judged;
-    let (result, severity) = if entry.severity == Severity::Error { ("fail", "high") } else { ("warn", "low") };
-    json!({
-        "source": "foregate",
-        "category": family_of(judged.rule),
-        "policy": judged.rule,
-        "result": result,
-        "severity": severity,
-        "message": entry.explanation(),
-        "resources": [reference(&judged.object)],
-        "properties": {"verdict": judged.finding.verdict, "action": judged.action},
-    })
+fn of_lapse(lapsed: &Lapsed) -> Value {
+    json!({"severity": "info", "message": printable(&lapsed.message()), "properties": {"lapsed": lapsed.lapse}})
+}
+
+fn of_suppression(Suppressed { judged, by, reason, until }: &Suppressed) -> Value {
+    let [reason, until] = [reason, until].map(|text| text.as_deref().map(printable));
+    let properties = json!({"verdict": judged.finding.verdict, "by": by.name(), "reason": reason, "until": until});
+    json!({"severity": "info", "message": printable(&judged.message()), "properties": properties})
 }

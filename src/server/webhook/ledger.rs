@@ -14,7 +14,7 @@ pub fn record(request: &Request, outcome: &Outcome, metrics: &Metrics) -> Vec<(&
     let (uid, operation, user) = (&*request.uid, &*request.operation, request.sender().username);
     let (dry_run, mode) = (request.is_dry_run(), outcome.mode.name());
     for judged in &outcome.findings {
-        let (rule, action, would) = (judged.rule, judged.action.name(), would(judged));
+        let (rule, action, would) = (judged.rule, judged.action.name(), judged.would().map(Action::name));
         metrics.count_decision(rule, action, dry_run);
         would.into_iter().for_each(|action| metrics.count_would_be(rule, action, dry_run));
         let (object, verdict, finding) = (&judged.object, judged.finding.verdict.name(), judged.message());
@@ -36,7 +36,7 @@ pub fn record(request: &Request, outcome: &Outcome, metrics: &Metrics) -> Vec<(&
         rule_list(outcome.findings.iter().filter(|each| is_it(each)).map(|each| each.rule))
     };
     let done = |action| rules(&|judged| judged.action == action);
-    let withheld = |action: Action| rules(&|judged| would(judged) == Some(action.name()));
+    let withheld = |action: Action| rules(&|judged| judged.would() == Some(action));
     let all = [
         ("denied", done(Action::Deny)),
         ("warned", done(Action::Warn)),
@@ -46,9 +46,4 @@ pub fn record(request: &Request, outcome: &Outcome, metrics: &Metrics) -> Vec<(&
         ("ignored", rule_list(ignored)),
     ];
     all.into_iter().filter(|(_, rules)| !rules.is_empty()).collect()
-}
-
-/// What warn mode kept from happening.
-fn would(judged: &Judged) -> Option<&'static str> {
-    (judged.enforced != judged.action).then(|| judged.enforced.name())
 }

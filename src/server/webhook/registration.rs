@@ -5,7 +5,7 @@ use base64::Engine;
 
 use super::tls::Tls;
 use crate::cluster::Cluster;
-use crate::model::Kind;
+
 use crate::model::mutator::{ClientConfig, Webhook};
 
 pub struct Registration {
@@ -18,23 +18,17 @@ pub struct Registration {
 
 /// One for each webhook whose kind can be read. `name` is that of this installation's Service.
 pub fn of(name: &str, cluster: &Cluster, tls: &Tls) -> Vec<Registration> {
-    let validating: Vec<&Webhook> = cluster.validating_webhooks().all().flat_map(|each| &each.webhooks).collect();
-    let mutating = cluster.mutating_webhooks().all().flat_map(|each| &each.webhooks).collect();
-    let both = [
-        ("validate", Kind::ValidatingWebhookConfiguration, validating),
-        ("mutate", Kind::MutatingWebhookConfiguration, mutating),
-    ];
-    let registration = |(webhook, _, hooks): (&'static str, Kind, Vec<&Webhook>)| {
-        let ours = hooks.iter().filter_map(|hook| hook.client_config.as_deref());
+    let registration = |(webhook, hooks): (&'static str, Option<Vec<&Webhook>>)| {
+        let ours = hooks?.into_iter().filter_map(|hook| hook.client_config.as_deref());
         let ours: Vec<&ClientConfig> =
             ours.filter(|to| to.service.as_ref().is_none_or(|service| service.name == name)).collect();
-        Registration {
+        Some(Registration {
             webhook,
             is_registered: !ours.is_empty(),
             is_trusted: ours.iter().any(|to| trusts(to, tls) == Some(true)),
-        }
+        })
     };
-    both.into_iter().filter(|(_, kind, _)| cluster.knowledge.knows(*kind)).map(registration).collect()
+    cluster.own_webhooks().into_iter().filter_map(registration).collect()
 }
 
 fn trusts(client: &ClientConfig, tls: &Tls) -> Option<bool> {

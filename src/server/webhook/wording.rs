@@ -50,8 +50,7 @@ pub fn rule_list<'a>(rules: impl IntoIterator<Item = &'a str>) -> String {
 
 /// A finding and its cure on one line, or on two if they do not fit.
 pub fn warning(judged: &Judged) -> Vec<String> {
-    let would =
-        if judged.enforced == judged.action { String::new() } else { format!("would {}: ", judged.enforced.name()) };
+    let would = judged.would().map(|action| format!("would {}: ", action.name())).unwrap_or_default();
     let (message, fix) = (would + &judged.message(), &judged.finding.fix);
     match line(judged.rule, &format!("{message}; fix: {fix}")) {
         whole if !whole.ends_with('…') => vec![whole],

@@ -16,6 +16,7 @@ pub fn answer(webhook: &str, mode: &str) -> String {
 
 /// What the API server said to the dry run.
 pub struct Probe {
+    pub namespace: String,
     /// Each webhook that answered, with its mode.
     pub answers: Vec<(String, String)>,
     /// Why the dry run was refused, if it was.
@@ -36,7 +37,13 @@ pub async fn send(api: &Api, namespace: &str) -> Probe {
     };
     let (head, body) = match exchange.await {
         Ok(answer) => answer,
-        Err(error) => return Probe { answers: Vec::new(), refusal: Some(api::describe(&error)) },
+        Err(error) => {
+            return Probe {
+                namespace: namespace.to_owned(),
+                answers: Vec::new(),
+                refusal: Some(api::describe(&error)),
+            };
+        }
     };
     let answers = head.headers.get_all(header::WARNING).into_iter().filter_map(|warning| {
         let mut words = warning.to_str().ok()?.split_once(ANSWER)?.1.trim_end_matches('"').split_whitespace();
@@ -45,5 +52,5 @@ pub async fn send(api: &Api, namespace: &str) -> Probe {
     let status: Value = serde_json::from_slice(&body).unwrap_or_default();
     let refusal = (head.status != StatusCode::CREATED)
         .then(|| status["message"].as_str().map_or_else(|| head.status.to_string(), str::to_owned));
-    Probe { answers: answers.collect(), refusal }
+    Probe { namespace: namespace.to_owned(), answers: answers.collect(), refusal }
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use super::yaml::{self, Data, Node};
 use super::{parts, split};
-use crate::model::annotations::Annotations;
-use crate::model::{Kind, Labels};
+
+use crate::model::{Kind, annotations};
 
 /// Fields whose contents are all the user's own.
 const FIELDS: [&str; 9] = [
@@ -24,15 +24,12 @@ const FIELDS: [&str; 9] = [
 
 /// Whether the value at the end of some keys could be a secret. List positions make no difference.
 pub fn is_private(keys: &[&str]) -> bool {
-    let is_dropped = |key: &str| {
-        let annotation: Labels = [(key, "kept".to_owned())].into_iter().collect();
-        Annotations::from(annotation).value(key) != Some("kept")
-    };
     keys.iter().any(|key| FIELDS.contains(key))
         || match keys {
             [.., "env"] => true,
             [.., "env", key] => *key != "name",
-            [.., "annotations", key] => is_dropped(key),
+            [.., "annotations", key] => !annotations::is_quotable(key),
+            [.., "httpGet", "path"] => true,
             _ => false,
         }
 }

@@ -1,0 +1,95 @@
+//! An audit's table of what enforcement would do in each namespace.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde::Serialize;
+
+use super::Report;
+use crate::engine::batch::Standing;
+use crate::engine::config::Mode;
+use crate::engine::{Action, Silencer};
+use crate::model::ObjectRef;
+use crate::model::text::{list, printable};
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+pub struct Row<'a> {
+    namespace: &'a str,
+    state: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    mode: Option<Mode>,
+    /// These count objects.
+    would_deny: usize,
+    would_patch: usize,
+    exceptions: usize,
+    /// Those that would deny.
+    rules: BTreeSet<&'static str>,
+}
+
+#[derive(Default)]
+struct Tally<'a> {
+    denied: BTreeSet<&'a ObjectRef>,
+    patched: BTreeSet<&'a ObjectRef>,
+    excepted: BTreeSet<&'a ObjectRef>,
+    rules: BTreeSet<&'static str>,
+}
+
+pub fn rows(report: &Report) -> Vec<Row<'_>> {
+    let mut tallies: BTreeMap<&str, Tally> = BTreeMap::new();
+    for judged in report.judged().filter(|judged| judged.enforced != Action::Warn) {
+        let tally = tallies.entry(&judged.object.namespace).or_default();
+        if judged.enforced == Action::Deny {
+            tally.denied.insert(&judged.object);
+            tally.rules.insert(judged.rule);
+        } else {
+            tally.patched.insert(&judged.object);
+        }
+    }
+    for each in report.suppressed.iter().filter(|each| each.by == Silencer::Annotation) {
+        tallies.entry(&each.judged.object.namespace).or_default().excepted.insert(&each.judged.object);
+    }
+    let rows = report.namespaces.iter().filter(|_| report.is_audit).map(|(namespace, standing)| {
+        let Tally { denied, patched, excepted, rules } = tallies.remove(namespace.as_str()).unwrap_or_default();
+        let (state, mode) = match *standing {
+            Standing::Exempt => ("exempt", None),
+            Standing::Excluded => ("excluded", None),
+            Standing::Judged(mode) if !denied.is_empty() => ("not ready", Some(mode)),
+            Standing::Judged(mode) if !report.missed.is_empty() => ("partly judged", Some(mode)),
+            Standing::Judged(mode) => ("ready", Some(mode)),
+        };
+        Row {
+            namespace,
+            state,
+            mode,
+            would_deny: denied.len(),
+            would_patch: patched.len(),
+            exceptions: excepted.len(),
+            rules,
+        }
+    });
+    rows.collect()
+}
+
+pub fn table(report: &Report) -> Vec<String> {
+    let rows = rows(report);
+    if rows.is_empty() {
+        return Vec::new();
+    }
+    // Without a configuration, the mode is only our default and says nothing of the cluster.
+    let shows_mode = rows.iter().any(|row| row.mode == Some(Mode::Warn));
+    let cells = |row: &Row| {
+        let number = |number: usize| if row.mode.is_some() { number.to_string() } else { "-".to_owned() };
+        let mode = row.mode.map_or("-", Mode::name).to_owned();
+        let [denied, patched, excepted] = [row.would_deny, row.would_patch, row.exceptions].map(number);
+        [printable(row.namespace), mode, row.state.to_owned(), denied, patched, excepted, list(&row.rules)]
+    };
+    let heading = ["NAMESPACE", "MODE", "STATE", "WOULD DENY", "WOULD PATCH", "EXCEPTIONS", "RULES"].map(str::to_owned);
+    let all: Vec<[String; 7]> = [heading].into_iter().chain(rows.iter().map(cells)).collect();
+    let widths: [usize; 7] = std::array::from_fn(|at| all.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
+    let line = |row: &[String; 7]| {
+        let shown = row.iter().zip(widths).enumerate().filter(|(at, _)| shows_mode || *at != 1);
+        let padded: String = shown.map(|(_, (cell, width))| format!("{cell:0$}  ", width.min(64))).collect();
+        padded.trim_end().to_owned()
+    };
+    all.iter().map(line).collect()
+}
