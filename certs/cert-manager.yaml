@@ -6,8 +6,8 @@ metadata:
   name: foregate-ca
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 spec:
   isCA: true
   commonName: Foregate CA
@@ -23,8 +23,8 @@ metadata:
   name: foregate
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 spec:
   secretName: foregate-issued
   dnsNames: [foregate.foregate.svc]
@@ -40,8 +40,8 @@ metadata:
   name: foregate-bootstrap
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 spec:
   selfSigned: {}
 ---
@@ -51,8 +51,8 @@ metadata:
   name: foregate-ca
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 spec:
   ca:
     secretName: foregate-ca

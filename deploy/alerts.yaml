@@ -1,5 +1,4 @@
-# Example Prometheus rules. For the Prometheus Operator, make this the spec of a PrometheusRule.
-# Foregate fails open, so each alert means that faults get through, never that applies are blocked.
+# Generated from deploy/chart by deploy/generate.sh.
 groups:
   - name: foregate
     rules:
@@ -52,3 +51,28 @@ groups:
         for: 5m
         labels: {severity: warning}
         annotations: {summary: "The new {{ $labels.file }} was refused, and a replica that restarts will not come up."}
+      - alert: ForegateSwitchedOff
+        expr: max without (instance, pod) (foregate_webhook_registered) == 0
+        for: 30m
+        labels: {severity: warning}
+        annotations: {summary: "The {{ $labels.webhook }} webhook is not registered. A helm upgrade with webhook.enabled restores it."}
+      - alert: ForegateCertificateUntrusted
+        expr: foregate_webhook_trusted == 0 and foregate_webhook_registered == 1
+        for: 10m
+        labels: {severity: warning}
+        annotations: {summary: "The caBundle of the {{ $labels.webhook }} webhook does not vouch for this replica's certificate."}
+      - alert: ForegateNotCalled
+        # A new replica reports 0, so most of the day is counted by `for`, which outlasts restarts.
+        expr: >-
+          time() - max without (instance, pod) (foregate_webhook_last_call_timestamp_seconds{webhook="validate"}) > 3600
+          and max without (instance, pod) (foregate_webhook_registered) == 1
+        for: 23h
+        labels: {severity: info}
+        annotations: {summary: No replica has been sent a review for a day. Check security groups and the webhook's selectors.}
+      - alert: ForegateAuditStopped
+        # Replicas take turns, so the newest counts. The limit is twice the interval, and ten minutes.
+        expr: >-
+          time() - max without (instance, pod) (foregate_audit_timestamp_seconds) > 7800
+        for: 15m
+        labels: {severity: warning}
+        annotations: {summary: "The periodic audit has stopped, so its Events and reports are out of date. The log says why."}

@@ -5,12 +5,16 @@ chart="$(dirname "$0")/chart"
 root="${1:-$(dirname "$0")/..}"
 
 render() {
-  mkdir -p "$(dirname "$root/$1")"
-  {
-    echo "# Generated from deploy/chart by deploy/generate.sh."
-    "${HELM:-helm}" template foregate "$chart" --namespace foregate "${@:2}" | grep -v -e '^$' -e '^# Source: '
-  } >"$root/$1"
+  "${HELM:-helm}" template foregate "$chart" --namespace foregate "$@" | grep -v -e '^$' -e '^# Source: '
 }
 
-render deploy/plain/foregate.yaml
-render certs/cert-manager.yaml --set tls.source=certManager --show-only templates/cert-manager.yaml
+write() {
+  mkdir -p "$(dirname "$root/$1")"
+  { echo "# Generated from deploy/chart by deploy/generate.sh." && cat; } >"$root/$1"
+}
+
+render | write deploy/plain/foregate.yaml
+render --set tls.source=certManager --show-only templates/cert-manager.yaml | write certs/cert-manager.yaml
+# A PrometheusRule's spec is a rule file.
+render --set prometheusRule.enabled=true --show-only templates/prometheus-rule.yaml |
+  sed -e '1,/^spec:$/d' -e 's/^  //' | write deploy/alerts.yaml

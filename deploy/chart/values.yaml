@@ -3,10 +3,18 @@ image:
   repository: foregate
   # The default is the chart's appVersion.
   tag: ""
+  # Such as sha256:0123..., which pins the image whatever the tag says.
+  digest: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
 
-# enforce denies, warns and patches; warn only warns.
+# These rename the objects. nameOverride is in the Deployment's selector too, so set it only at the first install.
+nameOverride: ""
+fullnameOverride: ""
+# For every object and pod, and in no selector.
+commonLabels: {}
+
+# enforce denies, warns and patches; warn only warns. It is warn if either this or config.mode says so.
 mode: enforce
 logLevel: info
 # The content of the configuration file. Replicas reload it without a restart.
@@ -31,6 +39,9 @@ webhook:
   timeoutSeconds: 3
   # The API server never calls Foregate for these, nor for the release's own namespace.
   excludedNamespaces: [kube-system, kube-public, kube-node-lease]
+  # Label selectors that narrow it further. Whoever writes an object can evade objectSelector by its labels.
+  namespaceSelector: {}
+  objectSelector: {}
 
 tls:
   # self, certManager or secret.
@@ -50,12 +61,28 @@ rbac:
   readSecrets: false
 
 serviceAccount:
+  # false uses the existing one that `name` gives. The chart still binds its roles to it.
+  create: true
+  name: ""
   # Such as eks.amazonaws.com/role-arn.
   annotations: {}
 
 serviceMonitor:
   enabled: false
   labels: {}
+prometheusRule:
+  enabled: false
+  labels: {}
+# A ConfigMap for Grafana's sidecar. It has the label grafana_dashboard: "1" besides these.
+grafanaDashboard:
+  enabled: false
+  labels: {}
+
+networkPolicy:
+  enabled: false
+  # NetworkPolicy peers for each port; an empty list admits everyone. webhookFrom must cover the API server.
+  webhookFrom: []
+  adminFrom: []
 
 replicas: 2
 # For clusters whose API server cannot reach pod addresses. Both ports must then be free on the nodes.
@@ -76,3 +103,7 @@ affinity: {}
 podLabels: {}
 podAnnotations: {}
 env: []
+# Further flags of `foregate serve`.
+extraArgs: []
+extraVolumes: []
+extraVolumeMounts: []

@@ -6,25 +6,25 @@ metadata:
   name: foregate
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 spec:
   # Neither a single replica nor a broken one may hold up a drain.
   maxUnavailable: 1
   unhealthyPodEvictionPolicy: AlwaysAllow
   selector:
     matchLabels:
-      app.kubernetes.io/name: foregate
+      app.kubernetes.io/name: "foregate"
       app.kubernetes.io/instance: "foregate"
 ---
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: foregate
+  name: "foregate"
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 ---
 # Foregate fills it. It is listed so that an uninstall removes it.
 apiVersion: v1
@@ -33,8 +33,8 @@ metadata:
   name: foregate-tls
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -42,19 +42,19 @@ metadata:
   name: foregate
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 data:
   config.yaml: |
-    {}
+    mode: enforce
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: foregate
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 rules:
   - apiGroups: [""]
     resources: [configmaps, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, serviceaccounts, services]
@@ -124,11 +124,11 @@ kind: ClusterRoleBinding
 metadata:
   name: foregate
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: foregate}
 subjects:
-  - {kind: ServiceAccount, name: foregate, namespace: "foregate"}
+  - {kind: ServiceAccount, name: "foregate", namespace: "foregate"}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
@@ -136,8 +136,8 @@ metadata:
   name: foregate
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 rules:
   - apiGroups: [""]
     resources: [secrets]
@@ -150,11 +150,11 @@ metadata:
   name: foregate
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: foregate}
 subjects:
-  - {kind: ServiceAccount, name: foregate, namespace: "foregate"}
+  - {kind: ServiceAccount, name: "foregate", namespace: "foregate"}
 ---
 apiVersion: v1
 kind: Service
@@ -162,11 +162,11 @@ metadata:
   name: foregate
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 spec:
   selector:
-    app.kubernetes.io/name: foregate
+    app.kubernetes.io/name: "foregate"
     app.kubernetes.io/instance: "foregate"
   ports:
     - {name: webhook, port: 443, targetPort: webhook}
@@ -178,23 +178,23 @@ metadata:
   name: foregate
   namespace: "foregate"
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 spec:
   replicas: 2
   selector:
     matchLabels:
-      app.kubernetes.io/name: foregate
+      app.kubernetes.io/name: "foregate"
       app.kubernetes.io/instance: "foregate"
   strategy:
     rollingUpdate: {maxSurge: 1, maxUnavailable: 0}
   template:
     metadata:
       labels:
+        app.kubernetes.io/instance: foregate
         app.kubernetes.io/name: foregate
-        app.kubernetes.io/instance: "foregate"
     spec:
-      serviceAccountName: foregate
+      serviceAccountName: "foregate"
       enableServiceLinks: false
       nodeSelector:
         kubernetes.io/os: linux
@@ -205,7 +205,7 @@ spec:
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels:
-              app.kubernetes.io/name: foregate
+              app.kubernetes.io/name: "foregate"
               app.kubernetes.io/instance: "foregate"
         - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
@@ -213,7 +213,7 @@ spec:
           matchLabelKeys: [pod-template-hash]
           labelSelector:
             matchLabels:
-              app.kubernetes.io/name: foregate
+              app.kubernetes.io/name: "foregate"
               app.kubernetes.io/instance: "foregate"
       securityContext:
         runAsNonRoot: true
@@ -229,7 +229,6 @@ spec:
             - --name=foregate
             - --listen=:8443
             - --admin-listen=:8080
-            - --mode=enforce
             - --log-level=info
             - --config=/etc/foregate/config.yaml
             - --shutdown-delay=10s
@@ -269,8 +268,8 @@ kind: MutatingWebhookConfiguration
 metadata:
   name: foregate
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 webhooks:
   - name: mutate.foregate.dev
     admissionReviewVersions: [v1]
@@ -307,8 +306,8 @@ kind: ValidatingWebhookConfiguration
 metadata:
   name: foregate
   labels:
+    app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
-    app.kubernetes.io/instance: "foregate"
 webhooks:
   - name: validate.foregate.dev
     admissionReviewVersions: [v1]

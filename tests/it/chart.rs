@@ -1,5 +1,9 @@
 //! What the chart renders. `install.rs` runs it.
 
+mod configuration;
+mod options;
+mod upgrades;
+
 use std::path::Path;
 use std::process::Command;
 
@@ -13,7 +17,7 @@ const ROOT: &str = env!("CARGO_MANIFEST_DIR");
 fn the_generated_manifests_are_current_and_the_same_every_time() {
     let folder = tempfile::tempdir().unwrap();
     run(Command::new(format!("{ROOT}/deploy/generate.sh")).arg(folder.path()).env("HELM", tool("helm")), "").ok();
-    for file in ["deploy/plain/foregate.yaml", "certs/cert-manager.yaml"] {
+    for file in ["deploy/plain/foregate.yaml", "deploy/alerts.yaml", "certs/cert-manager.yaml"] {
         let under = |root: &Path| std::fs::read_to_string(root.join(file)).unwrap();
         assert!(under(folder.path()) == under(Path::new(ROOT)), "{file} is stale; run deploy/generate.sh");
     }
@@ -31,6 +35,11 @@ fn the_schema_refuses_mistakes() {
         ("replica=3", "replica"),
         ("tls.source=secret", "secretName"),
         ("config.rule.x=off", "rule"),
+        ("image.digest=latest", "digest"),
+        ("serviceAccount.create=false", "name"),
+        ("fullnameOverride=Gate", "fullnameOverride"),
+        ("webhook.objectSelector.team=a", "team"),
+        ("networkPolicy.webhookFrom[0].cidr=10.0.0.0/8", "cidr"),
     ] {
         assert_says(&chart::render(&["--set", value]).stderr, &["schema", cause]);
     }

@@ -50,10 +50,8 @@ fn the_chart_values_and_the_certificate_secret_are_taken_over() {
     let kubeconfig = chart::apply(&plane, &["--values", &v1("values.yaml")]);
     let deployment = plane.get("/apis/apps/v1/namespaces/foregate/deployments/foregate");
     assert_eq!(deployment["spec"]["replicas"], 3);
-    assert_says(
-        &deployment.to_string(),
-        &["registry.example.com/foregate:0.1.0", "9443", "prod", "HTTPS_PROXY", "warn"],
-    );
+    assert_says(&deployment.to_string(), &["registry.example.com/foregate:0.1.0", "9443", "prod", "HTTPS_PROXY"]);
+    assert_says(&plane.get("/api/v1/namespaces/foregate/configmaps/foregate").to_string(), &["mode: warn"]);
 
     let secret = stored("certificate-secret.json");
     plane.call("PATCH", SECRET, &json!({"data": secret["data"]})).ok();
@@ -61,4 +59,29 @@ fn the_chart_values_and_the_certificate_secret_are_taken_over() {
     eventually("the bundle is injected", || webhook.daemon.log().contains("injected the CA bundle").then_some(()));
     // The certificate expires, and is then replaced. A test in `rotation.rs` opens it on the day that it was made.
     assert!(!webhook.daemon.log().contains("cannot maintain"), "{}", webhook.daemon.log());
+}
+
+#[test]
+fn an_upgrade_that_reuses_the_released_values_changes_only_where_the_mode_is_written() {
+    let plane = chart::plane();
+    let specs = || {
+        let kinds =
+            "deployment,service,poddisruptionbudget,rolebinding,clusterrolebinding,validatingwebhookconfiguration";
+        let all = plane.kubectl(&format!("get {kinds} foregate -n foregate -o json")).ok().json();
+        let of = |each: &Value| json!([each["metadata"]["labels"], each["spec"], each["subjects"], each["webhooks"]]);
+        Value::from_iter(all["items"].as_array().unwrap().iter().map(of)).to_string()
+    };
+    chart::upgrade(&plane, chart::RELEASED, &format!("--values {}", v1("values.yaml"))).ok();
+    let before = specs();
+    chart::upgrade(&plane, chart::PATH, "--reuse-values").ok();
+    assert_eq!(specs(), before.replace("\"--mode=warn\",", ""));
+    let config = plane.get("/api/v1/namespaces/foregate/configmaps/foregate")["data"]["config.yaml"].take();
+    assert_eq!(config, "mode: warn\ntolerableTaints:\n- dedicated\nversion: 1\n");
+    plane.kubectl("get serviceaccount foregate -n foregate").ok();
+
+    // Each new option must also work without its siblings' defaults.
+    chart::define(&plane, "monitoring.coreos.com/v1", ["ServiceMonitor", "PrometheusRule"]);
+    let options = "networkPolicy.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
+    chart::upgrade(&plane, chart::PATH, &format!("--reuse-values --set {options}")).ok();
+    plane.kubectl("get -n foregate networkpolicy/foregate prometheusrule/foregate configmap/foregate-dashboard").ok();
 }

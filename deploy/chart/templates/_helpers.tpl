@@ -1,17 +1,45 @@
+{{/*
+`helm upgrade --reuse-values` takes no defaults from this chart, so any value that an earlier chart lacked may be absent.
+*/}}
+
 {{- define "foregate.name" -}}
-{{- ternary .Release.Name (printf "%s-foregate" .Release.Name) (contains "foregate" .Release.Name) | trunc 63 | trimSuffix "-" -}}
+{{- $app := .Values.nameOverride | default "foregate" }}
+{{- $usual := ternary .Release.Name (printf "%s-%s" .Release.Name $app) (contains $app .Release.Name) }}
+{{- .Values.fullnameOverride | default $usual | trunc 63 | trimSuffix "-" -}}
 {{- end }}
 
 {{- define "foregate.selector" -}}
-app.kubernetes.io/name: foregate
+app.kubernetes.io/name: {{ .Values.nameOverride | default "foregate" | quote }}
 app.kubernetes.io/instance: {{ .Release.Name | quote }}
+{{- end }}
+
+{{/* The labels of every object. `commonLabels` cannot replace one that a selector needs. */}}
+{{- define "foregate.labels" -}}
+{{- mergeOverwrite (dict) (.Values.commonLabels | default dict) (include "foregate.selector" . | fromYaml) | toYaml }}
 {{- end }}
 
 {{/* The namespace and labels of a namespaced object. */}}
 {{- define "foregate.placed" -}}
-namespace: {{ .Release.Namespace | quote }}
+{{- include "foregate.placedWith" (list . dict) }}
+{{- end }}
+
+{{/* The same with further labels. Takes the root and the labels. */}}
+{{- define "foregate.placedWith" -}}
+namespace: {{ (first .).Release.Namespace | quote }}
 labels:
-  {{- include "foregate.selector" . | nindent 2 }}
+  {{- mergeOverwrite (include "foregate.labels" (first .) | fromYaml) (last . | default dict) | toYaml | nindent 2 }}
+{{- end }}
+
+{{- define "foregate.serviceAccount" -}}
+{{- .Values.serviceAccount.name | default (include "foregate.name" .) | quote }}
+{{- end }}
+
+{{- define "foregate.image" -}}
+{{- with .Values.image }}{{ .repository }}:{{ .tag | default $.Chart.AppVersion }}{{ with .digest }}@{{ . }}{{ end }}{{ end }}
+{{- end }}
+
+{{- define "foregate.mode" -}}
+{{- ternary "warn" "enforce" (has "warn" (list .Values.mode (.Values.config).mode)) }}
 {{- end }}
 
 {{/* The Secret that is mounted, unless the certificate is self-managed. */}}

@@ -20,10 +20,8 @@ spec:
   template:
     metadata:
       labels:
-        {{- include "foregate.selector" . | nindent 8 }}
-        {{- with .Values.podLabels }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
+        {{- $labels := mergeOverwrite (include "foregate.labels" . | fromYaml) (.Values.podLabels | default dict) }}
+        {{- mergeOverwrite $labels (include "foregate.selector" . | fromYaml) | toYaml | nindent 8 }}
       {{- $annotations := deepCopy .Values.podAnnotations }}
       {{- with .Values.eks.eksctl }}
       {{- /* Unlike the configuration, it is read only at the start. */}}
@@ -38,7 +36,7 @@ spec:
         {{- toYaml . | nindent 8 }}
       {{- end }}
     spec:
-      serviceAccountName: {{ $name }}
+      serviceAccountName: {{ include "foregate.serviceAccount" . }}
       enableServiceLinks: false
       {{- if .Values.hostNetwork }}
       hostNetwork: true
@@ -69,14 +67,13 @@ spec:
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: foregate
-          image: {{ printf "%s:%s" .Values.image.repository (.Values.image.tag | default .Chart.AppVersion) | quote }}
+          image: {{ include "foregate.image" . | quote }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
             - --name={{ $name }}
             - --listen=:{{ .Values.ports.webhook }}
             - --admin-listen=:{{ .Values.ports.admin }}
-            - --mode={{ .Values.mode }}
             - --log-level={{ .Values.logLevel }}
             - --config=/etc/foregate/config.yaml
             - --shutdown-delay=10s
@@ -98,6 +95,9 @@ spec:
             {{- end }}
             {{- if .Values.eks.eksctl }}
             - --eksctl=/etc/foregate/eksctl.yaml
+            {{- end }}
+            {{- range .Values.extraArgs }}
+            - {{ quote . }}
             {{- end }}
           env:
             - name: POD_NAMESPACE
@@ -133,6 +133,9 @@ spec:
             {{- if $secret }}
             - {name: tls, mountPath: /etc/foregate-tls, readOnly: true}
             {{- end }}
+            {{- with .Values.extraVolumeMounts }}
+            {{- toYaml . | nindent 12 }}
+            {{- end }}
       volumes:
         - name: config
           configMap:
@@ -141,6 +144,9 @@ spec:
         - name: tls
           secret:
             secretName: {{ quote . }}
+        {{- end }}
+        {{- with .Values.extraVolumes }}
+        {{- toYaml . | nindent 8 }}
         {{- end }}
 ---
 apiVersion: policy/v1

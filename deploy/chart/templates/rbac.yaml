@@ -1,21 +1,24 @@
 {{- $name := include "foregate.name" . }}
-{{- $manages := eq .Values.tls.source "self" -}}
+{{- $manages := eq .Values.tls.source "self" }}
+{{- $account := include "foregate.serviceAccount" . }}
+{{- if dig "create" true .Values.serviceAccount }}
 apiVersion: v1
 kind: ServiceAccount
 metadata:
-  name: {{ $name }}
+  name: {{ $account }}
   {{- include "foregate.placed" . | nindent 2 }}
   {{- with .Values.serviceAccount.annotations }}
   annotations:
     {{- toYaml . | nindent 4 }}
   {{- end }}
 ---
+{{- end }}
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: {{ $name }}
   labels:
-    {{- include "foregate.selector" . | nindent 4 }}
+    {{- include "foregate.labels" . | nindent 4 }}
 rules:
   {{- range $group, $resources := .Files.Get "watched.yaml" | fromYaml }}
   - apiGroups: [{{ quote $group }}]
@@ -51,10 +54,10 @@ kind: ClusterRoleBinding
 metadata:
   name: {{ $name }}
   labels:
-    {{- include "foregate.selector" . | nindent 4 }}
+    {{- include "foregate.labels" . | nindent 4 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name -}} }
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace -}} }
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote .Release.Namespace -}} }
 {{- if or $manages .Values.audit.interval }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -83,5 +86,5 @@ metadata:
   {{- include "foregate.placed" . | nindent 2 }}
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name -}} }
 subjects:
-  - {kind: ServiceAccount, name: {{ $name }}, namespace: {{ quote .Release.Namespace -}} }
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote .Release.Namespace -}} }
 {{- end }}

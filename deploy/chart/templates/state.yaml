@@ -6,7 +6,7 @@ metadata:
   {{- include "foregate.placed" . | nindent 2 }}
 data:
   config.yaml: |
-    {{- toYaml .Values.config | nindent 4 }}
+    {{- include "foregate.config" . | nindent 4 }}
   {{- with .Values.eks.eksctl }}
   eksctl.yaml: {{ quote . }}
   {{- end }}

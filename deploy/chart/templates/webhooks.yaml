@@ -7,7 +7,7 @@ kind: {{ $kind }}
 metadata:
   name: {{ $name }}
   labels:
-    {{- include "foregate.selector" $ | nindent 4 }}
+    {{- include "foregate.labels" $ | nindent 4 }}
   {{- if eq $.Values.tls.source "certManager" }}
   annotations:
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
@@ -36,11 +36,22 @@ webhooks:
         namespace: {{ $.Release.Namespace | quote }}
         path: /{{ $path }}
         port: 443
+    {{- with $.Values.webhook.objectSelector }}
+    objectSelector:
+      {{- toYaml . | nindent 6 }}
+    {{- end }}
     namespaceSelector:
+      {{- with ($.Values.webhook.namespaceSelector).matchLabels }}
+      matchLabels:
+        {{- toYaml . | nindent 8 }}
+      {{- end }}
       matchExpressions:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: {{ append $.Values.webhook.excludedNamespaces $.Release.Namespace | uniq | toJson }}
+        {{- with ($.Values.webhook.namespaceSelector).matchExpressions }}
+        {{- toYaml . | nindent 8 }}
+        {{- end }}
     rules:
       - {operations: [CREATE{{ if eq $path "mutate" }}, UPDATE{{ end }}], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
       {{- range $group, $resources := dict "" "services" "apps" "daemonsets, deployments, replicasets, statefulsets" "batch" "cronjobs, jobs" "networking.k8s.io" "ingresses" }}

@@ -1,0 +1,78 @@
+image:
+  # No image is published: build deploy/Dockerfile, push it, and name it here.
+  repository: foregate
+  # The default is the chart's appVersion.
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+
+# enforce denies, warns and patches; warn only warns.
+mode: enforce
+logLevel: info
+# The content of the configuration file. Replicas reload it without a restart.
+config: {}
+
+eks:
+  # The cluster's name. With it, Fargate profiles, node groups and subnets are read from AWS.
+  cluster: ""
+  region: ""
+  # Or an eksctl file's text: --set-file eks.eksctl=cluster.yaml
+  eksctl: ""
+
+audit:
+  # How often to audit the cluster and write Events and reports, such as 10m. Empty for never.
+  interval: ""
+
+webhook:
+  # false removes both webhook configurations and leaves the rest running.
+  enabled: true
+  failurePolicy: Ignore
+  # Reads that confirm a denial may take 1.5 s.
+  timeoutSeconds: 3
+  # The API server never calls Foregate for these, nor for the release's own namespace.
+  excludedNamespaces: [kube-system, kube-public, kube-node-lease]
+
+tls:
+  # self, certManager or secret.
+  source: self
+  # For certManager: an issuer that puts its CA in ca.crt. The default is a CA of the chart's own.
+  issuerRef: {}
+  # For secret: a kubernetes.io/tls Secret of yours, and its CA in PEM.
+  secretName: ""
+  caBundle: ""
+  # CAs in PEM. With them, only a client that has a certificate of theirs may call the webhook.
+  clientCA: ""
+  # And only one with one of these names.
+  clientNames: []
+
+rbac:
+  # Lets rules see that a Secret or its key is missing. RBAC cannot grant keys without values; Foregate drops the values.
+  readSecrets: false
+
+serviceAccount:
+  # Such as eks.amazonaws.com/role-arn.
+  annotations: {}
+
+serviceMonitor:
+  enabled: false
+  labels: {}
+
+replicas: 2
+# For clusters whose API server cannot reach pod addresses. Both ports must then be free on the nodes.
+hostNetwork: false
+ports:
+  webhook: 8443
+  admin: 8080
+# There is no memory limit, because the need grows with the cluster.
+resources:
+  requests:
+    cpu: 50m
+    memory: 64Mi
+priorityClassName: ""
+nodeSelector:
+  kubernetes.io/os: linux
+tolerations: []
+affinity: {}
+podLabels: {}
+podAnnotations: {}
+env: []
