@@ -13,6 +13,7 @@ mod input;
 mod install;
 mod layers;
 mod limits;
+mod monitoring;
 mod operations;
 mod patches;
 mod protocol;

@@ -192,24 +192,3 @@ impl Reloads {
         self.successful.set(is_successful.into());
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-
-    #[test]
-    fn the_example_alerts_use_metrics_that_exist() {
-        let (metrics, mut cluster) = (Metrics::default(), Cluster::default());
-        metrics.count_trouble("unsynced");
-        metrics.reloads("config");
-        cluster.aws_read_at = Some(Timestamp::UNIX_EPOCH);
-        let text = metrics.encode(&cluster, Some(Timestamp::UNIX_EPOCH)).unwrap();
-        let alerts = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/alerts.yaml")).unwrap();
-        let words = alerts.split(|c: char| !c.is_ascii_lowercase() && c != '_');
-        let used: Vec<&str> = words.filter(|word| word.starts_with("foregate_")).collect();
-        assert!(used.len() > 5);
-        for name in used {
-            assert!(text.lines().any(|line| line.split([' ', '{']).next() == Some(name)), "{name} is not in:\n{text}");
-        }
-    }
-}
