@@ -14,6 +14,7 @@ mod install;
 mod kubectl;
 mod layers;
 mod limits;
+mod monitoring;
 mod operations;
 mod patches;
 mod placeholders;
