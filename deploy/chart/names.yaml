@@ -7,6 +7,8 @@ rules:
   - alb/backend-protocol
   - alb/class-params
   - alb/condition
+  - alb/controller-flag
+  - alb/frontend-nlb
   - alb/group-conflict
   - alb/health-check
   - alb/ignored-annotation
@@ -44,10 +46,13 @@ rules:
   - ingress/nginx-snippet
   - ingress/tls-secret
   - nlb
+  - nlb/action
   - nlb/addresses
   - nlb/annotation-value
+  - nlb/controller-flag
   - nlb/health-check
   - nlb/ignored-annotation
+  - nlb/legacy-annotation
   - nlb/legacy-provider
   - nlb/listener
   - nlb/local-traffic

@@ -191,3 +191,42 @@ fn a_change_answers_for_what_it_newly_breaks_in_any_namespace() {
         assert_eq!(batch.findings.iter().map(|(_, each)| each.object.name.as_str()).collect::<Vec<_>>(), ["big"]);
     }
 }
+
+#[test]
+fn the_first_scope_that_matches_in_all_its_parts_decides() {
+    let labelled = object("v1", "Namespace", "default, labels: {team: a}", "spec: {}");
+    for (scopes, expected) in [
+        ("{namespaces: ['def*'], mode: enforce}", Action::Deny),
+        ("{namespaces: [other], mode: enforce}", Action::Warn),
+        ("{namespaceSelector: {matchLabels: {team: a}}, mode: enforce}", Action::Deny),
+        ("{namespaces: [default], namespaceSelector: {matchLabels: {team: b}}, mode: enforce}", Action::Warn),
+        ("{namespaces: [default], users: ['*'], mode: enforce}", Action::Warn),
+        ("{namespaces: [default]}, {mode: enforce}", Action::Warn),
+        ("{mode: enforce, rules: {schedule: warn}}", Action::Warn),
+    ] {
+        assert_eq!(
+            actions(&format!("{{mode: warn, scopes: [{scopes}]}}"), &labelled, &huge(150), None),
+            [expected],
+            "{scopes}"
+        );
+    }
+    let lifted = "{rules: {schedule/too-large: off}, scopes: [{rules: {schedule: deny}}]}";
+    assert_eq!(actions(lifted, "", &huge(150), None), [Action::Deny]);
+}
+
+#[test]
+fn an_exception_holds_to_the_end_of_its_day_unless_the_configuration_forbids_it() {
+    let silenced = |config: &str, until: &str| {
+        let marks = format!("annotations: {{foregate.dev/ignore: schedule, foregate.dev/ignore-until: '{until}'}}");
+        actions(config, "", &with_meta(&huge(150), &marks), None).is_empty()
+    };
+    assert!(silenced("", "2026-01-01") && silenced("", "2026-01-01T13:00:00Z"));
+    for over in ["2025-12-31", "2026-01-01T13:00:00+02:00", "next week", "2026-13-01", ""] {
+        assert!(!silenced("", over), "{over}");
+    }
+    assert!(silenced("noOverride: [schedule/taint]", "2026-01-01"));
+    assert!(
+        !silenced("noOverride: [schedule/too-large]", "2026-01-01")
+            && !silenced("noOverride: [schedule]", "2026-01-01")
+    );
+}

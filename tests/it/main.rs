@@ -21,6 +21,7 @@ mod placeholders;
 mod protocol;
 mod released;
 mod rewriting;
+mod rollout;
 mod safety;
 mod scheduler;
 mod support;
