@@ -1,6 +1,5 @@
 //! `foregate serve`.
 
-use std::net::SocketAddr;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -9,7 +8,6 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
 use clap::Args;
-use tokio::net::TcpListener;
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -19,6 +17,7 @@ use super::certificates::CertificateArgs;
 use super::source::SourceArgs;
 use crate::engine::Engine;
 use crate::engine::config::{Config, Mode};
+use crate::server::listen::Address;
 use crate::server::periodic::Auditor;
 use crate::server::reload;
 use crate::server::webhook::admission::Admission;
@@ -29,12 +28,12 @@ use crate::sources::live::{Api, watch};
 
 #[derive(Args)]
 pub struct Serve {
-    /// Address for /validate and /mutate, over TLS
-    #[arg(long, default_value = "0.0.0.0:8443", value_name = "ADDR", value_parser = address)]
-    listen: SocketAddr,
+    /// Address for /validate and /mutate, over TLS; a port alone listens on IPv4 and IPv6
+    #[arg(long, default_value = ":8443", value_name = "ADDR")]
+    listen: Address,
     /// Address for /healthz, /readyz and /metrics, over plain HTTP
-    #[arg(long, default_value = "0.0.0.0:8080", value_name = "ADDR", value_parser = address)]
-    admin_listen: SocketAddr,
+    #[arg(long, default_value = ":8080", value_name = "ADDR")]
+    admin_listen: Address,
     #[command(flatten)]
     source: SourceArgs,
     /// What to do about findings, outside the configuration's scopes [default: its `mode`, or enforce]
@@ -54,12 +53,6 @@ pub struct Serve {
     shutdown_delay: Duration,
     #[command(flatten)]
     certificates: CertificateArgs,
-}
-
-/// Also takes `:8443` and `localhost:8443`, as Go programs do.
-fn address(text: &str) -> Result<SocketAddr, String> {
-    let full = if text.starts_with(':') { format!("0.0.0.0{text}") } else { text.replace("localhost:", "127.0.0.1:") };
-    full.parse().map_err(|_| "expected an address and a port, such as 0.0.0.0:8443".to_owned())
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {
@@ -106,9 +99,7 @@ impl Serve {
             Arc::new(routes::Shared { admission, tls: tls.clone(), name: self.name.clone(), is_leaving: false.into() });
 
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let bind =
-            async |address| TcpListener::bind(address).await.with_context(|| format!("cannot listen on {address}"));
-        let (listener, admin) = (bind(self.listen).await?, bind(self.admin_listen).await?);
+        let (listener, admin) = (self.listen.bind()?, self.admin_listen.bind()?);
         tracing::info!(listen = %listener.local_addr()?, admin = %admin.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
         tokio::spawn(server::serve(admin, None, routes::admin(shared.clone()), std::future::pending()));
         let stop = async {
