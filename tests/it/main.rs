@@ -8,6 +8,7 @@ mod certificates;
 mod chart;
 mod cli;
 mod confirmation;
+mod connection;
 mod formats;
 mod input;
 mod install;

@@ -7,17 +7,15 @@ use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
 use kube::api::{ApiResource, GroupVersionKind, ListParams};
-use kube::config::{KubeConfigOptions, Kubeconfig};
 
 use parking_lot::Mutex;
 
+use super::connection;
 use super::raw::Raw;
 use crate::cluster::knowledge::SetAside;
 use crate::model::kind::Origin;
 use crate::model::{Kind, Object};
 
-/// A request fails when nothing has come for this long. A watch ends before that, so its silence is no failure.
-const SILENCE_LIMIT: Duration = Duration::from_secs(33);
 const ATTEMPTS: u32 = 6;
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 /// No attempt begins later than this after the first.
@@ -34,25 +32,7 @@ pub struct Api {
 impl Api {
     /// Uses the given kubeconfig, or else `KUBECONFIG`, `~/.kube/config` or the pod's service account.
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>, tell: fn(&str)) -> Result<Self> {
-        let options = KubeConfigOptions { context: context.map(str::to_owned), ..KubeConfigOptions::default() };
-        let mut config = match (kubeconfig, context) {
-            (Some(path), _) => {
-                let file = Kubeconfig::read_from(path)
-                    .with_context(|| format!("cannot read kubeconfig {}", path.display()))?;
-                kube::Config::from_custom_kubeconfig(file, &options).await?
-            }
-            (None, Some(_)) => kube::Config::from_kubeconfig(&options).await?,
-            (None, None) => kube::Config::infer().await.context("no cluster found; give --kubeconfig or --cluster")?,
-        };
-        config.connect_timeout = Some(Duration::from_secs(10));
-        (config.read_timeout, config.reset_reader_on_write) = (Some(SILENCE_LIMIT), true);
-        // The client's own retries go on for minutes, without a word.
-        config.default_retry = false;
-        Ok(Self {
-            client: config.try_into().context("cannot set up the Kubernetes client")?,
-            served: Mutex::default(),
-            tell,
-        })
+        Ok(Self { client: connection::open(kubeconfig, context, tell)?, served: Mutex::default(), tell })
     }
 
     pub async fn version(&self) -> Result<String> {
@@ -175,9 +155,6 @@ pub fn describe(error: &kube::Error) -> String {
     match error {
         kube::Error::Api(status) if status.code == 403 => "forbidden; grant list and watch on them".to_owned(),
         kube::Error::Api(status) => format!("{} {}", status.code, status.message),
-        other => std::iter::successors(Some(other as &dyn std::error::Error), |error| error.source())
-            .last()
-            .map(ToString::to_string)
-            .unwrap_or_default(),
+        other => connection::cause(other),
     }
 }

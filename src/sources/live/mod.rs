@@ -1,6 +1,7 @@
 //! Reads a real cluster: once, continuously, or again for a few objects.
 
 pub mod api;
+mod connection;
 pub mod fresh;
 pub mod probe;
 mod pulse;
