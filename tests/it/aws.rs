@@ -7,8 +7,9 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use self::account::{Account, CLUSTER_TAG, element, pointed_at};
+use self::account::{Account, CLUSTER_TAG, element, pointed_at, send};
 use self::proxy::{Proxy, refusal};
+use crate::connection::relay::{CREDENTIALS, Relay};
 use crate::support::manifests::*;
 use crate::support::process::{Daemon, foregate_command, free_port, run};
 use crate::support::tls::{Answer, Identity};
@@ -250,6 +251,64 @@ fn empty_pages_and_throttling_change_nothing_and_a_denial_names_its_action() {
     let misnamed = run(pointed_at(&mut foregate_command(), &aws.url).args(arguments), &web().to_string());
     assert_eq!(misnamed.code, 2);
     assert_says(&misnamed.stderr, &["there is no EKS cluster other in eu-west-1"]);
+}
+
+#[test]
+fn what_is_deleted_during_a_reading_is_left_out_alone() {
+    let aws = Account::start();
+    aws.fargate_profile("apps", "default");
+    aws.fargate_profile("doomed", "default");
+    aws.node_group(json!({"nodegroupName": "main"}));
+    aws.node_group(json!({"nodegroupName": "doomed"}));
+    for name in ["front", "doomed", "back"] {
+        aws.elb(&format!("CreateLoadBalancer&Name={name}&Type=network&Subnets.member.1={}", aws.subnets[0]));
+    }
+    let (moto, first_subnet) = (aws.url.clone(), aws.subnets[0].clone());
+    let cluster = json!({"cluster": {"resourcesVpcConfig": {"subnetIds": ["subnet-0de1e7ed", first_subnet]}}});
+    let racing = Proxy::start(&aws.url, move |call, _| {
+        // moto would describe the tags of a deleted balancer.
+        if call.contains("DescribeTags") && call.contains("doomed") {
+            return Some(refusal(call, 400, "LoadBalancerNotFound"));
+        } else if call.ends_with("/doomed ") {
+            send(&format!("{moto}{}", call.trim()), "eks", "DELETE", "");
+        }
+        (call == "/clusters/demo ").then(|| (200, cluster.to_string()))
+    });
+    let (api_server, kubeconfig) = (Relay::start("127.0.0.1", 0, None), aws.folder.path().join("kubeconfig"));
+    let server = json!({"server": format!("http://{}", api_server.address)});
+    std::fs::write(&kubeconfig, crate::connection::kubeconfig(server, json!({})).to_string()).unwrap();
+    let mut command = foregate_command();
+    pointed_at(&mut command, &racing.url).args(["snapshot", "--eks-cluster=demo", "--kubeconfig"]).arg(kubeconfig);
+    let snapshot = run(&mut command, "").ok();
+    assert_eq!(snapshot.stderr, "");
+    assert_says(&snapshot.stdout, &["\"front\"", "\"back\"", "\"apps\"", "\"main\"", &aws.vpc]);
+    assert!(!snapshot.stdout.contains("doomed"), "{}", snapshot.stdout);
+
+    let denying = Proxy::start(&aws.url, |call, _| {
+        let code = if call.contains("member.2") { "LoadBalancerNotFound" } else { "AccessDenied" };
+        call.contains("DescribeTags").then(|| refusal(call, 400, code))
+    });
+    assert_says(&aws.audit_through(&denying.url, &[web()]).stderr, &["DescribeTags was denied"]);
+}
+
+#[test]
+fn aws_is_called_through_the_proxy_of_the_environment() {
+    let relay = Relay::start("127.0.0.1", free_port(), None);
+    let proxy = format!("http://{CREDENTIALS}@{}", relay.address);
+    let direct = Relay::start("127.0.0.1", 0, None);
+    for (url, variable, request) in [
+        ("https://aws.invalid", "HTTPS_PROXY", "CONNECT aws.invalid:443 as me"),
+        ("http://aws.invalid", "http_proxy", "GET http://aws.invalid/clusters/demo"),
+        (&format!("http://{}", direct.address), "HTTP_PROXY", ""),
+    ] {
+        let mut command = foregate_command();
+        pointed_at(&mut command, url).env(variable, &proxy).env("NO_PROXY", "127.0.0.0/8");
+        let check = run(command.args(["check", "-", "--eks-cluster=demo"]), &web().to_string());
+        assert!(!check.stderr.contains("hunter2"), "{}", check.stderr);
+        let first = relay.first();
+        assert!(first.starts_with(request) && first.contains(" as me") != request.is_empty(), "{url}: {first}");
+    }
+    assert_says(&direct.first(), &["GET /clusters/demo"]);
 }
 
 fn actions_of(calls: &[String]) -> BTreeSet<String> {

@@ -5,13 +5,15 @@ use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::CONCURRENT_CALLS;
-use super::client::{Client, Read};
+use super::client::{Client, Read, Refusal};
 use super::query::{Page, Set, Tag, answers};
 use crate::model::Labels;
 use crate::model::aws::{LOAD_BALANCERS, LoadBalancer};
 
 /// ELB describes the tags of this many resources in one call.
 const TAGGED_AT_ONCE: usize = 20;
+const TAGS: &str = "elasticloadbalancing:DescribeTags";
+const NOT_FOUND: &str = "LoadBalancerNotFound";
 const PAGE_SIZE: (&str, &str) = ("PageSize", "400");
 
 #[derive(Deserialize)]
@@ -72,9 +74,11 @@ pub async fn read(cluster: &str, vpc: &str, client: &Client) -> Read<Vec<LoadBal
     }
     let groups = client.list::<Listing<TargetGroup>>("elasticloadbalancing:DescribeTargetGroups", &[PAGE_SIZE]).await?;
     let calls: Vec<_> = all.chunks(TAGGED_AT_ONCE).map(|some| tags_of(some, client)).collect();
-    let tagged: Vec<Tagged> = futures::stream::iter(calls).buffered(CONCURRENT_CALLS).try_concat().await?;
+    let answers: Vec<Tags> = futures::stream::iter(calls).buffered(CONCURRENT_CALLS).try_collect().await?;
+    all.retain(|each| !answers.iter().any(|tags| tags.deleted.contains(&each.load_balancer_arn)));
+    let tagged = answers.into_iter().flat_map(|tags| tags.found);
     let owners: Labels =
-        tagged.into_iter().filter_map(|each| Some((each.resource_arn, owner(cluster, &each.tags.labels())?))).collect();
+        tagged.filter_map(|each| Some((each.resource_arn, owner(cluster, &each.tags.labels())?))).collect();
     let balancer = |read: ReadBalancer| {
         let own = groups.iter().filter(|group| group.load_balancer_arns.item.contains(&read.load_balancer_arn));
         let (zones, subnets) =
@@ -93,11 +97,36 @@ pub async fn read(cluster: &str, vpc: &str, client: &Client) -> Read<Vec<LoadBal
     Ok(all.into_iter().map(balancer).collect())
 }
 
-async fn tags_of(balancers: &[ReadBalancer], client: &Client) -> Read<Vec<Tagged>> {
+#[derive(Default)]
+struct Tags {
+    found: Vec<Tagged>,
+    /// The ARNs of the balancers that were deleted after they were listed.
+    deleted: Vec<String>,
+}
+
+/// One deleted balancer fails the whole call, and the refusal need not say which. So each is then asked for alone.
+async fn tags_of(balancers: &[ReadBalancer], client: &Client) -> Read<Tags> {
+    match describe_tags(balancers, client).await {
+        Ok(found) => return Ok(Tags { found, deleted: Vec::new() }),
+        Err(refusal) if refusal.code == NOT_FOUND => {}
+        Err(refusal) => return Err(refusal.explain(TAGS)),
+    }
+    let mut tags = Tags::default();
+    for balancer in balancers {
+        match describe_tags(std::slice::from_ref(balancer), client).await {
+            Ok(found) => tags.found.extend(found),
+            Err(refusal) if refusal.code == NOT_FOUND => tags.deleted.push(balancer.load_balancer_arn.clone()),
+            Err(refusal) => return Err(refusal.explain(TAGS)),
+        }
+    }
+    Ok(tags)
+}
+
+async fn describe_tags(balancers: &[ReadBalancer], client: &Client) -> Result<Vec<Tagged>, Refusal> {
     let names: Vec<String> = (1..=balancers.len()).map(|number| format!("ResourceArns.member.{number}")).collect();
     let parameters: Vec<(&str, &str)> =
         names.iter().zip(balancers).map(|(name, each)| (name.as_str(), each.load_balancer_arn.as_str())).collect();
-    client.list::<Listing<Tagged>>("elasticloadbalancing:DescribeTags", &parameters).await
+    Ok(client.try_query::<Listing<Tagged>>(TAGS, &parameters).await?.result.entries.item)
 }
 
 /// Several clusters can share a VPC, and have Services of the same name.

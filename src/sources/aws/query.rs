@@ -54,6 +54,15 @@ impl Client {
 
     /// Makes the call that an IAM action names.
     pub async fn query<T: DeserializeOwned>(&self, action: &str, parameters: &[(&str, &str)]) -> Read<T> {
+        self.try_query(action, parameters).await.map_err(|refusal| refusal.explain(action))
+    }
+
+    /// For a caller that expects some refusals.
+    pub async fn try_query<T: DeserializeOwned>(
+        &self,
+        action: &str,
+        parameters: &[(&str, &str)],
+    ) -> Result<T, Refusal> {
         let (service, version, name) = match action.split_once(':').unwrap_or_default() {
             ("ec2", name) => (Service::Ec2, "2016-11-15", name),
             (_, name) => (Service::Elb, "2015-12-01", name),
@@ -62,13 +71,11 @@ impl Client {
             .extend_pairs([("Action", name), ("Version", version)])
             .extend_pairs(parameters)
             .finish();
-        let answer = self.call(service, Call::Post(&form)).await.and_then(|xml| {
-            if !xml.contains(&format!("{name}Response")) {
-                return Err(Refusal::because("the answer is not AWS's"));
-            }
-            quick_xml::de::from_str(&xml).map_err(Refusal::misshapen)
-        });
-        answer.map_err(|refusal| refusal.explain(action))
+        let xml = self.call(service, Call::Post(&form)).await?;
+        if !xml.contains(&format!("{name}Response")) {
+            return Err(Refusal::because("the answer is not AWS's"));
+        }
+        quick_xml::de::from_str(&xml).map_err(Refusal::misshapen)
     }
 }
 

@@ -191,11 +191,14 @@ async fn find_vpc(compute: &Compute, cluster: &Described, client: &Client) -> Re
             .cloned()
             .unwrap_or_else(|| Refusal::because("it names no VPC").explain("eks:DescribeCluster"))
     };
-    let mut subnets =
-        cluster.subnets.iter().chain(compute.profiles.iter().flatten().flat_map(|profile| &profile.subnets));
-    let found =
-        client.list::<Listing<ReadSubnet>>(SUBNETS, &[("SubnetId.1", subnets.next().ok_or_else(unnamed)?)]).await?;
-    found.into_iter().next().map(|subnet| subnet.vpc_id).ok_or_else(unnamed)
+    for subnet in cluster.subnets.iter().chain(compute.profiles.iter().flatten().flat_map(|profile| &profile.subnets)) {
+        // EC2 refuses the id of a deleted subnet, but a filter merely finds nothing.
+        let filter = [("Filter.1.Name", "subnet-id"), ("Filter.1.Value.1", subnet)];
+        if let Some(found) = client.list::<Listing<ReadSubnet>>(SUBNETS, &filter).await?.pop() {
+            return Ok(found.vpc_id);
+        }
+    }
+    Err(unnamed())
 }
 
 async fn in_vpc<T: DeserializeOwned>(action: &str, page_size: &str, vpc: &str, client: &Client) -> Read<Vec<T>> {
