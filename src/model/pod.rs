@@ -295,3 +295,9 @@ impl fmt::Display for Toleration {
         write!(out, "{{{}}}", self.fields().map(field).collect::<Vec<_>>().join(", "))
     }
 }
+
+impl Spread {
+    pub fn is_hard(&self) -> bool {
+        self.when_unsatisfiable != "ScheduleAnyway"
+    }
+}

@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use super::filters::spread;
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::cluster::pods::{QuotaClass, Shape, as_scheduled};
@@ -150,7 +149,7 @@ impl<'a> Candidate<'a> {
             .spec
             .topology_spread_constraints
             .iter()
-            .map(|each| spread::is_hard(each).then_some(each.topology_key.as_str()));
+            .map(|each| each.is_hard().then_some(each.topology_key.as_str()));
         affinity.chain(spreading).enumerate().filter_map(|(index, key)| Some((index, key?)))
     }
 

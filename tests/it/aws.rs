@@ -1,15 +1,14 @@
 //! `--eks-cluster` against a mock of AWS.
 
-mod account;
 mod proxy;
 
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use self::account::{Account, CLUSTER_TAG, element, pointed_at, send};
 use self::proxy::{Proxy, refusal};
 use crate::connection::relay::{CREDENTIALS, Relay};
+use crate::support::account::{Account, CLUSTER_TAG, element, pointed_at, send};
 use crate::support::manifests::*;
 use crate::support::process::{Daemon, foregate_command, free_port, run};
 use crate::support::tls::{Answer, Identity};

@@ -1,8 +1,5 @@
 //! The alerts and the dashboard, against a real Prometheus and running servers.
 
-#[path = "aws/account.rs"]
-#[allow(dead_code, clippy::duplicate_mod, reason = "private to the AWS tests, and only its start is needed here")]
-mod account;
 mod alerts;
 mod prometheus;
 
@@ -10,8 +7,8 @@ use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
 
-use self::account::{Account, pointed_at};
 use self::prometheus::Prometheus;
+use crate::support::account::{Account, pointed_at};
 use crate::support::manifests::*;
 use crate::support::process::{Daemon, foregate_command, free_port};
 use crate::support::tls::Identity;

@@ -2,7 +2,6 @@
 
 use serde_json::{Value, json};
 
-use crate::support::api_proxy::{ApiProxy, Fate};
 use crate::support::manifests::*;
 use crate::support::process::Run;
 use crate::support::{ControlPlane, Webhook, assert_says, chart, eventually, foregate};
@@ -199,6 +198,16 @@ fn a_scope_can_follow_a_label_or_a_group_and_a_wrong_bundle_shows() {
     });
 }
 
+#[test]
+fn the_readme_quotes_what_kubectl_prints() {
+    let plane = ControlPlane::api_only(&[]);
+    plane.apply(&namespace("shop").to_string()).ok();
+    let _server = Webhook::spawn("", &["--cluster", "examples/cluster.yaml"]).ready().register(&plane);
+    let denial = plane.apply(include_str!("../../examples/shop/api.yaml")).stderr;
+    assert_says(&denial, &["denied the request"]);
+    assert!(include_str!("../../README.md").contains(&denial.replace(" \n", "\n")), "{denial}");
+}
+
 /// Runs `check` or `audit` on objects and two nodes.
 fn offline(command: &str, config: &str, objects: &[Value], more: &[&str]) -> Run {
     let folder = tempfile::tempdir().unwrap();
@@ -306,19 +315,29 @@ fn the_periodic_audit_lists_exceptions_and_outlasts_a_dying_namespace_and_a_fail
     let plane = ControlPlane::api_only(&[]);
     chart::define(&plane, "openreports.io/v1alpha1", ["Report", "Unused"]);
     let excused = excepted(huge("default", "excused"), "schedule, probe", "2999-01-01");
-    let objects = ["foregate", "dying"].map(namespace).into_iter();
-    let objects = objects.chain([huge("dying", "last"), huge("default", "a-hidden"), huge("default", "seen"), excused]);
-    plane.apply(&(two_pools() + &stream(&objects.collect::<Vec<_>>()))).ok();
+    plane.apply(&(two_pools() + &stream(&[namespace("dying"), huge("dying", "last"), excused]))).ok();
     plane.kubectl("delete namespace dying --wait=false").ok();
-    let proxy = ApiProxy::start(&plane);
-    proxy.treat(Fate::Answered(403), |path| path.contains("a-hidden"));
+    let kubeconfig = chart::apply(&plane, &["--set", "audit.interval=1s,webhook.enabled=false"]);
+    let server = Webhook::in_pod(&kubeconfig, &["--audit-interval=1s"]).ready();
 
-    let server = Webhook::in_pod(&proxy.kubeconfig, &["--audit-interval=1s"]).ready();
-    eventually("it has audited", || server.daemon.log().contains("audited the cluster").then_some(()));
+    // Its watch of StatefulSets goes on, but it can no longer look one up.
+    let mut role = plane.get("/apis/rbac.authorization.k8s.io/v1/clusterroles/foregate");
+    let rules = role["rules"].as_array_mut().unwrap();
+    rules.iter_mut().filter(|rule| rule["apiGroups"][0] == "apps").for_each(|rule| rule["verbs"] = json!(["watch"]));
+    rules.push(json!({"apiGroups": ["apps"], "resources": ["deployments"], "verbs": ["list"]}));
+    plane.run("kubectl", "replace -f -", &role.to_string()).ok();
+    plane.apply(&with(huge("default", "hidden"), json!({"kind": "StatefulSet"})).to_string()).ok();
+    eventually("a lookup fails", || server.daemon.log().contains("got no new Event").then_some(()));
+    plane.apply(&huge("default", "seen").to_string()).ok();
+    eventually("Events go on", || {
+        plane.kubectl("describe deployment seen").stdout.contains("[schedule/").then_some(())
+    });
+    let report = eventually("the report has both", || {
+        let report = plane.get("/apis/openreports.io/v1alpha1/namespaces/default/reports/foregate");
+        (report["summary"]["fail"] == 2).then_some(report)
+    });
+    assert_says(&server.daemon.log(), &["audited the cluster", "StatefulSet default/hidden"]);
     assert!(!server.daemon.log().contains("audit failed"), "{}", server.daemon.log());
-    assert_says(&server.daemon.log(), &["got no new Event", "a-hidden"]);
-    assert_says(&plane.kubectl("describe deployment seen").ok().stdout, &["[schedule/too-large]"]);
-    let report = plane.get("/apis/openreports.io/v1alpha1/namespaces/default/reports/foregate");
     assert_eq!(report["summary"], json!({"pass": 0, "fail": 2, "warn": 1, "error": 0, "skip": 1}));
     assert_eq!(report["results"][2]["properties"]["lapsed"], "unused");
     assert_eq!(report["results"][3]["properties"]["reason"], "nodes are on order");

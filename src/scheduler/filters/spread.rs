@@ -32,13 +32,9 @@ pub struct Spread<'a> {
     constraints: Vec<Constraint<'a>>,
 }
 
-pub fn is_hard(constraint: &Written) -> bool {
-    constraint.when_unsatisfiable != "ScheduleAnyway"
-}
-
 impl<'a> Spread<'a> {
     pub fn new(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Self {
-        let hard = pod.spec.topology_spread_constraints.iter().enumerate().filter(|(_, written)| is_hard(written));
+        let hard = pod.spec.topology_spread_constraints.iter().enumerate().filter(|(_, written)| written.is_hard());
         let mut state = Self {
             pod,
             constraints: hard.map(|(index, written)| Constraint::new(index, written, &pod.shape)).collect(),

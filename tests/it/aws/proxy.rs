@@ -4,7 +4,7 @@ use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
 
-use super::account::send;
+use crate::support::account::send;
 
 pub struct Proxy {
     pub url: String,

@@ -1,5 +1,6 @@
 //! What the tests share: programs, a control plane, the webhook and manifests.
 
+pub mod account;
 pub mod api_proxy;
 pub mod chart;
 pub mod control_plane;
