@@ -5,7 +5,6 @@ use std::process::ExitCode;
 use anyhow::{Result, bail, ensure};
 use clap::Args;
 use indicatif::ProgressIterator;
-use parking_lot::Mutex;
 
 use super::output::OutputArgs;
 use super::source::SourceArgs;
@@ -73,7 +72,8 @@ impl Audit {
         let mut cluster = self.source.load(global, self.source.is_live())?;
         let mut notes = Vec::new();
         if self.source.is_live() && !namespace.is_empty() {
-            notes.extend(live::block_on(self.read_within(global, namespace, &mut cluster))?);
+            self.source.load_within(global, &[namespace.to_owned()], &mut cluster)?;
+            notes.extend(cluster.knowledge.confinement());
         }
         notes.extend(Kind::served().filter_map(|kind| cluster.knowledge.why_unknown(kind)));
         notes.extend(
@@ -87,24 +87,5 @@ impl Audit {
             bail!("nothing can be audited: {}", cluster.knowledge.why_unknown(Kind::Deployment).unwrap_or_default());
         }
         Ok((cluster, notes))
-    }
-
-    /// A tenant may list in their own namespace what they may not list everywhere.
-    async fn read_within(&self, global: &Global, namespace: &str, cluster: &mut Cluster) -> Result<Option<String>> {
-        let api = self.source.connect(global).await?;
-        let refused: Vec<Kind> =
-            Kind::served().filter(|kind| kind.is_namespaced() && !cluster.knowledge.knows(*kind)).collect();
-        let mut narrowed = Vec::new();
-        for kind in refused {
-            let shared = Mutex::new(&mut *cluster);
-            if api.list(kind, namespace, &|object| shared.lock().put(object)).await.is_ok() {
-                narrowed.push(kind.plural());
-                // Free room depends on the pods of every namespace.
-                if kind != Kind::Pod {
-                    cluster.knowledge.mark_known(kind);
-                }
-            }
-        }
-        Ok((!narrowed.is_empty()).then(|| format!("{} could be read only in {namespace}", narrowed.join(", "))))
     }
 }

@@ -1,75 +1,78 @@
 //! `foregate check`.
 
-use std::collections::HashMap;
 use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Args;
 
-use super::input::{Input, InputArgs};
-use super::output::OutputArgs;
-use super::{Global, placeholders};
-use crate::cluster::record::{Read, Scope};
-use crate::engine::batch::Batch;
-use crate::engine::{Engine, Judged};
-use crate::model::ObjectRef;
+use super::base::Base;
+use super::clusters::Clusters;
+use super::judging::judge;
+use super::output::{self, OutputArgs};
+use super::survey::{InputArgs, Survey};
+use super::{FAILED, Global, input};
 use crate::report::Report;
 
 #[derive(Args)]
 pub struct Check {
     #[command(flatten)]
     input: InputArgs,
+    /// Report only what has changed since this git revision, and take what it no longer has for deleted
+    #[arg(long, value_name = "REF")]
+    base: Option<String>,
     #[command(flatten)]
     output: OutputArgs,
+    /// Make the exit status 1 if something that may hold workloads was not checked
+    #[arg(long)]
+    fail_on_unchecked: bool,
 }
 
 impl Check {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
         let engine = global.engine()?;
-        let mut input = self.input.read(self.input.files(), self.input.cluster(global)?)?;
-        let batch = judge(&engine, &mut input);
-        let objects = input.change.written.len() + input.others;
-        let mut report = Report::new(batch, objects, &input.cluster.knowledge, |id| input.origins.get(id));
-        (report.problems, report.notes, report.not_kubernetes) = (input.problems, input.notes, input.not_kubernetes);
-        self.output.finish(report)
-    }
-}
+        let survey = Survey::new(&self.input, global, &engine.config)?;
+        let mut base = self.base.as_deref().map(|revision| Base::read(revision, &survey)).transpose()?;
+        let deployed = survey.discover();
+        let mut inputs = input::read(deployed.roots, &survey);
+        base.iter().for_each(|base| base.mark_removals(&mut inputs));
+        input::expect_objects(&inputs, &deployed.unchecked)?;
+        let clusters = Clusters::read(&inputs, &survey, global, &engine.config)?;
+        clusters.lay_under(&mut inputs, &survey);
+        let mut batches = judge(&engine, &mut inputs);
 
-/// The findings that stand whatever the unknown parts of the input hold. Adds to its notes.
-pub fn judge(engine: &Engine, input: &mut Input) -> Batch {
-    let mut batch = engine.check(&input.change, &input.cluster);
-    drop_follow_ons(input, &mut batch);
-    let notes = placeholders::withhold(input, &mut batch);
-    input.notes.extend(notes);
-    batch
-}
-
-/// An object that could not be read looks absent, or as the cluster still has it. Neither is another object's fault.
-fn drop_follow_ons(input: &Input, batch: &mut Batch) {
-    if input.problems.is_empty() && input.unknown.is_empty() {
-        return;
+        let mut report = Report::default();
+        if let Some(base) = &mut base {
+            clusters.lay_under(&mut base.inputs, &survey);
+            let earlier = judge(&engine, &mut base.inputs);
+            report.in_base = base.drop_known(&earlier, &inputs, &mut batches);
+        }
+        let has_removals = inputs.iter().any(|input| !input.change.removed.is_empty());
+        for (input, batch) in inputs.into_iter().zip(batches) {
+            report.add(batch, &input.root.name, &input.cluster.knowledge, |id| input.origins.get(id));
+            report.objects += input.objects();
+            report.roots += usize::from(input.objects() > 0);
+            report.not_kubernetes += input.not_kubernetes;
+            report.problems.extend(input.problems);
+            report.notes.extend(input.notes);
+            report.unchecked.extend(input.root.unchecked.into_iter().chain(input.unchecked));
+        }
+        report.unchecked.extend(deployed.unchecked);
+        report.notes.extend(clusters.notes);
+        for warning in report.old_snapshots(jiff::Timestamp::now()) {
+            output::warn(&warning);
+            report.notes.push(warning);
+        }
+        report.fails_on_unchecked = self.fail_on_unchecked;
+        let is_blind = report.objects == 0 && report.problems.is_empty() && !has_removals;
+        let first = report
+            .unchecked
+            .first()
+            .filter(|_| is_blind)
+            .map(|each| format!("no object was checked. {each}; {}", each.fix));
+        let status = self.output.finish(report.merged())?;
+        Ok(first.map_or(status, |complaint| {
+            output::complain(&crate::model::text::printable(&complaint));
+            FAILED.into()
+        }))
     }
-    let was_read = |id: &ObjectRef| input.origins.contains_key(id);
-    let may_hide = |kind, name: Option<&str>| {
-        input.problems.iter().chain(&input.unknown).any(|problem| problem.may_hide(kind, name))
-    };
-    let search = |read: &Read| match &read.scope {
-        Scope::Anywhere => false,
-        Scope::Namespace(_) => may_hide(read.kind, None),
-        Scope::Named(namespace, name) => {
-            !was_read(&ObjectRef::new(read.kind, namespace, name)) && may_hide(read.kind, Some(name))
-        }
-    };
-    // A search goes through whole files, and many findings have the same reads.
-    let mut searched = HashMap::new();
-    let mut may_be_hidden = |read: &Read| *searched.entry(read.clone()).or_insert_with(|| search(read));
-    batch.findings.retain(|(_, Judged { rule, finding, reads, .. })| {
-        let is_in_plain_sight =
-            !finding.contradicts.is_empty() && finding.contradicts.iter().all(|other| was_read(&other.object));
-        let stands = is_in_plain_sight || !reads.iter().any(&mut may_be_hidden);
-        if !stands {
-            batch.skipped.insert((rule, "what it needs may be in the input that could not be read".to_owned()));
-        }
-        stands
-    });
 }

@@ -2,22 +2,27 @@
 
 use std::collections::{BTreeMap, HashMap, HashSet};
 use std::io::Write;
-use std::ops::Range;
+
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
 
 use anyhow::{Context, Result, ensure};
 use clap::Args;
 
-use super::input::{Input, InputArgs};
-use super::{FAILED, FOUND, Global, check, output};
+use super::clusters::Clusters;
+use super::input::{self, Input};
+use super::judging::judge;
+use super::repairs::{self, Job};
+use super::survey::{InputArgs, Survey};
+use super::{FAILED, FOUND, Global, output};
 use crate::engine::batch::{Batch, Severity};
 use crate::engine::{Engine, Judged};
 use crate::model::ObjectRef;
-use crate::model::repair::Repair;
+
 use crate::model::text::{count, printable};
 use crate::rewrite::diff::{self, Version};
-use crate::rewrite::{self, encode, save};
+use crate::rewrite::{encode, save};
 use crate::sources::manifests::location::{Origin, SourceFile};
 
 #[derive(Args)]
@@ -32,16 +37,10 @@ pub struct Fix {
     suggestions: bool,
 }
 
-struct Job<'a> {
-    judged: &'a Judged,
-    repair: &'a Repair,
-    origin: &'a Origin,
-}
-
 #[derive(Default)]
 struct Done {
-    /// The repaired files, by name.
-    files: HashMap<String, Arc<SourceFile>>,
+    /// The repaired files and renderings, by the address of what they replace.
+    files: HashMap<*const SourceFile, Arc<SourceFile>>,
     repairs: usize,
     could_not_write: bool,
 }
@@ -49,30 +48,48 @@ struct Done {
 impl Fix {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
         let engine = global.engine()?;
-        let (cluster, files) = (self.input.cluster(global)?, self.input.files().collect::<Vec<_>>());
-        let mut input = self.input.read(files.iter().cloned(), cluster.clone())?;
-        let mut batch = check::judge(&engine, &mut input);
-        let earlier: HashSet<_> = errors(&batch).map(fault).collect();
-        let done = self.repair(&engine, &input, &batch);
+        let survey = Survey::new(&self.input, global, &engine.config)?;
+        let deployed = survey.discover();
+        let mut inputs = input::read(deployed.roots.clone(), &survey);
+        input::expect_objects(&inputs, &[])?;
+        let clusters = Clusters::read(&inputs, &survey, global, &engine.config)?;
+        clusters.lay_under(&mut inputs, &survey);
+        let mut batches = judge(&engine, &mut inputs);
+        let earlier: HashSet<_> = batches.iter().flat_map(errors).map(fault).collect();
+        let done = self.repair(&engine, &inputs, &batches);
 
         // A repair may cure several faults or none, and may make or uncover another.
         if !done.files.is_empty() {
-            drop((input, batch));
-            let repaired = |file: Arc<SourceFile>| done.files.get(&file.name).cloned().unwrap_or(file);
-            input = self.input.read(files.into_iter().map(|file| file.map(repaired)), cluster)?;
-            batch = check::judge(&engine, &mut input);
+            drop((inputs, batches));
+            let mut roots = deployed.roots;
+            for file in roots.iter_mut().flat_map(|root| &mut root.pieces).filter_map(|piece| piece.file.as_mut().ok())
+            {
+                *file = done.files.get(&Arc::as_ptr(file)).unwrap_or(file).clone();
+            }
+            inputs = input::read(roots, &survey);
+            clusters.lay_under(&mut inputs, &survey);
+            batches = judge(&engine, &mut inputs);
         }
-        input.problems.iter().for_each(|problem| output::complain(&printable(&problem.to_string())));
-        input.notes.iter().for_each(|note| say(&format!("{note}.")));
-        for judged in errors(&batch) {
-            let age = if earlier.contains(&fault(judged)) { "left" } else { "new after the repairs" };
-            let place =
-                input.origins.get(&judged.object).map(|origin| place(origin, judged) + ": ").unwrap_or_default();
-            say(&format!("error {age}: {place}{} [{}]", judged.message(), judged.rule));
+        let (mut told, mut left) = (HashSet::new(), 0);
+        let mut say_once = |line: String| told.insert(line.clone()).then(|| say(&line)).is_some();
+        for (input, batch) in inputs.iter().zip(&batches) {
+            input.problems.iter().for_each(|problem| output::complain(&printable(&problem.to_string())));
+            let unchecked = input.root.unchecked.iter().chain(&input.unchecked).map(ToString::to_string);
+            input.notes.iter().cloned().chain(unchecked).for_each(|note| _ = say_once(format!("{note}.")));
+            for judged in errors(batch) {
+                let age = if earlier.contains(&fault(judged)) { "left" } else { "new after the repairs" };
+                let place =
+                    input.origins.get(&judged.object).map(|origin| place(origin, judged) + ": ").unwrap_or_default();
+                left += usize::from(say_once(format!("error {age}: {place}{} [{}]", judged.message(), judged.rule)));
+            }
         }
+        deployed.unchecked.iter().for_each(|each| say(&format!("{each}.")));
 
-        let left = errors(&batch).count();
-        let more = match jobs(&input, &batch).filter(|job| !self.is_wanted(&engine, job)).count() {
+        let more = match repairs::jobs(&inputs, &batches, &self.input.paths)
+            .iter()
+            .filter(|job| job.doubt.is_none() && !self.is_wanted(&engine, job))
+            .count()
+        {
             0 => String::new(),
             held_back => format!(" --unsafe would apply {}.", count(held_back, "suggestion")),
         };
@@ -80,7 +97,7 @@ impl Fix {
         say(&format!("{} {made}; {} left for you.{more}", count(done.repairs, "repair"), count(left, "error")));
         // With --diff the files keep the errors that they had.
         Ok(match left > 0 || self.diff && !earlier.is_empty() {
-            _ if done.could_not_write || !input.problems.is_empty() => FAILED.into(),
+            _ if done.could_not_write || inputs.iter().any(|input| !input.problems.is_empty()) => FAILED.into(),
             true => FOUND.into(),
             false => ExitCode::SUCCESS,
         })
@@ -90,50 +107,63 @@ impl Fix {
         self.suggestions || job.judged.finding.patch().is_some_and(|patch| engine.config.settings.allows(patch))
     }
 
-    fn repair(&self, engine: &Engine, input: &Input, batch: &Batch) -> Done {
-        let (mut by_file, mut done) = (BTreeMap::<&str, Vec<Job>>::new(), Done::default());
-        for job in jobs(input, batch).filter(|job| self.is_wanted(engine, job)) {
-            by_file.entry(&job.origin.document.file.name).or_default().push(job);
-        }
-        for (name, jobs) in by_file {
-            if let Err(error) = self.fix_file(jobs, &mut done) {
-                output::complain(&printable(&format!("{name} was left as it is: {error:#}")));
-                done.could_not_write = true;
+    fn repair(&self, engine: &Engine, inputs: &[Input], batches: &[Batch]) -> Done {
+        let (mut by_file, mut done) = (BTreeMap::<PathBuf, Vec<Job>>::new(), Done::default());
+        for job in repairs::jobs(inputs, batches, &self.input.paths) {
+            match job.doubt {
+                _ if !self.is_wanted(engine, &job) => {}
+                Some(why) => leave(&job, why),
+                None => by_file.entry(job.path.clone()).or_default().push(job),
             }
         }
-        done
+        let mut made: Vec<Job> = Vec::new();
+        for jobs in by_file.into_values() {
+            let Some(file) = jobs.first().map(|job| job.origin.document.file.clone()) else { continue };
+            match self.fix_file(&file, jobs) {
+                Ok(jobs) => made.extend(jobs),
+                Err(error) => {
+                    output::complain(&printable(&format!("{} was left as it is: {error:#}", file.name)));
+                    done.could_not_write = true;
+                }
+            }
+        }
+        // What each root read, be it that file or a rendering of it, is repaired alike.
+        let mut by_text = HashMap::<*const SourceFile, Vec<_>>::new();
+        for (origin, repair) in made.iter().flat_map(|job| &job.as_read) {
+            by_text.entry(Arc::as_ptr(&origin.document.file)).or_default().push((*origin, *repair));
+        }
+        for (address, edits) in by_text {
+            let Some(old) = edits.first().map(|(origin, _)| &origin.document.file) else { continue };
+            let mut file = SourceFile::new(old.name.clone(), repairs::applied(&old.text, &edits).0);
+            (file.path, file.trace) = (old.path.clone(), old.trace.clone());
+            done.files.insert(address, file.into());
+        }
+        Done { repairs: made.len(), ..done }
     }
 
-    fn fix_file(&self, mut jobs: Vec<Job>, done: &mut Done) -> Result<()> {
-        let Some(file) = jobs.first().map(|job| job.origin.document.file.clone()) else { return Ok(()) };
-        // The last document goes first, so that the others stay where they were read.
-        jobs.sort_by_key(|job| std::cmp::Reverse(job.origin.document.range.start));
-        let (mut text, mut document) = (file.text.clone(), None::<Range<usize>>);
-        let describe = |job: &Job| format!("{}: {}", place(job.origin, job.judged), job.judged.object);
-        jobs.retain(|job| {
-            let read_at = &job.origin.document.range;
-            let range = document
-                .insert(document.clone().filter(|range| range.start == read_at.start).unwrap_or(read_at.clone()));
-            let left =
-                |why| output::warn(&format!("{} was left: {why}. By hand: {}", describe(job), job.judged.finding.fix));
-            rewrite::apply(&mut text, range, &job.origin.within, job.repair).map_err(left).is_ok()
-        });
-        if text == file.text {
-            return Ok(());
-        }
-        if self.diff { show(&file, &text) } else { replace(&file, &text) }?;
+    /// Returns the jobs that were done.
+    fn fix_file<'a>(&self, file: &SourceFile, mut jobs: Vec<Job<'a>>) -> Result<Vec<Job<'a>>> {
         jobs.sort_by_key(|job| job.origin.document.range.start);
+        let (text, results) =
+            repairs::applied(&file.text, &jobs.iter().map(|job| (job.origin, &job.repair)).collect::<Vec<_>>());
+        let mut results = results.into_iter();
+        jobs.retain(|job| results.next().is_some_and(|result| result.map_err(|why| leave(job, why)).is_ok()));
+        if text == file.text {
+            return Ok(Vec::new());
+        }
+        if self.diff { show(file, &text) } else { replace(file, &text) }?;
         jobs.iter().for_each(|job| say(&format!("{}: {} [{}]", describe(job), job.repair.summary, job.judged.rule)));
-        done.repairs += jobs.len();
-        done.files.insert(file.name.clone(), Arc::new(SourceFile::new(file.name.clone(), text)));
-        Ok(())
+        Ok(jobs)
     }
 }
 
-fn jobs<'a>(input: &'a Input, batch: &'a Batch) -> impl Iterator<Item = Job<'a>> {
-    batch.findings.iter().filter_map(|(_, judged)| {
-        Some(Job { judged, repair: judged.finding.repair.as_ref()?, origin: input.origins.get(&judged.object)? })
-    })
+fn describe(job: &Job) -> String {
+    let place = job.as_read.first().map(|(origin, _)| place(origin, job.judged)).unwrap_or_default();
+    format!("{place}: {}", job.judged.object)
+}
+
+fn leave(job: &Job, why: &str) {
+    output::warn(&format!("{} was left: {why}. By hand: {}", describe(job), job.judged.finding.fix));
 }
 
 fn errors(batch: &Batch) -> impl Iterator<Item = &Judged> {
@@ -145,7 +175,8 @@ fn fault(judged: &Judged) -> (&'static str, ObjectRef, String) {
 }
 
 fn place(origin: &Origin, judged: &Judged) -> String {
-    format!("{}:{}", origin.document.file.name, origin.locate(&judged.finding.field).line)
+    let at = origin.locate(&judged.finding.field);
+    format!("{}:{}", at.file, at.line)
 }
 
 fn replace(file: &SourceFile, new: &str) -> Result<()> {

@@ -1,40 +1,21 @@
-//! The manifests that `check` and `fix` are given, laid over the cluster.
+//! The objects of each root, ready to be laid over a cluster.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use anyhow::{Result, ensure};
-use clap::Args;
 
-use super::Global;
-use super::source::SourceArgs;
+use super::survey::Survey;
 use crate::cluster::Cluster;
 use crate::engine::change::Change;
 use crate::model::meta::{HELM_NAMESPACE, HELM_RELEASE};
 use crate::model::{Object, ObjectRef};
+use crate::sources::gitops::{Root, scan};
 use crate::sources::manifests::location::Origin;
-use crate::sources::manifests::{self, Entry, File, Problem, Reading};
-
-#[derive(Args)]
-pub struct InputArgs {
-    /// Files or directories of manifests; - is standard input
-    #[arg(required = true, value_name = "PATH")]
-    paths: Vec<PathBuf>,
-    #[command(flatten)]
-    source: SourceArgs,
-    /// Read the cluster of the current kubeconfig context
-    #[arg(long)]
-    live: bool,
-    /// The namespace of objects that name none
-    #[arg(short, long, default_value = "default")]
-    namespace: String,
-    /// The Helm release that the manifests replace
-    #[arg(long, value_name = "NAME")]
-    release: Option<String>,
-}
+use crate::sources::manifests::{Entry, Problem, Reading, Unchecked};
 
 #[derive(Default)]
 pub struct Input {
+    pub root: Root,
     /// In the order read. Of several objects with one identity, the last counts, as it would in an apply.
     pub change: Change,
     pub origins: HashMap<ObjectRef, Origin>,
@@ -43,88 +24,135 @@ pub struct Input {
     pub unknown: Vec<Problem>,
     /// What was left out, such as an object that a later one replaced.
     pub notes: Vec<String>,
+    /// Besides the root's own.
+    pub unchecked: Vec<Unchecked>,
     /// Objects of kinds that no rule reads.
     pub others: usize,
     pub not_kubernetes: usize,
     pub cluster: Cluster,
 }
 
-impl InputArgs {
-    pub fn cluster(&self, global: &Global) -> Result<Cluster> {
-        self.source.load(global, self.live || self.source.kubeconfig.is_some())
+pub fn read(roots: Vec<Root>, survey: &Survey) -> Vec<Input> {
+    // One reading for all, so that they share its limits.
+    let mut reading = Reading::of_manifests();
+    let read_root = |root: Root| {
+        let (mut input, mut positions) = (Input::default(), HashMap::new());
+        for piece in &root.pieces {
+            reading.read(piece.file.clone(), &piece.namespace, &mut |entry| match entry {
+                Entry::Object(object, origin) => input.write(stamped(object, survey), origin, &mut positions),
+                other => input.note(other, piece.is_meant),
+            });
+        }
+        Input { root, ..input }
+    };
+    roots.into_iter().map(read_root).collect()
+}
+
+/// A run that finds nothing at all must not pass.
+pub fn expect_objects(inputs: &[Input], unchecked: &[Unchecked]) -> Result<()> {
+    let has_something = |input: &Input| {
+        input.objects()
+            + input.problems.len()
+            + input.change.removed.len()
+            + input.unchecked.len()
+            + input.root.unchecked.len()
+            > 0
+    };
+    ensure!(inputs.iter().any(has_something) || !unchecked.is_empty(), "no Kubernetes object was found in the input");
+    Ok(())
+}
+
+impl Input {
+    pub fn objects(&self) -> usize {
+        self.change.written.len() + self.others
     }
 
-    pub fn files(&self) -> impl Iterator<Item = File> {
-        manifests::files(&self.paths)
-    }
-
-    pub fn read(&self, files: impl Iterator<Item = File>, cluster: Cluster) -> Result<Input> {
-        let mut input = Input { cluster, ..Input::default() };
-        let (mut objects, mut positions) = (Vec::new(), HashMap::new());
-        let mut found = |entry| match entry {
-            Entry::Object(mut object, origin) => {
-                self.stamp(&mut object);
-                let file = origin.document.file.clone();
-                let earlier =
-                    input.origins.insert(object.id(), origin).map(|earlier| earlier.document.file.name.clone());
-                if let Some(earlier) = earlier.filter(|earlier| *earlier != file.name) {
-                    input.notes.push(format!(
-                        "{} in {earlier} was not checked: {} replaces it",
-                        object.id(),
-                        file.name
-                    ));
-                }
-                let position = *positions.entry(object.id()).or_insert(objects.len());
-                match objects.get_mut(position) {
-                    Some(earlier) => *earlier = object,
-                    None => objects.push(object),
-                }
-            }
-            Entry::Custom { namespace, name } => {
-                input.change.custom_resources.insert((namespace, name));
-                input.others += 1;
-            }
-            Entry::Snapshot(_) => {}
-            Entry::Other => input.others += 1,
-            Entry::NotKubernetes => input.not_kubernetes += 1,
-            Entry::Unknown(object) => {
-                input.notes.push(object.to_string());
-                input.unknown.push(object);
-                input.others += 1;
-            }
-            Entry::Note(note) => input.notes.push(note),
-            Entry::Problem(problem) => input.problems.push(problem),
-        };
-        let mut reading = Reading::of_manifests(&self.namespace);
-        files.for_each(|file| reading.read(file, &mut found));
-        ensure!(objects.len() + input.others + input.problems.len() > 0, "no Kubernetes object was found in the input");
-        input.change = Change {
-            written: Change::creating(objects).written,
-            removed: self.replaced(&input.cluster),
-            ..input.change
-        };
-        Ok(input)
-    }
-
-    /// Helm adds its release annotations as it installs, so `helm template` does not show them.
-    fn stamp(&self, object: &mut Object) {
-        if let Some(release) = self.release.as_ref().filter(|_| !object.meta().is_hook()) {
-            let annotations = &mut object.meta_mut().annotations;
-            annotations.insert(HELM_RELEASE, release);
-            annotations.insert(HELM_NAMESPACE, &self.namespace);
+    fn write(&mut self, object: Object, origin: Origin, positions: &mut HashMap<ObjectRef, usize>) {
+        let (id, file) = (object.id(), origin.document.file.clone());
+        let earlier = self.origins.insert(id.clone(), origin);
+        if let Some(earlier) = earlier.filter(|earlier| earlier.document.file.name != file.name) {
+            let (name, line) =
+                (&earlier.document.file.name, earlier.document.file.position(earlier.document.range.start).0);
+            let (what, why) = (format!("{id} in {name}"), format!("{} replaces it", file.name));
+            let replaced =
+                Unchecked { what, why, fix: "check that file by itself".to_owned(), place: Some((name.clone(), line)) };
+            self.notes.push(replaced.to_string());
+            self.unchecked.extend((id.kind.is_admitted() || id.kind.is_workload()).then_some(replaced));
+        }
+        let written = &mut self.change.written;
+        let position = *positions.entry(id).or_insert(written.len());
+        match written.get_mut(position) {
+            Some(earlier) => earlier.object = object,
+            None => written.extend(Change::creating([object]).written),
         }
     }
 
-    /// An upgrade deletes what the release no longer has.
-    fn replaced(&self, cluster: &Cluster) -> Vec<ObjectRef> {
-        let Some(release) = self.release.as_deref() else { return Vec::new() };
+    fn note(&mut self, entry: Entry, is_meant: bool) {
+        let unchecked = |problem: &Problem, why: &str, fix: &str| Unchecked {
+            what: problem.file.clone(),
+            why: why.to_owned(),
+            fix: fix.to_owned(),
+            place: Some((problem.file.clone(), problem.line())),
+        };
+        const EXPAND: &str = "pipe it through what completes it to `foregate check -`, or leave it out with --exclude";
+        match entry {
+            Entry::Custom { namespace, name } => {
+                self.change.custom_resources.insert((namespace, name));
+                self.others += 1;
+            }
+            Entry::Object(..) | Entry::Snapshot(_) => {}
+            Entry::Other => self.others += 1,
+            Entry::NotKubernetes => self.not_kubernetes += usize::from(is_meant),
+            Entry::Unjudged(object) => self.unchecked.push(object),
+            Entry::Unknown(object) => {
+                self.notes.push(object.to_string());
+                self.unchecked.push(unchecked(&object, "an object's type or metadata is a placeholder", EXPAND));
+                self.unknown.push(object);
+                self.others += 1;
+            }
+            Entry::Note(note) => self.notes.push(note),
+            Entry::Problem(problem) => match problem.text().filter(|_| !is_meant) {
+                Some(text) if problem.is_of_syntax && scan::is_template(text) => {
+                    if scan::mentions_workload_or_route(text) {
+                        self.unchecked.push(unchecked(&problem, "it is a template that has not been rendered", EXPAND));
+                        self.unknown.push(problem);
+                    }
+                }
+                Some(text) if problem.is_of_syntax && !scan::looks_like_manifest(text) => {}
+                _ => self.problems.push(problem),
+            },
+        }
+    }
+
+    /// Sets the cluster. An upgrade of a release deletes what the release no longer has.
+    pub fn lay_over(&mut self, cluster: &Cluster, survey: &Survey) {
+        self.cluster = cluster.clone();
+        let Some(release) = survey.args.release.as_deref() else { return };
         let is_replaced = |object: &Object| {
             let says = |key, value| object.meta().annotation(key) == Some(value);
             says(HELM_RELEASE, release)
-                && says(HELM_NAMESPACE, &self.namespace)
-                && !says("helm.sh/resource-policy", "keep")
+                && says(HELM_NAMESPACE, &survey.namespace)
+                && !is_kept(object)
                 && object.meta().owner().is_none()
         };
-        cluster.objects("").filter(is_replaced).map(|object| object.id()).collect()
+        self.change.removed.extend(cluster.objects("").filter(is_replaced).map(|object| object.id()));
     }
+}
+
+/// Whether it is marked to outlive its removal from the manifests.
+pub fn is_kept(object: &Object) -> bool {
+    let says = |key, word| object.meta().annotation(key).is_some_and(|value| value.contains(word));
+    says("helm.sh/resource-policy", "keep")
+        || says("argocd.argoproj.io/sync-options", "Prune=false")
+        || says("kustomize.toolkit.fluxcd.io/prune", "disabled")
+}
+
+/// Helm adds its release annotations as it installs, so `helm template` does not show them.
+fn stamped(mut object: Object, survey: &Survey) -> Object {
+    if let Some(release) = survey.args.release.as_ref().filter(|_| !object.meta().is_hook()) {
+        let annotations = &mut object.meta_mut().annotations;
+        annotations.insert(HELM_RELEASE, release);
+        annotations.insert(HELM_NAMESPACE, &survey.namespace);
+    }
+    object
 }

@@ -1,16 +1,21 @@
 //! The command line.
 
 mod audit;
+mod base;
 mod certificates;
 mod check;
+mod clusters;
 mod fix;
 mod input;
+mod judging;
 mod output;
 mod placeholders;
 mod progress;
+mod repairs;
 mod serve;
 mod snapshot;
 mod source;
+mod survey;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -40,7 +45,7 @@ struct Cli {
     global: Global,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 #[command(next_help_heading = "Global options")]
 struct Global {
     /// Configuration file: actions, exemptions and patches

@@ -45,11 +45,16 @@ impl OutputArgs {
         };
         to_stdout(|out| report.write(self.format, fails, out))?;
         report.problems.iter().for_each(|problem| complain(&printable(&problem.to_string())));
-        Ok(match (report.problems.is_empty(), report.entries.iter().any(fails)) {
-            (false, _) => FAILED.into(),
-            (true, false) => ExitCode::SUCCESS,
-            (true, true) => FOUND.into(),
-        })
+        Ok(
+            match (
+                report.problems.is_empty(),
+                report.entries.iter().any(fails) || report.fails_on_unchecked && !report.unchecked.is_empty(),
+            ) {
+                (false, _) => FAILED.into(),
+                (true, false) => ExitCode::SUCCESS,
+                (true, true) => FOUND.into(),
+            },
+        )
     }
 }
 

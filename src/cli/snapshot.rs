@@ -1,6 +1,5 @@
 //! `foregate snapshot`.
 
-use crate::rules::redaction::redacted;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -14,6 +13,7 @@ use super::{Global, output, progress};
 use crate::cluster::Cluster;
 use crate::model::Kind;
 use crate::rewrite::save;
+use crate::rules::redaction::redacted;
 use crate::sources::live;
 use crate::sources::snapshot::{Header, Items};
 
@@ -30,7 +30,7 @@ pub struct Snapshot {
 impl Snapshot {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
         ensure!(self.source.is_live(), "a snapshot is taken of a live cluster; give --kubeconfig instead of --cluster");
-        let (outline, items) = live::block_on(self.read(global))?;
+        let (outline, items, name) = live::block_on(self.read(global))?;
         ensure!(
             Kind::served().any(|kind| (kind.is_admitted() || kind == Kind::Node) && outline.knowledge.knows(kind)),
             "nothing can be saved: {}",
@@ -38,7 +38,7 @@ impl Snapshot {
         );
         Kind::served().filter_map(|kind| outline.knowledge.why_unknown(kind)).for_each(|why| output::warn(&why));
         outline.knowledge.set_aside().for_each(|odd| output::warn(&odd.to_string()));
-        let write = |out: &mut dyn Write| items.write(&Header::of(&outline), out);
+        let write = |out: &mut dyn Write| items.write(&Header::of(&outline).taken_of(&name, outline.as_of), out);
         match self.output.as_deref().filter(|path| *path != Path::new("-")) {
             Some(path) => save::write(path, write).with_context(|| format!("cannot write {}", path.display()))?,
             None => output::to_stdout(write)?,
@@ -46,8 +46,8 @@ impl Snapshot {
         Ok(ExitCode::SUCCESS)
     }
 
-    /// The objects, and a cluster that records only how reading them went.
-    async fn read(&self, global: &Global) -> Result<(Cluster, Items)> {
+    /// A cluster that records only how reading went, the objects, and its name.
+    async fn read(&self, global: &Global) -> Result<(Cluster, Items, String)> {
         let _reading = progress::spinner("Reading the cluster");
         let mut outline = self.source.read_outside(global, true).await?;
         let items = Mutex::new(Items::default());
@@ -61,6 +61,6 @@ impl Snapshot {
         };
         live::read_all(&api, &keep).await.into_iter().for_each(|(kind, read)| outline.knowledge.mark(kind, read));
         odd.into_inner().into_iter().for_each(|set_aside| outline.put(Err(set_aside)));
-        Ok((outline, items.into_inner()))
+        Ok((outline, items.into_inner(), api.cluster_name))
     }
 }

@@ -11,8 +11,8 @@ use crate::cluster::Cluster;
 use crate::model::Kind;
 use crate::model::kind::Origin;
 use crate::sources::aws::Account;
-use crate::sources::files;
 use crate::sources::live::{self, Api, SharedCluster};
+use crate::sources::{files, gitops};
 
 #[derive(Args)]
 pub struct SourceArgs {
@@ -24,7 +24,7 @@ pub struct SourceArgs {
     pub kubeconfig: Option<PathBuf>,
 }
 
-#[derive(Args)]
+#[derive(Args, Clone, Default)]
 pub struct EksArgs {
     /// Take Fargate profiles and node groups from an eksctl file
     #[arg(long, global = true, value_name = "FILE")]
@@ -61,7 +61,7 @@ impl SourceArgs {
     fn read_files(&self, global: &Global, is_live: bool) -> Result<Cluster> {
         let mut cluster = if self.cluster.is_empty() { Cluster::default() } else { Cluster::described_in_full() };
         cluster.as_of = jiff::Timestamp::now();
-        files::load(&self.cluster, &mut cluster)?;
+        files::load(self.cluster.iter().flat_map(|path| gitops::files_under(path)), &mut cluster)?;
         if is_live {
             let described = std::mem::take(&mut cluster);
             cluster.as_of = jiff::Timestamp::now();
@@ -71,7 +71,7 @@ impl SourceArgs {
                 .for_each(|object| cluster.add(object));
         }
         if let Some(path) = &global.eks.eksctl {
-            files::load(std::slice::from_ref(path), &mut cluster)?;
+            files::load(gitops::files_under(path), &mut cluster)?;
             ensure!(cluster.knowledge.knows(Kind::ClusterConfig), "{} holds no eksctl ClusterConfig", path.display());
         }
         Ok(cluster)
@@ -86,6 +86,21 @@ impl SourceArgs {
             }
             Ok(cluster)
         })
+    }
+
+    pub fn load_within(&self, global: &Global, namespaces: &[String], cluster: &mut Cluster) -> Result<()> {
+        if Kind::served().all(|kind| !kind.is_namespaced() || cluster.knowledge.knows(kind)) {
+            return Ok(());
+        }
+        live::block_on(async {
+            live::load_within(&self.connect(global).await?, namespaces, cluster).await;
+            Ok(())
+        })
+    }
+
+    /// The namespace of the kubeconfig's context.
+    pub fn namespace(&self, global: &Global) -> Result<String> {
+        live::block_on(async { Ok(self.connect(global).await?.client.default_namespace().to_owned()) })
     }
 
     /// A cluster for the webhook, in which what comes from outside the API server is kept current.

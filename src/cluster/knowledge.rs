@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 
+use crate::model::text::list;
 use crate::model::{Kind, KindSet, Labels, ObjectRef};
 
 /// An object that exists, but whose projection could not be read.
@@ -22,14 +23,28 @@ impl fmt::Display for SetAside {
     }
 }
 
+/// The file that a cluster was read from, and what it says of itself.
+#[derive(Clone, PartialEq, serde::Serialize)]
+pub struct Snapshot {
+    pub file: String,
+    pub cluster: Option<String>,
+    pub taken: Option<jiff::Timestamp>,
+}
+
 #[derive(Clone, Default)]
 pub struct Knowledge {
+    pub snapshot: Option<Snapshot>,
     /// Read in full, though perhaps a while ago.
     pub(super) known: KindSet,
     /// Known, but perhaps out of date.
     pub(super) stale: KindSet,
     /// Asked for, with or without success.
     pub(super) tried: KindSet,
+    /// Known only in the namespaces of `read_in`.
+    pub(super) confined: KindSet,
+    pub(super) read_in: Arc<[String]>,
+    /// Absent even if their kind is unknown, since the change deletes them.
+    pub(super) deleted: OrdSet<ObjectRef>,
     /// Why each kind is unreadable or stale.
     troubles: OrdMap<Kind, Arc<str>>,
     pub(super) set_aside: OrdMap<ObjectRef, Arc<SetAside>>,
@@ -73,6 +88,7 @@ impl Knowledge {
         match (self.knows(kind), self.trouble(kind), kind) {
             (true, Some(why), Kind::ClusterConfig) => format!("Fargate profiles may be out of date: {why}"),
             (true, Some(why), _) => format!("{plural} may be out of date: {why}"),
+            (true, None, _) if self.confined.has(kind) => self.confinement().unwrap_or_default(),
             (true, None, _) => format!("one of the {plural} has an unexpected shape"),
             (false, Some(why), Kind::ClusterConfig) => format!("Fargate profiles are unknown: {why}"),
             (false, Some(why), _) => format!("{plural} could not be read: {why}"),
@@ -82,6 +98,21 @@ impl Knowledge {
             (false, None, Kind::AwsNetwork) => "the AWS account is not read without --eks-cluster".to_owned(),
             (false, None, _) => "no cluster was given".to_owned(),
         }
+    }
+
+    pub fn confinement(&self) -> Option<String> {
+        (!self.confined.is_empty())
+            .then(|| format!("namespaced objects could be read only in {}", list(self.read_in.iter())))
+    }
+
+    /// All kinds are confined to the same namespaces.
+    pub fn mark_confined(&mut self, kind: Kind, namespaces: &[String]) {
+        self.mark_known(kind);
+        (self.confined, self.read_in) = (self.confined | kind.into(), namespaces.into());
+    }
+
+    pub fn mark_deleted(&mut self, id: &ObjectRef) {
+        self.deleted.insert(id.clone());
     }
 
     pub fn mark_known(&mut self, kind: Kind) {

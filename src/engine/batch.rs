@@ -12,7 +12,7 @@ use crate::cluster::budget::Budget;
 use crate::model::{KindSet, Meta, Object, ObjectRef, Verdict};
 use crate::scheduler::settle::settle;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub enum Severity {
     Error,
     Warning,

@@ -35,7 +35,10 @@ impl Change {
 
     pub(super) fn applied_to(&self, cluster: &Cluster) -> Cluster {
         let mut after = cluster.clone();
-        self.removed.iter().for_each(|id| after.remove(id));
+        for id in &self.removed {
+            after.remove(id);
+            after.knowledge.mark_deleted(id);
+        }
         self.objects().for_each(|object| after.add(object.clone()));
         self.custom_resources.iter().for_each(|(namespace, name)| after.operated.add(namespace, name));
         after

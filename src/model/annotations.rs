@@ -17,6 +17,7 @@ const KEPT: &[&str] = &[
     "foregate.dev/",
     "helm.sh/",
     "argocd.argoproj.io/",
+    "fluxcd.io/prune",
     "ingress",
     "alb.",
     "nginx",
@@ -44,11 +45,13 @@ const KEPT: &[&str] = &[
 /// Nearly every value below these is checked. A snapshot keeps less of them.
 const READ_PREFIXES: [&str; 3] =
     ["alb.ingress.kubernetes.io/", "service.beta.kubernetes.io/", "container.apparmor.security.beta.kubernetes.io/"];
-const READ_KEYS: [&str; 11] = [
+const READ_KEYS: [&str; 13] = [
     "foregate.dev/ignore",
     "foregate.dev/ignore-reason",
     "foregate.dev/ignore-until",
     "foregate.dev/patched",
+    "helm.sh/resource-policy",
+    "argocd.argoproj.io/sync-options",
     "meta.helm.sh/release-name",
     "meta.helm.sh/release-namespace",
     "argocd.argoproj.io/tracking-id",

@@ -8,6 +8,12 @@ pub enum Step {
     Index(usize),
 }
 
+impl Step {
+    pub fn key(&self) -> Option<&str> {
+        if let Self::Key(key) = self { Some(key) } else { None }
+    }
+}
+
 /// Printed like `spec.ports[0].targetPort` or `metadata.labels["app.kubernetes.io/name"]`.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash)]
 pub struct FieldPath(Vec<Step>);
@@ -38,6 +44,10 @@ impl FieldPath {
         self
     }
 
+    pub fn join(&self, steps: &[Step]) -> Self {
+        Self([&self.0, steps].concat())
+    }
+
     pub fn steps(&self) -> &[Step] {
         &self.0
     }
@@ -45,6 +55,12 @@ impl FieldPath {
     /// The path without list positions, which shift when an unrelated item is added.
     pub fn shape(&self) -> Self {
         Self(self.0.iter().filter(|step| matches!(step, Step::Key(_))).cloned().collect())
+    }
+}
+
+impl FromIterator<Step> for FieldPath {
+    fn from_iter<Steps: IntoIterator<Item = Step>>(steps: Steps) -> Self {
+        Self(steps.into_iter().collect())
     }
 }
 

@@ -168,6 +168,7 @@ impl Kind {
         match self.name() {
             name if name.ends_with("ss") => format!("{name}es"),
             name if name.ends_with('s') => name.to_owned(),
+            name if name.ends_with("ay") => format!("{name}s"),
             name => name.strip_suffix('y').map_or_else(|| format!("{name}s"), |stem| format!("{stem}ies")),
         }
     }

@@ -2,18 +2,29 @@
 
 use std::io::{self, Write};
 
-use super::{Report, exceptions, summary, webhooks, without_dot};
+use super::{Entry, Report, causes, exceptions, in_repository, snapshots, summary, webhooks};
 use crate::model::text::printable;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
-    for entry in &report.entries {
-        command(out, entry.level(), entry.place(), entry.judged.rule, &entry.explanation())?;
+    let alone = report.entries.iter().filter(|_| report.is_audit).map(|entry| (entry, &[][..]));
+    for (entry, others) in report.groups().filter(|_| !report.is_audit).filter_map(<[Entry]>::split_first).chain(alone)
+    {
+        let lines: Vec<String> = [entry.explanation()]
+            .into_iter()
+            .chain(causes::other_victims(others).map(|line| printable(&line)))
+            .collect();
+        command(out, entry.level(), entry.place(), entry.judged.rule, &lines.join("\n"))?;
+    }
+    for each in &report.unchecked {
+        let (level, place) = (if report.fails_on_unchecked { "error" } else { "warning" }, each.place.as_ref());
+        let text = printable(&format!("{each}; {}", each.fix));
+        command(out, level, place.map(|(file, line)| (in_repository(file), *line)), "unchecked", &text)?;
     }
     for problem in &report.problems {
-        let place = (without_dot(&problem.file), problem.line());
+        let place = (in_repository(&problem.file), problem.line());
         command(out, "error", Some(place), "unreadable input", &printable(&problem.to_string()))?;
     }
-    let omissions = summary::omissions(report);
+    let omissions = [summary::omissions(report), snapshots::lines(report)].concat();
     if !omissions.is_empty() {
         command(out, "notice", None, "not checked", &omissions.join("\n"))?;
     }
@@ -28,8 +39,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     summary::enforcement(report).iter().chain([&totals]).try_for_each(|line| writeln!(out, "{line}"))
 }
 
-fn command(out: &mut dyn Write, level: &str, place: Option<(&str, usize)>, title: &str, text: &str) -> io::Result<()> {
-    let place = place.map(|(file, line)| format!("file={},line={line},", property(file))).unwrap_or_default();
+fn command(
+    out: &mut dyn Write,
+    level: &str,
+    place: Option<(String, usize)>,
+    title: &str,
+    text: &str,
+) -> io::Result<()> {
+    let place = place.map(|(file, line)| format!("file={},line={line},", property(&file))).unwrap_or_default();
     writeln!(out, "::{level} {place}title=Foregate {}::{}", property(title), data(text))
 }
 

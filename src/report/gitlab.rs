@@ -4,10 +4,11 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Report, digest, without_dot, write_json};
+use super::{Report, in_repository, write_json};
 use crate::engine::Action;
 use crate::engine::batch::Severity;
 use crate::model::text::printable;
+use crate::sources::digest::digest;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let findings = report.entries.iter().map(|entry| {
@@ -18,16 +19,22 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         };
         let (path, line) = entry.place_or_identity();
         let description = format!("{}; fix: {}", entry.judged.message(), entry.judged.finding.fix);
-        issue(entry.judged.rule, severity, &description, &entry.fingerprint, (&path, line))
+        issue(entry.judged.rule, severity, &description, &entry.fingerprint, (path, line))
     });
     let problems = report.problems.iter().map(|problem| {
-        let place = (without_dot(&problem.file), problem.line());
+        let place = (in_repository(&problem.file), problem.line());
         issue("unreadable-input", "blocker", &problem.message, &digest(&problem.to_string()), place)
     });
-    write_json(&findings.chain(problems).collect::<Vec<_>>(), out)
+    let unchecked = report.unchecked.iter().map(|each| {
+        let place =
+            each.place.as_ref().map_or_else(|| (each.what.clone(), 1), |(file, line)| (in_repository(file), *line));
+        let severity = if report.fails_on_unchecked { "major" } else { "info" };
+        issue("unchecked", severity, &format!("{each}; {}", each.fix), &digest(&format!("{each} {}", place.0)), place)
+    });
+    write_json(&findings.chain(problems).chain(unchecked).collect::<Vec<_>>(), out)
 }
 
-fn issue(check: &str, severity: &str, description: &str, fingerprint: &str, (path, line): (&str, usize)) -> Value {
+fn issue(check: &str, severity: &str, description: &str, fingerprint: &str, (path, line): (String, usize)) -> Value {
     json!({
         "check_name": check,
         "severity": severity,

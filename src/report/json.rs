@@ -6,6 +6,7 @@ use serde::Serialize;
 
 use super::webhooks::WebhookState;
 use super::{Entry, Report, readiness, write_json};
+use crate::cluster::knowledge::Snapshot;
 use crate::engine::{Action, Judged, Lapse, Silencer};
 use crate::model::{ObjectRef, Verdict};
 
@@ -17,9 +18,14 @@ struct Output<'a> {
     findings: Vec<Finding<'a>>,
     suppressed: Vec<Suppression<'a>>,
     lapsed: Vec<LapsedException<'a>>,
+    unchecked: Vec<Unchecked<'a>>,
     skipped: Vec<Skipped<'a>>,
     problems: Vec<Problem<'a>>,
     notes: &'a [String],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    checked: Option<Checked>,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    snapshots: &'a [Snapshot],
     #[serde(skip_serializing_if = "Vec::is_empty")]
     namespaces: Vec<readiness::Row<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -44,6 +50,8 @@ struct Finding<'a> {
     evidence: &'a [String],
     fix: &'a str,
     fingerprint: &'a str,
+    #[serde(skip_serializing_if = "<[_]>::is_empty")]
+    roots: &'a [String],
     #[serde(skip_serializing_if = "std::ops::Not::not")]
     baseline: bool,
 }
@@ -79,6 +87,23 @@ struct LapsedException<'a> {
 }
 
 #[derive(Serialize)]
+struct Unchecked<'a> {
+    what: &'a str,
+    why: &'a str,
+    fix: &'a str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    file: Option<&'a str>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    line: Option<usize>,
+}
+
+#[derive(Serialize)]
+struct Checked {
+    objects: usize,
+    roots: usize,
+}
+
+#[derive(Serialize)]
 struct Skipped<'a> {
     rule: &'a str,
     why: &'a str,
@@ -95,7 +120,12 @@ struct Problem<'a> {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let finding = |entry| finding(entry, report.roots > 1);
     let known = report.known.iter().map(|entry| Finding { baseline: true, ..finding(entry) });
+    let unchecked = report.unchecked.iter().map(|each| {
+        let (file, line) = each.place.as_ref().map(|(file, line)| (file.as_str(), *line)).unzip();
+        Unchecked { what: &each.what, why: &each.why, fix: &each.fix, file, line }
+    });
     let problems = report.problems.iter().map(|problem| {
         let (line, column) = problem.position.unzip();
         Problem { file: &problem.file, line, column, message: &problem.message }
@@ -117,9 +147,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         findings: report.entries.iter().map(finding).chain(known).collect(),
         suppressed: suppressed.chain(in_baseline).collect(),
         lapsed: lapsed.collect(),
+        unchecked: unchecked.collect(),
         skipped: report.skipped.iter().map(|(rule, why)| Skipped { rule, why }).collect(),
         problems: problems.collect(),
         notes: &report.notes,
+        checked: (!report.is_audit).then_some(Checked { objects: report.objects, roots: report.roots }),
+        snapshots: &report.snapshots,
         namespaces: readiness::rows(report),
         webhooks: &report.webhooks,
     };
@@ -135,7 +168,7 @@ fn suppression(judged: &Judged, by: Silencer) -> Suppression<'_> {
     Suppression { rule: judged.rule, object, by: by.name(), reason: None, until: None, message }
 }
 
-fn finding(entry: &Entry) -> Finding<'_> {
+fn finding(entry: &Entry, names_roots: bool) -> Finding<'_> {
     let Entry { judged, location, fingerprint, .. } = entry;
 
     Finding {
@@ -152,6 +185,7 @@ fn finding(entry: &Entry) -> Finding<'_> {
         evidence: &judged.finding.evidence,
         fix: &judged.finding.fix,
         fingerprint,
+        roots: if names_roots { &entry.roots } else { &[] },
         baseline: false,
     }
 }

@@ -18,6 +18,15 @@ pub fn write(report: &Report, fails: impl Fn(&Entry) -> bool, out: &mut dyn Writ
     for (rule, why) in &report.skipped {
         suite.add_test_case(case(rule, why, TestCaseStatus::skipped()));
     }
+    for each in &report.unchecked {
+        let mut status = if report.fails_on_unchecked {
+            TestCaseStatus::non_success(NonSuccessKind::Failure)
+        } else {
+            TestCaseStatus::skipped()
+        };
+        status.set_message(printable(&format!("{each}; {}", each.fix)));
+        suite.add_test_case(case("unchecked", &each.what, status));
+    }
     // Several CI systems take a report in which no test ran for a failure.
     if report.entries.is_empty() && report.problems.is_empty() {
         suite.add_test_case(case("foregate", "no findings", TestCaseStatus::success()));

@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Entry, Report, causes, exceptions, readiness, summary, webhooks};
+use super::{Entry, Report, causes, exceptions, readiness, snapshots, summary, webhooks};
 use crate::model::text::{count, printable};
 
 /// GitHub refuses a comment of over 65,536 characters.
@@ -21,13 +21,14 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         ("Namespaces", readiness::table(report)),
         ("Webhooks", webhooks::lines(&report.webhooks)),
         ("Exceptions", exceptions::lines(report)),
-        ("Not checked", summary::omissions(report)),
+        ("Not checked", [summary::omissions(report), snapshots::lines(report)].concat()),
     ];
     let folded = folded.into_iter().filter(|(_, lines)| !lines.is_empty()).map(|(title, lines)| {
         format!("\n<details><summary>{title}</summary>\n\n{}\n</details>\n", block(&lines.join("\n")))
     });
+    let unchecked = summary::unchecked(report).into_iter().map(|line| format!("\n### Unchecked\n\n{}", block(&line)));
     let (mut room, mut left_out) = (SIZE_LIMIT, 0);
-    for section in problems.chain(report.groups().filter_map(section)).chain(folded) {
+    for section in problems.chain(report.groups().filter_map(section)).chain(unchecked).chain(folded) {
         match room.checked_sub(section.len()) {
             Some(rest) => room = out.write_all(section.as_bytes()).map(|()| rest)?,
             None => left_out += 1,

@@ -8,24 +8,28 @@ mod gitlab;
 mod json;
 mod junit;
 mod markdown;
+mod merging;
 mod readiness;
 pub mod reference;
 mod sarif;
+mod snapshots;
 mod summary;
 mod text;
 pub mod webhooks;
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
 use self::webhooks::WebhookState;
-use crate::cluster::knowledge::Knowledge;
+use crate::cluster::knowledge::{Knowledge, Snapshot};
 use crate::engine::batch::{Batch, Severity, Standing};
 use crate::engine::{Judged, Lapsed, Suppressed};
 use crate::model::text::{is_unprintable, printable};
 use crate::model::{Kind, KindSet, ObjectRef};
-use crate::sources::manifests::Problem;
+
+use crate::sources::gitops::checkout::in_repository;
 use crate::sources::manifests::location::{Location, Origin};
+use crate::sources::manifests::{Problem, Unchecked};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
@@ -49,6 +53,8 @@ pub struct Entry {
     pub location: Option<Location>,
     /// Names the fault across runs, whatever its line and wording.
     pub fingerprint: String,
+    /// Those that have it.
+    pub roots: Vec<String>,
 }
 
 impl Entry {
@@ -66,15 +72,15 @@ impl Entry {
     }
 
     /// The file and line that a code host can annotate.
-    fn place(&self) -> Option<(&str, usize)> {
-        self.location.as_ref()?.in_repository.as_ref().map(|(file, line)| (without_dot(file), *line))
+    fn place(&self) -> Option<(String, usize)> {
+        self.location.as_ref().filter(|at| at.is_file).map(|at| (in_repository(&at.file), at.line))
     }
 
     /// For formats that need a path even where there is no file.
     fn place_or_identity(&self) -> (String, usize) {
         let ObjectRef { namespace, kind, name } = &self.judged.object;
         let identity = || (format!("{namespace}/{kind}/{name}").trim_start_matches('/').to_owned(), 1);
-        self.place().map_or_else(identity, |(file, line)| (file.to_owned(), line))
+        self.place().unwrap_or_else(identity)
     }
 }
 
@@ -91,7 +97,13 @@ pub struct Report {
     pub problems: Vec<Problem>,
     /// What else was left out, such as kinds that are forbidden.
     pub notes: Vec<String>,
+    pub unchecked: Vec<Unchecked>,
+    pub fails_on_unchecked: bool,
     pub objects: usize,
+    pub roots: usize,
+    /// Findings that the `--base` revision has too.
+    pub in_base: usize,
+    snapshots: Vec<Snapshot>,
     /// Documents that are not Kubernetes objects.
     pub not_kubernetes: usize,
     /// Of an audit, for each of Foregate's webhooks.
@@ -106,39 +118,35 @@ pub struct Report {
 }
 
 impl Report {
-    pub fn new<'a>(
+    pub fn add<'a>(
+        &mut self,
         batch: Batch,
-        objects: usize,
+        root: &str,
         knowledge: &Knowledge,
         origin: impl Fn(&ObjectRef) -> Option<&'a Origin>,
-    ) -> Self {
-        let mut repeats: HashMap<String, usize> = HashMap::new();
-        let entry = |(severity, judged): (Severity, Judged)| {
+    ) {
+        self.entries.extend(batch.findings.into_iter().map(|(severity, judged)| {
             let location = origin(&judged.object).map(|origin| origin.locate(&judged.finding.field));
-            let fault = format!("{}\n{}\n{}", judged.rule, judged.object, judged.finding.key);
-            let repeat = repeats.entry(fault.clone()).and_modify(|seen| *seen += 1).or_default();
-            Entry { severity, judged, location, fingerprint: digest(&format!("{fault}\n{repeat}")) }
-        };
-        let mut entries: Vec<Entry> = batch.findings.into_iter().map(entry).collect();
-        entries.sort_by_key(|entry| entry.severity);
-        Self {
-            entries,
-            skipped: batch.skipped,
-            suppressed: batch.suppressed,
-            lapsed: batch.lapsed,
-            namespaces: batch.namespaces,
-            unreadable: knowledge.unreadable().iter().map(|kind| (kind, knowledge.why_unsure(kind))).collect(),
-            missed: batch.unread,
-            objects,
-            ..Self::default()
+            Entry { severity, judged, location, fingerprint: String::new(), roots: vec![root.to_owned()] }
+        }));
+        self.skipped.extend(batch.skipped);
+        self.suppressed.extend(batch.suppressed);
+        self.lapsed.extend(batch.lapsed);
+        self.namespaces.extend(batch.namespaces);
+        self.missed = self.missed | batch.unread;
+        for unreadable in knowledge.unreadable().iter().map(|kind| (kind, knowledge.why_unsure(kind))) {
+            self.unreadable.extend(Some(unreadable).filter(|each| !self.unreadable.contains(each)));
         }
+        self.snapshots.extend(knowledge.snapshot.clone().filter(|each| !self.snapshots.contains(each)));
     }
 
     pub fn of_audit(batch: Batch, objects: usize, knowledge: &Knowledge) -> Self {
-        let report = Self::new(batch, objects, knowledge, |_| None);
+        let mut report = Self { objects, ..Self::default() };
+        report.add(batch, "", knowledge, |_| None);
+        let report = report.merged();
         let unseen = knowledge.unreadable().iter().filter(|kind| kind.is_admitted());
         let missed = unseen.fold(report.missed, |all, kind| all | kind.into());
-        Self { entries: causes::worst_first(report.entries), is_audit: true, missed, ..report }
+        Self { entries: causes::worst_first(report.entries), is_audit: true, missed, snapshots: Vec::new(), ..report }
     }
 
     pub fn count(&self, severity: Severity) -> usize {
@@ -169,19 +177,10 @@ impl Report {
 
     /// The findings that are shown as one.
     fn groups(&self) -> impl Iterator<Item = &[Entry]> {
-        self.entries.chunk_by(|a, b| self.is_audit && causes::cause(a) == causes::cause(b))
+        self.entries.chunk_by(|a, b| {
+            if self.is_audit { causes::cause(a) == causes::cause(b) } else { merging::share_a_line(a, b) }
+        })
     }
-}
-
-/// Code hosts match paths as text, and theirs have no leading `./`.
-fn without_dot(path: &str) -> &str {
-    path.trim_start_matches("./")
-}
-
-/// 128 bits of SHA-256, in hexadecimal.
-fn digest(text: &str) -> String {
-    let hash = ring::digest::digest(&ring::digest::SHA256, text.as_bytes());
-    hash.as_ref().iter().take(16).map(|byte| format!("{byte:02x}")).collect()
 }
 
 fn write_json(value: &impl serde::Serialize, out: &mut dyn Write) -> io::Result<()> {

@@ -4,7 +4,7 @@ use std::io::{self, Write};
 
 use serde_json::{Value, json};
 
-use super::{Entry, Report, summary, without_dot, write_json};
+use super::{Entry, Report, in_repository, summary, write_json};
 use crate::model::text::printable;
 use crate::rules::{self, Rule};
 
@@ -12,8 +12,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let known = report.known.iter().map(|entry| result(entry, true));
     let results: Vec<Value> = report.entries.iter().map(|entry| result(entry, false)).chain(known).collect();
     let problems = report.problems.iter().map(|problem| {
-        let place = json!({"physicalLocation": physical(without_dot(&problem.file), problem.line())});
+        let place = json!({"physicalLocation": physical(&in_repository(&problem.file), problem.line())});
         json!({"level": "error", "message": message(&printable(&problem.to_string())), "locations": [place]})
+    });
+    let unchecked = report.unchecked.iter().map(|each| {
+        let place = each.place.iter().map(|(file, line)| json!({"physicalLocation": physical(&in_repository(file), *line)}));
+        json!({"level": "warning", "message": message(&printable(&format!("{each}; {}", each.fix))), "locations": place.collect::<Vec<_>>()})
     });
     let omissions =
         summary::remarks(report).into_iter().map(|line| json!({"level": "note", "message": message(&line)}));
@@ -25,7 +29,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }},
         "invocations": [{
             "executionSuccessful": report.problems.is_empty(),
-            "toolExecutionNotifications": problems.chain(omissions).collect::<Vec<_>>(),
+            "toolExecutionNotifications": problems.chain(unchecked).chain(omissions).collect::<Vec<_>>(),
         }],
         "results": results,
     });
@@ -34,9 +38,12 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn descriptor(rule: &Rule) -> Value {
+    // GitHub takes at most 1,024 characters.
+    let first_paragraph = rule.documentation.split("\n\n").next().unwrap_or(rule.summary);
     json!({
         "id": rule.id,
         "shortDescription": {"text": rule.summary},
+        "fullDescription": {"text": first_paragraph.get(..first_paragraph.floor_char_boundary(1_000))},
         "help": {"text": rule.documentation, "markdown": rule.documentation},
     })
 }

@@ -2,11 +2,12 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Report, exceptions, webhooks};
+use super::{Report, exceptions, snapshots, webhooks};
 use crate::engine::Action;
 use crate::engine::batch::Severity;
 use crate::model::Kind;
 use crate::model::text::{count, list, printable};
+use crate::sources::manifests::Unchecked;
 
 /// What was not checked, and why.
 pub fn omissions(report: &Report) -> Vec<String> {
@@ -14,6 +15,8 @@ pub fn omissions(report: &Report) -> Vec<String> {
     report.skipped.iter().for_each(|(rule, why)| skipped.entry(why).or_default().push(rule));
     let mut notes: Vec<&str> =
         report.notes.iter().map(String::as_str).filter(|note| !skipped.contains_key(note)).collect();
+    let told: BTreeSet<String> = report.unchecked.iter().map(ToString::to_string).collect();
+    notes.retain(|note| !told.contains(*note));
     let unreadable = unreadable_kinds(report, &mut notes, &mut skipped);
     let mut lines: Vec<String> = unreadable.into_iter().chain(notes.iter().map(|note| format!("{note}."))).collect();
     lines.extend(skipped.iter().map(|(why, rules)| format!("Skipped {}: {why}.", list(rules))));
@@ -31,13 +34,30 @@ fn unreadable_kinds(report: &Report, notes: &mut Vec<&str>, skipped: &mut BTreeM
     let ((_, first), others) = told.split_first().filter(|(_, others)| others.len() > 1)?;
     notes.retain(|note| told.iter().all(|(_, why)| why != note));
     let rules: BTreeSet<&str> = told.iter().filter_map(|(_, why)| skipped.remove(why.as_str())).flatten().collect();
-    let (kinds, rules) = (list(others.iter().map(|(kind, _)| kind.plural())), count(rules.len(), "rule"));
-    Some(format!("{first}. Nor could {kinds}. This skipped {rules}; `--format json` has each."))
+    let kinds = list(others.iter().map(|(kind, _)| kind.plural()));
+    let cost = if rules.is_empty() { String::new() } else { format!(" This skipped {}.", count(rules.len(), "rule")) };
+    Some(format!("{first}. Nor could {kinds}.{cost}"))
+}
+
+/// One line for each, or for several that have the same reason.
+pub fn unchecked(report: &Report) -> Vec<String> {
+    let mut by_reason: BTreeMap<(&str, &str), Vec<String>> = BTreeMap::new();
+    for Unchecked { what, why, fix, place } in &report.unchecked {
+        let place = place
+            .as_ref()
+            .filter(|(file, _)| !what.contains(file.as_str()))
+            .map(|(file, line)| format!(" ({file}:{line})"));
+        by_reason.entry((why, fix)).or_default().push(format!("{what}{}", place.unwrap_or_default()));
+    }
+    by_reason
+        .iter()
+        .map(|((why, fix), all)| printable(&format!("Unchecked: {}: {why}; {fix}.", all.join(", "))))
+        .collect()
 }
 
 /// For formats that have one place for all that is not a finding.
 pub fn remarks(report: &Report) -> Vec<String> {
-    [omissions(report), exceptions::lines(report), webhooks::lines(&report.webhooks)].concat()
+    [omissions(report), snapshots::lines(report), exceptions::lines(report), webhooks::lines(&report.webhooks)].concat()
 }
 
 /// What keeps "0 errors" from meaning that all is well.
@@ -56,8 +76,17 @@ pub fn totals(report: &Report) -> String {
     let (errors, warnings) = (report.count(Severity::Error), report.count(Severity::Warning));
     let mut line =
         format!("{} and {} in {}", count(errors, "error"), count(warnings, "warning"), count(report.objects, "object"));
+    if !report.is_audit {
+        line += &format!(" from {}", count(report.roots, "root"));
+    }
+    if report.in_base > 0 {
+        line += &format!(", besides {} that the base has too", count(report.in_base, "finding"));
+    }
     if !report.known.is_empty() {
         line += &format!(", besides {} in the baseline", count(report.known.len(), "finding"));
+    }
+    if !report.unchecked.is_empty() {
+        line += &format!("; {} unchecked", report.unchecked.len());
     }
     if !report.suppressed.is_empty() {
         line += &format!("; {} suppressed", count(report.suppressed.len(), "finding"));

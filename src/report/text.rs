@@ -2,28 +2,32 @@
 
 use std::io::{self, Write};
 
-use annotate_snippets::{AnnotationKind, Group, Level, Renderer, Snippet};
+use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{Entry, Report, causes, readiness, summary};
 use crate::engine::batch::Severity;
-use crate::model::text::printable;
+use crate::model::text::{list, printable};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     for (entry, others) in report.groups().filter_map(<[Entry]>::split_first) {
-        writeln!(out, "{}\n", render(entry, others))?;
+        writeln!(out, "{}\n", render(entry, others, report.roots > 1))?;
     }
-    let (remarks, table) = (summary::remarks(report), readiness::table(report));
+    let (remarks, table) = ([summary::remarks(report), summary::unchecked(report)].concat(), readiness::table(report));
     let gap = vec![String::new(); usize::from(!table.is_empty())];
     let ending = [remarks, gap.clone(), table, gap, summary::enforcement(report), vec![summary::totals(report)]];
     ending.iter().flatten().try_for_each(|line| writeln!(out, "{line}"))
 }
 
-fn render(Entry { severity, judged, location, .. }: &Entry, others: &[Entry]) -> String {
+fn render(Entry { severity, judged, location, roots, .. }: &Entry, others: &[Entry], names_roots: bool) -> String {
     let finding = &judged.finding;
     let level = if *severity == Severity::Error { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(printable(&judged.message())).id(judged.rule));
     let mut notes: Vec<String> = finding.evidence.iter().map(|line| printable(line)).collect();
     match location {
+        Some(at) if at.excerpt.is_empty() => {
+            group = group.element(Origin::path(printable(&at.file)).line(at.line));
+            notes.insert(0, format!("at {}", printable(&finding.field.to_string())));
+        }
         Some(at) => {
             let shown = |range| printable(at.excerpt.get(range).unwrap_or_default());
             let span = shown(0..at.highlight.start).len()..shown(0..at.highlight.end).len();
@@ -36,6 +40,8 @@ fn render(Entry { severity, judged, location, .. }: &Entry, others: &[Entry]) ->
         None => notes.insert(0, format!("at {}", printable(&finding.field.to_string()))),
     }
     notes.push(format!("fix: {}", printable(&finding.fix)));
+    let roots = roots.iter().chain(others.iter().flat_map(|other| &other.roots));
+    notes.extend(names_roots.then(|| printable(&format!("in {}", list(roots)))));
     notes.extend(causes::other_victims(others).map(|line| printable(&line)));
     Renderer::styled().render(&[group.elements(notes.into_iter().map(|note| Level::NOTE.no_name().message(note)))])
 }

@@ -48,12 +48,7 @@ pub fn apply(
 impl Edit {
     /// The same edit of an object that lies at `within`.
     fn below(&self, within: &FieldPath) -> Self {
-        let join = |field: &FieldPath| {
-            field.steps().iter().fold(within.clone(), |path, step| match step {
-                crate::model::field::Step::Key(key) => path.key(key),
-                crate::model::field::Step::Index(index) => path.index(*index),
-            })
-        };
+        let join = |field: &FieldPath| within.join(field.steps());
         match self {
             Self::Set(field, value) => Self::Set(join(field), value.clone()),
             Self::Append(field, item) => Self::Append(join(field), item.clone()),

@@ -17,7 +17,7 @@ static ENGINE: LazyLock<Engine> =
 /// Reads manifests, checks them as their own cluster, and locates and repairs what is found.
 pub fn manifests(text: &str) {
     let (file, mut read) = (Arc::new(SourceFile::new("input".to_owned(), text.to_owned())), Vec::new());
-    Reading::of_manifests("default").read(Ok(file), &mut |entry| {
+    Reading::of_manifests().read(Ok(file), "default", &mut |entry| {
         if let Entry::Object(object, origin) = entry {
             read.push((object, origin));
         }

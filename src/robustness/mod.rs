@@ -114,7 +114,7 @@ proptest! {
             if let Some(root) = yaml::tree(&text, 0..text.len()) {
                 prop_assert!(text.get(root.span).is_some());
             }
-            Reading::of_manifests("default").read(Ok(SourceFile::new(String::new(), text).into()), &mut drop);
+            Reading::of_manifests().read(Ok(SourceFile::new(String::new(), text).into()), "default", &mut drop);
         }
     }
 

@@ -1,15 +1,16 @@
 //! A snapshot: the projections of a cluster's objects as one sorted `List`, led by a header.
 
-use crate::model::version::minor;
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::cluster::Cluster;
 use crate::cluster::knowledge::SetAside;
 use crate::model::kind::Origin;
+use crate::model::version::minor;
 use crate::model::{Kind, Labels, Object, ObjectRef};
 
 pub const GROUP: &str = "foregate.dev";
@@ -23,6 +24,11 @@ pub struct Header {
     api_version: String,
     kind: String,
     version: u64,
+    /// As the kubeconfig names it. The first snapshots have neither this nor a time.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub taken: Option<Timestamp>,
     server_version: Option<String>,
     read: Vec<String>,
     /// Why each other kind could not be read.
@@ -71,6 +77,12 @@ impl Header {
         };
         header.set_aside = cluster.knowledge.set_aside().map(odd).collect();
         header
+    }
+
+    /// The time is cut to the hour, so that snapshots of an unchanged cluster seldom differ.
+    pub fn taken_of(self, cluster: &str, now: Timestamp) -> Self {
+        let taken = Timestamp::from_second(now.as_second() / 3600 * 3600).ok();
+        Self { cluster: Some(cluster.to_owned()), taken, ..self }
     }
 
     pub fn parse(value: &Value) -> Result<Self, String> {
@@ -209,7 +221,7 @@ mod tests {
             let file = tempfile::NamedTempFile::new().unwrap();
             std::fs::write(&file, format!("---\n{header}\n{}", service("api", ""))).unwrap();
             let mut cluster = Cluster::described_in_full();
-            crate::sources::files::load(&[file.path().to_owned()], &mut cluster).unwrap();
+            crate::sources::files::load([crate::sources::manifests::read_file(file.path())], &mut cluster).unwrap();
             (cluster.knowledge.knows(Kind::Service), cluster.services().all().count())
         };
         assert_eq!(opened(json!({"services": Kind::Service.revision()})), (true, 1));

@@ -9,6 +9,7 @@ use std::collections::HashMap;
 
 use self::bearing::{Case, Holder};
 use super::input::Input;
+use crate::engine::Judged;
 use crate::engine::batch::Batch;
 use crate::model::repair::{Edit, Repair};
 use crate::model::text::{count, list};
@@ -57,4 +58,9 @@ fn touches(repair: &Repair, placeholders: &[Placeholder]) -> bool {
         placeholders.iter().any(|each| bearing::overlap(each.field.steps(), field.steps()))
             || placeholder::first(&value.to_string(), Place::Other).is_some()
     })
+}
+
+/// Whether a finding comes of looking for another object and not finding it.
+pub fn seeks_in_vain(judged: &Judged) -> bool {
+    judged.finding.contradicts.is_empty() && fields::SEEKING.iter().any(|part| judged.rule.contains(part))
 }

@@ -146,7 +146,7 @@ impl<'a> View<'a> {
         is_allowed
     }
 
-    /// Whether the answer is complete, or `None` if the read may not be made. `gaps` are kinds with an object set aside.
+    /// Whether the answer is complete, or `None` if the read may not be made. `gaps` are kinds known only in part.
     fn read(self, kinds: KindSet, scope: Scope<&str>, gaps: KindSet) -> Option<bool> {
         let knowledge = &self.cluster.knowledge;
         let unknown = (kinds - knowledge.known) | (kinds & gaps);
@@ -158,16 +158,24 @@ impl<'a> View<'a> {
 
     /// One tenant's odd object does not make a search of all namespaces incomplete, or it would stop all denials.
     fn gaps(self, scope: Scope<&str>) -> KindSet {
-        if self.cluster.knowledge.set_aside.is_empty() {
-            return KindSet::NONE;
+        let knowledge = &self.cluster.knowledge;
+        let outside = match scope {
+            _ if knowledge.confined.is_empty() => KindSet::NONE,
+            Scope::Namespace(own) | Scope::Named(own, _) if knowledge.read_in.iter().any(|each| each == own) => {
+                KindSet::NONE
+            }
+            _ => knowledge.confined,
+        };
+        if knowledge.set_aside.is_empty() {
+            return outside;
         }
-        let ids = self.cluster.knowledge.set_aside().map(|odd| &odd.id);
+        let ids = knowledge.set_aside().map(|odd| &odd.id);
         let within = ids.filter(|id| match scope {
             Scope::Anywhere => id.namespace.is_empty(),
             Scope::Namespace(namespace) => id.namespace == namespace,
             Scope::Named(namespace, name) => id.namespace == namespace && id.name == name,
         });
-        within.map(|id| id.kind).collect()
+        outside | within.map(|id| id.kind).collect()
     }
 
     fn set<I, F: FnOnce() -> I>(self, kinds: impl Into<KindSet>, scope: Scope<&str>, items: F) -> Set<'a, I> {
@@ -178,11 +186,19 @@ impl<'a> View<'a> {
         Set { items: read.map(|_| items()), budget: self.budget, is_complete: read == Some(true) }
     }
 
+    fn is_deleted(self, kind: Kind, namespace: &str, name: &str) -> bool {
+        let deleted = &self.cluster.knowledge.deleted;
+        !deleted.is_empty() && deleted.contains(&ObjectRef::new(kind, namespace, name))
+    }
+
     /// An object that is there is known, even if the rest of its kind is not: it came from the checked files.
     fn lookup<T>(self, kind: Kind, namespace: &str, name: &str, stored: Option<&'a T>) -> Lookup<'a, T> {
         let scope = Scope::Named(namespace, name);
         match stored {
             Some(object) if self.note(kind.into(), scope, KindSet::NONE) => Lookup::Found(object),
+            None if self.is_deleted(kind, namespace, name) && self.note(kind.into(), scope, KindSet::NONE) => {
+                Lookup::Absent
+            }
             None if self.read(kind.into(), scope, self.gaps(scope)) == Some(true) => Lookup::Absent,
             _ => Lookup::Unknown,
         }

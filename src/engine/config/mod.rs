@@ -1,10 +1,10 @@
 //! The configuration file.
 
-use crate::model::Aspect;
 mod actions;
 mod scope;
 
 use std::collections::BTreeMap;
+use std::path::PathBuf;
 
 use anyhow::{Context, Result, bail, ensure};
 use serde::Deserialize;
@@ -15,13 +15,14 @@ pub use self::actions::RuleAction;
 pub use self::scope::{Mode, Scope, Sender};
 use crate::analysis::settings::Settings;
 use crate::cluster::View;
+use crate::model::Aspect;
 use crate::model::node::is_protected_taint;
 use crate::model::repair::Patch;
 use crate::model::text::{closest, glob_matches};
 use crate::rules;
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 11] = [
+const KEYS: [&str; 12] = [
     "version",
     "mode",
     "scopes",
@@ -33,10 +34,22 @@ const KEYS: [&str; 11] = [
     "harmlessWebhooks",
     "mutators",
     "patches",
+    "clusters",
 ];
+
+/// The cluster against which `check` judges some paths of a repository.
+#[derive(Clone, Debug, Deserialize)]
+#[serde(deny_unknown_fields)]
+pub struct ClusterPaths {
+    pub paths: Vec<String>,
+    /// From the configuration's folder.
+    pub snapshot: Option<PathBuf>,
+    pub context: Option<String>,
+}
 
 #[derive(Clone, Debug)]
 pub struct Config {
+    pub clusters: Vec<ClusterPaths>,
     pub mode: Mode,
     pub scopes: Vec<Scope>,
     actions: Actions,
@@ -50,6 +63,7 @@ pub struct Config {
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 struct Written {
+    clusters: Vec<ClusterPaths>,
     mode: Mode,
     scopes: Vec<Value>,
     no_override: Vec<String>,
@@ -68,6 +82,7 @@ impl Default for Config {
             ["kube-system", "kube-public", "kube-node-lease", "foregate", "foregate-system"].map(str::to_owned).into();
         Self {
             mode: Mode::Enforce,
+            clusters: Vec::new(),
             scopes: Vec::new(),
             actions: Actions::default(),
             no_override: Vec::new(),
@@ -96,6 +111,9 @@ impl Config {
         let written: Written = serde_path_to_error::deserialize(Value::Object(fields))?;
 
         written.no_override.iter().try_for_each(|name| expect_rule(name)).context("noOverride")?;
+        if let Some(at) = written.clusters.iter().position(|each| each.snapshot.is_none() && each.context.is_none()) {
+            bail!("clusters[{at}]: give a `snapshot` or a `context`");
+        }
         let scopes = written
             .scopes
             .iter()
@@ -103,6 +121,7 @@ impl Config {
             .map(|(at, each)| Scope::read(each).with_context(|| format!("scopes[{at}]")));
         let mut config = Self {
             mode: written.mode,
+            clusters: written.clusters,
             scopes: scopes.collect::<Result<_>>()?,
             actions: Actions::read(written.rules)?,
             no_override: written.no_override,

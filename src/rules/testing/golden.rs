@@ -35,7 +35,9 @@ pub fn pin(manifest: &str, findings: &[Judged], engine: &Engine, cluster: &Clust
     let (mut batch, mut json) = (Batch::default(), Vec::new());
     let object = super::parse(manifest).remove(0);
     engine.collect(&object, Outcome { findings: findings.to_vec(), ..Outcome::default() }, cluster, &mut batch);
-    Report::new(batch, 1, &cluster.knowledge, |_| None).write(Format::Json, |_| true, &mut json).unwrap();
+    let mut report = Report::default();
+    report.add(batch, "", &cluster.knowledge, |_| None);
+    report.merged().write(Format::Json, |_| true, &mut json).unwrap();
     let findings = serde_json::from_value(serde_json::from_slice::<Value>(&json).unwrap()["findings"].take()).unwrap();
     let case = Case { manifest: manifest.trim_start_matches("---").trim().to_owned(), findings };
 

@@ -23,6 +23,7 @@ const PATIENCE: Duration = Duration::from_secs(40);
 
 pub struct Api {
     pub client: kube::Client,
+    pub cluster_name: String,
     /// The version under which each optional kind was last found.
     served: Mutex<HashMap<Kind, String>>,
     /// Tells the user of a request that is made again.
@@ -32,7 +33,8 @@ pub struct Api {
 impl Api {
     /// Uses the given kubeconfig, or else `KUBECONFIG`, `~/.kube/config` or the pod's service account.
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>, tell: fn(&str)) -> Result<Self> {
-        Ok(Self { client: connection::open(kubeconfig, context, tell)?, served: Mutex::default(), tell })
+        let (client, cluster_name) = connection::open(kubeconfig, context, tell)?;
+        Ok(Self { client, cluster_name, served: Mutex::default(), tell })
     }
 
     pub async fn version(&self) -> Result<String> {

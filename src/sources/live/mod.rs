@@ -15,7 +15,7 @@ use parking_lot::Mutex;
 
 use crate::cluster::Cluster;
 use crate::cluster::knowledge::SetAside;
-use crate::model::{Kind, Object};
+use crate::model::{Kind, KindSet, Object};
 
 pub use self::api::Api;
 pub use self::shared::SharedCluster;
@@ -31,6 +31,26 @@ pub async fn load(api: &Api, cluster: &mut Cluster) -> Result<()> {
         cluster.knowledge.mark(kind, result);
     }
     Ok(())
+}
+
+/// A tenant may list in their own namespaces what they may not list everywhere.
+pub async fn load_within(api: &Api, namespaces: &[String], cluster: &mut Cluster) {
+    let refused: Vec<Kind> =
+        Kind::served().filter(|kind| kind.is_namespaced() && !cluster.knowledge.knows(*kind)).collect();
+    let shared = Mutex::new(&mut *cluster);
+    let put = |object| shared.lock().put(object);
+    let mut read = Vec::new();
+    for namespace in namespaces {
+        let list = async |kind: &Kind| api.list(*kind, namespace, &put).await.ok().map(|()| *kind);
+        let kinds: Vec<_> = futures::stream::iter(&refused).map(list).buffered(CONCURRENT_LISTS).collect().await;
+        let kinds: KindSet = kinds.into_iter().flatten().collect();
+        read.extend(Some((namespace.clone(), kinds)).filter(|_| kinds.iter().any(Kind::is_admitted)));
+    }
+    // A namespace that is closed altogether stays unknown, and spoils no other.
+    let (open, kinds): (Vec<String>, Vec<KindSet>) = read.into_iter().unzip();
+    for kind in kinds.into_iter().reduce(|all, each| all & each).into_iter().flat_map(KindSet::iter) {
+        cluster.knowledge.mark_confined(kind, &open);
+    }
 }
 
 /// Passes on every object of every kind, and says how each kind fared.

@@ -39,6 +39,7 @@ impl Allowance {
             Entry::Object(object, origin) => write!(size, "{object:?}{:?}", origin.placeholders),
             Entry::Problem(problem) | Entry::Unknown(problem) => write!(size, "{problem}"),
             Entry::Custom { namespace, name } => write!(size, "{namespace}{name}"),
+            Entry::Unjudged(unchecked) => write!(size, "{unchecked:?}"),
             Entry::Note(text) => size.write_str(text),
             Entry::Snapshot(_) | Entry::Other | Entry::NotKubernetes => Ok(()),
         };

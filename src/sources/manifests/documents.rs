@@ -10,36 +10,34 @@ use super::location::{Document, Origin, SourceFile};
 use super::parts::{self, Head, Part, Type};
 use super::placeholder::{self, Place};
 use super::yaml::{self, Parsed, SyntaxError};
-use super::{Entry, File, Problem, causes, parallel, split, templates, unfinished, versions};
+use super::{Entry, File, Problem, causes, parallel, split, templates, unfinished, unjudged, versions};
 use crate::model::kind::group_of;
 use crate::model::{FieldPath, Kind, Object};
 use crate::sources::snapshot;
 
 /// Reads the files of one run.
-pub struct Reading<'a> {
-    /// For objects that name none.
-    namespace: &'a str,
+pub struct Reading {
     /// Manifests may still have placeholders, and kubectl has yet to accept them. A cluster's objects are final.
     are_manifests: bool,
     allowance: Allowance,
 }
 
-impl<'a> Reading<'a> {
-    pub fn of_manifests(namespace: &'a str) -> Self {
-        Self { are_manifests: true, ..Self::of_cluster(namespace) }
+impl Reading {
+    pub fn of_manifests() -> Self {
+        Self { are_manifests: true, ..Self::of_cluster() }
     }
 
-    pub fn of_cluster(namespace: &'a str) -> Self {
-        Self { namespace, are_manifests: false, allowance: Allowance::default() }
+    pub fn of_cluster() -> Self {
+        Self { are_manifests: false, allowance: Allowance::default() }
     }
 
-    /// Passes on everything in a file, in order.
-    pub fn read(&mut self, file: File, found: &mut dyn FnMut(Entry)) {
+    /// Passes on everything in a file, in order. `namespace` is for objects that name none.
+    pub fn read(&mut self, file: File, namespace: &str, found: &mut dyn FnMut(Entry)) {
         let file = &match file {
             Ok(file) => file,
             Err(problem) => return found(Entry::Problem(problem)),
         };
-        let (namespace, are_manifests, mut said) = (self.namespace, self.are_manifests, Vec::new());
+        let (are_manifests, mut said) = (self.are_manifests, Vec::new());
         let mut found = |entry: Entry| {
             // What is true of a whole file is said once.
             if let Entry::Problem(problem) = &entry
@@ -236,7 +234,13 @@ impl Reader<'_> {
             let place = origin.locate(&FieldPath::of(key));
             let message = format!("the object was not checked, since its {key} is a placeholder");
             let document = (key != "kind").then(|| origin.document.clone());
-            let unknown = Problem { file: place.file, position: Some((place.line, place.column)), message, document };
+            let unknown = Problem {
+                file: place.file,
+                position: Some((place.line, place.column)),
+                message,
+                is_of_syntax: false,
+                document,
+            };
             return self.emit(Entry::Unknown(unknown), &origin.document);
         }
         match served_kind(&written) {
@@ -260,7 +264,8 @@ impl Reader<'_> {
         let name = FieldPath::of("metadata.name");
         let fields =
             placeholders.iter().filter(|each| each.text.is_none() || each.field == name).map(|each| &each.field);
-        let is_helms = |field: &&FieldPath| templates::action_in(&origin.locate(field).excerpt, None).is_some();
+        let is_helms =
+            |field: &&FieldPath| templates::action_in(&origin.locate_here(field, false).excerpt, None).is_some();
         match fields.take_while(|_| origin.document.text().contains("{{")).find(is_helms) {
             Some(field) => self.field_problem(&origin, field, templates::UNRENDERED.to_owned()),
             None => self.emit(Entry::Object(object, Origin { placeholders, ..origin.clone() }), &origin.document),
@@ -286,6 +291,11 @@ impl Reader<'_> {
             _ => Entry::Other,
         };
         self.emit(entry, &origin.document);
+        if let Some(unchecked) =
+            self.are_manifests.then(|| unjudged::of(group, kind, value, self.namespace, origin)).flatten()
+        {
+            self.emit(Entry::Unjudged(unchecked), &origin.document);
+        }
     }
 
     fn syntax_problem(&mut self, document: &Arc<Document>, error: SyntaxError) {
@@ -300,28 +310,37 @@ impl Reader<'_> {
 
     fn field_problem(&mut self, origin: &Origin, field: &FieldPath, message: String) {
         let place = origin.locate(field);
-        self.emit(self.problem_at(&origin.document, (place.line, place.column), message), &origin.document);
+        let is_of_syntax = message == templates::UNRENDERED;
+        let problem = self.problem_at(&origin.document, (place.line, place.column), message, is_of_syntax);
+        self.emit(Entry::Problem(Problem { file: place.file, ..problem }), &origin.document);
     }
 
     fn problem(&mut self, document: &Arc<Document>, offset: usize, message: String) {
-        self.emit(self.problem_at(document, self.file.position(offset), message), document);
+        self.emit(Entry::Problem(self.problem_at(document, self.file.position(offset), message, true)), document);
     }
 
     fn exceeded(&mut self, document: &Arc<Document>) {
         let problem =
-            self.problem_at(document, self.file.position(document.range.start), allowance::EXCEEDED.to_owned());
-        (self.found)(problem);
+            self.problem_at(document, self.file.position(document.range.start), allowance::EXCEEDED.to_owned(), false);
+        (self.found)(Entry::Problem(problem));
     }
 
-    fn problem_at(&self, document: &Arc<Document>, position: (usize, usize), message: String) -> Entry {
+    fn problem_at(
+        &self,
+        document: &Arc<Document>,
+        position: (usize, usize),
+        message: String,
+        is_of_syntax: bool,
+    ) -> Problem {
         let is_of_file = [templates::UNRENDERED, allowance::EXCEEDED].contains(&message.as_str());
         let document = if is_of_file { Document::new(self.file, 0..self.file.text.len()) } else { document.clone() };
-        Entry::Problem(Problem {
+        Problem {
             file: self.file.name.clone(),
             position: Some(position),
             message,
+            is_of_syntax,
             document: Some(document),
-        })
+        }
     }
 
     fn emit(&mut self, entry: Entry, document: &Arc<Document>) {

@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
 use anyhow::Result;
+use serde_json::Value;
 
+use super::trace::Trace;
 use super::unfinished::Placeholder;
 use super::yaml::{self, Data, Node};
-use super::{private, text};
+use super::{private, split, text};
 use crate::model::FieldPath;
 use crate::model::field::Step;
 
@@ -17,16 +19,15 @@ pub struct SourceFile {
     pub name: String,
     /// `None` for text that is not in a file.
     pub path: Option<PathBuf>,
-    /// The kustomization that the text was built from.
-    pub built_from: Option<PathBuf>,
+    /// What a program rendered the text from.
+    pub trace: Option<Arc<Trace>>,
     pub text: String,
-
     line_starts: OnceLock<Vec<usize>>,
 }
 
 impl SourceFile {
     pub fn new(name: String, text: String) -> Self {
-        Self { name, path: None, built_from: None, text, line_starts: OnceLock::new() }
+        Self { name, path: None, trace: None, text, line_starts: OnceLock::new() }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -91,12 +92,21 @@ pub struct Location {
     pub file: String,
     pub line: usize,
     pub column: usize,
-    /// The file and line that a code host can show: these, or the top of a kustomization.
-    pub in_repository: Option<(String, usize)>,
+    /// Whether `file` is one, and not standard input or a program's output.
+    pub is_file: bool,
+    /// The line on which the text of a block scalar begins.
+    pub text_line: Option<usize>,
     /// The field's own key and value. The rest of the line could be a secret's.
     pub excerpt: String,
     /// The bytes of `excerpt` to point at.
     pub highlight: Range<usize>,
+}
+
+impl Location {
+    /// Nothing of the line is quoted.
+    pub fn of_line(file: String, line: usize) -> Self {
+        Self { file, line, column: 1, is_file: true, text_line: None, excerpt: String::new(), highlight: 0..0 }
+    }
 }
 
 /// An excerpt is indented like its line only up to this many bytes.
@@ -107,22 +117,52 @@ impl Origin {
         Self { document, within: FieldPath::default(), placeholders: Vec::new() }
     }
 
-    /// The place of a field or, if it is not written, of the nearest thing around it.
-    pub fn locate(&self, field: &FieldPath) -> Location {
+    /// Each document of a file that can be parsed, if `is_wanted` says so of its text.
+    pub fn documents_in(file: &Arc<SourceFile>, is_wanted: impl Fn(&str) -> bool) -> Vec<(Self, Value)> {
+        let split::Stream { json, yaml, .. } = split::stream(&file.text);
+        let read = |range: Range<usize>| {
+            let document = Document::new(file, range);
+            let value =
+                is_wanted(document.text()).then(|| yaml::modest_value(&file.text, document.range.clone()))??;
+            Some((Self::of(document), value))
+        };
+        json.into_iter().chain(yaml).filter_map(read).collect()
+    }
+
+    fn node(&self) -> Option<&Node> {
         let Document { file, range, tree } = self.document.as_ref();
-        let root = tree.get_or_init(|| yaml::tree(&file.text, range.clone())).as_ref();
-        let object = root.map(|root| descend(root, self.within.steps()).node);
+        let root = tree.get_or_init(|| yaml::tree(&file.text, range.clone())).as_ref()?;
+        Some(descend(root, self.within.steps()).node)
+    }
+
+    pub fn value(&self) -> Value {
+        self.node().map(Node::to_json).unwrap_or_default()
+    }
+
+    /// The place that a person must edit to change a field, which for rendered text is in what it was rendered from.
+    pub fn locate(&self, field: &FieldPath) -> Location {
+        match &self.document.file.trace {
+            Some(trace) => trace.locate(self, field),
+            None => self.locate_here(field, false),
+        }
+    }
+
+    /// The place of a field or, if it is not written, of the nearest thing around it.
+    pub fn locate_here(&self, field: &FieldPath, is_private: bool) -> Location {
+        let (Document { file, range, .. }, object) = (self.document.as_ref(), self.node());
         let found = object.map(|object| match descend(object, field.steps()) {
             Found { key: None, depth: 0, .. } => {
                 Found { depth: 0, ..descend(object, FieldPath::of("metadata.name").steps()) }
             }
             found => found,
         });
+        let block = found
+            .as_ref()
+            .map(|found| found.node.span.start)
+            .filter(|at| file.text.get(*at..).is_some_and(|rest| rest.starts_with('|')));
         let spans = |found: Found| {
             let steps = field.steps().iter().take(found.depth);
-            found.spans(
-                steps.filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None }).collect(),
-            )
+            found.spans(steps.filter_map(Step::key).collect(), is_private)
         };
         let (shown, marked) = found.map_or((range.start..range.start, range.start..range.start), spans);
 
@@ -144,9 +184,9 @@ impl Origin {
         };
         let within = |offset: usize| indent.len() + offset.saturating_sub(start).min(written.len());
         let highlight = within(marked.start)..within(marked.end);
-        let built_from = || file.built_from.as_ref().map(|path| (path.display().to_string(), 1));
         Location {
-            in_repository: file.path.as_ref().map(|_| (file.name.clone(), line)).or_else(built_from),
+            is_file: file.path.is_some(),
+            text_line: block.map(|at| file.line_at(at).0 + 1),
             file: file.name.clone(),
             line,
             column: file.position(marked.start).1,
@@ -165,10 +205,10 @@ struct Found<'a> {
 
 impl<'a> Found<'a> {
     /// What to show, and what to point at in it. `keys` are those that lead to it.
-    fn spans(&self, mut keys: Vec<&'a str>) -> (Range<usize>, Range<usize>) {
+    fn spans(&self, mut keys: Vec<&'a str>, is_private: bool) -> (Range<usize>, Range<usize>) {
         let value = self.node.span.clone();
         match (&self.node.data, &self.key) {
-            (Data::Scalar(scalar), key) if !scalar.is_null() && !private::is_private(&keys) => {
+            (Data::Scalar(scalar), key) if !scalar.is_null() && !is_private && !private::is_private(&keys) => {
                 (key.as_ref().map_or(value.start, |key| key.start)..value.end, value)
             }
             (_, Some(key)) => (key.start..key.end + 1, key.clone()),
@@ -176,7 +216,7 @@ impl<'a> Found<'a> {
                 match pairs.iter().find(|pair| pair.key == "name" || pair.key == "key").or(pairs.first()) {
                     Some(pair) => {
                         keys.push(&pair.key);
-                        Found { node: &pair.value, key: Some(pair.key_span.clone()), depth: 0 }.spans(keys)
+                        Found { node: &pair.value, key: Some(pair.key_span.clone()), depth: 0 }.spans(keys, is_private)
                     }
                     None => (value.clone(), value),
                 }

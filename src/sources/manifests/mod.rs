@@ -1,9 +1,9 @@
-//! Reads manifests from files, directories and standard input.
+//! Reads manifests from files, standard input and what a program has rendered.
 
 mod allowance;
 mod causes;
 mod documents;
-mod kustomize;
+
 pub mod location;
 mod parallel;
 mod parts;
@@ -12,13 +12,15 @@ pub mod private;
 pub mod split;
 mod templates;
 pub mod text;
+pub mod trace;
 pub mod unfinished;
+mod unjudged;
 mod versions;
-mod walk;
+
 pub mod yaml;
 
 use std::fmt;
-use std::path::PathBuf;
+use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
@@ -26,7 +28,7 @@ use anyhow::{Result, anyhow, ensure};
 pub use self::documents::Reading;
 use self::location::{Document, Origin, SourceFile};
 use self::placeholder::Place;
-use self::walk::Source;
+
 use super::snapshot;
 use crate::model::{Kind, Object};
 
@@ -47,11 +49,29 @@ pub enum Entry {
     /// A built-in kind that no rule reads.
     Other,
     NotKubernetes,
+    /// Follows the entry of an object that holds pods or routes, and whose kind no rule reads.
+    Unjudged(Unchecked),
     /// Tells of something that is no fault, and was not checked.
     Note(String),
     /// An object whose type or whole metadata is a placeholder, so that nobody can tell which it is.
     Unknown(Problem),
     Problem(Problem),
+}
+
+/// Something that may hold workloads or routes, and was not judged.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct Unchecked {
+    pub what: String,
+    pub why: String,
+    pub fix: String,
+    /// The file and line.
+    pub place: Option<(String, usize)>,
+}
+
+impl fmt::Display for Unchecked {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} was not checked: {}", self.what, self.why)
+    }
 }
 
 /// Why a file or a document could not be read.
@@ -61,11 +81,22 @@ pub struct Problem {
     /// Line and column, from 1.
     pub position: Option<(usize, usize)>,
     pub message: String,
+    /// It is not YAML or JSON, as opposed to an object with a wrong field.
+    pub is_of_syntax: bool,
     /// What failed, if it could be read as text.
     document: Option<Arc<Document>>,
 }
 
 impl Problem {
+    pub fn of(file: String, message: String) -> Self {
+        Self { file, position: None, message, is_of_syntax: false, document: None }
+    }
+
+    /// The text that failed, if it could be read.
+    pub fn text(&self) -> Option<&str> {
+        self.document.as_deref().map(Document::text)
+    }
+
     pub fn line(&self) -> usize {
         self.position.map_or(1, |(line, _)| line)
     }
@@ -91,24 +122,8 @@ impl fmt::Display for Problem {
     }
 }
 
-/// The text of each file and kustomization under `paths`, in order.
-pub fn files(paths: &[PathBuf]) -> impl Iterator<Item = File> {
-    paths.iter().flat_map(|root| walk::sources_under(root)).map(|source| {
-        let (path, file) = match source {
-            Source::File(path) => (path.clone(), SourceFile::read(&path)),
-            Source::Kustomization(path) => (path.clone(), kustomize::build(&path)),
-            Source::Chart(path) => {
-                let why = anyhow!(
-                    "this is an unrendered Helm chart; use: helm template {} | foregate check -",
-                    path.display()
-                );
-                (path, Err(why))
-            }
-            Source::Unreadable(path, why) => (path, Err(anyhow!(why))),
-        };
-        let (name, position, document) = (path.display().to_string(), None, None);
-        file.map(Arc::new).map_err(|error| Problem { file: name, position, message: format!("{error:#}"), document })
-    })
+pub fn read_file(path: &Path) -> File {
+    SourceFile::read(path).map(Arc::new).map_err(|error| Problem::of(path.display().to_string(), format!("{error:#}")))
 }
 
 /// The one document of a YAML text that is not a manifest.
@@ -133,12 +148,14 @@ pub fn single_value(text: &str) -> Result<serde_json::Value> {
 #[cfg(test)]
 pub fn objects_in(text: &str, namespace: &str) -> Result<Vec<Object>, String> {
     let (mut objects, mut problems) = (Vec::new(), Vec::new());
-    Reading::of_cluster(namespace).read(Ok(Arc::new(SourceFile::new("test.yaml".into(), text.into()))), &mut |entry| {
-        match entry {
+    Reading::of_cluster().read(
+        Ok(Arc::new(SourceFile::new("test.yaml".into(), text.into()))),
+        namespace,
+        &mut |entry| match entry {
             Entry::Object(object, _) => objects.push(object),
             Entry::Problem(problem) => problems.push(problem.to_string()),
             _ => {}
-        }
-    });
+        },
+    );
     problems.into_iter().next().map_or(Ok(objects), Err)
 }

@@ -5,6 +5,9 @@ use std::ops::Range;
 /// No placeholder is longer, and looking further for its end would take quadratic time.
 const LONGEST: usize = 256;
 
+/// How SOPS begins a value.
+pub const ENCRYPTED: &str = "ENC[AES256_GCM,";
+
 /// nginx's own variables. One that ends in `_` stands for a family.
 const NGINX_VARIABLES: &str = "arg_ args best_http_host binary_remote_addr body_bytes_sent connection content_ cookie_ \
     document_ escaped_request_uri geoip_ geoip2_ host hostname http_ https is_args msec pass_ proxy_ query_string \
@@ -23,7 +26,7 @@ pub enum Place {
 /// A quick test that spares most documents the search.
 pub fn may_be_in(text: &str) -> bool {
     ['$', '%', '<', '@'].into_iter().any(|sign| text.contains(sign))
-        || ["{{", "__", "#{", "ref+"].iter().any(|start| text.contains(start))
+        || ["{{", "__", "#{", "ref+", ENCRYPTED].iter().any(|start| text.contains(start))
 }
 
 /// The first placeholder in a value.
@@ -44,7 +47,7 @@ pub fn punctuation(document: &str) -> Vec<usize> {
 fn all(text: &str, place: Place) -> impl Iterator<Item = Range<usize>> {
     let mut from = 0;
     std::iter::from_fn(move || {
-        let starts = text[from..].match_indices(['$', '{', '<', '_', '%', '@', '#', 'r']).map(|(at, _)| from + at);
+        let starts = text[from..].match_indices(['$', '{', '<', '_', '%', '@', '#', 'E', 'r']).map(|(at, _)| from + at);
         let span = starts.into_iter().find_map(|at| Some(at..at + length_at(text, at, place)?))?;
         from = span.end;
         Some(span)
@@ -75,6 +78,7 @@ fn length_at(text: &str, at: usize, place: Place) -> Option<usize> {
         // An ALB's own `#{host}` is in lower case.
         b'#' => between("#{", "}#", &|_| true)
             .or_else(|| between("#{", "}", &|inside| inside.starts_with(char::is_uppercase))),
+        b'E' => (at == 0 && text.starts_with(ENCRYPTED)).then_some(text.len()),
         _ => between("ref+", "://", &|inside| at == 0 && name_in(inside) == inside),
     }
 }

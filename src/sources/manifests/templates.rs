@@ -1,7 +1,5 @@
 //! Recognises Helm templates that were never rendered.
 
-use std::path::Path;
-
 pub const UNRENDERED: &str =
     "this is an unrendered Helm template; render it first: helm template CHART | foregate check -";
 
@@ -20,8 +18,4 @@ pub fn action_in(document: &str, failed_at: Option<usize>) -> Option<usize> {
             || HELM_WORDS.iter().any(|word| action.contains(word));
         is_helm.then_some(span.start + before.len())
     })
-}
-
-pub fn is_chart(folder: &Path) -> bool {
-    folder.join("Chart.yaml").is_file()
 }

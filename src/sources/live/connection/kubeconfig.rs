@@ -44,15 +44,16 @@ impl Kubeconfig {
         self.0.iter().filter_map(|(_, document)| document["current-context"].as_str()).find(|name| !name.is_empty())
     }
 
-    /// The cluster and the user of a context. One whose user is missing is anonymous.
-    pub fn context(&self, name: &str) -> Result<(Cluster, AuthInfo)> {
+    /// A context's own fields, its cluster and its user. One whose user is missing is anonymous.
+    pub fn context(&self, name: &str) -> Result<(Value, Cluster, AuthInfo)> {
         let context: Value =
             self.entry("context", name)?.with_context(|| format!("the kubeconfig has no context {name}"))?;
         let [cluster, user] = ["cluster", "user"].map(|key| context[key].as_str().unwrap_or_default());
         let cluster = self
             .entry("cluster", cluster)?
             .with_context(|| format!("the kubeconfig has no cluster `{cluster}`, which context {name} names"))?;
-        Ok((cluster, self.entry("user", user)?.unwrap_or_default()))
+        let user = self.entry("user", user)?.unwrap_or_default();
+        Ok((context, cluster, user))
     }
 
     fn entry<T: DeserializeOwned>(&self, kind: &str, name: &str) -> Result<Option<T>> {

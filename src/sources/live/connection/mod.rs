@@ -31,11 +31,14 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// A request fails when nothing has come for this long. A watch ends before that, so its silence is no failure.
 const SILENCE_LIMIT: Duration = Duration::from_secs(33);
 
-pub fn open(kubeconfig: Option<&Path>, context: Option<&str>, tell: fn(&str)) -> Result<kube::Client> {
-    client(Target::find(kubeconfig, context, tell)?).context("cannot set up the Kubernetes client")
+/// The client, and the name of its cluster.
+pub fn open(kubeconfig: Option<&Path>, context: Option<&str>, tell: fn(&str)) -> Result<(kube::Client, String)> {
+    let target = Target::find(kubeconfig, context, tell)?;
+    let name = target.name.clone();
+    Ok((client(target).context("cannot set up the Kubernetes client")?, name))
 }
 
-fn client(Target { mut config, proxy_url }: Target) -> Result<kube::Client> {
+fn client(Target { mut config, proxy_url, .. }: Target) -> Result<kube::Client> {
     let proxy = Proxy::choose(&config.cluster_url, proxy_url.as_deref())?;
     let (identity, token) = (identity::take(&mut config.auth_info)?, Token::take(&mut config.auth_info)?);
     if identity.is_some() || token.is_some() {

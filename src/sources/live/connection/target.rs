@@ -14,6 +14,8 @@ const NO_CLUSTER: &str = "no cluster found; give --kubeconfig or --cluster";
 pub struct Target {
     pub config: kube::Config,
     pub proxy_url: Option<String>,
+    /// The kubeconfig's name for the cluster.
+    pub name: String,
 }
 
 impl Target {
@@ -25,7 +27,8 @@ impl Target {
         if path.is_some() || context.is_some() {
             return chosen?.context("the kubeconfig has no current context; give --context");
         }
-        let in_pod = || kube::Config::incluster().map(|config| Self { config, proxy_url: None });
+        let in_pod =
+            || kube::Config::incluster().map(|config| Self { config, proxy_url: None, name: "in-cluster".to_owned() });
         match chosen {
             Ok(Some(target)) => Ok(target),
             Ok(None) if std::env::var_os("KUBERNETES_SERVICE_HOST").is_none() => {
@@ -43,7 +46,7 @@ impl Target {
     }
 
     fn of(kubeconfig: &Kubeconfig, context: &str) -> Result<Self> {
-        let (cluster, mut user) = kubeconfig.context(context)?;
+        let (fields, cluster, mut user) = kubeconfig.context(context)?;
         let server =
             cluster.server.as_deref().with_context(|| format!("the cluster of context {context} has no server"))?;
         // kubectl takes a server without a scheme for plain HTTP, and gives it no credentials.
@@ -63,7 +66,14 @@ impl Target {
             exec.cluster = Some((&cluster).try_into()?);
         }
         (config.auth_info, config.tls_server_name) = (user, cluster.tls_server_name);
-        Ok(Self { config, proxy_url: cluster.proxy_url })
+        if let Some(namespace) = fields["namespace"].as_str() {
+            config.default_namespace = namespace.to_owned();
+        }
+        Ok(Self {
+            config,
+            proxy_url: cluster.proxy_url,
+            name: fields["cluster"].as_str().unwrap_or(context).to_owned(),
+        })
     }
 }
 

@@ -58,6 +58,18 @@ pub fn tree(text: &str, range: Range<usize>) -> Option<Node> {
         .or_else(|| read(text, range.clone(), Vec::new()).or_else(with_placeholders).ok()?.root)
 }
 
+/// A document that is kept whole, unless its aliases would multiply it.
+pub fn modest_value(text: &str, range: Range<usize>) -> Option<Value> {
+    const GROWTH: usize = 32;
+    let read_as = |as_text| read(text, range.clone(), as_text);
+    let as_yaml = || {
+        let parsed = read_as(Vec::new())
+            .or_else(|_| read_as(placeholder::punctuation(text.get(range.clone()).unwrap_or_default())));
+        parsed.ok().filter(|parsed| parsed.aliased <= parsed.written.saturating_mul(GROWTH))?.root
+    };
+    json::parse(text, range.clone()).or_else(as_yaml).map(|root| root.to_json())
+}
+
 /// YAML 1.1 has three besides CR and LF.
 pub fn is_line_break(c: char) -> bool {
     matches!(c, '\n' | '\r' | '\u{85}' | '\u{2028}' | '\u{2029}')

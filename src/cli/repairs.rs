@@ -1,0 +1,133 @@
+//! Decides where each repair is to be written, and whether that is certain.
+
+use std::collections::{HashMap, HashSet};
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+
+use super::input::Input;
+use crate::engine::Judged;
+use crate::engine::batch::Batch;
+use crate::model::repair::{Edit, Repair};
+use crate::rewrite;
+use crate::sources::manifests::location::Origin;
+
+pub struct Job<'a> {
+    pub judged: &'a Judged,
+    /// The document to edit, the real path of its file, and the repair as that document needs it.
+    pub origin: &'a Origin,
+    pub path: PathBuf,
+    pub repair: Repair,
+    /// The object and the repair in each root that has them.
+    pub as_read: Vec<(&'a Origin, &'a Repair)>,
+    /// Why the edit is not certain, if it is not.
+    pub doubt: Option<&'static str>,
+}
+
+pub fn jobs<'a>(inputs: &'a [Input], batches: &'a [Batch], given: &[PathBuf]) -> Vec<Job<'a>> {
+    let (mut all, mut positions) = (Vec::<(Job, HashSet<usize>)>::new(), HashMap::new());
+    let mut planned = Vec::new();
+    for (root, (input, batch)) in inputs.iter().zip(batches).enumerate() {
+        for (_, judged) in &batch.findings {
+            let Some((repair, read)) = judged.finding.repair.as_ref().zip(input.origins.get(&judged.object)) else {
+                continue;
+            };
+            let job = |origin: &'a Origin, own: Repair| Job {
+                judged,
+                origin,
+                path: real(Path::new(&origin.document.file.name)),
+                repair: own,
+                as_read: vec![(read, repair)],
+                doubt: None,
+            };
+            let Some(job) = in_source(read, repair).map(|(origin, own)| job(origin, own)) else {
+                let doubt = Some("it is rendered, and no one line is certain to be its source");
+                planned.push(Job { doubt, ..job(read, repair.clone()) });
+                continue;
+            };
+            let place = (
+                job.path.clone(),
+                job.origin.document.range.start,
+                job.origin.within.clone(),
+                format!("{:?}", job.repair.edits),
+            );
+            let position = *positions.entry(place).or_insert(all.len());
+            match all.get_mut(position) {
+                Some((same, roots)) => {
+                    same.as_read.extend(job.as_read);
+                    roots.insert(root);
+                }
+                None => all.push((job, [root].into())),
+            }
+        }
+    }
+    let (users, given) = (
+        if all.is_empty() { HashMap::new() } else { users(inputs) },
+        Vec::from_iter(given.iter().map(|path| real(path))),
+    );
+    planned.extend(all.into_iter().map(|(job, roots)| {
+        let is_traced = job.as_read.iter().any(|(origin, _)| origin.document.file.trace.is_some());
+        let doubt = match users.get(&job.path) {
+            Some(users) if *users > roots.len() => Some("another root uses the same file, and does not need this edit"),
+            _ if is_traced && !given.iter().any(|path| job.path.starts_with(path)) => {
+                Some("its source lies outside the given paths, where others may use it")
+            }
+            _ => None,
+        };
+        Job { doubt, ..job }
+    }));
+    planned
+}
+
+fn real(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}
+
+/// All of a repair's edits must lead to one document.
+fn in_source<'a>(read: &'a Origin, repair: &Repair) -> Option<(&'a Origin, Repair)> {
+    let Some(trace) = &read.document.file.trace else { return Some((read, repair.clone())) };
+    let (mut source, mut edits) = (None::<&Origin>, Vec::new());
+    for edit in &repair.edits {
+        let (Edit::Set(field, value) | Edit::Append(field, value)) = edit;
+        let (origin, field) = trace.source_of(read, field)?;
+        if !std::ptr::eq(*source.get_or_insert(origin), origin) {
+            return None;
+        }
+        edits.push(if matches!(edit, Edit::Set(..)) {
+            Edit::Set(field, value.clone())
+        } else {
+            Edit::Append(field, value.clone())
+        });
+    }
+    Some((source?, Repair { edits, ..repair.clone() }))
+}
+
+/// How many roots read each file.
+fn users(inputs: &[Input]) -> HashMap<PathBuf, usize> {
+    let mut users = HashMap::new();
+    for input in inputs {
+        let files = input.root.pieces.iter().filter_map(|piece| piece.file.as_ref().ok());
+        let paths = files.flat_map(|file| file.path.iter().chain(file.trace.iter().flat_map(|trace| trace.files())));
+        paths
+            .map(|path| real(path))
+            .collect::<HashSet<_>>()
+            .into_iter()
+            .for_each(|path| *users.entry(path).or_default() += 1);
+    }
+    users
+}
+
+/// The text with the repairs, and how each went.
+pub fn applied(text: &str, repairs: &[(&Origin, &Repair)]) -> (String, Vec<Result<(), &'static str>>) {
+    let (mut text, mut document) = (text.to_owned(), None::<Range<usize>>);
+    let mut order: Vec<_> = repairs.iter().enumerate().collect();
+    // The last document goes first, so that the others stay where they were read.
+    order.sort_by_key(|(_, (origin, _))| std::cmp::Reverse(origin.document.range.start));
+    let mut results = vec![Ok(()); repairs.len()];
+    for (position, (origin, repair)) in order {
+        let read_at = &origin.document.range;
+        let range =
+            document.insert(document.clone().filter(|range| range.start == read_at.start).unwrap_or(read_at.clone()));
+        results[position] = rewrite::apply(&mut text, range, &origin.within, repair);
+    }
+    (text, results)
+}

@@ -1,0 +1,150 @@
+//! Finds what a repository deploys, and renders it with the real `kustomize` and `helm`.
+//!
+//! ```text
+//!  scan ─> kustomizations, charts, loose files ─> plan ─> recipes ─> kustomize, helm ─> roots
+//!                                                  ^── argo, flux <── what they declare ──┘
+//! ```
+
+mod application_set;
+mod argo;
+mod catalogue;
+mod chart_cache;
+pub mod checkout;
+mod flux;
+mod flux_release;
+mod forest;
+mod helm;
+mod kustomization;
+mod kustomize;
+mod loose;
+pub mod patterns;
+mod plan;
+mod program;
+mod recipe;
+pub mod scan;
+mod substitution;
+pub mod threads;
+
+use std::path::{Path, PathBuf};
+
+use self::checkout::Checkout;
+use self::patterns::Patterns;
+use super::manifests::{self, File, Problem, Unchecked};
+
+pub struct Options<'a> {
+    pub checkout: &'a Checkout,
+    /// For objects that name none, and that no application places.
+    pub namespace: &'a str,
+    /// The release name of a chart that no application names.
+    pub release: Option<&'a str>,
+    pub excluded: &'a Patterns,
+    pub is_offline: bool,
+    /// The paths of each cluster that has its own.
+    pub clusters: &'a [Patterns],
+}
+
+/// Objects that are deployed together, and so are judged as one set.
+#[derive(Clone, Default)]
+pub struct Root {
+    pub name: String,
+    /// The same in every commit and from every working directory.
+    pub identity: String,
+    /// A position in `Options::clusters`.
+    pub cluster: Option<usize>,
+    pub pieces: Vec<Piece>,
+    /// Its parts that could not be rendered.
+    pub unchecked: Vec<Unchecked>,
+}
+
+#[derive(Clone)]
+pub struct Piece {
+    pub file: File,
+    /// For objects that name none.
+    pub namespace: String,
+    /// Someone gave it as manifests. A file that was only found in a folder may be anything.
+    pub is_meant: bool,
+}
+
+#[derive(Clone, Default)]
+pub struct Deployed {
+    pub roots: Vec<Root>,
+    /// What belongs to no root.
+    pub unchecked: Vec<Unchecked>,
+}
+
+/// Why something could not be rendered.
+#[derive(Clone, Debug)]
+struct Obstacle {
+    why: String,
+    fix: String,
+    /// The job could not be done, as opposed to one that was never ours to do.
+    is_failure: bool,
+}
+
+impl Obstacle {
+    fn new(why: impl Into<String>, fix: impl Into<String>) -> Self {
+        Self { why: why.into(), fix: fix.into(), is_failure: false }
+    }
+
+    fn failure(self) -> Self {
+        Self { is_failure: true, ..self }
+    }
+}
+
+impl From<std::io::Error> for Obstacle {
+    fn from(error: std::io::Error) -> Self {
+        Self::new(format!("its files could not be copied for rendering: {error}"), "make them and TMPDIR accessible")
+            .failure()
+    }
+}
+
+type Rendering<T> = Result<T, Obstacle>;
+
+impl Options<'_> {
+    /// The first cluster that has one of the paths.
+    fn cluster_of(&self, paths: &[PathBuf]) -> Option<usize> {
+        self.clusters.iter().position(|own| paths.iter().any(|path| own.cover(self.checkout.relative(path))))
+    }
+
+    fn excludes(&self, path: &Path) -> bool {
+        !self.excluded.is_empty()
+            && (self.excluded.cover(self.checkout.relative(path)) || self.excluded.cover(&self.checkout.as_typed(path)))
+    }
+}
+
+pub fn discover(paths: &[PathBuf], options: &Options) -> Deployed {
+    plan::deployed(scan::scan(paths, options), options)
+}
+
+/// The files under a path that describes a cluster. Nothing that they declare is followed.
+pub fn files_under(path: &Path) -> Vec<File> {
+    if !path.is_dir() && !kustomization::is_one(path) {
+        return vec![manifests::read_file(path)];
+    }
+    let (checkout, excluded) = (&Checkout::around(path), &Patterns::default());
+    let options = Options { checkout, namespace: "default", release: None, excluded, is_offline: false, clusters: &[] };
+    let Deployed { roots, unchecked } = plan::without_applications(scan::scan(&[path.to_owned()], &options), &options);
+    let missed = roots.iter().flat_map(|root| &root.unchecked).chain(&unchecked);
+    let missed: Vec<File> = missed.map(|each| Err(Problem::of(each.what.clone(), each.why.clone()))).collect();
+    roots.into_iter().flat_map(|root| root.pieces).map(|piece| piece.file).chain(missed).collect()
+}
+
+/// A field's text, which is empty if it has none.
+fn text(value: &serde_json::Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn items(value: &serde_json::Value) -> &[serde_json::Value] {
+    value.as_array().map_or(&[], Vec::as_slice)
+}
+
+/// Merges maps as Helm does. A null stays, since it deletes a chart's default.
+fn merge(base: &mut serde_json::Value, over: serde_json::Value) {
+    match (base.as_object_mut(), over) {
+        (Some(fields), serde_json::Value::Object(more)) => {
+            more.into_iter()
+                .for_each(|(key, value)| merge(fields.entry(key).or_insert(serde_json::Value::Null), value));
+        }
+        (_, over) => *base = over,
+    }
+}
