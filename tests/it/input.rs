@@ -140,7 +140,7 @@ fn what_is_no_manifest_gets_a_message_that_says_what_it_is() {
     let alert = API.replace("  name: api\n", "  name: api\n  annotations: {summary: '{{ $labels.pod }}'}\n");
     let run = foregate(&["check", "-"], &format!("{alert}---\nreplicaCount: 1\n")).ok();
     assert_says(&run.stdout, &["Skipped 1 document"]);
-    assert_says(&check(&folder(&[("chart/Chart.yaml", b"name: x")]), "chart").stderr, &["helm template chart |"]);
+    assert_says(&check(&folder(&[("chart/Chart.yaml", b"name: x")]), "chart").stderr, &["it needs helm"]);
 }
 
 #[test]

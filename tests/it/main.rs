@@ -10,6 +10,7 @@ mod cli;
 mod confirmation;
 mod connection;
 mod formats;
+mod gitops;
 mod input;
 mod install;
 mod kubectl;

@@ -109,7 +109,7 @@ pub fn path_in(reference: &Value, path: &str, namespace: &str, around: Surroundi
         ("ExternalArtifact", _) => return path_in_artifact(reference, path, namespace, around),
         (kind, _) => {
             return Err(Obstacle::new(
-                format!("its source is a {kind}, and not this checkout"),
+                format!("its source is of the kind {kind}, and not this checkout"),
                 "run the check where that artifact is made",
             ));
         }

@@ -97,8 +97,10 @@ impl<'a> Renderer<'a> {
                     .files
                     .iter()
                     .map(|(path, target)| Layer::File { path: checkout.shown(path), target: target.clone() });
+                // Any of its files may hold the values of `helmCharts`.
+                let values = source.values.iter().cloned().chain(own.clone().filter(|_| !inputs.charts.is_empty()));
                 let trace = Trace::new(source.start.clone(), source.patches.iter().cloned().chain(own).collect())
-                    .with_chart(None, source.values.clone());
+                    .with_chart(None, values.collect());
                 let work = || {
                     let built = build.run(self.options, &self.charts)?;
                     Ok(variables.as_ref().map(|variables| variables.substitute(&built)).unwrap_or(built))

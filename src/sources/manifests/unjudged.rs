@@ -33,7 +33,7 @@ pub fn of(group: &str, kind: &str, object: &Value, namespace: &str, origin: &Ori
     let (namespace, name) = (metadata["namespace"].as_str().unwrap_or(namespace), metadata["name"].as_str()?);
     Some(Unchecked {
         what: format!("{kind} {namespace}/{name}"),
-        why: format!("no rule reads the {holds} of a {kind}"),
+        why: format!("it holds {holds}, and no rule reads the kind {kind}"),
         fix: fix.to_owned(),
         place: Some((place.file, place.line)),
     })
