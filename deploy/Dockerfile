@@ -7,6 +7,7 @@ RUN cargo rustc --locked --release --bin foregate -- -C target-feature=+crt-stat
     && mkdir /out \
     && cp target/release/foregate /etc/ssl/certs/ca-certificates.crt /out/
 
+# scripts/release.sh builds this stage alone, and gives it an /out of its own.
 FROM scratch
 # The roots are for the AWS APIs.
 COPY --from=build /out/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
