@@ -2,6 +2,14 @@
 - id: foregate
   name: foregate
   description: Finds Kubernetes manifests that can never work
+  language: script
+  entry: deploy/hook.sh check
+  args: ["."]
+  files: (\.ya?ml|\.json|Kustomization)$
+  pass_filenames: false
+- id: foregate-source
+  name: foregate
+  description: The same, always built from source, with a Rust that pre-commit installs if there is none
   language: rust
   entry: foregate check
   args: ["."]

@@ -9,7 +9,7 @@ inputs:
     default: ""
   namespace:
     description: The namespace of objects that name none
-    default: default
+    default: ""
   config:
     description: A configuration file
     default: ""
@@ -19,8 +19,20 @@ inputs:
   fail-on:
     description: error, warning or never
     default: error
+  base:
+    description: A git ref to compare with, passed as --base. The checkout must hold it
+    default: ""
+  exclude:
+    description: Globs of files to leave out, one on each line
+    default: ""
+  offline:
+    description: true passes --offline
+    default: "false"
+  fail-on-unchecked:
+    description: true passes --fail-on-unchecked
+    default: "false"
   binary:
-    description: A foregate program to use. Without one, the action builds its own source, which takes minutes
+    description: A foregate program to use. Without one, the action downloads its own release, or else builds its source
     default: ""
 runs:
   using: composite
@@ -34,4 +46,10 @@ runs:
         INPUT_CONFIG: ${{ inputs.config }}
         INPUT_BASELINE: ${{ inputs.baseline }}
         INPUT_FAIL_ON: ${{ inputs.fail-on }}
+        INPUT_BASE: ${{ inputs.base }}
+        INPUT_EXCLUDE: ${{ inputs.exclude }}
+        INPUT_OFFLINE: ${{ inputs.offline }}
+        INPUT_FAIL_ON_UNCHECKED: ${{ inputs.fail-on-unchecked }}
         INPUT_BINARY: ${{ inputs.binary }}
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+        ACTION_REF: ${{ github.action_ref }}

@@ -2,9 +2,21 @@
 # The body of the GitHub Action. Inputs arrive in variables, so that none is ever read as shell.
 set -euo pipefail
 
+# Prints the flag of an input that is true.
+switch() {
+  case $2 in
+    true | True | TRUE) echo "--$1" ;;
+    false | False | FALSE | "") ;;
+    *) echo "error: the input $1 must be true or false, not $2" >&2 && exit 2 ;;
+  esac
+}
+offline="$(switch offline "${INPUT_OFFLINE:-}")"
+fail_on_unchecked="$(switch fail-on-unchecked "${INPUT_FAIL_ON_UNCHECKED:-}")"
+
 foregate="${INPUT_BINARY:-}"
 if [[ -z $foregate ]]; then
-  cargo install --locked --path "$GITHUB_ACTION_PATH" --root "$RUNNER_TEMP/foregate"
+  "$GITHUB_ACTION_PATH/deploy/get-program.sh" "$RUNNER_TEMP/foregate" \
+    "${ACTION_REPOSITORY:+$GITHUB_SERVER_URL/$ACTION_REPOSITORY}" "${ACTION_REF:-}"
   foregate="$RUNNER_TEMP/foregate/bin/foregate"
 fi
 
@@ -14,8 +26,14 @@ arguments=(
   ${INPUT_CONFIG:+"--config=$INPUT_CONFIG"}
   ${INPUT_BASELINE:+"--baseline=$INPUT_BASELINE"}
   ${INPUT_FAIL_ON:+"--fail-on=$INPUT_FAIL_ON"}
-  --
+  ${INPUT_BASE:+"--base=$INPUT_BASE"}
+  ${offline:+"$offline"}
+  ${fail_on_unchecked:+"$fail_on_unchecked"}
 )
+while read -r glob; do
+  arguments+=(${glob:+"--exclude=$glob"})
+done <<<"${INPUT_EXCLUDE:-}"
+arguments+=(--)
 while read -r path; do
   arguments+=(${path:+"$path"})
 done <<<"$INPUT_PATHS"

@@ -1,6 +1,7 @@
 #!/usr/bin/env bash
 # Installs Foregate as users do, then puts its SARIF and its pre-commit hook through other people's tools.
-# Needs git, npm and Python 3. It tests the last commit, and reuses the dependencies that are built in target/.
+# Needs git, npm, Python 3 and what scripts/release.sh needs.
+# It tests the last commit, and reuses the dependencies that are built in target/.
 set -euo pipefail
 cd "$(dirname "$0")/.."
 checkout="$PWD"
@@ -18,6 +19,10 @@ finds() {
     exit 1
   fi
 }
+
+tests/tools/debian.sh buildah ca-certificates curl file
+PATH="$PATH:$(python3 tests/tools/fetch.py)"
+cp "$(scripts/release/build.sh)" "$scratch/static"
 
 cargo package --locked --allow-dirty --no-verify --quiet --target-dir "$scratch/packed"
 tar -xzf "$scratch"/packed/package/foregate-*.crate -C "$scratch"
@@ -51,6 +56,7 @@ check-jsonschema --default-filetype json --regex-variant python \
   --schemafile package/lib/schemas/sarif-2.1.0-rtm.5.json ./*.sarif
 
 check-jsonschema --builtin-schema vendor.github-actions "$checkout/action.yml"
+check-jsonschema --builtin-schema vendor.github-workflows "$checkout"/.github/workflows/*.yml
 finds env INPUT_BINARY=foregate INPUT_PATHS=$'examples/shop\n' INPUT_CLUSTER=examples/cluster.yaml \
   GITHUB_STEP_SUMMARY=summary.md "$checkout/deploy/action.sh"
 grep -q '^::error file=examples/shop/api.yaml' output
@@ -68,3 +74,79 @@ cd examples
 git add .
 finds env PRE_COMMIT_HOME="$scratch/hooks" pre-commit run --all-files
 echo "ok: the pre-commit hook"
+cd "$scratch"
+
+# From here on, the clone is also a site that serves the script's own release.
+version="$(repository/scripts/release/version.sh)"
+commit="$(git -C repository rev-parse HEAD)"
+release="$scratch/repository/releases/download/v$version"
+repository/scripts/release.sh --tag "v$version" --repository example/foregate --registry localhost \
+  --binary static --out "$release"
+git -C repository tag --force "v$version" >/dev/null
+git -C repository remote set-url origin "file://$scratch/repository.git"
+
+# The real cargo, but with the debug profile, since a release build takes minutes.
+mkdir quick
+printf '#!/bin/sh\nexec "%s" "$@" --debug --target-dir "%s"\n' "$(command -v cargo)" "$target" >quick/cargo
+chmod +x quick/cargo
+PATH="$scratch/quick:$PATH"
+
+# Takes where the program must come from, the words that must say why, the folder that gets it, and a command.
+gets() {
+  rm -rf "$3"
+  (finds "${@:4}") 2>said || { cat said >&2 && exit 1; }
+  local got=source
+  if cmp --quiet static "$(find "$3" -path '*/bin/foregate')"; then got=release; fi
+  if [[ $got != "$1" ]] || ! grep -qF "$2" said output; then
+    echo "expected the program from $1 and '$2', got it from $got: ${*:4}" >&2
+    cat said output >&2
+    exit 1
+  fi
+}
+
+action() {
+  env GITHUB_ACTION_PATH="$scratch/repository" RUNNER_TEMP="$scratch/runner" GITHUB_STEP_SUMMARY=summary.md \
+    GITHUB_SERVER_URL="file://${scratch%/*}" ACTION_REPOSITORY="${scratch##*/}/repository" \
+    INPUT_PATHS=examples/shop INPUT_CLUSTER=examples/cluster.yaml "$@" repository/deploy/action.sh
+}
+
+through_pre_commit() (
+  cd examples
+  sed -i -e "s/rev: .*/rev: v$version/" -e 's/foregate-installed/foregate/' .pre-commit-config.yaml
+  PRE_COMMIT_HOME="$scratch/hooks" pre-commit run --all-files
+)
+
+gets release "using the release" runner action ACTION_REF="v$version"
+gets release "using the release" runner action ACTION_REF="$commit"
+gets release "using the release" hooks through_pre_commit
+gets source "main is not the release" runner action ACTION_REF=main
+gets source "names no repository" runner action ACTION_REPOSITORY=
+gets source "cannot download" runner action ACTION_REF="v$version" ACTION_REPOSITORY="${scratch##*/}/absent"
+
+# The hook runs from the clone itself here, so that cargo builds no further copy.
+hook=(repository/target/hook repository/deploy/hook.sh "${shop[@]}")
+# The archive still unpacks, so only its checksum gives it away.
+archive="$(echo "$release"/*.tar.gz)"
+head -c 512 /dev/zero >>"$archive"
+gets source "checksum" runner action ACTION_REF="v$version"
+gets source "checksum" "${hook[@]}"
+truncate --size -512 "$archive"
+gets release "using the release" "${hook[@]}"
+git -C repository -c user.name=test -c user.email=test@example.com commit --quiet --allow-empty --message later
+gets source "is not the commit of the release" "${hook[@]}"
+finds "${hook[@]:1}" 2>said
+[[ ! -s said ]] || { echo "the hook did not keep its program: $(cat said)" >&2; exit 1; }
+echo "ok: the action and the hook take the release, and otherwise build"
+
+# echo shows the arguments as the program gets them.
+diff <(action INPUT_BINARY=echo INPUT_OFFLINE=false INPUT_NAMESPACE=) - <<ARGUMENTS
+check --format github --cluster=examples/cluster.yaml -- examples/shop
+ARGUMENTS
+diff <(action INPUT_BINARY=echo INPUT_CLUSTER= INPUT_NAMESPACE=shop INPUT_BASE=origin/main INPUT_OFFLINE=true \
+  INPUT_FAIL_ON_UNCHECKED=true INPUT_EXCLUDE=$'*\n\nci/**\n') - <<ARGUMENTS
+check --format github --namespace=shop --base=origin/main --offline --fail-on-unchecked --exclude=* --exclude=ci/** -- examples/shop
+ARGUMENTS
+status=0
+action INPUT_BINARY=echo INPUT_OFFLINE=yes 2>said || status=$?
+[[ $status == 2 ]] && grep -q "offline must be true or false" said || { echo "offline: yes was not refused" >&2; exit 1; }
+echo "ok: the action's inputs"
