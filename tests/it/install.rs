@@ -1,11 +1,11 @@
-//! The image and the chart on a real kubelet, under faults. `tests/install.sh` runs it.
+//! A release's image and chart, from a registry, on a real kubelet, under faults. `tests/install.sh` runs it.
 
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::chart::{self, SECRET};
+use crate::support::chart::SECRET;
 use crate::support::control_plane::collection;
 use crate::support::manifests::*;
 use crate::support::node::{self, Node};
@@ -13,6 +13,8 @@ use crate::support::process::signal;
 use crate::support::tls::Answer;
 use crate::support::{ControlPlane, assert_says, eventually};
 
+/// Where the script has pushed the release.
+const RELEASE: &str = "localhost:5000/example/foregate";
 const CONFIGURATIONS: &str = "mutatingwebhookconfigurations,validatingwebhookconfigurations";
 
 struct Cluster {
@@ -36,16 +38,15 @@ fn bad() -> Value {
 }
 
 impl Cluster {
-    fn helm(&self, values: &str) {
+    fn helm(&self, flags: &[&str]) {
+        let chart = format!("oci://{RELEASE}/charts/foregate --version {} --plain-http", env!("CARGO_PKG_VERSION"));
         // The long timeout is for a busy test machine.
-        let common = "image.repository=localhost/foregate,image.pullPolicy=Never,webhook.timeoutSeconds=10";
-        self.plane
-            .run(
-                "helm",
-                &format!("upgrade --install foregate {} -n foregate --set {common} --set-string {values}", chart::PATH),
-                "",
-            )
-            .ok();
+        let command = format!("upgrade --install foregate {chart} -n foregate --set webhook.timeoutSeconds=10");
+        self.plane.run("helm", &[&[command.as_str()], flags].concat().join(" "), "").ok();
+    }
+
+    fn runs_only(&self, tag: &str) -> bool {
+        self.pods().iter().all(|pod| pod["spec"]["containers"][0]["image"] == format!("{RELEASE}:{tag}"))
     }
 
     fn try_apply(&self, object: &Value) -> Option<Answer> {
@@ -136,9 +137,8 @@ impl Cluster {
     }
 
     fn upgrade(&self) {
-        self.helm("image.tag=2,audit.interval=5s");
-        let is_new = |pod: &Value| pod["spec"]["containers"][0]["image"] == "localhost/foregate:2";
-        eventually("the old pods are gone", || self.pods().iter().all(is_new).then_some(()));
+        self.helm(&["--set image.tag=next,audit.interval=5s"]);
+        eventually("the old pods are gone", || self.runs_only("next").then_some(()));
     }
 
     fn rotate(&self) {
@@ -185,7 +185,7 @@ impl Cluster {
         self.plane.kubectl("delete clusterrolebinding foregate").ok();
         self.replace_pods();
         self.await_no_enforcement();
-        self.helm("image.tag=2");
+        self.helm(&["--set image.tag=next"]);
     }
 
     fn stop_all_replicas(&self) {
@@ -205,8 +205,9 @@ fn the_chart_installs_enforces_and_never_refuses_a_good_apply() {
     let plane = &cluster.plane;
     plane.apply(include_str!("../../deploy/plain/namespace.yaml")).ok();
     plane.apply(&with(bad(), json!({"metadata": {"name": "older"}})).to_string()).ok();
-    cluster.helm("image.tag=1");
+    cluster.helm(&[]);
     cluster.recover();
+    assert!(cluster.runs_only(env!("CARGO_PKG_VERSION")));
     plane.apply(&bad().to_string()).rejected(&["validate.foregate.dev", "[schedule/too-large]"]);
     let logs = cluster.node.logs();
     assert!(logs.lines().filter(|line| line.contains("forbidden")).all(|line| line.contains("\"Secret\"")), "{logs}");

@@ -32,10 +32,7 @@ impl Node {
         let containerd =
             Daemon::start(Command::new("containerd").args(["--config", &containerd_config(plane)]), &log("containerd"));
         eventually("containerd answers", || (Path::new(SOCKET).exists() && ctr(&["version"]).code == 0).then_some(()));
-        for archive in ["foregate.tar", "pause.tar"] {
-            ctr(&["images", "import", images().join(archive).to_str().unwrap()]).ok();
-        }
-        ctr(&["images", "tag", "localhost/foregate:1", "localhost/foregate:2"]).ok();
+        ctr(&["images", "import", images().join("pause.tar").to_str().unwrap()]).ok();
 
         let program = |name: &str, flags: &[&str]| {
             let mut command = Command::new(tool(name));
@@ -101,7 +98,7 @@ fn kubelet_config(plane: &ControlPlane) -> String {
         "containerRuntimeEndpoint": format!("unix://{SOCKET}"), "enableServer": false,
         "cgroupDriver": "cgroupfs", "cgroupsPerQOS": false, "enforceNodeAllocatable": [],
         "failSwapOn": false, "resolvConf": "", "oomScoreAdj": 0, "syncFrequency": "5s",
-        // The machine's disk may be nearly full, and the images cannot be pulled again.
+        // The machine's disk may be nearly full, and the pause image cannot be pulled again.
         "evictionHard": {"memory.available": "1Mi"}, "imageGCHighThresholdPercent": 100,
     });
     plane.file("kubelet.json", &config.to_string())
