@@ -148,5 +148,8 @@ check --format github --namespace=shop --base=origin/main --offline --fail-on-un
 ARGUMENTS
 status=0
 action INPUT_BINARY=echo INPUT_OFFLINE=yes 2>said || status=$?
-[[ $status == 2 ]] && grep -q "offline must be true or false" said || { echo "offline: yes was not refused" >&2; exit 1; }
+if [[ $status != 2 ]] || ! grep -q "offline must be true or false" said; then
+  echo "offline: yes was not refused" >&2
+  exit 1
+fi
 echo "ok: the action's inputs"
