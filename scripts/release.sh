@@ -49,7 +49,8 @@ done
 image="$registry/${repository,,}"
 source="${server%/}/$repository"
 commit="$(git -C "$root" rev-parse HEAD)"
-export SOURCE_DATE_EPOCH="${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct)}"
+# Not exported, since cargo would then build the C code again after every commit.
+epoch="${SOURCE_DATE_EPOCH:-$(git -C "$root" log -1 --format=%ct)}"
 scratch="$(mktemp -d)"
 trap 'rm -rf "$scratch"' EXIT
 # The files are moved out only once all are made, so that a failure leaves no half release.
@@ -58,7 +59,7 @@ mkdir "$made"
 
 # The same files always give the same bytes.
 pack() {
-  tar --create --sort=name --mtime="@$SOURCE_DATE_EPOCH" --owner=0 --group=0 --numeric-owner --directory "$@"
+  tar --create --sort=name --mtime="@$epoch" --owner=0 --group=0 --numeric-owner --directory "$@"
 }
 
 ((${#binaries[@]})) || binaries=("$("$parts/build.sh" --release)")
@@ -79,12 +80,12 @@ compgen -G "$scratch/linux-*" >/dev/null || fail "the image needs a program for 
 
 "$parts/krew.sh" "$version" "$source" "$made"/*.tar.gz >"$made/foregate.yaml"
 
-"$parts/image.sh" "$scratch/image" "$version" "$source" "$scratch"/linux-*
+SOURCE_DATE_EPOCH="$epoch" "$parts/image.sh" "$scratch/image" "$version" "$source" "$scratch"/linux-*
 pack "$scratch/image" blobs index.json oci-layout >"$made/foregate-$version-image.tar"
 
 cp -r "$root/deploy/chart" "$scratch/chart"
 sed -i -e '/^image:$/,/^  repository:/{/^  #/d' -e "s|^  repository:.*|  repository: $image|}" "$scratch/chart/values.yaml"
-find "$scratch/chart" -exec touch --date "@$SOURCE_DATE_EPOCH" {} +
+find "$scratch/chart" -exec touch --date "@$epoch" {} +
 helm package "$scratch/chart" --destination "$made" >/dev/null
 
 # By this, an action or a hook that is pinned to a commit knows its release.
