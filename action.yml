@@ -20,16 +20,16 @@ inputs:
     description: error, warning or never
     default: error
   base:
-    description: A git ref to compare with, passed as --base. The checkout must hold it
+    description: Report only what has changed since this git ref. The checkout must hold it
     default: ""
   exclude:
     description: Globs of files to leave out, one on each line
     default: ""
   offline:
-    description: true passes --offline
+    description: true fetches no chart and no remote base
     default: "false"
   fail-on-unchecked:
-    description: true passes --fail-on-unchecked
+    description: true fails the check if something that may hold workloads was not checked
     default: "false"
   binary:
     description: A foregate program to use. Without one, the action downloads its own release, or else builds its source

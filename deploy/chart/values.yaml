@@ -1,5 +1,5 @@
 image:
-  # No image is published: build deploy/Dockerfile, push it, and name it here.
+  # A released chart names its own image here. For this one, build and push an image, and name it.
   repository: foregate
   # The default is the chart's appVersion.
   tag: ""

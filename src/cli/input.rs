@@ -113,7 +113,7 @@ impl Input {
             Entry::Note(note) => self.notes.push(note),
             Entry::Problem(problem) => match problem.text().filter(|_| !is_meant) {
                 Some(text) if problem.is_of_syntax && scan::is_template(text) => {
-                    if scan::mentions_workload_or_route(text) {
+                    if scan::looks_like_manifest(text) && scan::mentions_workload_or_route(text) {
                         self.unchecked.push(unchecked(&problem, "it is a template that has not been rendered", EXPAND));
                         self.unknown.push(problem);
                     }

@@ -68,6 +68,9 @@ pub fn jobs<'a>(inputs: &'a [Input], batches: &'a [Batch], given: &[PathBuf]) ->
         let is_traced = job.as_read.iter().any(|(origin, _)| origin.document.file.trace.is_some());
         let doubt = match users.get(&job.path) {
             Some(users) if *users > roots.len() => Some("another root uses the same file, and does not need this edit"),
+            _ if is_traced && inputs.iter().any(|input| !input.problems.is_empty()) => {
+                Some("a root that could not be read may use the same file")
+            }
             _ if is_traced && !given.iter().any(|path| job.path.starts_with(path)) => {
                 Some("its source lies outside the given paths, where others may use it")
             }

@@ -209,7 +209,7 @@ fn fix_edits_a_source_only_where_that_is_certain() {
     assert_says(&fix("chart").stderr, &["no one line is certain"]);
 
     let cure =
-        "patches: [{target: {kind: Service}, patch: '[{op: replace, path: /spec/ports/0/targetPort, value: 8080}]'}]";
+        "patches: [{target: {kind: Service}, patch: '- {op: replace, path: /spec/ports/0/targetPort, value: 8080}'}]";
     repository.write(&[("envs/cured/kustomization.yaml", &format!("resources: [../../apps/shop]\n{cure}"))]);
     assert_says(&fix("apps envs").stderr, &["another root uses the same file"]);
     std::fs::remove_dir_all(repository.path("envs/cured")).unwrap();

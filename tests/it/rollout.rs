@@ -203,9 +203,10 @@ fn the_readme_quotes_what_kubectl_prints() {
     let plane = ControlPlane::api_only(&[]);
     plane.apply(&namespace("shop").to_string()).ok();
     let _server = Webhook::spawn("", &["--cluster", "examples/cluster.yaml"]).ready().register(&plane);
-    let denial = plane.apply(include_str!("../../examples/shop/api.yaml")).stderr;
-    assert_says(&denial, &["denied the request"]);
-    assert!(include_str!("../../README.md").contains(&denial.replace(" \n", "\n")), "{denial}");
+    plane.file("api.yaml", include_str!("../../examples/shop/api.yaml"));
+    let printed = plane.kubectl("apply -f api.yaml").stderr.replace(" \n", "\n");
+    let (_, denial) = printed.split_once("Error from server").unwrap();
+    assert!(include_str!("../../README.md").contains(denial), "{printed}");
 }
 
 /// Runs `check` or `audit` on objects and two nodes.

@@ -11,6 +11,7 @@ use self::bearing::{Case, Holder};
 use super::input::Input;
 use crate::engine::Judged;
 use crate::engine::batch::Batch;
+use crate::model::Kind;
 use crate::model::repair::{Edit, Repair};
 use crate::model::text::{count, list};
 use crate::sources::manifests::placeholder::{self, Place};
@@ -43,6 +44,15 @@ pub fn withhold(input: &Input, batch: &mut Batch) -> Vec<String> {
         judged.finding.repair.take_if(|repair| touches(repair, own));
         true
     });
+    // No rule reads a Secret's values anyway.
+    let is_sealed = |holder: &Holder| {
+        holder.id.kind == Kind::Secret
+            && holder
+                .placeholders
+                .iter()
+                .all(|each| each.text.as_ref().is_none_or(|text| text.starts_with(placeholder::ENCRYPTED)))
+    };
+    let holders: Vec<Holder> = holders.into_iter().filter(|holder| !is_sealed(holder)).collect();
     let note = |holder: &Holder| {
         let fields = list(holder.placeholders.iter().map(|each| &each.field));
         format!("{} was not judged where it still has a placeholder: {fields}", holder.id)

@@ -101,7 +101,9 @@ impl Inputs {
         for chart in items(&written["helmCharts"]) {
             let home = written["helmGlobals"]["chartHome"].as_str().unwrap_or("charts");
             let place = lexical(&folder.join(home).join(text(&chart["name"])));
-            if Path::new(home).is_absolute() || !checkout.holds(folder, &place) || text(&chart["version"]).contains('/')
+            if Path::new(home).is_absolute()
+                || !checkout.holds(folder, &place)
+                || ["name", "version"].iter().any(|key| text(&chart[key]).contains('/') || chart[key] == "..")
             {
                 self.refusal = Some(leads_out(home));
             }
