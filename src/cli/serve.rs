@@ -8,6 +8,7 @@ use std::time::Duration;
 use anyhow::{Context, Result};
 use arc_swap::ArcSwap;
 use clap::Args;
+use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tokio::signal::unix::{SignalKind, signal};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
@@ -37,7 +38,7 @@ pub struct Serve {
     #[command(flatten)]
     source: SourceArgs,
     /// What to do about findings, outside the configuration's scopes [default: its `mode`, or enforce]
-    #[arg(long, value_enum)]
+    #[arg(long, value_parser = mode())]
     mode: Option<Mode>,
     /// The least level that is logged: error, warn, info or debug
     #[arg(long, default_value = "info", value_name = "LEVEL")]
@@ -53,6 +54,11 @@ pub struct Serve {
     shutdown_delay: Duration,
     #[command(flatten)]
     certificates: CertificateArgs,
+}
+
+fn mode() -> impl TypedValueParser<Value = Mode> {
+    let names = PossibleValuesParser::new([Mode::Enforce.name(), Mode::Warn.name()]);
+    names.map(|name| if name == Mode::Warn.name() { Mode::Warn } else { Mode::Enforce })
 }
 
 fn duration(text: &str) -> Result<Duration, &'static str> {

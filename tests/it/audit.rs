@@ -125,7 +125,7 @@ fn ten_faults_among_twenty_healthy_applications_are_found_live_and_in_a_snapshot
     let check = |source: &[&str]| foregate(&[&["check", "-", "--format", "json"], source].concat(), &change).json();
     let checked = check(&["--live", "--kubeconfig", kubeconfig]);
     assert_eq!(findings(&checked).len(), 2, "{checked}");
-    assert_eq!(check(&["--cluster", &snapshot]), checked);
+    assert_eq!(with(check(&["--cluster", &snapshot]), json!({"snapshots": null})), checked);
 
     // A taint that comes later evicts nothing, so what runs there still works.
     plane.kubectl("taint node batch later=yes:NoSchedule").ok();

@@ -14,7 +14,7 @@ use crate::model::text::glob_matches;
 
 const KEYS: [&str; 6] = ["namespaces", "namespaceSelector", "users", "groups", "mode", "rules"];
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Mode {
     /// Deny, warn and patch
