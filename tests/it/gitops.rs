@@ -86,9 +86,9 @@ fn plain_folders_are_one_set_unless_they_are_environments() {
     let repository = Repository::new(&[
         ("prod/pods/api.yaml", &configured()),
         ("prod/ports/front.yaml", &front("port: 80\n      targetPort: grpc")),
-        ("test/pods/api.yaml", &configured()),
         ("test/settings.yaml", SETTINGS),
     ]);
+    std::os::unix::fs::symlink("../prod/pods/api.yaml", repository.path("test/api.yaml")).unwrap();
     let report = repository.check("");
     assert_eq!(
         repository.findings(&report),

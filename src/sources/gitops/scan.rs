@@ -96,7 +96,10 @@ impl Scan {
                 let obstacle = leads_out("the link");
                 self.tell_of(&written, entry.path(), obstacle.why, obstacle.fix);
             }
-            if !is_wanted || is_outside || !self.seen.insert(path.clone()) {
+            // Environments may share a file through links, and each needs it.
+            let is_new =
+                |seen: &mut HashSet<PathBuf>| seen.insert(if is_folder { path.clone() } else { written.clone() });
+            if !is_wanted || is_outside || !is_new(&mut self.seen) {
                 if is_folder {
                     walk.skip_current_dir();
                 } else if let Some(tool) = foreign_tool(&written).filter(|_| !options.excludes(&written)) {
