@@ -39,7 +39,7 @@ impl Audit {
             "namespace {namespace} does not exist"
         );
         let bar = progress::bar("Auditing", objects.len());
-        let is_counted = |kind: Kind| kind.is_admitted() || kind.is_workload() || kind == Kind::Node;
+        let is_counted = |kind: Kind| kind.holds_pods_or_routes() || kind == Kind::Node;
         let total = objects.iter().filter(|object| is_counted(object.kind())).count();
         ensure!(
             total > 0 || self.source.is_live() || !namespace.is_empty(),

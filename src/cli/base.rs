@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 
 use super::input::{self, Input, is_kept};
 use super::survey::Survey;
-use crate::engine::Judged;
+
 use crate::engine::batch::{Batch, Severity};
 use crate::model::ObjectRef;
 use crate::sources::gitops::Root;
@@ -82,13 +82,12 @@ impl Base {
     /// Takes out the findings that `earlier`, the base's own, have too, and counts them. A warning that has become an
     /// error is new.
     pub fn drop_known(&self, earlier: &[Batch], inputs: &[Input], batches: &mut [Batch]) -> usize {
-        let fault = |judged: &Judged| (judged.rule, judged.object.clone(), judged.finding.key.clone());
         let mut known: HashMap<_, Vec<(&Root, Severity)>> = HashMap::new();
         for (old, batch) in self.inputs.iter().zip(earlier) {
             batch
                 .findings
                 .iter()
-                .for_each(|(severity, judged)| known.entry(fault(judged)).or_default().push((&old.root, *severity)));
+                .for_each(|(severity, judged)| known.entry(judged.fault()).or_default().push((&old.root, *severity)));
         }
         let remaining: HashSet<&str> = inputs
             .iter()
@@ -104,9 +103,9 @@ impl Base {
             };
             batch.findings.retain(|(severity, judged)| {
                 let is_known = known
-                    .get(&fault(judged))
+                    .get(&judged.fault())
                     .is_some_and(|all| all.iter().any(|(old, was)| was_it(old) && was <= severity));
-                dropped.extend(is_known.then(|| fault(judged)));
+                dropped.extend(is_known.then(|| judged.fault()));
                 !is_known
             });
         }

@@ -68,10 +68,10 @@ impl Check {
             .unchecked
             .first()
             .filter(|_| is_blind)
-            .map(|each| format!("no object was checked. {each}; {}", each.fix));
+            .map(|each| format!("no object was checked. {}", each.explanation()));
         let status = self.output.finish(report.merged())?;
         Ok(first.map_or(status, |complaint| {
-            output::complain(&crate::model::text::printable(&complaint));
+            output::complain(&complaint);
             FAILED.into()
         }))
     }

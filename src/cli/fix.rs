@@ -18,7 +18,6 @@ use super::survey::{InputArgs, Survey};
 use super::{FAILED, FOUND, Global, output};
 use crate::engine::batch::{Batch, Severity};
 use crate::engine::{Engine, Judged};
-use crate::model::ObjectRef;
 
 use crate::model::text::{count, printable};
 use crate::rewrite::diff::{self, Version};
@@ -55,7 +54,7 @@ impl Fix {
         let clusters = Clusters::read(&inputs, &survey, global, &engine.config)?;
         clusters.lay_under(&mut inputs, &survey);
         let mut batches = judge(&engine, &mut inputs);
-        let earlier: HashSet<_> = batches.iter().flat_map(errors).map(fault).collect();
+        let earlier: HashSet<_> = batches.iter().flat_map(errors).map(Judged::fault).collect();
         let done = self.repair(&engine, &inputs, &batches);
 
         // A repair may cure several faults or none, and may make or uncover another.
@@ -77,7 +76,7 @@ impl Fix {
             let unchecked = input.root.unchecked.iter().chain(&input.unchecked).map(ToString::to_string);
             input.notes.iter().cloned().chain(unchecked).for_each(|note| _ = say_once(format!("{note}.")));
             for judged in errors(batch) {
-                let age = if earlier.contains(&fault(judged)) { "left" } else { "new after the repairs" };
+                let age = if earlier.contains(&judged.fault()) { "left" } else { "new after the repairs" };
                 let place =
                     input.origins.get(&judged.object).map(|origin| place(origin, judged) + ": ").unwrap_or_default();
                 left += usize::from(say_once(format!("error {age}: {place}{} [{}]", judged.message(), judged.rule)));
@@ -168,10 +167,6 @@ fn leave(job: &Job, why: &str) {
 
 fn errors(batch: &Batch) -> impl Iterator<Item = &Judged> {
     batch.findings.iter().filter(|(severity, _)| *severity == Severity::Error).map(|(_, judged)| judged)
-}
-
-fn fault(judged: &Judged) -> (&'static str, ObjectRef, String) {
-    (judged.rule, judged.object.clone(), judged.finding.key.clone())
 }
 
 fn place(origin: &Origin, judged: &Judged) -> String {

@@ -77,7 +77,7 @@ impl Input {
             let replaced =
                 Unchecked { what, why, fix: "check that file by itself".to_owned(), place: Some((name.clone(), line)) };
             self.notes.push(replaced.to_string());
-            self.unchecked.extend((id.kind.is_admitted() || id.kind.is_workload()).then_some(replaced));
+            self.unchecked.extend(id.kind.holds_pods_or_routes().then_some(replaced));
         }
         let written = &mut self.change.written;
         let position = *positions.entry(id).or_insert(written.len());

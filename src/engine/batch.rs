@@ -78,7 +78,7 @@ impl Engine {
 
     /// Adds one object's outcome to a batch.
     pub fn collect(&self, object: &Object, outcome: Outcome, cluster: &Cluster, batch: &mut Batch) {
-        if object.kind().is_admitted() || object.kind().is_workload() {
+        if object.kind().holds_pods_or_routes() {
             self.note_standing(object.meta(), cluster, batch);
         }
         for (rule, kinds) in outcome.unknown {
@@ -132,7 +132,7 @@ impl Batch {
         });
         let mut originals: BTreeMap<(&str, ObjectRef, String), bool> = BTreeMap::new();
         for (_, judged) in self.findings.iter().filter(|(_, judged)| !judged.finding.is_echo) {
-            originals.insert((judged.rule, judged.object.clone(), judged.finding.key.clone()), true);
+            originals.insert(judged.fault(), true);
         }
         self.findings.retain(|(_, judged)| {
             let Some(other) = judged.finding.contradicts.first().filter(|_| judged.finding.is_echo) else {
@@ -146,9 +146,6 @@ impl Batch {
             }
             keep_echo
         });
-        self.findings.retain(|(_, judged)| {
-            judged.finding.is_echo
-                || originals.get(&(judged.rule, judged.object.clone(), judged.finding.key.clone())) == Some(&true)
-        });
+        self.findings.retain(|(_, judged)| judged.finding.is_echo || originals.get(&judged.fault()) == Some(&true));
     }
 }

@@ -39,6 +39,11 @@ impl Judged {
         Some(self.enforced).filter(|enforced| *enforced != self.action)
     }
 
+    /// What stays the same for one fault from one judging to the next.
+    pub fn fault(&self) -> (&'static str, ObjectRef, String) {
+        (self.rule, self.object.clone(), self.finding.key.clone())
+    }
+
     pub fn is_same_fault(&self, other: &Self) -> bool {
         self.rule == other.rule && self.finding.key == other.finding.key
     }

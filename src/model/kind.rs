@@ -154,6 +154,11 @@ impl Kind {
         matches!(self, Deployment | StatefulSet | DaemonSet | ReplicaSet | Job | CronJob | Pod | Service | Ingress)
     }
 
+    /// Those that the webhook is sent, and the workloads that it is not.
+    pub fn holds_pods_or_routes(self) -> bool {
+        self.is_admitted() || self.is_workload()
+    }
+
     /// The kinds that an API server may serve.
     pub fn served() -> impl Iterator<Item = Kind> {
         Self::ALL.iter().copied().filter(|kind| kind.origin() != Origin::Outside)

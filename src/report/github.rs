@@ -17,7 +17,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     }
     for each in &report.unchecked {
         let (level, place) = (if report.fails_on_unchecked { "error" } else { "warning" }, each.place.as_ref());
-        let text = printable(&format!("{each}; {}", each.fix));
+        let text = each.explanation();
         command(out, level, place.map(|(file, line)| (in_repository(file), *line)), "unchecked", &text)?;
     }
     for problem in &report.problems {

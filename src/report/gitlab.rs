@@ -29,7 +29,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         let place =
             each.place.as_ref().map_or_else(|| (each.what.clone(), 1), |(file, line)| (in_repository(file), *line));
         let severity = if report.fails_on_unchecked { "major" } else { "info" };
-        issue("unchecked", severity, &format!("{each}; {}", each.fix), &digest(&format!("{each} {}", place.0)), place)
+        issue("unchecked", severity, &each.explanation(), &digest(&format!("{each} {}", place.0)), place)
     });
     write_json(&findings.chain(problems).chain(unchecked).collect::<Vec<_>>(), out)
 }

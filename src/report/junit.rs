@@ -24,7 +24,7 @@ pub fn write(report: &Report, fails: impl Fn(&Entry) -> bool, out: &mut dyn Writ
         } else {
             TestCaseStatus::skipped()
         };
-        status.set_message(printable(&format!("{each}; {}", each.fix)));
+        status.set_message(each.explanation());
         suite.add_test_case(case("unchecked", &each.what, status));
     }
     // Several CI systems take a report in which no test ran for a failure.

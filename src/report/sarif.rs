@@ -16,8 +16,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         json!({"level": "error", "message": message(&printable(&problem.to_string())), "locations": [place]})
     });
     let unchecked = report.unchecked.iter().map(|each| {
-        let place = each.place.iter().map(|(file, line)| json!({"physicalLocation": physical(&in_repository(file), *line)}));
-        json!({"level": "warning", "message": message(&printable(&format!("{each}; {}", each.fix))), "locations": place.collect::<Vec<_>>()})
+        let place =
+            each.place.iter().map(|(file, line)| json!({"physicalLocation": physical(&in_repository(file), *line)}));
+        json!({"level": "warning", "message": message(&each.explanation()), "locations": place.collect::<Vec<_>>()})
     });
     let omissions =
         summary::remarks(report).into_iter().map(|line| json!({"level": "note", "message": message(&line)}));

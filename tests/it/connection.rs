@@ -15,7 +15,7 @@ use crate::support::control_plane::TOKEN;
 use crate::support::manifests::with;
 use crate::support::process::{Daemon, Run, foregate_command, free_port, run, tool};
 use crate::support::tls::Identity;
-use crate::support::{ControlPlane, assert_says, eventually};
+use crate::support::{ControlPlane, assert_says};
 
 type Variables<'a> = &'a [(&'a str, &'a str)];
 
@@ -116,14 +116,7 @@ fn a_port_alone_listens_on_both_families_and_an_address_on_its_own() {
         command.args(["serve", "--cluster=examples/cluster.yaml", "--listen", address, "--admin-listen", address]);
         command.arg("--tls-cert").arg(&identity.cert_file).arg("--tls-key").arg(&identity.key_file);
         let mut daemon = Daemon::start(&mut command, &home.0.path().join("log"));
-        let started: Value = eventually("Foregate listens", || {
-            daemon.assert_running();
-            daemon
-                .log()
-                .lines()
-                .filter_map(|line| serde_json::from_str(line).ok())
-                .find(|line: &Value| line["message"] == "listening")
-        });
+        let started = daemon.listening();
         for listener in ["listen", "admin"] {
             let port = started[listener].as_str().unwrap().parse::<SocketAddr>().unwrap().port();
             assert_eq!(

@@ -62,8 +62,7 @@ impl<'a> Case<'a> {
 
     fn is_swayed(&self, holder: &Holder, unknown: &Placeholder) -> bool {
         let steps = unknown.field.steps();
-        let keys = steps.iter().filter_map(|step| if let Step::Key(key) = step { Some(key.as_str()) } else { None });
-        let keys: Vec<&str> = keys.collect();
+        let keys: Vec<&str> = steps.iter().filter_map(Step::key).collect();
         let (is_own, kind) = (self.is_about(holder), holder.id.kind);
         if is_own && self.judged.finding.field.steps().starts_with(steps) {
             // That an annotation is another controller's has nothing to do with its value.

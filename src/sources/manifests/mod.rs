@@ -30,6 +30,7 @@ use self::location::{Document, Origin, SourceFile};
 use self::placeholder::Place;
 
 use super::snapshot;
+use crate::model::text::printable;
 use crate::model::{Kind, Object};
 
 pub const STANDARD_INPUT: &str = "-";
@@ -66,6 +67,13 @@ pub struct Unchecked {
     pub fix: String,
     /// The file and line.
     pub place: Option<(String, usize)>,
+}
+
+impl Unchecked {
+    /// What, why and what to do, as one line without control characters.
+    pub fn explanation(&self) -> String {
+        printable(&format!("{self}; {}", self.fix))
+    }
 }
 
 impl fmt::Display for Unchecked {

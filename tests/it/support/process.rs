@@ -109,6 +109,16 @@ impl Daemon {
         std::fs::read_to_string(&self.log).unwrap_or_default()
     }
 
+    /// Waits for `foregate serve` to listen, and returns the log line with its addresses.
+    pub fn listening(&mut self) -> serde_json::Value {
+        super::eventually("Foregate listens", || {
+            self.assert_running();
+            let log = self.log();
+            let mut lines = log.lines().filter_map(|line| serde_json::from_str::<serde_json::Value>(line).ok());
+            lines.find(|line| line["message"] == "listening")
+        })
+    }
+
     #[track_caller]
     pub fn assert_running(&mut self) {
         assert_eq!(self.child.try_wait().unwrap(), None, "{:?} has ended", self.log);

@@ -59,14 +59,7 @@ impl Webhook {
             .arg(&config_file);
         certify(&mut command, &identity);
         let mut daemon = Daemon::start(&mut command, &folder.path().join("foregate.log"));
-        let started: Value = eventually("Foregate listens", || {
-            daemon.assert_running();
-            daemon
-                .log()
-                .lines()
-                .filter_map(|line| serde_json::from_str(line).ok())
-                .find(|line: &Value| line["message"] == "listening")
-        });
+        let started = daemon.listening();
         let url = |scheme, key: &str| format!("{scheme}://{}", started[key].as_str().unwrap());
         Self {
             daemon,
