@@ -16,6 +16,18 @@ rules:
   - alb/path
   - alb/shadowed-path
   - alb/target-type
+  - api
+  - api/field
+  - api/immutable
+  - api/name-length
+  - api/namespace
+  - api/priority
+  - api/refused
+  - api/resources
+  - api/runtime-class
+  - api/selector
+  - api/version
+  - api/volume-name
   - aws
   - aws/controller-event
   - aws/fargate-dns
@@ -24,6 +36,28 @@ rules:
   - aws/node-port-blocked
   - aws/security-group-tag
   - aws/subnets
+  - container
+  - container/command-ends
+  - container/file-mode
+  - container/hostname
+  - container/huge-pages
+  - container/image-absent
+  - container/image-name
+  - container/init-never-ends
+  - container/joined-command
+  - container/memory-limit
+  - container/mount-path
+  - container/nested-mount
+  - container/os
+  - container/resource-field
+  - container/run-as-root
+  - container/runtime-feature
+  - container/script
+  - container/shared-volume
+  - container/sub-path
+  - container/sysctl
+  - container/variable
+  - container/volume-mode
   - fargate
   - fargate/billed-size
   - fargate/daemon-set
@@ -65,17 +99,24 @@ rules:
   - node/version-skew
   - probe
   - probe/port
+  - probe/readiness-gate
   - probe/shared-port
+  - probe/tcp-hook
   - quota
   - quota/exceeded
   - quota/limit-range
+  - quota/object-count
+  - quota/storage
   - quota/unset-resources
   - reference
   - reference/claim
   - reference/claim-binding
   - reference/config-map
+  - reference/csi-driver
+  - reference/device-plugin
   - reference/priority-class
   - reference/pull-secret
+  - reference/resource-claim
   - reference/runtime-class
   - reference/secret
   - reference/service-account
@@ -83,11 +124,13 @@ rules:
   - resources
   - resources/unit-slip
   - rollout
+  - rollout/paused
   - rollout/pod-security
   - rollout/shared-disk
   - rollout/surge
   - schedule
   - schedule/anti-affinity
+  - schedule/attach-limit
   - schedule/host-port
   - schedule/missing-resource
   - schedule/no-nodes
@@ -96,6 +139,7 @@ rules:
   - schedule/nodes-unavailable
   - schedule/pod-affinity
   - schedule/pool-limit
+  - schedule/replica-volume
   - schedule/taint
   - schedule/too-large
   - schedule/topology
@@ -103,6 +147,7 @@ rules:
   - service
   - service/named-port
   - service/network-policy
+  - service/no-selector
   - service/selector
   - service/stateful-set
   - service/stray-pods

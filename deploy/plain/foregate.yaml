@@ -57,7 +57,7 @@ metadata:
     app.kubernetes.io/name: foregate
 rules:
   - apiGroups: [""]
-    resources: [configmaps, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, resourcequotas, serviceaccounts, services]
+    resources: [configmaps, limitranges, namespaces, nodes, persistentvolumeclaims, persistentvolumes, pods, replicationcontrollers, resourcequotas, serviceaccounts, services]
     verbs: [list, watch]
   - apiGroups: ["admissionregistration.k8s.io"]
     resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations, validatingwebhookconfigurations]
@@ -102,7 +102,7 @@ rules:
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
     verbs: [list, watch]
   - apiGroups: ["resource.k8s.io"]
-    resources: [deviceclasses]
+    resources: [deviceclasses, resourceclaims, resourceclaimtemplates]
     verbs: [list, watch]
   - apiGroups: ["scheduling.k8s.io"]
     resources: [priorityclasses]
@@ -111,7 +111,7 @@ rules:
     resources: [secretproviderclasses]
     verbs: [list, watch]
   - apiGroups: ["storage.k8s.io"]
-    resources: [csidrivers, storageclasses]
+    resources: [csidrivers, csinodes, storageclasses]
     verbs: [list, watch]
   # To inject the CA bundle.
   - apiGroups: [admissionregistration.k8s.io]
@@ -296,7 +296,7 @@ webhooks:
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [services]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [replicationcontrollers, services]}
       - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
       - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
       - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
@@ -327,7 +327,7 @@ webhooks:
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [services]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [replicationcontrollers, services]}
       - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
       - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
       - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}

@@ -5,6 +5,7 @@ use crate::cluster::indexes::Token;
 use crate::model::access::{Binding, Power};
 use crate::model::workload::Workload;
 
+use crate::model::access::Role;
 use crate::model::{Doubt, Finding, Kind, Meta};
 
 /// How many of a namespace's bindings or workloads are searched for one that could make an object.
@@ -96,11 +97,7 @@ fn empowered_account<'a>(namespace: &str, power: Power, view: View<'a>) -> Optio
 pub fn has_power(namespace: &str, account: &str, power: Power, view: View) -> bool {
     let grants = |binding: &Binding| {
         let name = binding.role_ref.name.as_str();
-        let role = if binding.role_ref.kind == "Role" {
-            view.roles().get(namespace, name).found()
-        } else {
-            view.cluster_roles().named(name).found()
-        };
+        let role = role_of(binding, view);
         // A cluster file need not list the roles that Kubernetes makes.
         role.map_or(matches!(name, "cluster-admin" | "admin" | "edit"), |role| role.powers.contains(&power))
     };
@@ -108,4 +105,10 @@ pub fn has_power(namespace: &str, account: &str, power: Power, view: View) -> bo
     let local = [named, implied].into_iter().flat_map(|token| view.role_bindings().indexed(token));
     let local = local.filter(|binding| binding.metadata.namespace == namespace);
     local.chain(view.cluster_role_bindings().indexed(named)).any(grants)
+}
+
+pub fn role_of<'a>(binding: &Binding, view: View<'a>) -> Option<&'a Role> {
+    let (namespace, name) = (&binding.metadata.namespace, &binding.role_ref.name);
+    if binding.role_ref.kind == "Role" { view.roles().get(namespace, name) } else { view.cluster_roles().named(name) }
+        .found()
 }

@@ -19,4 +19,5 @@ pub mod quota_usage;
 pub mod route;
 pub mod settings;
 pub mod skew;
+pub mod symptom;
 pub mod whereabouts;

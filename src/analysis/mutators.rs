@@ -106,12 +106,10 @@ pub fn may_change(
         Aspect::Ports => "add a container that listens there",
         Aspect::Size => "change their requests and limits",
         Aspect::Security => "supply what they lack",
-        Aspect::Placement | Aspect::Probes => "change them",
+        Aspect::Placement | Aspect::Probes | Aspect::Containers => "change them",
     };
-    // New mutators that add tolerations or containers are common, and worth a read of the API server for each denial.
-    if matches!(aspect, Aspect::Tolerations | Aspect::Ports) {
-        view.counts_as_read(REGISTRATIONS, Scope::Namespace(""));
-    }
+    // One may have been registered by the same apply.
+    view.counts_as_read(REGISTRATIONS, Scope::Namespace(""));
     let on_the_way = [
         Some((Kind::Pod, Some(workload.pod_labels()))),
         (workload.kind == Kind::CronJob).then_some((Kind::Job, None)),

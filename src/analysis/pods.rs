@@ -8,6 +8,7 @@ use crate::cluster::record::Remembered;
 use crate::model::pod::PodSpec;
 use crate::model::workload::Workload;
 use crate::scheduler::candidate::Candidate;
+use crate::scheduler::landing::Landing;
 
 pub struct Pods<'a> {
     pub workload: &'a Workload,
@@ -16,6 +17,7 @@ pub struct Pods<'a> {
     settings: &'a Settings,
     candidate: Remembered<Candidate<'a>>,
     outlook: Remembered<Outlook>,
+    landing: Remembered<Landing<'a>>,
 }
 
 impl<'a> Pods<'a> {
@@ -27,6 +29,7 @@ impl<'a> Pods<'a> {
             settings,
             candidate: Remembered::default(),
             outlook: Remembered::default(),
+            landing: Remembered::default(),
         }
     }
 
@@ -38,6 +41,11 @@ impl<'a> Pods<'a> {
     /// What the scheduler will make of it.
     pub fn outlook(&self) -> &Outlook {
         self.view.remembered(&self.outlook, || Outlook::of(self.candidate(), self.view, self.settings))
+    }
+
+    /// Where they could ever run.
+    pub fn landing(&self) -> &Landing<'a> {
+        self.view.remembered(&self.landing, || scheduling::landing(self.candidate(), self.view))
     }
 
     /// Whether it is a Pod that was let in long ago. Later quotas and policies do not touch it.

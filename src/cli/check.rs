@@ -7,11 +7,13 @@ use clap::Args;
 
 use super::base::Base;
 use super::clusters::Clusters;
+use super::dry_run;
 use super::judging::judge;
 use super::output::{self, OutputArgs};
 use super::survey::{InputArgs, Survey};
 use super::{FAILED, Global, input};
 use crate::report::Report;
+use anyhow::ensure;
 
 #[derive(Args)]
 pub struct Check {
@@ -20,6 +22,9 @@ pub struct Check {
     /// Report only what has changed since this git revision, and take what it no longer has for deleted
     #[arg(long, value_name = "REF")]
     base: Option<String>,
+    /// With --live, also send each object to the API server as a dry run, and report what it refuses
+    #[arg(long)]
+    dry_run: bool,
     #[command(flatten)]
     output: OutputArgs,
     /// Make the exit status 1 if something that may hold workloads was not checked
@@ -30,7 +35,9 @@ pub struct Check {
 impl Check {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
         let engine = global.engine()?;
-        let survey = Survey::new(&self.input, global, &engine.config)?;
+        ensure!(self.input.is_live() || !self.dry_run, "--dry-run needs --live, since it asks the API server");
+        let mut survey = Survey::new(&self.input, global, &engine.config)?;
+        survey.is_dry_run = self.dry_run;
         let mut base = self.base.as_deref().map(|revision| Base::read(revision, &survey)).transpose()?;
         let deployed = survey.discover();
         let mut inputs = input::read(deployed.roots, &survey);
@@ -38,6 +45,9 @@ impl Check {
         input::expect_objects(&inputs, &deployed.unchecked)?;
         let clusters = Clusters::read(&inputs, &survey, global, &engine.config)?;
         clusters.lay_under(&mut inputs, &survey);
+        if self.dry_run {
+            dry_run::send(&mut inputs, &survey, global, &engine.config)?;
+        }
         let mut batches = judge(&engine, &mut inputs);
 
         let mut report = Report::default();

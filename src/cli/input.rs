@@ -29,7 +29,17 @@ pub struct Input {
     /// Objects of kinds that no rule reads.
     pub others: usize,
     pub not_kubernetes: usize,
+    /// Every object in the order read. Kept only for a dry run.
+    pub documents: Vec<Document>,
     pub cluster: Cluster,
+}
+
+pub struct Document {
+    pub origin: Origin,
+    /// For an object that names none.
+    pub namespace: String,
+    /// Of the object in `change`, if it is there.
+    pub id: Option<ObjectRef>,
 }
 
 pub fn read(roots: Vec<Root>, survey: &Survey) -> Vec<Input> {
@@ -38,14 +48,28 @@ pub fn read(roots: Vec<Root>, survey: &Survey) -> Vec<Input> {
     let read_root = |root: Root| {
         let (mut input, mut positions) = (Input::default(), HashMap::new());
         for piece in &root.pieces {
-            reading.read(piece.file.clone(), &piece.namespace, &mut |entry| match entry {
-                Entry::Object(object, origin) => input.write(stamped(object, survey), origin, &mut positions),
-                other => input.note(other, piece.is_meant),
+            reading.read(piece.file.clone(), &piece.namespace, &mut |entry| {
+                if survey.is_dry_run {
+                    input.documents.extend(document_of(&entry, &piece.namespace));
+                }
+                match entry {
+                    Entry::Object(object, origin) => input.write(stamped(object, survey), origin, &mut positions),
+                    other => input.note(other, piece.is_meant),
+                }
             });
         }
         Input { root, ..input }
     };
     roots.into_iter().map(read_root).collect()
+}
+
+fn document_of(entry: &Entry, namespace: &str) -> Option<Document> {
+    let (origin, id) = match entry {
+        Entry::Object(object, origin) => (origin, Some(object.id())),
+        Entry::Custom { origin, .. } | Entry::Other(origin) => (origin, None),
+        _ => return None,
+    };
+    Some(Document { origin: origin.clone(), namespace: namespace.to_owned(), id })
 }
 
 /// A run that finds nothing at all must not pass.
@@ -69,6 +93,9 @@ impl Input {
 
     fn write(&mut self, object: Object, origin: Origin, positions: &mut HashMap<ObjectRef, usize>) {
         let (id, file) = (object.id(), origin.document.file.clone());
+        if object.meta().manifest.as_ref().is_some_and(|manifest| manifest.removal.is_some()) {
+            self.unknown.push(Problem::hiding(&origin));
+        }
         let earlier = self.origins.insert(id.clone(), origin);
         if let Some(earlier) = earlier.filter(|earlier| earlier.document.file.name != file.name) {
             let (name, line) =
@@ -96,12 +123,12 @@ impl Input {
         };
         const EXPAND: &str = "pipe it through what completes it to `foregate check -`, or leave it out with --exclude";
         match entry {
-            Entry::Custom { namespace, name } => {
+            Entry::Custom { namespace, name, .. } => {
                 self.change.custom_resources.insert((namespace, name));
                 self.others += 1;
             }
             Entry::Object(..) | Entry::Snapshot(_) => {}
-            Entry::Other => self.others += 1,
+            Entry::Other(_) => self.others += 1,
             Entry::NotKubernetes => self.not_kubernetes += usize::from(is_meant),
             Entry::Unjudged(object) => self.unchecked.push(object),
             Entry::Unknown(object) => {
@@ -127,6 +154,9 @@ impl Input {
     /// Sets the cluster. An upgrade of a release deletes what the release no longer has.
     pub fn lay_over(&mut self, cluster: &Cluster, survey: &Survey) {
         self.cluster = cluster.clone();
+        for piece in self.root.pieces.iter().filter(|piece| piece.creates_namespace) {
+            self.cluster.add_namespace(&piece.namespace);
+        }
         let Some(release) = survey.args.release.as_deref() else { return };
         let is_replaced = |object: &Object| {
             let says = |key, value| object.meta().annotation(key) == Some(value);

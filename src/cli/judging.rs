@@ -2,6 +2,7 @@
 
 use std::collections::HashMap;
 
+use super::dry_run;
 use super::input::Input;
 use super::placeholders;
 use crate::cluster::record::{Read, Scope};
@@ -14,6 +15,7 @@ use crate::sources::gitops::threads;
 pub fn judge(engine: &Engine, inputs: &mut [Input]) -> Vec<Batch> {
     let judged = threads::map(inputs, |input| {
         let mut batch = engine.check(&input.change, &input.cluster);
+        dry_run::drop_explained(&mut batch);
         drop_follow_ons(input, &mut batch);
         drop_absences(input, inputs, &mut batch);
         let notes = placeholders::withhold(input, &mut batch);

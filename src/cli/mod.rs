@@ -5,6 +5,7 @@ mod base;
 mod certificates;
 mod check;
 mod clusters;
+mod dry_run;
 mod fix;
 mod input;
 mod judging;

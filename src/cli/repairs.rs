@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::input::Input;
 use crate::engine::Judged;
 use crate::engine::batch::Batch;
-use crate::model::repair::{Edit, Repair};
+use crate::model::repair::Repair;
 use crate::rewrite;
 use crate::sources::manifests::location::Origin;
 
@@ -90,16 +90,11 @@ fn in_source<'a>(read: &'a Origin, repair: &Repair) -> Option<(&'a Origin, Repai
     let Some(trace) = &read.document.file.trace else { return Some((read, repair.clone())) };
     let (mut source, mut edits) = (None::<&Origin>, Vec::new());
     for edit in &repair.edits {
-        let (Edit::Set(field, value) | Edit::Append(field, value)) = edit;
-        let (origin, field) = trace.source_of(read, field)?;
+        let (origin, field) = trace.source_of(read, edit.field())?;
         if !std::ptr::eq(*source.get_or_insert(origin), origin) {
             return None;
         }
-        edits.push(if matches!(edit, Edit::Set(..)) {
-            Edit::Set(field, value.clone())
-        } else {
-            Edit::Append(field, value.clone())
-        });
+        edits.push(edit.at(field));
     }
     Some((source?, Repair { edits, ..repair.clone() }))
 }

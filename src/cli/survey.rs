@@ -46,6 +46,7 @@ pub struct Survey<'a> {
     pub args: &'a InputArgs,
     pub namespace: String,
     pub checkout: Checkout,
+    pub is_dry_run: bool,
     excluded: Patterns,
     clusters: Vec<Patterns>,
 }
@@ -67,6 +68,7 @@ impl<'a> Survey<'a> {
             args,
             namespace,
             checkout: Checkout::around(args.paths.first().map_or(Path::new("."), PathBuf::as_path)),
+            is_dry_run: false,
             excluded: Patterns::new(&args.exclude).context("--exclude")?,
             clusters: clusters.collect::<Result<_>>().context("the configuration's clusters")?,
         })

@@ -7,6 +7,8 @@ use crate::model::kind::Origin;
 use crate::model::policy::{Namespace, PriorityClass};
 use crate::model::{Kind, Labels, Meta, Object};
 
+pub const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+
 impl Cluster {
     /// A cluster to be filled from files that describe all of it.
     pub fn described_in_full() -> Self {
@@ -21,6 +23,13 @@ impl Cluster {
             cluster.insert(Object::PriorityClass(Arc::new(class)));
         }
         cluster
+    }
+
+    /// Adds a namespace as a deployment tool would create it, unless it is there or may be.
+    pub fn add_namespace(&mut self, name: &str) {
+        if self.knowledge.knows(Kind::Namespace) && self.namespaces().named(name).is_none() {
+            self.insert(namespace(name));
+        }
     }
 
     /// For a snapshot that could not read them: the real ones may have labels that these lack.
@@ -38,8 +47,10 @@ fn named(name: &str) -> Meta {
 }
 
 fn namespaces() -> impl Iterator<Item = Object> {
-    ["default", "kube-system", "kube-public", "kube-node-lease"].into_iter().map(|name| {
-        let labels = Labels::from_iter([("kubernetes.io/metadata.name", name.to_owned())]);
-        Object::Namespace(Arc::new(Namespace { metadata: Meta { labels, ..named(name) } }))
-    })
+    NAMESPACES.into_iter().map(namespace)
+}
+
+fn namespace(name: &str) -> Object {
+    let labels = Labels::from_iter([("kubernetes.io/metadata.name", name.to_owned())]);
+    Object::Namespace(Arc::new(Namespace { metadata: Meta { labels, ..named(name) } }))
 }

@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use crate::model::endpoints::SERVICE_LABEL;
 use crate::model::ingress::{GROUP_ANNOTATION, Ingress};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, Meta, Object, hash_of};
@@ -57,6 +58,9 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
         }
         Object::TargetGroupBinding(binding) => {
             vec![Token::new("backend", &meta.namespace, &binding.spec.service_ref.name)]
+        }
+        Object::EndpointSlice(_) => {
+            Vec::from_iter(meta.labels.value(SERVICE_LABEL).map(|name| Token::new("backend", &meta.namespace, name)))
         }
         Object::NetworkPolicy(policy) => {
             let label = Token::labels(&meta.namespace, &policy.spec.pod_selector.match_labels).next();

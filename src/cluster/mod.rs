@@ -5,7 +5,7 @@
 
 mod addresses;
 pub mod budget;
-mod builtin;
+pub mod builtin;
 mod departed;
 pub mod indexes;
 pub mod knowledge;
@@ -115,6 +115,7 @@ impl Cluster {
                 self.revisions.insert(Kind::ControllerRevision, &revision.metadata, &revision.data.spec.template);
             }
             Object::Workload(workload) => self.insert_workload(workload),
+            Object::Other(_) => {}
             other => self.stores[store_of(other.kind())].insert(other),
         }
     }

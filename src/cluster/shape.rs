@@ -36,13 +36,16 @@ impl QuotaClass {
     pub fn new(spec: &PodSpec, priority_class: &str, requests: &Resources, limits: &Resources) -> Self {
         let affinity = &spec.affinity;
         let mut terms = affinity.pod_affinity.required.iter().chain(&affinity.pod_anti_affinity.required);
+        let preferred = affinity.pod_affinity.preferred.iter().chain(&affinity.pod_anti_affinity.preferred);
+        let mut preferred = preferred.map(|each| &each.pod_affinity_term);
         Self {
             priority_class: priority_class.to_owned(),
             has_deadline: spec.active_deadline_seconds.is_some(),
             is_best_effort: ["cpu", "memory"]
                 .iter()
                 .all(|name| !requests.amount(name).is_positive() && !limits.amount(name).is_positive()),
-            crosses_namespaces: terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some()),
+            crosses_namespaces: terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some())
+                || preferred.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some()),
         }
     }
 }

@@ -9,6 +9,12 @@ use crate::model::repair::Edit;
 pub fn apply(edit: &Edit, object: &mut Value) -> Option<()> {
     match edit {
         Edit::Set(field, value) => reach(object, field.steps())?.clone_from(value),
+        Edit::Rename(field, name) => {
+            let (Step::Key(written), around) = field.steps().split_last()? else { return None };
+            let fields = reach(object, around)?.as_object_mut().filter(|fields| !fields.contains_key(*name))?;
+            let value = fields.remove(written)?;
+            fields.insert((*name).to_owned(), value);
+        }
         Edit::Append(field, item) => {
             let list = reach(object, field.steps())?;
             if list.is_null() {

@@ -45,15 +45,17 @@ impl Review<'_> {
         let (scope, is_exempt) =
             (self.engine.scope_of(namespace, self.terms.sender, self.cluster), config.exempts(namespace));
         let (all, mode) = (self.engine.checks_of(scope, object.kind()), config.mode_in(scope));
+        let is_in_a_file = self.before.is_some();
+        let all = all.iter().filter(|check| is_in_a_file || !check.on.needs_file());
         let is_on = |check: &&Check| !is_exempt && check.configured != Some(RuleAction::Off);
-        let mut outcome = self.introduced(object, old, all.iter().filter(is_on), mode);
-        if !is_exempt && !all.is_empty() && outcome.over_limit.is_none() {
-            exceptions::apply(&mut outcome, object, config, self.cluster);
+        let mut outcome = self.introduced(object, old, all.clone().filter(is_on), mode);
+        if !is_exempt && all.clone().next().is_some() && outcome.over_limit.is_none() {
+            exceptions::apply(&mut outcome, object, config, self.cluster, is_in_a_file);
         }
         // A report accounts for what the configuration hides. These rules can fail without harm to the others.
         if self.terms.stage == Stage::Forecast {
             let reason = if is_exempt { "its namespace is exempt" } else { "the rule is off" };
-            let hidden = self.introduced(object, None, all.iter().filter(|check| !is_on(check)), mode).findings;
+            let hidden = self.introduced(object, None, all.filter(|check| !is_on(check)), mode).findings;
             let by = Silencer::Configuration;
             outcome.suppressed.extend(hidden.into_iter().map(|judged| Suppressed {
                 judged,

@@ -60,6 +60,9 @@ pub fn doubt_pods(
     view: View,
     settings: &Settings,
 ) -> Option<Finding> {
+    if finding.effect == Effect::Refused {
+        return Some(finding.doubted(Doubt::Elsewhere));
+    }
     let peers = finding.peers.iter().filter_map(|id| view.workload(id.kind, &id.namespace, &id.name).found());
     let workloads: Vec<&Workload> = object.as_workload().into_iter().chain(peers).collect();
     let concerned = if object.as_workload().is_some() { 1 } else { workloads.len() };

@@ -9,6 +9,7 @@ projection! {
     pub struct ServiceAccount {
         pub metadata: Meta,
         pub image_pull_secrets: Vec<Named>,
+        pub automount_service_account_token: Option<bool>,
     }
 
     /// A RoleBinding or a ClusterRoleBinding.
@@ -50,18 +51,21 @@ pub enum Power {
 
 /// A Role or a ClusterRole.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(from = "WrittenRole")]
+#[serde(from = "WrittenRole", rename_all = "camelCase")]
 pub struct Role {
     pub metadata: Meta,
     pub powers: Vec<Power>,
+    /// Whether it may write pods' status, as it takes to open a readiness gate. The first snapshots do not say.
+    pub opens_gates: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
-#[serde(default)]
+#[serde(default, rename_all = "camelCase")]
 struct WrittenRole {
     metadata: Meta,
     rules: Vec<PolicyRule>,
     powers: Vec<Power>,
+    opens_gates: Option<bool>,
 }
 
 #[derive(Default, Deserialize)]
@@ -72,7 +76,7 @@ struct PolicyRule {
 }
 
 impl From<WrittenRole> for Role {
-    fn from(WrittenRole { metadata, rules, mut powers }: WrittenRole) -> Self {
+    fn from(WrittenRole { metadata, rules, mut powers, opens_gates }: WrittenRole) -> Self {
         let has = |list: &[String], wanted: &str| list.iter().any(|each| each == wanted || each == "*");
         for (power, verb, resource) in [
             (Power::CreateSecrets, "create", "secrets"),
@@ -91,6 +95,14 @@ impl From<WrittenRole> for Role {
                 powers.push(power);
             }
         }
-        Self { metadata, powers }
+        let writes_status = |rule: &PolicyRule| {
+            ["patch", "update"].iter().any(|verb| has(&rule.verbs, verb))
+                && ["pods/status", "*/status"].iter().any(|resource| has(&rule.resources, resource))
+        };
+        Self {
+            metadata,
+            powers,
+            opens_gates: opens_gates.or((!rules.is_empty()).then(|| rules.iter().any(writes_status))),
+        }
     }
 }

@@ -18,6 +18,7 @@ const KEPT: &[&str] = &[
     "helm.sh/",
     "argocd.argoproj.io/",
     "fluxcd.io/prune",
+    "fluxcd.io/force",
     "ingress",
     "alb.",
     "nginx",

@@ -13,6 +13,9 @@ pub struct ConfigMap {
     pub metadata: Meta,
     /// The keys of `data` and `binaryData`.
     pub data: Keys,
+    /// Those of `binaryData` alone, which no variable can take.
+    pub binary_data: Keys,
+    pub immutable: bool,
     /// What Cluster Autoscaler reports, if this is its status.
     pub autoscaler: Option<Box<AutoscalerStatus>>,
     /// What it switches on in ingress-nginx, if it has any of those keys.
@@ -46,18 +49,21 @@ impl NginxSwitches {
 struct Written {
     metadata: Meta,
     data: Map<Value>,
+    immutable: bool,
     binary_data: Keys,
     autoscaler: Option<Box<AutoscalerStatus>>,
     nginx: Option<NginxSwitches>,
 }
 
 impl From<Written> for ConfigMap {
-    fn from(Written { metadata, data, binary_data, autoscaler, nginx }: Written) -> Self {
+    fn from(Written { metadata, data, binary_data, immutable, autoscaler, nginx }: Written) -> Self {
         let status = data.get("status").and_then(Value::as_str);
         let autoscaler = autoscaler.or_else(|| AutoscalerStatus::of(&metadata, status).map(Box::new));
         let nginx = nginx.or_else(|| NginxSwitches::of(&data));
         Self {
             data: data.keys().chain(binary_data.keys()).map(|key| (key, Dropped)).collect(),
+            binary_data,
+            immutable,
             metadata,
             autoscaler,
             nginx,

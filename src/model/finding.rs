@@ -35,6 +35,8 @@ pub enum Effect {
     OverQuota,
     /// The API server refuses the pods for another reason.
     PodsRefused,
+    /// The API server refuses the object itself, before any validating webhook sees it.
+    Refused,
     /// The scheduler finds no node.
     Unschedulable,
     /// No port of a Service reaches its pods. This is the one `suspect` that is denied.
@@ -57,6 +59,8 @@ pub enum Aspect {
     Ports,
     Probes,
     Security,
+    /// Their images, commands, variables and mounts.
+    Containers,
 }
 
 /// Another object that has a part in a fault, and that its release may be about to change.

@@ -84,3 +84,11 @@ projection! {
         pub size: Option<Quantity>,
     }
 }
+
+impl NodeClass {
+    /// Whether its machine images are of a family such as `bottlerocket`, given in lower case.
+    pub fn uses_image(&self, family: &str) -> bool {
+        let mut names = self.spec.ami_selector_terms.iter().map(|term| &term.alias).chain([&self.spec.ami_family]);
+        names.any(|name| name.to_ascii_lowercase().starts_with(family))
+    }
+}

@@ -79,14 +79,21 @@ pub enum Dependents {
 
 impl Kind {
     /// The kinds whose long-lived pods a Service is meant to select.
-    pub const SERVING: [Kind; 5] =
-        [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::ReplicaSet, Kind::Rollout];
-
-    pub const WORKLOADS: [Kind; 8] = [
+    pub const SERVING: [Kind; 6] = [
         Kind::Deployment,
         Kind::StatefulSet,
         Kind::DaemonSet,
         Kind::ReplicaSet,
+        Kind::ReplicationController,
+        Kind::Rollout,
+    ];
+
+    pub const WORKLOADS: [Kind; 9] = [
+        Kind::Deployment,
+        Kind::StatefulSet,
+        Kind::DaemonSet,
+        Kind::ReplicaSet,
+        Kind::ReplicationController,
         Kind::Job,
         Kind::CronJob,
         Kind::Pod,
@@ -149,9 +156,12 @@ impl Kind {
     }
 
     /// Whether the webhook judges it.
-    pub const fn is_admitted(self) -> bool {
-        use Kind::{CronJob, DaemonSet, Deployment, Ingress, Job, Pod, ReplicaSet, Service, StatefulSet};
-        matches!(self, Deployment | StatefulSet | DaemonSet | ReplicaSet | Job | CronJob | Pod | Service | Ingress)
+    pub fn is_admitted(self) -> bool {
+        match self {
+            Self::Service | Self::Ingress => true,
+            Self::Rollout => false,
+            _ => self.is_workload(),
+        }
     }
 
     /// Those that the webhook is sent, and the workloads that it is not.

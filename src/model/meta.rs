@@ -2,10 +2,12 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
+use std::sync::Arc;
 
 use jiff::Timestamp;
 
 use super::annotations::Annotations;
+use super::manifest::{Manifest, WrittenType};
 use super::{Kind, Labels};
 
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
@@ -24,6 +26,9 @@ projection! {
         pub deletion_timestamp: Option<Timestamp>,
         #[serde(skip)]
         pub resource_version: ResourceVersion,
+        /// Only an object of the checked files has this, and only if there is something to tell.
+        #[serde(skip)]
+        pub manifest: Option<Box<Manifest>>,
         /// Only an eksctl file has this: the Kubernetes version.
         pub version: Option<Box<serde_json::Value>>,
     }
@@ -91,6 +96,17 @@ impl Meta {
         self.annotations.has("helm.sh/hook") || self.annotations.has("argocd.argoproj.io/hook")
     }
 
+    /// Whether its deployment tool deletes it and creates it again, so that every field may change.
+    pub fn is_recreated(&self) -> bool {
+        let options = self.annotation("argocd.argoproj.io/sync-options").unwrap_or_default();
+        let forced = "kustomize.toolkit.fluxcd.io/force";
+        self.is_hook()
+            || self.name == self.generate_name
+            || ["Replace=true", "Force=true"].iter().any(|option| options.contains(option))
+            || self.annotations.has(forced)
+            || self.labels.has(forced)
+    }
+
     /// Identities of the Helm release, Argo CD application or Flux resource that delivers this object.
     pub fn releases(&self) -> Vec<String> {
         let pair = |tool: &str, from: &Labels, name: &str, namespace: &str| {
@@ -130,23 +146,33 @@ pub struct ObjectRef {
     pub namespace: String,
     pub kind: Kind,
     pub name: String,
+    /// For `Kind::Other`.
+    pub written_type: Option<Arc<WrittenType>>,
 }
 
 impl ObjectRef {
     pub fn new(kind: Kind, namespace: &str, name: &str) -> Self {
-        Self { kind, namespace: namespace.to_owned(), name: name.to_owned() }
+        Self { kind, namespace: namespace.to_owned(), name: name.to_owned(), written_type: None }
     }
 
     pub fn of(kind: Kind, meta: &Meta) -> Self {
         Self::new(kind, &meta.namespace, &meta.name)
+    }
+
+    pub fn kind_name(&self) -> &str {
+        self.written_type.as_ref().map_or(self.kind.name(), |written| &written.kind)
+    }
+
+    pub fn api_version(&self) -> &str {
+        self.written_type.as_ref().map_or(self.kind.api_version(), |written| &written.api_version)
     }
 }
 
 impl fmt::Display for ObjectRef {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self.namespace.as_str() {
-            "" => write!(out, "{} {}", self.kind, self.name),
-            namespace => write!(out, "{} {namespace}/{}", self.kind, self.name),
+            "" => write!(out, "{} {}", self.kind_name(), self.name),
+            namespace => write!(out, "{} {namespace}/{}", self.kind_name(), self.name),
         }
     }
 }

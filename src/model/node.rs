@@ -2,11 +2,13 @@
 
 use std::fmt;
 
+use super::image::Images;
 use super::meta::Condition;
 use super::{Labels, Meta, Resources};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+pub const OS: &str = "kubernetes.io/os";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const MANAGED_GROUP: &str = "eks.amazonaws.com/nodegroup";
 pub const EKSCTL_GROUP: &str = "alpha.eksctl.io/nodegroup-name";
@@ -31,10 +33,24 @@ projection! {
         pub allocatable: Resources,
         pub conditions: Vec<Condition>,
         pub node_info: NodeInfo,
+        pub runtime_handlers: Vec<RuntimeHandler>,
+        pub images: Images,
+    }
+
+    pub struct RuntimeHandler {
+        /// Empty for the default one.
+        pub name: String,
+        pub features: RuntimeFeatures,
+    }
+
+    pub struct RuntimeFeatures {
+        pub user_namespaces: bool,
+        pub recursive_read_only_mounts: bool,
     }
 
     pub struct NodeInfo {
         pub kubelet_version: String,
+        pub container_runtime_version: String,
     }
 
     pub struct Taint {
@@ -66,6 +82,18 @@ impl Node {
     /// Whether the cloud controller has yet to give it its zone, region and instance type.
     pub fn awaits_cloud_labels(&self) -> bool {
         self.spec.taints.iter().any(|taint| taint.key == "node.cloudprovider.kubernetes.io/uninitialized")
+    }
+
+    /// Whether its runtime's features and images were kept. The first snapshots and hand-written nodes lack them.
+    pub fn tells_of_runtime(&self) -> bool {
+        let status = &self.status;
+        !(status.node_info.container_runtime_version.is_empty()
+            && status.runtime_handlers.is_empty()
+            && status.images.is_empty())
+    }
+
+    pub fn kubelet_minor(&self) -> Option<u32> {
+        super::version::minor(&self.status.node_info.kubelet_version)
     }
 
     pub fn is_fargate(&self) -> bool {

@@ -117,7 +117,8 @@ impl Object {
     }
 
     pub fn id(&self) -> ObjectRef {
-        ObjectRef::of(self.kind(), self.meta())
+        let written_type = if let Self::Other(other) = self { Some(other.written_type.clone()) } else { None };
+        ObjectRef { written_type, ..ObjectRef::of(self.kind(), self.meta()) }
     }
 
     pub fn as_workload(&self) -> Option<&Workload> {

@@ -2,13 +2,13 @@
 
 use std::fmt;
 
-use super::container::{Container, ContainerPort, KeyRef, Requirements, SecurityContext};
-use super::map::{Dropped, Keys};
+use super::container::{Container, ContainerPort, Requirements, SecurityContext};
+
 use super::meta::Named;
 use super::node::Taint;
 use super::port::{IntOrString, Protocol};
 use super::selector::{NodeSelector, Selector};
-use super::storage::PersistentVolumeClaim;
+use super::volume::Volume;
 use super::{Labels, Meta, Resources};
 
 projection! {
@@ -23,7 +23,7 @@ projection! {
         pub volumes: Vec<Volume>,
         pub resources: Requirements,
         pub overhead: Resources,
-        pub resource_claims: Vec<Named>,
+        pub resource_claims: Vec<PodResourceClaim>,
         pub node_name: String,
         pub node_selector: Labels,
         pub affinity: Affinity,
@@ -38,9 +38,14 @@ projection! {
         pub service_account_name: String,
         /// The deprecated spelling of `serviceAccountName`.
         pub service_account: String,
+        pub automount_service_account_token: Option<bool>,
         pub image_pull_secrets: Vec<Named>,
         pub readiness_gates: Vec<ReadinessGate>,
+        pub hostname: String,
+        pub hostname_override: Option<String>,
         pub subdomain: String,
+        #[serde(rename = "setHostnameAsFQDN")]
+        pub set_hostname_as_fqdn: bool,
         pub restart_policy: String,
         pub active_deadline_seconds: Option<i64>,
         pub host_network: bool,
@@ -53,50 +58,17 @@ projection! {
         pub security_context: Option<Box<SecurityContext>>,
     }
 
+    pub struct PodResourceClaim {
+        pub name: String,
+        pub resource_claim_name: String,
+        pub resource_claim_template_name: String,
+    }
+
     pub struct ReadinessGate {
         pub condition_type: String,
     }
 
-    pub struct Volume {
-        pub name: String,
-        pub config_map: Option<Box<KeySource>>,
-        pub secret: Option<Box<KeySource>>,
-        pub projected: Option<Projected>,
-        pub persistent_volume_claim: Option<ClaimSource>,
-        pub ephemeral: Option<Box<Ephemeral>>,
-        pub csi: Option<super::storage::Csi>,
-        /// The name of any other volume type, such as `hostPath`.
-        #[serde(flatten)]
-        pub other: Keys,
-    }
-
-    /// A ConfigMap or Secret that is mounted.
-    pub struct KeySource {
-        pub name: String,
-        pub secret_name: String,
-        pub items: Vec<KeyRef>,
-        pub optional: bool,
-    }
-
-    pub struct Projected {
-        pub sources: Vec<ProjectedSource>,
-    }
-
-    pub struct ProjectedSource {
-        pub config_map: Option<Box<KeySource>>,
-        pub secret: Option<Box<KeySource>>,
-        pub service_account_token: Option<Dropped>,
-    }
-
-    pub struct ClaimSource {
-        pub claim_name: String,
-    }
-
-    pub struct Ephemeral {
-        pub volume_claim_template: PersistentVolumeClaim,
-    }
-
-    /// Only the required rules: preferences never keep a pod from running.
+    /// The scheduler reads only the required rules: preferences never leave a pod Pending.
     pub struct Affinity {
         pub node_affinity: NodeAffinity,
         pub pod_affinity: PodAffinity,
@@ -111,6 +83,18 @@ projection! {
     pub struct PodAffinity {
         #[serde(rename = "requiredDuringSchedulingIgnoredDuringExecution")]
         pub required: Vec<PodTerm>,
+        /// Quotas count the namespaces of these too.
+        #[serde(rename = "preferredDuringSchedulingIgnoredDuringExecution")]
+        pub preferred: Vec<PreferredTerm>,
+    }
+
+    pub struct PreferredTerm {
+        pub pod_affinity_term: TermNamespaces,
+    }
+
+    pub struct TermNamespaces {
+        pub namespaces: Vec<String>,
+        pub namespace_selector: Option<Selector>,
     }
 
     pub struct PodTerm {
@@ -201,6 +185,21 @@ impl PodSpec {
             .map_or("default", String::as_str)
     }
 
+    pub fn volume(&self, name: &str) -> Option<(usize, &Volume)> {
+        self.volumes.iter().enumerate().find(|(_, volume)| volume.name == name)
+    }
+
+    /// Each volume that some container mounts or takes as a device, by position. The kubelet sets up no other.
+    pub fn used_volumes(&self) -> impl Iterator<Item = (usize, &Volume)> {
+        let containers = self.all_containers().map(|(_, container)| container).take_while(|_| !self.volumes.is_empty());
+        let used: foldhash::HashSet<&str> = containers.flat_map(Container::volume_names).collect();
+        self.volumes.iter().enumerate().filter(move |(_, volume)| used.contains(volume.name.as_str()))
+    }
+
+    pub fn is_for_windows(&self) -> bool {
+        self.os.as_ref().map(|os| os.name.as_str()).or(self.node_selector.value(super::node::OS)) == Some("windows")
+    }
+
     pub fn claim_names(&self) -> impl Iterator<Item = &str> {
         self.volumes.iter().filter_map(|volume| Some(volume.persistent_volume_claim.as_ref()?.claim_name.as_str()))
     }
@@ -222,21 +221,6 @@ impl PodSpec {
         }
         running.raise_to(&starting);
         running
-    }
-}
-
-impl Volume {
-    /// The field that gives the volume's type. A volume without one is an `emptyDir`.
-    pub fn type_name(&self) -> &str {
-        let known = [
-            ("configMap", self.config_map.is_some()),
-            ("secret", self.secret.is_some()),
-            ("projected", self.projected.is_some()),
-            ("persistentVolumeClaim", self.persistent_volume_claim.is_some()),
-            ("ephemeral", self.ephemeral.is_some()),
-            ("csi", self.csi.is_some()),
-        ];
-        known.iter().find(|(_, set)| *set).map(|(name, _)| *name).or(self.other.keys().next()).unwrap_or("emptyDir")
     }
 }
 

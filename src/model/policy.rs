@@ -63,6 +63,7 @@ projection! {
 
     pub struct RuntimeClass {
         pub metadata: Meta,
+        pub handler: String,
         pub overhead: Overhead,
         pub scheduling: RuntimeScheduling,
     }

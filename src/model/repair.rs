@@ -45,6 +45,24 @@ pub enum Edit {
     Set(FieldPath, Value),
     /// Adds an item to a list, making the list as needed.
     Append(FieldPath, Value),
+    /// Gives a field another name.
+    Rename(FieldPath, &'static str),
+}
+
+impl Edit {
+    pub fn field(&self) -> &FieldPath {
+        let (Self::Set(field, _) | Self::Append(field, _) | Self::Rename(field, _)) = self;
+        field
+    }
+
+    /// The same edit of another field.
+    pub fn at(&self, field: FieldPath) -> Self {
+        match self {
+            Self::Set(_, value) => Self::Set(field, value.clone()),
+            Self::Append(_, item) => Self::Append(field, item.clone()),
+            Self::Rename(_, name) => Self::Rename(field, name),
+        }
+    }
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +78,10 @@ impl Repair {
     /// Supplies what the user left out, where the intent is beyond doubt.
     pub fn patch(patch: Patch, summary: impl Into<String>, edits: Vec<Edit>) -> Self {
         Self { patch: Some(patch), summary: summary.into(), edits }
+    }
+
+    pub fn suggest_edits(summary: impl Into<String>, edits: Vec<Edit>) -> Self {
+        Self { patch: None, summary: summary.into(), edits }
     }
 
     /// Suggests another value for one field.

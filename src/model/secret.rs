@@ -14,6 +14,7 @@ pub struct Secret {
     pub secret_type: String,
     /// The keys of `data` and `stringData`.
     pub data: Keys,
+    pub immutable: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -24,11 +25,24 @@ struct Written {
     secret_type: String,
     data: Keys,
     string_data: Keys,
+    immutable: bool,
+}
+
+impl Secret {
+    /// `None` where Kubernetes fills them in.
+    pub fn written_keys(&self) -> Option<&Keys> {
+        (self.secret_type != "kubernetes.io/service-account-token").then_some(&self.data)
+    }
 }
 
 impl From<Written> for Secret {
-    fn from(Written { metadata, secret_type, data, string_data }: Written) -> Self {
-        Self { metadata, secret_type, data: data.keys().chain(string_data.keys()).map(|key| (key, Dropped)).collect() }
+    fn from(Written { metadata, secret_type, data, string_data, immutable }: Written) -> Self {
+        Self {
+            metadata,
+            secret_type,
+            immutable,
+            data: data.keys().chain(string_data.keys()).map(|key| (key, Dropped)).collect(),
+        }
     }
 }
 
@@ -63,6 +77,7 @@ projection! {
     }
 
     pub struct ProviderSpec {
+        pub provider: String,
         pub secret_objects: Vec<SecretName>,
     }
 }

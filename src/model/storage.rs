@@ -59,6 +59,7 @@ projection! {
 
     pub struct Csi {
         pub driver: String,
+        pub volume_handle: String,
         pub volume_attributes: CsiAttributes,
         pub node_publish_secret_ref: Option<Named>,
     }
@@ -69,6 +70,25 @@ projection! {
 
     pub struct CsiDriver {
         pub metadata: Meta,
+    }
+
+    /// The drivers that have registered with one node's kubelet.
+    pub struct CsiNode {
+        pub metadata: Meta,
+        pub spec: CsiNodeSpec,
+    }
+
+    pub struct CsiNodeSpec {
+        pub drivers: Vec<NodeDriver>,
+    }
+
+    pub struct NodeDriver {
+        pub name: String,
+        pub allocatable: AttachLimit,
+    }
+
+    pub struct AttachLimit {
+        pub count: Option<u32>,
     }
 
     pub struct StorageClass {
@@ -88,6 +108,10 @@ impl PersistentVolumeClaim {
     /// The class as written, in the field or in the annotation that came before it.
     pub fn class_name(&self) -> Option<&str> {
         self.metadata.annotation(CLASS_ANNOTATION).or(self.spec.storage_class_name.as_deref())
+    }
+
+    pub fn is_block(&self) -> bool {
+        self.spec.volume_mode.as_deref() == Some("Block")
     }
 
     pub fn has_mode(&self, mode: &str) -> bool {
@@ -120,7 +144,18 @@ impl PersistentVolume {
     }
 }
 
+impl CsiNode {
+    pub fn driver(&self, name: &str) -> Option<&NodeDriver> {
+        self.spec.drivers.iter().find(|driver| driver.name == name)
+    }
+}
+
 impl StorageClass {
+    /// The CSI driver behind it. The in-tree EBS plugin hands its work to one.
+    pub fn driver(&self) -> &str {
+        if self.provisioner == "kubernetes.io/aws-ebs" { "ebs.csi.aws.com" } else { &self.provisioner }
+    }
+
     pub fn is_default(&self) -> bool {
         ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"]
             .iter()

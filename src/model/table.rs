@@ -12,6 +12,7 @@ macro_rules! with_kinds {
             StatefulSet: "apps/v1", "statefulsets", Namespace, Core, Confirmed, Routes, 1;
             DaemonSet: "apps/v1", "daemonsets", Namespace, Core, Confirmed, Everything, 1;
             ReplicaSet: "apps/v1", "replicasets", Namespace, Core, Confirmed, Neighbours, 1;
+            ReplicationController: "v1", "replicationcontrollers", Namespace, Core, Confirmed, Neighbours, 1;
             Job: "batch/v1", "jobs", Namespace, Core, Watched, Neighbours, 1;
             CronJob: "batch/v1", "cronjobs", Namespace, Core, Watched, Neighbours, 1;
             Pod: "v1", "pods", Namespace, Core, Watched, Neighbours, 1;
@@ -24,6 +25,8 @@ macro_rules! with_kinds {
             AutoModeClassParams as "IngressClassParams"(ingress_class::ClassParams) in auto_class_params: "eks.amazonaws.com/v1", "ingressclassparams", Cluster, Optional, Confirmed, Routes, 1;
             TargetGroupBinding(event::TargetGroupBinding) in target_group_bindings: "elbv2.k8s.aws/v1beta1", "targetgroupbindings", Namespace, Optional, ForAudits, Nothing, 1;
             NetworkPolicy(network_policy::NetworkPolicy) in network_policies: "networking.k8s.io/v1", "networkpolicies", Namespace, Core, Confirmed, Neighbours, 1;
+            EndpointSlice(endpoints::EndpointSlice) in endpoint_slices: "discovery.k8s.io/v1", "endpointslices", Namespace, Core, ForAudits, Neighbours, 1;
+            Endpoints(endpoints::Endpoints) in endpoints: "v1", "endpoints", Namespace, Outside, OnDemand, Neighbours, 1;
             Event(event::Event) in events: "v1", "events", Namespace, Core, ForAudits, Nothing, 1;
             Node(node::Node): "v1", "nodes", Cluster, Core, Watched, Everything, 1;
             Namespace(policy::Namespace) in namespaces: "v1", "namespaces", Cluster, Core, Confirmed, Neighbours, 1;
@@ -46,6 +49,9 @@ macro_rules! with_kinds {
             PersistentVolumeClaim(storage::PersistentVolumeClaim) in claims: "v1", "persistentvolumeclaims", Namespace, Core, Confirmed, Neighbours, 1;
             StorageClass(storage::StorageClass) in storage_classes: "storage.k8s.io/v1", "storageclasses", Cluster, Core, Confirmed, Everything, 1;
             CSIDriver(storage::CsiDriver) in csi_drivers: "storage.k8s.io/v1", "csidrivers", Cluster, Core, Confirmed, Everything, 1;
+            CSINode(storage::CsiNode) in csi_nodes: "storage.k8s.io/v1", "csinodes", Cluster, Core, Watched, Everything, 1;
+            ResourceClaim(device::ResourceClaim) in resource_claims: "resource.k8s.io/v1", "resourceclaims", Namespace, Optional, Confirmed, Neighbours, 1;
+            ResourceClaimTemplate(device::ResourceClaimTemplate) in resource_claim_templates: "resource.k8s.io/v1", "resourceclaimtemplates", Namespace, Optional, Confirmed, Neighbours, 1;
             DeviceClass(policy::DeviceClass) in device_classes: "resource.k8s.io/v1", "deviceclasses", Cluster, Optional, Confirmed, Everything, 1;
             MutatingWebhookConfiguration(mutator::MutatingWebhookConfiguration) in mutating_webhooks: "admissionregistration.k8s.io/v1", "mutatingwebhookconfigurations", Cluster, Core, Confirmed, Everything, 1;
             ValidatingWebhookConfiguration(mutator::ValidatingWebhookConfiguration) in validating_webhooks: "admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", Cluster, Core, Watched, Nothing, 1;
@@ -57,6 +63,7 @@ macro_rules! with_kinds {
             NodeClass(karpenter::NodeClass) in auto_node_classes: "eks.amazonaws.com/v1", "nodeclasses", Cluster, Optional, Confirmed, Everything, 1;
             ClusterConfig(eksctl::ClusterConfig) in eks_configs: "eksctl.io/v1alpha5", "clusterconfigs", Cluster, Outside, OnDemand, Everything, 1;
             AwsNetwork(aws::AwsNetwork) in aws_networks: "foregate.dev/v1", "awsnetworks", Cluster, Outside, OnDemand, Everything, 1;
+            Other(manifest::Other): "foregate.dev/v1", "others", Namespace, Outside, OnDemand, Nothing, 1;
         }
     };
 }

@@ -26,6 +26,16 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
         .map(|(_, candidate)| candidate)
 }
 
+/// Names such as `batch-1` and `batch-2`, or `gpu-a` and `gpu-b`, are siblings and no slip.
+pub fn are_numbered(one: &str, other: &str) -> bool {
+    let stem = |name: &str| -> String {
+        let parts = name.split(['-', '_', '.']).map(|part| part.replace(|c: char| c.is_ascii_digit(), ""));
+        parts.filter(|part| part.len() > 1).collect()
+    };
+    let squashed = |name: &str| name.replace(['-', '_', '.'], "");
+    stem(one) == stem(other) && squashed(one) != squashed(other)
+}
+
 /// The candidate most like `word`, however far off.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
     let likeness = |candidate: &str| strsim::sorensen_dice(word, candidate) + strsim::jaro_winkler(word, candidate);

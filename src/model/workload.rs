@@ -30,6 +30,7 @@ projection! {
         pub suspend: bool,
         pub managed_by: String,
 pub service_name: String,
+        pub pod_management_policy: String,
  pub ordinals: Ordinals,
         pub volume_claim_templates: Vec<PersistentVolumeClaim>,
         /// The Deployment from which an Argo Rollout takes its template.
@@ -71,6 +72,13 @@ pub service_name: String,
     pub struct ContainerStatus {
         pub name: String,
         pub allocated_resources: Resources,
+    }
+
+    /// A ReplicationController's, whose selector is a plain map.
+    pub struct ReplicationSpec {
+        pub template: PodTemplate,
+        pub replicas: Option<i32>,
+        pub selector: Labels,
     }
 
     pub struct CronSpec {
@@ -129,6 +137,12 @@ impl Workload {
                 let job = spec.job_template.spec;
                 (metadata, WorkloadSpec { suspend: spec.suspend || job.suspend, ..job }, status)
             }
+            Kind::ReplicationController => {
+                let Written::<ReplicationSpec> { metadata, spec, status } = Written::deserialize(input)?;
+                let ReplicationSpec { template, replicas, selector } = spec;
+                let selector = Some(Selector { match_labels: selector, ..Selector::default() });
+                (metadata, WorkloadSpec { template, replicas, selector, ..WorkloadSpec::default() }, status)
+            }
             _ => Written::deserialize(input).map(|Written { metadata, spec, status }| (metadata, spec, status))?,
         };
         Ok(Self { kind, metadata, spec, status })
@@ -140,6 +154,11 @@ impl Workload {
             Kind::Pod => serde_json::to_value(Written { metadata, spec: spec.template.spec, status }),
             Kind::CronJob => {
                 let spec = CronSpec { suspend: spec.suspend, job_template: JobTemplate { spec } };
+                serde_json::to_value(Written { metadata, spec, status })
+            }
+            Kind::ReplicationController => {
+                let selector = spec.selector.unwrap_or_default().match_labels;
+                let spec = ReplicationSpec { template: spec.template, replicas: spec.replicas, selector };
                 serde_json::to_value(Written { metadata, spec, status })
             }
             _ => serde_json::to_value(Written { metadata, spec, status }),
@@ -187,7 +206,37 @@ impl Workload {
 
     /// The name of the claim that a StatefulSet makes for its first pod.
     pub fn first_claim_of(&self, template: &PersistentVolumeClaim) -> String {
-        format!("{}-{}-{}", template.metadata.name, self.metadata.name, self.spec.ordinals.start)
+        self.claim_of(template, 0)
+    }
+
+    pub fn claim_of(&self, template: &PersistentVolumeClaim, replica: u32) -> String {
+        let ordinal = i64::from(self.spec.ordinals.start) + i64::from(replica);
+        format!("{}-{}-{ordinal}", template.metadata.name, self.metadata.name)
+    }
+
+    /// The volume of its pods that has this name, unless a StatefulSet's claim takes its place.
+    pub fn volume(&self, name: &str) -> Option<&super::volume::Volume> {
+        let is_claim = self.spec.volume_claim_templates.iter().any(|template| template.metadata.name == name);
+        self.pod().volume(name).map(|(_, volume)| volume).filter(|_| !is_claim)
+    }
+
+    /// Whether its containers may end without being started again.
+    pub fn runs_to_its_end(&self) -> bool {
+        matches!(self.kind, Kind::Job | Kind::CronJob)
+            || matches!(self.pod().restart_policy.as_str(), "Never" | "OnFailure")
+    }
+
+    /// Whether its status says that its present template works.
+    pub fn is_up(&self) -> bool {
+        let status = &self.status;
+        let (wanted, updated, ready) = match self.kind {
+            Kind::Pod => return self.has_condition("Ready"),
+            Kind::Job => return status.succeeded > 0,
+            Kind::DaemonSet => (status.desired_number_scheduled, status.updated_number_scheduled, status.number_ready),
+            Kind::ReplicaSet | Kind::ReplicationController => (status.replicas, status.replicas, status.ready_replicas),
+            _ => (status.replicas, status.updated_replicas, status.ready_replicas),
+        };
+        wanted > 0 && wanted == updated && wanted == ready
     }
 
     /// Whether its pods are meant to sit behind a Service. Jobs, bare Pods and hooks often share labels with those that are.
@@ -209,7 +258,15 @@ impl Workload {
     pub fn is_derived(&self) -> bool {
         self.metadata.owner().and_then(|owner| owner.known_kind()).is_some_and(|owner| match self.kind {
             Kind::Pod => {
-                matches!(owner, Kind::ReplicaSet | Kind::StatefulSet | Kind::DaemonSet | Kind::Job | Kind::Node)
+                matches!(
+                    owner,
+                    Kind::ReplicaSet
+                        | Kind::ReplicationController
+                        | Kind::StatefulSet
+                        | Kind::DaemonSet
+                        | Kind::Job
+                        | Kind::Node
+                )
             }
             Kind::ReplicaSet => owner == Kind::Deployment,
             Kind::Job => owner == Kind::CronJob,

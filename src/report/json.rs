@@ -160,7 +160,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn identity(id: &ObjectRef) -> Identity<'_> {
-    Identity { api_version: id.kind.api_version(), kind: id.kind.name(), namespace: &id.namespace, name: &id.name }
+    Identity { api_version: id.api_version(), kind: id.kind_name(), namespace: &id.namespace, name: &id.name }
 }
 
 fn suppression(judged: &Judged, by: Silencer) -> Suppression<'_> {

@@ -78,7 +78,7 @@ impl Entry {
 
     /// For formats that need a path even where there is no file.
     fn place_or_identity(&self) -> (String, usize) {
-        let ObjectRef { namespace, kind, name } = &self.judged.object;
+        let (ObjectRef { namespace, name, .. }, kind) = (&self.judged.object, self.judged.object.kind_name());
         let identity = || (format!("{namespace}/{kind}/{name}").trim_start_matches('/').to_owned(), 1);
         self.place().unwrap_or_else(identity)
     }

@@ -10,7 +10,7 @@ use std::ops::Range;
 
 use crate::engine::edits;
 use crate::model::FieldPath;
-use crate::model::repair::{Edit, Repair};
+use crate::model::repair::Repair;
 use crate::sources::manifests::yaml;
 
 /// Applies a repair to the object at `within` in one document of `text`, and moves the document's end accordingly.
@@ -26,7 +26,7 @@ pub fn apply(
     let (mut edited, mut range) = (text.clone(), document.clone());
     let read = |text: &str, range: &Range<usize>| yaml::tree(text, range.clone()).ok_or(UNSAFE);
     for edit in &repair.edits {
-        let edit = edit.below(within);
+        let edit = edit.at(within.join(edit.field().steps()));
         let root = read(&edited, &range)?;
         let mut expected = root.to_json();
         edits::apply(&edit, &mut expected).ok_or("the field is not in this file as the repair expects it")?;
@@ -45,22 +45,12 @@ pub fn apply(
     Ok(())
 }
 
-impl Edit {
-    /// The same edit of an object that lies at `within`.
-    fn below(&self, within: &FieldPath) -> Self {
-        let join = |field: &FieldPath| within.join(field.steps());
-        match self {
-            Self::Set(field, value) => Self::Set(join(field), value.clone()),
-            Self::Append(field, item) => Self::Append(join(field), item.clone()),
-        }
-    }
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::{Value, json};
 
     use super::*;
+    use crate::model::repair::Edit;
 
     fn edited(text: &str, edit: Edit) -> Result<String, &'static str> {
         let (mut text, mut range) = (text.to_owned(), 0..text.len());

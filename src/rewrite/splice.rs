@@ -20,7 +20,10 @@ struct Planner<'a> {
 }
 
 pub fn plan(text: &str, root: &Node, edit: &Edit) -> Option<Splice> {
-    let (Edit::Set(field, value) | Edit::Append(field, value)) = edit;
+    let (field, value) = match edit {
+        Edit::Set(field, value) | Edit::Append(field, value) => (field, value),
+        Edit::Rename(field, name) => return rename(text, root, field.steps(), name),
+    };
     let is_append = matches!(edit, Edit::Append(..));
     let planner = Planner::new(text, root);
     let (mut node, mut owner, mut in_flow, mut rest) = (root, None, false, field.steps());
@@ -42,6 +45,16 @@ pub fn plan(text: &str, root: &Node, edit: &Edit) -> Option<Splice> {
         Data::Scalar(_) if !is_append && rest.is_empty() => planner.replace(node, value),
         _ => None,
     }
+}
+
+fn rename(text: &str, root: &Node, steps: &[Step], name: &str) -> Option<Splice> {
+    let (last, around) = steps.split_last()?;
+    let map = around.iter().try_fold(root, |node, step| match step {
+        Step::Key(key) => Some(&node.pair(key)?.value),
+        Step::Index(index) => node.items().get(*index),
+    })?;
+    let key = map.pair(last.key()?)?.key_span.clone();
+    Some((key.clone(), text.get(key)?.replace(last.key()?, name)))
 }
 
 /// A value with the maps, and for an append the list, that are missing above it.

@@ -3,6 +3,7 @@
 use crate::analysis::settings::Settings;
 use crate::cluster::View;
 use crate::model::Finding;
+use crate::model::workload::Workload;
 
 const FINDINGS_OF_A_RULE: usize = 100;
 /// The work of wording a finding, in the budget's units.
@@ -31,6 +32,12 @@ impl<'a> Context<'a> {
     /// The same, but only where files are being checked.
     pub fn stored(&self) -> Option<View<'a>> {
         self.before
+    }
+
+    /// The workload as the cluster has it, if all its pods are ready. What it has is then known to work here.
+    pub fn running(&self, workload: &Workload) -> Option<&'a Workload> {
+        let stored = self.before().workload(workload.kind, workload.namespace(), &workload.metadata.name);
+        stored.found().filter(|stored| stored.is_up())
     }
 
     pub fn is_checking_files(&self) -> bool {

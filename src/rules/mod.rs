@@ -1,7 +1,9 @@
 //! The rules. Each is a pure function of an object and the cluster, in a file with its documentation and tests.
 
 mod alb;
+mod api;
 mod aws;
+mod container;
 
 mod context;
 mod fargate;
@@ -40,6 +42,8 @@ const FAMILIES: &[&[&Rule]] = &[
     fargate::RULES,
     node::RULES,
     aws::RULES,
+    container::RULES,
+    api::RULES,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {

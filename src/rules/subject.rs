@@ -63,6 +63,8 @@ pub enum On {
     Nlb(fn(&Nlb, &mut Context)),
     /// For the other kinds, which `check` and `audit` judge but the webhook is not sent.
     Kind(Kind, fn(&Object, &mut Context)),
+    /// An object of any kind that the checked files hold.
+    Written(fn(&Object, &mut Context)),
 }
 
 impl On {
@@ -73,7 +75,12 @@ impl On {
             Self::Ingress(_) | Self::Route(_) | Self::Alb(_) | Self::Targets(_) => kind == Kind::Ingress,
             Self::Backends(_) => kind.is_workload() || kind == Kind::Service,
             Self::Kind(own, _) => kind == *own,
+            Self::Written(_) => true,
         }
+    }
+
+    pub fn needs_file(&self) -> bool {
+        matches!(self, Self::Written(_))
     }
 
     pub fn check(&self, subject: &Subject, context: &mut Context) {
@@ -120,7 +127,8 @@ impl On {
                     context.qualify(|finding| nlb.qualified(finding, view));
                 }
             }
-            (Self::Kind(_, check), object, _) => check(object, context),
+            (Self::Kind(_, check) | Self::Written(check), object, _) => check(object, context),
+
             _ => {}
         }
     }

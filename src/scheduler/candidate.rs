@@ -118,6 +118,15 @@ impl<'a> Candidate<'a> {
         }
     }
 
+    /// As a DaemonSet's controller sees it, without what a RuntimeClass adds to the pod.
+    pub fn as_template(&self) -> Self {
+        Self {
+            node_selector: self.spec.node_selector.clone(),
+            tolerations: self.spec.tolerations.clone(),
+            ..self.clone()
+        }
+    }
+
     pub fn tolerates(&self, taint: &Taint) -> bool {
         self.tolerations.iter().any(|toleration| toleration.tolerates(taint)) || self.tolerates_by_default(taint)
     }

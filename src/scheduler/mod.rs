@@ -3,6 +3,7 @@
 pub mod candidate;
 mod departed;
 pub mod filters;
+pub mod landing;
 pub mod miss;
 pub mod placement;
 pub mod reason;

@@ -122,9 +122,11 @@ fn stuck(wanted: u32, placed: u32, mut misses: Vec<Miss>, doubt: Option<String>)
 fn place_daemons<'a>(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Option<Stuck> {
     let mut trial = Trial::replacing(pod, cluster);
     let (mut wanted, mut placed, mut reasons, mut misses, mut fenced) = (0, 0, Vec::new(), Vec::new(), Vec::new());
-    for (node, host) in hosts(cluster).filter(|(node, _)| matches_labels(pod, node) && node.not_ready().is_none()) {
+    let template = pod.as_template();
+    for (node, host) in hosts(cluster).filter(|(node, _)| matches_labels(&template, node) && node.not_ready().is_none())
+    {
         trial.check(node, host, &mut reasons);
-        if untolerated(pod, node).next().is_some() {
+        if untolerated(&template, node).next().is_some() {
             reasons.retain(|reason| reason.obstacle == Obstacle::Taint);
             record(&mut fenced, node, &reasons);
             continue;

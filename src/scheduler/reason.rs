@@ -21,6 +21,7 @@ pub enum Obstacle {
     PoolUsedUp,
     Full,
     HostPort,
+    AttachLimit,
     ClaimInUse,
     PodAffinity,
     AntiAffinity,

@@ -7,6 +7,7 @@ use foldhash::HashMap;
 use super::candidate::Candidate;
 use super::filters;
 use super::filters::affinity::Affinity;
+use super::filters::attachments::Attachments;
 use super::filters::spread::Spread;
 use super::filters::volumes::Volumes;
 use super::reason::{Obstacle, Reason};
@@ -20,6 +21,7 @@ pub struct Trial<'a> {
     affinity: Affinity<'a>,
     spread: Spread<'a>,
     volumes: Volumes<'a>,
+    attachments: Attachments<'a>,
     /// The nodes whose load differs from the cluster's.
     changed: HashMap<&'a str, Host>,
 }
@@ -29,7 +31,15 @@ impl<'a> Trial<'a> {
     pub fn new(pod: &'a Candidate<'a>, cluster: &'a Cluster) -> Self {
         let (affinity, spread, volumes) =
             (Affinity::new(pod, cluster), Spread::new(pod, cluster), Volumes::new(pod, cluster));
-        Self { pod, cluster, affinity, spread, volumes, changed: HashMap::default() }
+        Self {
+            pod,
+            cluster,
+            affinity,
+            spread,
+            volumes,
+            attachments: Attachments::new(pod, cluster),
+            changed: HashMap::default(),
+        }
     }
 
     /// A trial in which the workload's present pods have made way.
@@ -53,6 +63,7 @@ impl<'a> Trial<'a> {
         filters::node::check(self.pod, node, self.cluster, reasons);
         filters::resources::check(self.pod, node, self.load(node, host), self.cluster, reasons);
         self.volumes.check(node, reasons);
+        self.attachments.check(node, self.load(node, host), reasons);
         self.affinity.check(node, reasons);
         self.spread.check(node, reasons);
         if !reasons.is_empty() && node.awaits_cloud_labels() {

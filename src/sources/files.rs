@@ -18,7 +18,7 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
         reading.read(file, "default", &mut |entry| match entry {
             Entry::Object(object, _) if outdated.contains(&object.kind()) => {}
             Entry::Object(object, _) => cluster.add(object),
-            Entry::Custom { namespace, name } => cluster.operated.add(&namespace, &name),
+            Entry::Custom { namespace, name, .. } => cluster.operated.add(&namespace, &name),
             Entry::Snapshot(header) => {
                 outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
                 header.apply(cluster);
@@ -27,7 +27,7 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
             }
             Entry::Problem(problem) | Entry::Unknown(problem) => problems.push(problem.to_string()),
             Entry::Note(left_out) => problems.push(left_out),
-            Entry::Other | Entry::NotKubernetes | Entry::Unjudged(_) => {}
+            Entry::Other(_) | Entry::NotKubernetes | Entry::Unjudged(_) => {}
         });
         if let Some(problem) = problems.first() {
             bail!("the cluster cannot be read: {problem}");

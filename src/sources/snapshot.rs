@@ -108,6 +108,11 @@ impl Header {
             && self.server_version.as_deref().and_then(minor).is_some_and(|minor| minor < 36)
     }
 
+    /// A snapshot that does not tell of ReplicationControllers has their pods, and must keep its word on workloads.
+    fn has_pods_in_place_of(&self, kind: Kind) -> bool {
+        kind == Kind::ReplicationController && self.read.contains(&name_of(Kind::Pod))
+    }
+
     /// Gives a cluster the knowledge, and the ignorance, of the one that the snapshot was taken of.
     pub fn apply(&self, cluster: &mut Cluster) {
         cluster.version = self.server_version.as_deref().map(Into::into);
@@ -124,7 +129,7 @@ impl Header {
                 cluster.knowledge.mark_known(kind);
             } else if let Some(why) = self.unreadable.get(&name) {
                 cluster.knowledge.mark_unreadable(kind, why);
-            } else if self.is_too_early_for(kind) {
+            } else if self.is_too_early_for(kind) || self.has_pods_in_place_of(kind) {
                 cluster.knowledge.mark_known(kind);
             } else if kind.origin() != Origin::Outside {
                 cluster.knowledge.mark_unreadable(kind, "the snapshot was taken by a Foregate that did not read them");
@@ -175,7 +180,8 @@ fn line(object: &Object) -> serde_json::Result<String> {
 }
 
 /// Fields whose keys are data, and stay however empty their values are.
-const DATA_MAPS: [&str; 6] = ["annotations", "data", "labels", "matchLabels", "nodeSelector", "securityContext"];
+const DATA_MAPS: [&str; 7] =
+    ["annotations", "binaryData", "data", "labels", "matchLabels", "nodeSelector", "securityContext"];
 
 fn prune(value: &mut Value, drops_empty_maps: bool) {
     match value {

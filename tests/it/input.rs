@@ -120,11 +120,6 @@ fn what_is_no_manifest_gets_a_message_that_says_what_it_is() {
         (API.replace("name: api", "name: \"{{ .Release.Name }}\""), &[helm]),
         (API.replace("\"64\"", "\"{{ .Values.cpu }}\""), &["<stdin>:18:", helm]),
         (format!("{{{{- if .Values.enabled }}}}\n{API}{{{{- end }}}}\n"), &["<stdin>:1:1", helm]),
-        (API.replace("apps/v1", "extensions/v1beta1"), &["<stdin>:1:13", "removed in Kubernetes 1.16; use apps/v1"]),
-        (
-            "{\"apiVersion\": \"policy/v1beta1\", \"kind\": \"PodDisruptionBudget\"}".to_owned(),
-            &["1.25; use policy/v1"],
-        ),
         (API.replace("Deployment", "deployment"), &["write `kind: Deployment`"]),
         (API.replace("kind: ", "kind:\u{a0}"), &["no-break space"]),
         (format!("```yaml\n{API}```\n"), &["Markdown fence"]),

@@ -14,6 +14,7 @@ mod gitops;
 mod input;
 mod install;
 mod kubectl;
+mod kubelet;
 mod layers;
 mod limits;
 mod monitoring;

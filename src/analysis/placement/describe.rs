@@ -45,6 +45,12 @@ pub fn nodes(miss: &Miss) -> String {
     }
 }
 
+/// "node a" or "3 nodes, such as a".
+pub fn some_nodes(nodes: &[&Node]) -> String {
+    let first = nodes.iter().map(|node| node.name()).min().unwrap_or_default();
+    if nodes.len() == 1 { format!("node {first}") } else { format!("{} nodes, such as {first}", nodes.len()) }
+}
+
 /// "4 CPU", "512Mi of memory", "1 nvidia.com/gpu".
 pub fn amount(resource: &str, amount: Quantity) -> String {
     match resource {
@@ -151,6 +157,7 @@ pub fn reason(reason: &Reason, node: &Node, pod: &Candidate, view: View) -> Opti
             "claim {} is in use",
             pod.spec.volumes.get(reason.index)?.persistent_volume_claim.as_ref()?.claim_name
         ),
+        Obstacle::AttachLimit => format!("no room for its volumes under the limit of {}", reason.available.units()),
         Obstacle::TopologyLabel => format!("no label {}", topology_key(reason, pod)?.1),
         Obstacle::HostPort => format!("host port {} is taken", pod.shape.host_ports.get(reason.index)?.number),
         Obstacle::PodAffinity => {

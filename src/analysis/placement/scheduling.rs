@@ -9,8 +9,10 @@ use crate::model::workload::Workload;
 use crate::model::{Kind, KindSet, Object};
 use crate::scheduler::candidate::Candidate;
 use crate::scheduler::filters::affinity::selects;
+use crate::scheduler::filters::attachments;
 use crate::scheduler::filters::node::{matches_labels, untolerated};
 use crate::scheduler::filters::volumes::{self, Reach};
+use crate::scheduler::landing::Landing;
 use crate::scheduler::placement::{self, Stuck, attempt, conclude};
 use crate::scheduler::reason::Reason;
 use crate::scheduler::trial::Trial;
@@ -80,11 +82,14 @@ pub fn open_nodes<'a>(pod: &Candidate, view: View<'a>, is_beside: bool) -> Vec<&
     open.map(|(node, _)| node.name()).collect()
 }
 
+pub fn landing<'a>(pod: &Candidate, view: View<'a>) -> Landing<'a> {
+    note_supply(pod, view);
+    Landing::of(pod, view.for_scheduler().0)
+}
+
 /// Whether a DaemonSet's controller would make a pod, as far as the nodes are known.
 pub fn has_daemon_node(workload: &Workload, view: View) -> bool {
-    // The controller reads the template, and not what a RuntimeClass adds to the pod.
-    let mut pod = candidate(workload, view);
-    (pod.node_selector, pod.tolerations) = (pod.spec.node_selector.clone(), pod.spec.tolerations.clone());
+    let pod = candidate(workload, view).as_template();
     let (mut nodes, pinned) = (view.nodes(), &pod.spec.node_name);
     let is_open = |node: &Node| untolerated(&pod, node).all(|(_, taint)| taint.is_transient());
     !nodes.is_complete
@@ -95,6 +100,12 @@ pub fn has_daemon_node(workload: &Workload, view: View) -> bool {
 pub fn reaches<'a>(pod: &Candidate<'a>, view: View<'a>) -> Vec<Reach<'a>> {
     note_volumes(pod, view);
     volumes::reaches(pod, view.for_scheduler().0)
+}
+
+/// The driver that an `AttachLimit` reason is about. The limits are read here alone: they can only delay a pod.
+pub fn limited_driver<'a>(reason: &Reason, pod: &Candidate<'a>, view: View<'a>) -> Option<&'a str> {
+    view.counts_as_read(Kind::CSINode, Scope::Anywhere);
+    attachments::wanted(pod, view.for_scheduler().0).get(reason.index).map(|(driver, _)| *driver)
 }
 
 /// The anti-affinity terms that select this pod, of those pods that may be told of.

@@ -4,22 +4,44 @@
 
 pub type Rules = &'static [&'static str];
 
-const PLACEMENT: Rules = &["schedule/", "fargate", "rollout/s", "node/"];
+const PLACEMENT: Rules = &[
+    "schedule/",
+    "fargate",
+    "rollout/s",
+    "node/",
+    "container/os",
+    "runtime-",
+    "csi-driver",
+    "device-plugin",
+    "api/priority",
+];
 const PORTS: Rules = &["port", "probe/", "health-check", "stray-pods", "network", "listener", "backend-protocol"];
 const CONTROLLER: Rules = &["ingress/class", "duplicate", "foreign", "nginx", "alb/", "nlb/", "aws/"];
-pub const SIZE: Rules = &["too-large", "no-room", "pool-limit", "-resource", "quota/", "surge", "billed", "pinned"];
+pub const SIZE: Rules =
+    &["too-large", "no-room", "pool-limit", "-resource", "quota/", "surge", "billed", "pinned", "api/resources"];
 /// What depends on whether an object replaces one that is there already.
 pub const REPLACING: Rules =
     &["anti-affinity", "no-room", "host-port", "topology", "pool-limit", "exceeded", "duplicate"];
 /// What comes of looking for an object in vain.
-pub const SEEKING: Rules =
-    &["reference/", "service/selector", "stateful-set", "backend-service", "tls-secret", "class"];
+pub const SEEKING: Rules = &[
+    "reference/",
+    "service/selector",
+    "stateful-set",
+    "backend-service",
+    "tls-secret",
+    "class",
+    "api/namespace",
+    "no-selector",
+];
 /// What a port in a command line or a variable can change.
 pub const LISTENING: Rules = &["target-port", "probe/port", "health-check", "stray-pods"];
 
 /// The fields of workloads, Services and Ingresses.
 const FIELDS: &[(&str, Rules)] = &[
     ("image imagePullSecrets serviceAccountName optional", &[]),
+    ("volumeMounts", &["container/", "volume-name"]),
+    ("hostname subdomain serviceName", &["hostname", "stateful-set"]),
+    ("envFrom", &["variable", "sub-path"]),
     ("affinity nodeSelector tolerations topologySpreadConstraints nodeName os", PLACEMENT),
     ("schedulerName schedulingGates runtimeClassName priorityClassName priority", PLACEMENT),
     ("resources overhead", SIZE),
@@ -41,8 +63,8 @@ const FIELDS: &[(&str, Rules)] = &[
     ("ports port hostNetwork", PORTS),
     ("livenessProbe readinessProbe startupProbe lifecycle", LISTENING),
     ("securityContext", &["security", "unsupported", "container/"]),
-    ("persistentVolumeClaim ephemeral volumeClaimTemplates", &["volume", "shared-disk", "exceeded"]),
-    ("selector", &["service/", "health-check", "target-type", "aws/"]),
+    ("persistentVolumeClaim ephemeral volumeClaimTemplates", &["volume", "shared-disk", "quota/", "csi-driver"]),
+    ("selector", &["service/", "api/selector", "health-check", "target-type", "aws/"]),
     ("type clusterIP loadBalancerClass externalTrafficPolicy", &["service/s", "nlb/", "target-type", "aws/"]),
     ("ingressClassName", CONTROLLER),
     ("host hosts", &["duplicate", "shadowed"]),

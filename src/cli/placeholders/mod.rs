@@ -11,6 +11,8 @@ use self::bearing::{Case, Holder};
 use super::input::Input;
 use crate::engine::Judged;
 use crate::engine::batch::Batch;
+use crate::engine::{Action, batch::Severity};
+use crate::model::Doubt;
 use crate::model::Kind;
 use crate::model::repair::{Edit, Repair};
 use crate::model::text::{count, list};
@@ -31,12 +33,18 @@ pub fn withhold(input: &Input, batch: &mut Batch) -> Vec<String> {
     if holders.is_empty() {
         return Vec::new();
     }
+    // With a cluster at hand and no other placeholder, the step that replaces them may have missed this one.
+    let is_all_that_is_left =
+        input.cluster.knowledge.knows(Kind::Node) && matches!(&*holders, [Holder { placeholders: [_], .. }]);
     let written: HashMap<_, _> = input.change.objects().map(|object| (object.id(), object)).collect();
-    batch.findings.retain_mut(|(_, judged)| {
+    batch.findings.retain_mut(|(severity, judged)| {
         let id = &judged.object;
         let case =
             Case::new(judged, written.get(id).copied().or(input.cluster.stored(id.kind, &id.namespace, &id.name)));
         if let Some((holder, unknown)) = holders.iter().find_map(|holder| Some((holder, case.rests_on(holder)?))) {
+            if judged.rule == "container/image-name" && is_all_that_is_left {
+                return doubt_image(severity, judged);
+            }
             batch.skipped.insert((judged.rule, format!("{} of {} is still a placeholder", unknown.field, holder.id)));
             return false;
         }
@@ -62,11 +70,21 @@ pub fn withhold(input: &Input, batch: &mut Batch) -> Vec<String> {
     holders.iter().take(NOTE_LIMIT).map(note).chain(others).collect()
 }
 
+fn doubt_image(severity: &mut Severity, judged: &mut Judged) -> bool {
+    let why = "it has a placeholder, which is a fault unless a later step replaces it".to_owned();
+    judged.finding = judged.finding.clone().doubt(Doubt::Unseen, Some(why)).repair(None);
+    (*severity, judged.action, judged.enforced) = (Severity::Warning, Action::Warn, Action::Warn);
+    true
+}
+
 /// Whether a repair would overwrite a placeholder, or copy one.
 fn touches(repair: &Repair, placeholders: &[Placeholder]) -> bool {
-    repair.edits.iter().any(|(Edit::Set(field, value) | Edit::Append(field, value))| {
-        placeholders.iter().any(|each| bearing::overlap(each.field.steps(), field.steps()))
-            || placeholder::first(&value.to_string(), Place::Other).is_some()
+    repair.edits.iter().any(|edit| match edit {
+        Edit::Set(field, value) | Edit::Append(field, value) => {
+            placeholders.iter().any(|each| bearing::overlap(each.field.steps(), field.steps()))
+                || placeholder::first(&value.to_string(), Place::Other).is_some()
+        }
+        Edit::Rename(..) => false,
     })
 }
 

@@ -17,6 +17,7 @@ use crate::model::service::Service;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::model::workload::Workload;
 use crate::model::{Kind, KindSet, Labels};
+use crate::model::{Object, ObjectRef};
 
 const SERVING: KindSet = KindSet::of(&Kind::SERVING);
 const WORKLOADS: KindSet = KindSet::of(&Kind::WORKLOADS);
@@ -24,6 +25,11 @@ const WORKLOADS: KindSet = KindSet::of(&Kind::WORKLOADS);
 impl<'a> View<'a> {
     pub fn workload(self, kind: Kind, namespace: &str, name: &str) -> Lookup<'a, Workload> {
         self.lookup(kind, namespace, name, self.cluster.workloads().get(namespace, &key(kind, name)))
+    }
+
+    /// An object of any kind that is kept whole.
+    pub fn object(self, id: &ObjectRef) -> Lookup<'a, Object> {
+        self.lookup(id.kind, &id.namespace, &id.name, self.cluster.stored(id.kind, &id.namespace, &id.name))
     }
 
     pub fn workloads_in(self, namespace: &str) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a>> {

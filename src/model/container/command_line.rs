@@ -4,17 +4,32 @@ use crate::model::map::Dropped;
 use serde::{Deserialize, Serialize};
 
 use super::controller_flags::CONTROLLER_FLAGS;
-use super::{ValueFrom, mentions};
+use super::invocation::Invocation;
+use super::{ValueFrom, mentions, references};
 
 const PORT_FLAG: &str = "--port=";
 const MENTION_FLAG: &str = "--mentions=";
 
 /// The controller flags and the ports of a command line, each as `--flag=value`.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(from = "Vec<String>")]
-pub struct Arguments(Vec<String>);
+pub struct Arguments {
+    kept: Vec<String>,
+    /// As written, only until the rest of the container has been read.
+    words: Vec<String>,
+}
+
+impl Serialize for Arguments {
+    fn serialize<S: serde::Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        self.kept.serialize(out)
+    }
+}
 
 impl Arguments {
+    pub(super) fn take_words(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.words)
+    }
+
     /// The value of a controller flag such as `--ingress-class`. A bare flag reads as `true`.
     pub fn flag(&self, name: &str) -> Option<&str> {
         self.values(name).last()
@@ -22,7 +37,7 @@ impl Arguments {
 
     /// Every value of a flag that may be repeated.
     pub fn values(&self, name: &str) -> impl Iterator<Item = &str> {
-        self.0.iter().filter_map(move |flag| flag.strip_prefix(name)?.strip_prefix('='))
+        self.kept.iter().filter_map(move |flag| flag.strip_prefix(name)?.strip_prefix('='))
     }
 
     /// The ports that it tells the program to listen on.
@@ -36,7 +51,7 @@ impl Arguments {
     }
 
     fn numbers(&self, flag: &'static str) -> impl Iterator<Item = u16> {
-        self.0.iter().filter_map(move |each| each.strip_prefix(flag)?.parse().ok())
+        self.kept.iter().filter_map(move |each| each.strip_prefix(flag)?.parse().ok())
     }
 }
 
@@ -57,14 +72,14 @@ impl From<Vec<String>> for Arguments {
                 kept.push(format!("{PORT_FLAG}{port}"));
             }
         }
-        let listening = Self(kept);
+        let listening = Self { kept, words: Vec::new() };
         let stored = arguments.iter().filter_map(|each| each.strip_prefix(MENTION_FLAG)?.parse::<u16>().ok());
         let mut others = mentions::in_words(arguments.iter().map(String::as_str), true);
         others.extend(stored);
         others.retain(|port| listening.ports().all(|named| named != *port));
-        let mut kept = listening.0;
+        let mut kept = listening.kept;
         kept.extend(others.iter().map(|port| format!("{MENTION_FLAG}{port}")));
-        Self(kept)
+        Self { kept, words: arguments }
     }
 }
 
@@ -91,6 +106,9 @@ pub struct EnvVar {
     pub listen_port: Option<u16>,
     /// The other ports that its value names.
     pub mentions: Vec<u16>,
+    pub has_value: bool,
+    /// The upper-case names that its value has as `$(NAME)`.
+    pub refers_to: Box<[String]>,
 }
 
 #[derive(Default, Deserialize)]
@@ -101,6 +119,8 @@ struct WrittenEnvVar {
     value_from: Option<Box<ValueFrom>>,
     listen_port: Option<u16>,
     mentions: Vec<u16>,
+    has_value: bool,
+    refers_to: Vec<String>,
 }
 
 impl From<WrittenEnvVar> for EnvVar {
@@ -112,7 +132,15 @@ impl From<WrittenEnvVar> for EnvVar {
         let mut mentions = mentions::in_variable(&written.name, value);
         mentions.retain(|other| Some(*other) != port);
         mentions.extend(written.mentions);
-        Self { listen_port: written.listen_port.or(port), mentions, name: written.name, value_from: written.value_from }
+        let names = references::for_kubelet(value).filter(|name| references::is_upper_case(name)).map(str::to_owned);
+        Self {
+            listen_port: written.listen_port.or(port),
+            mentions,
+            has_value: written.has_value || !value.is_empty(),
+            refers_to: written.refers_to.into_iter().chain(names).take(references::KEPT).collect(),
+            name: written.name,
+            value_from: written.value_from,
+        }
     }
 }
 
@@ -121,6 +149,7 @@ impl From<WrittenEnvVar> for EnvVar {
 #[serde(from = "WrittenExec")]
 pub struct Exec {
     pub command: Arguments,
+    pub invocation: Option<Box<Invocation>>,
 }
 
 #[derive(Deserialize)]
@@ -128,6 +157,7 @@ pub struct Exec {
 enum WrittenExec {
     Whole {
         command: Arguments,
+        invocation: Option<Box<Invocation>>,
     },
     /// The first snapshots say only that there is one.
     Other(Dropped),
@@ -136,7 +166,7 @@ enum WrittenExec {
 impl From<WrittenExec> for Exec {
     fn from(written: WrittenExec) -> Self {
         match written {
-            WrittenExec::Whole { command } => Self { command },
+            WrittenExec::Whole { command, invocation } => Self { command, invocation },
             WrittenExec::Other(_) => Self::default(),
         }
     }

@@ -2,30 +2,42 @@
 
 mod command_line;
 mod controller_flags;
+pub mod invocation;
 pub mod mentions;
+pub mod mount;
 mod probe_path;
+pub mod references;
+pub mod shell;
 
 use std::fmt;
 
 pub use command_line::{Arguments, EnvVar, Exec};
+pub use mount::VolumeMount;
 pub use probe_path::ProbePath;
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
+
+use self::invocation::{Invocation, Surroundings};
 
 use super::Resources;
 
 use super::port::{IntOrString, Protocol};
 
 projection! {
+    #[serde(remote = "Self")]
     pub struct Container {
         pub name: String,
         pub image: String,
+        pub image_pull_policy: String,
         pub command: Arguments,
         pub args: Arguments,
+        pub invocation: Option<Box<Invocation>>,
+        pub stdin: bool,
         pub env: Vec<EnvVar>,
         pub env_from: Vec<EnvFrom>,
         pub ports: Vec<ContainerPort>,
         pub resources: Requirements,
         pub restart_policy: String,
-        pub volume_mounts: Vec<super::meta::Named>,
+        pub volume_mounts: Vec<VolumeMount>,
         pub volume_devices: Vec<super::meta::Named>,
         pub liveness_probe: Option<Box<Handler>>,
         pub readiness_probe: Option<Box<Handler>>,
@@ -54,11 +66,17 @@ projection! {
     pub struct EnvFrom {
         pub config_map_ref: Option<KeyRef>,
         pub secret_ref: Option<KeyRef>,
+        pub prefix: String,
     }
 
     pub struct ValueFrom {
         pub config_map_key_ref: Option<KeyRef>,
         pub secret_key_ref: Option<KeyRef>,
+        pub resource_field_ref: Option<ResourceField>,
+    }
+
+    pub struct ResourceField {
+        pub container_name: String,
     }
 
     /// A ConfigMap or Secret, or one key of it.
@@ -94,6 +112,9 @@ projection! {
         pub allow_privilege_escalation: Option<bool>,
         pub run_as_non_root: Option<bool>,
         pub run_as_user: Option<i64>,
+        pub run_as_group: Option<i64>,
+        pub fs_group: Option<i64>,
+        pub supplemental_groups: Vec<i64>,
         pub proc_mount: Option<String>,
         pub capabilities: Capabilities,
         pub seccomp_profile: Option<Profile>,
@@ -125,7 +146,45 @@ projection! {
     }
 }
 
+impl<'de> Deserialize<'de> for Container {
+    fn deserialize<D: Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
+        Self::deserialize(input).map(Self::without_words)
+    }
+}
+
+impl Serialize for Container {
+    fn serialize<S: Serializer>(&self, out: S) -> Result<S::Ok, S::Error> {
+        Self::serialize(self, out)
+    }
+}
+
 impl Container {
+    /// Puts what the command lines mean in the place of their words. A snapshot has only the meaning.
+    fn without_words(mut self) -> Self {
+        let around = Surroundings { env: &self.env, mounts: &self.volume_mounts };
+        let (command, args) = (self.command.take_words(), self.args.take_words());
+        self.invocation = self.invocation.take().or_else(|| Invocation::of(&command, &args, &around));
+        let probes = [&mut self.liveness_probe, &mut self.readiness_probe, &mut self.startup_probe];
+        let hooks = self.lifecycle.iter_mut().flat_map(|hooks| [&mut hooks.post_start, &mut hooks.pre_stop]).flatten();
+        for exec in probes.into_iter().flatten().map(Box::as_mut).chain(hooks).filter_map(|each| each.exec.as_mut()) {
+            let words = exec.command.take_words();
+            exec.invocation = exec.invocation.take().or_else(|| Invocation::of(&words, &[], &around));
+        }
+        self
+    }
+
+    /// How the container itself is run, whose role is empty, and how each of its probes and hooks is.
+    pub fn invocations(&self) -> impl Iterator<Item = (&'static str, &Invocation)> {
+        let of_handlers =
+            self.handlers().filter_map(|(role, each)| Some((role, each.exec.as_ref()?.invocation.as_deref()?)));
+        self.invocation.as_deref().map(|own| ("", own)).into_iter().chain(of_handlers)
+    }
+
+    pub fn volume_names(&self) -> impl Iterator<Item = &str> {
+        let mounted = self.volume_mounts.iter().map(|mount| mount.name.as_str());
+        mounted.chain(self.volume_devices.iter().map(|device| device.name.as_str()))
+    }
+
     /// Whether an init container keeps running beside the others.
     pub fn is_sidecar(&self) -> bool {
         self.restart_policy == "Always"

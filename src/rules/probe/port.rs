@@ -2,12 +2,13 @@ use crate::analysis::backends::leads_to;
 use crate::analysis::listening::{is_mentioned, only_way_in, takes_outside_configuration};
 use crate::analysis::mutators::gets_sidecar;
 use crate::analysis::pods::Pods;
+use crate::analysis::symptom::{self, Failure, Symptom};
 use crate::cluster::View;
 use crate::model::container::{Container, Dial};
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
-use crate::model::{Aspect, Finding, Kind, Verdict};
+use crate::model::{Aspect, Finding, Verdict};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -30,8 +31,6 @@ Point the probe at the port that the program listens on, or declare that port.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let runs_to_its_end = matches!(pods.workload.kind, Kind::Job | Kind::CronJob)
-        || matches!(pods.spec.restart_policy.as_str(), "Never" | "OnFailure");
     for (at, container) in pods.spec.all_containers() {
         let mut reported = Vec::new();
         let mut dials: Vec<_> =
@@ -51,17 +50,8 @@ fn check(pods: &Pods, context: &mut Context) {
                 continue;
             }
             reported.push(&dial.port);
-            let (symptom, stops) = match role {
-                "readinessProbe" => ("will never become ready", !runs_to_its_end),
-                // The kubelet discards a probe that errs, and only a sidecar's start holds up other containers.
-                "startupProbe" if is_named && runs_to_its_end && !container.is_sidecar() => {
-                    ("will never count as started", false)
-                }
-                "startupProbe" => ("will never finish starting", true),
-                "livenessProbe" if is_named => ("will never be checked for liveness", false),
-                "lifecycle.preStop" => ("will stop without its hook", false),
-                _ => ("will be restarted again and again", true),
-            };
+            let failure = if is_named { Failure::Errs } else { Failure::Fails };
+            let Symptom { text: symptom, stops_pods: stops } = symptom::of(role, failure, container, pods.workload);
             let (port, name) = (&dial.port, &container.name);
             let field = pods.workload.container_field(at, role).key(method).key("port");
             let verdict = if is_named && stops { Verdict::Fails } else { Verdict::Suspect };

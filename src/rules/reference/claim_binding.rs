@@ -84,6 +84,9 @@ fn differences(volume: &PersistentVolume, claim: &PersistentVolumeClaim, view: V
     if let Some(mode) = claim.spec.access_modes.iter().find(|mode| !spec.access_modes.contains(mode)) {
         add(format!("offers {}, not {mode}", list(&spec.access_modes)), "use the same accessModes on both");
     }
+    if (spec.volume_mode.as_deref() == Some("Block")) != claim.is_block() {
+        add("has another volumeMode than the claim".to_owned(), "use the same volumeMode on both");
+    }
     let selector = claim.spec.selector.as_ref().filter(|_| claim.spec.volume_name.is_empty());
     if let Some(selector) = selector.filter(|selector| !selector.matches(&volume.metadata.labels)) {
         add(format!("lacks the labels {selector}"), "label the volume");
@@ -99,12 +102,10 @@ fn refusal(
     context: &mut Context,
 ) -> Option<Finding> {
     let (name, view) = (&class.metadata.name, context.view);
-    let driver = if class.provisioner == "kubernetes.io/aws-ebs" { "ebs.csi.aws.com" } else { &class.provisioner };
+    let driver = class.driver();
     let is_aws = driver.ends_with(".csi.aws.com") || driver == "ebs.csi.eks.amazonaws.com";
     let shared = ["ReadWriteMany", "ReadOnlyMany"].into_iter().find(|mode| claim.has_mode(mode));
-    if let Some(mode) =
-        shared.filter(|_| is_aws && driver.starts_with("ebs.") && claim.spec.volume_mode.as_deref() != Some("Block"))
-    {
+    if let Some(mode) = shared.filter(|_| is_aws && driver.starts_with("ebs.") && !claim.is_block()) {
         let cause =
             format!("it asks for {mode}, and StorageClass {name} makes EBS volumes, which one node mounts at a time");
         return Some(

@@ -10,6 +10,8 @@ The kubelet does not start a container until every ConfigMap and key that it nam
 volume exists in the pod's own namespace. The finding says if the ConfigMap is in another namespace or has a similar \
 name, such as one with Kustomize's hash.
 
+A variable cannot take a key of `binaryData`.
+
 A reference marked `optional` gets no finding. The verdict is `suspect` where an operator, or a pod whose ServiceAccount \
 may create ConfigMaps, could still make it.
 
@@ -20,6 +22,7 @@ Create the ConfigMap or the key, or correct the name.",
 
 fn check(pods: &Pods, context: &mut Context) {
     mounted::check(context.view.config_maps(), |map| Some(&map.data), pods, context);
+    mounted::check_binary_keys(pods, context);
 }
 
 #[cfg(test)]
@@ -61,5 +64,21 @@ mod tests {
     fn an_unmounted_volume_stops_nothing() {
         assert_says(&caught(RULE.id, "", &mounting("name: settings")), &["Waits"]);
         assert_quiet(RULE.id, "", &mounting("name: settings").replace("volumeMounts: [{name: v}]", ""));
+    }
+
+    #[test]
+    fn only_a_volume_reads_binary_data() {
+        let map = object("v1", "ConfigMap", "site", "binaryData: {port: ODA=}");
+        let variable =
+            deployment("api", "env: [{name: PORT, valueFrom: {configMapKeyRef: {name: site, key: port}}}]", "");
+        assert_says(&caught(RULE.id, &map, &variable), &["Waits Warn", "only in binaryData"]);
+        assert_quiet(
+            RULE.id,
+            &map,
+            &crate::rules::testing::mounting(
+                "{name: site}",
+                "{name: site, configMap: {name: site, items: [{key: port}]}}",
+            ),
+        );
     }
 }

@@ -1,13 +1,17 @@
 //! Objects that a pod names, and that must exist before it can start.
 
+mod agents;
 mod binding;
 mod claim;
 mod claim_binding;
 mod class;
 mod config_map;
+mod csi_driver;
+mod device_plugin;
 mod mounted;
 mod priority_class;
 mod pull_secret;
+mod resource_claim;
 mod runtime_class;
 mod secret;
 mod service_account;
@@ -25,4 +29,7 @@ pub const RULES: &[&Rule] = &[
     &storage_class::RULE,
     &priority_class::RULE,
     &runtime_class::RULE,
+    &resource_claim::RULE,
+    &csi_driver::RULE,
+    &device_plugin::RULE,
 ];

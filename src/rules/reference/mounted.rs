@@ -1,16 +1,15 @@
 //! The ConfigMaps and Secrets that a pod needs, and the check that both kinds share.
 
-use std::collections::HashSet;
-
 use crate::analysis::makers::{has_installer, is_new, is_promised, unless_made};
 use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::{COMPARISON, absent, has_lookalike, lookalike};
 use crate::cluster::Lookup;
 use crate::cluster::view::Reader;
 use crate::model::map::Keys;
-use crate::model::pod::{ContainerAt, KeySource};
+use crate::model::pod::ContainerAt;
 use crate::model::repair::Repair;
 use crate::model::text::list;
+use crate::model::volume::KeySource;
 use crate::model::workload::Workload;
 use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::Context;
@@ -58,17 +57,14 @@ fn needs(workload: &Workload, is_secret: bool) -> Vec<Need<'_>> {
             }));
         }
     }
-    // The kubelet sets up only the volumes that some container mounts.
-    let mounts = workload.pod().all_containers().flat_map(|(_, each)| &each.volume_mounts);
-    let mounted: HashSet<&str> = mounts.map(|mount| mount.name.as_str()).collect();
-    for (index, volume) in workload.pod().volumes.iter().enumerate().filter(|(_, each)| mounted.contains(&*each.name)) {
+    for (index, volume) in workload.pod().used_volumes() {
         let projected = volume.projected.iter().flat_map(|each| each.sources.iter().enumerate());
         let projected =
             projected.map(|(position, each)| (Some(position), if is_secret { &each.secret } else { &each.config_map }));
         for (position, source) in projected.chain([(None, if is_secret { &volume.secret } else { &volume.config_map })])
         {
-            let Some(KeySource { name, secret_name, items, optional: false }) = source.as_deref() else { continue };
-            let name = if name.is_empty() { secret_name } else { name };
+            let Some(source @ KeySource { items, optional: false, .. }) = source.as_deref() else { continue };
+            let name = source.object_name();
             let keys = items.iter().map(|item| Some(item.key.as_str())).chain(items.is_empty().then_some(None));
             needs.extend(keys.enumerate().map(|(item, key)| Need {
                 name,
@@ -178,5 +174,23 @@ fn missing_key(finding: Finding, kind: Kind, name: &str, key: &str, keys: &Keys)
             finding.fix(format!("use the key {similar}, or add {key} to the {kind}")).repair(repair)
         }
         None => finding.fix(format!("add {key} to the {kind}, or mark the reference `optional: true`")),
+    }
+}
+
+/// Reports each variable whose key is in a ConfigMap's `binaryData`, which only volumes read.
+pub fn check_binary_keys(pods: &Pods, context: &mut Context) {
+    let (workload, maps) = (pods.workload, context.view.config_maps());
+    for Need { name, key, place } in needs(workload, false) {
+        let (Place::Variable(..), Some(key)) = (place, key) else { continue };
+        if maps.get(workload.namespace(), name).found().is_some_and(|map| map.binary_data.has(key)) {
+            let outcome = format!("{}: ConfigMap {name} has the key {key} only in binaryData", place.symptom());
+            context.report(
+                Finding::waits(place.fields(workload, false).1, outcome)
+                    .key(format!("{name}/{key}"))
+                    .evidence("a variable is read only from data; a value that is not UTF-8 is put in binaryData")
+                    .fix(format!("put {key} under data, as UTF-8, or mount it as a file"))
+                    .stops_pods(),
+            );
+        }
     }
 }

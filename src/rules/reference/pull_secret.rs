@@ -12,7 +12,8 @@ pub const RULE: Rule = Rule {
     documentation: "\
 The kubelet skips a pull Secret that is absent, or whose type is not `kubernetes.io/dockerconfigjson` or \
 `kubernetes.io/dockercfg`, and pulls without it. A private image then ends in ImagePullBackOff. The image may be public, \
-or the node may have credentials of its own, so the verdict is `suspect`.
+or the node may have credentials of its own, so the verdict is `suspect`. A pod that names no pull Secret gets those of its \
+ServiceAccount.
 
 Create the Secret in the pod's namespace with `kubectl create secret docker-registry`, or remove the reference.",
     patches: &[],
@@ -22,13 +23,21 @@ Create the Secret in the pod's namespace with `kubectl create secret docker-regi
 fn check(pods: &Pods, context: &mut Context) {
     let (workload, view) = (pods.workload, context.view);
     let namespace = workload.namespace();
-    for (index, named) in pods.spec.image_pull_secrets.iter().enumerate().filter(|(_, each)| !each.name.is_empty()) {
+    // A pod that names none is given those of its ServiceAccount.
+    let inherits = pods.spec.image_pull_secrets.is_empty() && !workload.is_final();
+    let account = inherits.then(|| view.service_accounts().get(namespace, pods.spec.account()).found()).flatten();
+    let secrets = account.map_or(&pods.spec.image_pull_secrets, |account| &account.image_pull_secrets);
+    let whose = account.map(|each| format!(" of ServiceAccount {}", each.metadata.name)).unwrap_or_default();
+    for (index, named) in secrets.iter().enumerate().filter(|(_, each)| !each.name.is_empty()) {
         let name = named.name.as_str();
         let finding = |fault: &str| {
-            let field = workload.field("spec.imagePullSecrets").index(index).key("name");
+            let field = match account {
+                Some(_) => workload.field("spec.serviceAccountName"),
+                None => workload.field("spec.imagePullSecrets").index(index).key("name"),
+            };
             Finding::suspect(
                 field,
-                format!("cannot pull private images (ImagePullBackOff): pull Secret {name} {fault}"),
+                format!("cannot pull private images (ImagePullBackOff): pull Secret {name}{whose} {fault}"),
             )
         };
         match view.secrets().get(namespace, name) {
@@ -43,6 +52,7 @@ fn check(pods: &Pods, context: &mut Context) {
             }
             Lookup::Absent if !is_promised(namespace, name, view) => {
                 let finding = absent(finding("does not exist"), view.secrets(), namespace, name);
+                let finding = if account.is_some() { finding.repair(None) } else { finding };
                 context.report(unless_made(finding, Kind::Secret, namespace, name, view));
             }
             _ => {}
@@ -66,5 +76,14 @@ mod tests {
         assert_says(&caught(RULE.id, "", &api), &["Suspect Warn", "pull Secret registry does not exist"]);
         assert_says(&caught(RULE.id, &secret(""), &api), &["has the type Opaque"]);
         assert_quiet(RULE.id, &secret("type: kubernetes.io/dockerconfigjson"), &api);
+    }
+
+    #[test]
+    fn a_pod_without_any_has_those_of_its_account() {
+        let account = object("v1", "ServiceAccount", "default", "imagePullSecrets: [{name: login}]");
+        let with = |secret_type| account.clone() + &object("v1", "Secret", "login", &format!("type: {secret_type}"));
+        let app = deployment("api", "", "");
+        assert_says(&caught(RULE.id, &with("Opaque"), &app), &["login of ServiceAccount default", "type Opaque"]);
+        assert_quiet(RULE.id, &with("kubernetes.io/dockerconfigjson"), &app);
     }
 }

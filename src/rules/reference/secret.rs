@@ -1,6 +1,5 @@
 use super::mounted;
 use crate::analysis::pods::Pods;
-use crate::model::map::Keys;
 use crate::model::secret::Secret;
 use crate::rules::{Context, On, Rule};
 
@@ -23,11 +22,7 @@ Create the Secret or the key, or correct the name.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    mounted::check(context.view.secrets(), written_keys, pods, context);
-}
-
-fn written_keys(secret: &Secret) -> Option<&Keys> {
-    (secret.secret_type != "kubernetes.io/service-account-token").then_some(&secret.data)
+    mounted::check(context.view.secrets(), Secret::written_keys, pods, context);
 }
 
 #[cfg(test)]

@@ -1,5 +1,6 @@
 //! Rollouts that cannot start or cannot finish.
 
+mod paused;
 mod pod_security;
 mod security_standards;
 mod shared_disk;
@@ -8,4 +9,4 @@ mod update;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&Rule] = &[&surge::RULE, &shared_disk::RULE, &pod_security::RULE];
+pub const RULES: &[&Rule] = &[&surge::RULE, &shared_disk::RULE, &pod_security::RULE, &paused::RULE];

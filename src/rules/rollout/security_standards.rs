@@ -3,6 +3,7 @@
 use crate::model::FieldPath;
 use crate::model::container::{Container, Profile, SecurityContext};
 use crate::model::pod::ContainerAt;
+use crate::model::sysctl;
 use crate::model::version::NEWEST_KNOWN;
 use crate::model::workload::Workload;
 
@@ -31,23 +32,6 @@ const RESTRICTED_VOLUMES: [&str; 9] = [
     "persistentVolumeClaim",
     "projected",
     "secret",
-];
-/// Each with the minor version that first allowed it.
-const SAFE_SYSCTLS: [(&str, u32); 14] = [
-    ("kernel.shm_rmid_forced", 0),
-    ("net.ipv4.ip_local_port_range", 0),
-    ("net.ipv4.tcp_syncookies", 0),
-    ("net.ipv4.ping_group_range", 0),
-    ("net.ipv4.ip_unprivileged_port_start", 0),
-    ("net.ipv4.ip_local_reserved_ports", 27),
-    ("net.ipv4.tcp_keepalive_time", 29),
-    ("net.ipv4.tcp_fin_timeout", 29),
-    ("net.ipv4.tcp_keepalive_intvl", 29),
-    ("net.ipv4.tcp_keepalive_probes", 29),
-    ("net.ipv4.tcp_rmem", 32),
-    ("net.ipv4.tcp_wmem", 32),
-    ("net.ipv4.tcp_notsent_lowat", 37),
-    ("net.ipv4.tcp_slow_start_after_idle", 37),
 ];
 
 /// A field to change, and how.
@@ -108,7 +92,7 @@ impl Audit<'_> {
             self.flag(true, None, "volumes", &format!("remove the hostPath volume {}", volume.name));
         }
         for sysctl in &context.sysctls {
-            let is_safe = SAFE_SYSCTLS.iter().any(|(name, since)| *name == sysctl.name && *since <= version);
+            let is_safe = sysctl::is_safe(&sysctl.name, version);
             self.flag(
                 !is_safe && version <= NEWEST_KNOWN,
                 None,
@@ -196,6 +180,9 @@ impl Audit<'_> {
     fn restricted_container(&mut self, at: ContainerAt, own: &SecurityContext, pod: &SecurityContext) {
         let (at, version) = (Some(at), self.version);
         self.restricted_user(at, own, own.run_as_non_root.or(pod.run_as_non_root).unwrap_or(false));
+        // The baseline level lets this pass in a user namespace.
+        let is_unmasked = own.proc_mount.as_ref().is_some_and(|mount| mount != "Default");
+        self.flag(is_unmasked && self.has_user_namespace(), at, "securityContext.procMount", "remove it");
         if version >= 25 && self.workload.pod().os.as_ref().is_some_and(|os| os.name == "windows") {
             return;
         }

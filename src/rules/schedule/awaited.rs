@@ -7,7 +7,7 @@ use crate::analysis::pods::Pods;
 use crate::cluster::View;
 use crate::model::node::{COMPUTE_TYPE, EKSCTL_GROUP, HOSTNAME, MANAGED_GROUP, Node};
 use crate::model::selector::Requirement;
-use crate::model::text::nearest;
+use crate::model::text::{are_numbered, nearest};
 
 /// Why a pod that `nearest_node` refuses may be waiting for nodes of its own, rather than be wrong.
 pub fn nodes_to_come(pods: &Pods, nearest_node: &Node, view: View) -> Option<String> {
@@ -47,16 +47,6 @@ fn is_near_miss(wanted: &Requirement, known: &BTreeSet<(&str, &str)>) -> bool {
         key.rsplit('/').next() == wanted.key.rsplit('/').next() && wanted.allows(Some(value))
     };
     nearest(&wanted.key, known.iter().map(|(key, _)| *key)).is_some() || known.iter().any(has_other_prefix)
-}
-
-/// Names such as `batch-1` and `batch-2`, or `gpu-a` and `gpu-b`, are siblings and no slip.
-fn are_numbered(one: &str, other: &str) -> bool {
-    let stem = |name: &str| -> String {
-        let parts = name.split(['-', '_', '.']).map(|part| part.replace(|c: char| c.is_ascii_digit(), ""));
-        parts.filter(|part| part.len() > 1).collect()
-    };
-    let squashed = |name: &str| name.replace(['-', '_', '.'], "");
-    stem(one) == stem(other) && squashed(one) != squashed(other)
 }
 
 /// Every label that a node has, or that a NodePool or node group would give one.

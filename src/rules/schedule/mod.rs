@@ -1,6 +1,7 @@
 //! Pods that the scheduler would leave Pending. One simulation serves all these rules.
 
 mod anti_affinity;
+mod attach_limit;
 mod awaited;
 mod blocked;
 #[cfg(test)]
@@ -13,6 +14,7 @@ mod node_selector;
 mod nodes_unavailable;
 mod pod_affinity;
 mod pool_limit;
+mod replica_volume;
 mod taint;
 mod too_large;
 mod topology;
@@ -34,4 +36,6 @@ pub const RULES: &[&Rule] = &[
     &pod_affinity::RULE,
     &anti_affinity::RULE,
     &topology::RULE,
+    &attach_limit::RULE,
+    &replica_volume::RULE,
 ];

@@ -133,4 +133,23 @@ mod tests {
             &selecting("kubernetes.io/os: windows").replace("Deployment", "DaemonSet"),
         );
     }
+
+    #[test]
+    fn no_pool_reaches_another_region() {
+        let labels = "topology.kubernetes.io/region: eu-west-1, topology.kubernetes.io/zone: eu-west-1a";
+        let here = node("a", labels, "providerID: 'aws:///eu-west-1a/i-1'") + &any_pool();
+        let within = |zone| deployment("api", "", &format!("nodeSelector: {{topology.kubernetes.io/zone: {zone}}}"));
+        assert_says(&caught(RULE.id, &here, &within("us-east-1a")), &["Fails Deny"]);
+        assert_quiet(RULE.id, &here, &within("eu-west-1c"));
+    }
+
+    #[test]
+    fn a_daemon_sets_controller_does_not_see_its_runtime_class() {
+        let class = object("node.k8s.io/v1", "RuntimeClass", "kata", "scheduling: {nodeSelector: {pool: kata}}");
+        let nodes = node("a", "pool: kata", "") + &node("b", "pool: web", "") + &class;
+        let agent =
+            |pod| deployment("agent", "", &format!("runtimeClassName: kata, {pod}")).replace("Deployment", "DaemonSet");
+        assert_says(&caught(RULE.id, &nodes, &agent("")), &["only 1 of its 2 pods"]);
+        assert_quiet(RULE.id, &nodes, &agent("nodeSelector: {pool: kata}"));
+    }
 }

@@ -1,7 +1,7 @@
 use super::blocked::blocked_by;
 use crate::analysis::placement::scheduling::reaches;
 use crate::analysis::pods::Pods;
-use crate::model::text::list;
+
 use crate::rules::{Context, On, Rule};
 use crate::scheduler::reason::Obstacle;
 
@@ -33,12 +33,7 @@ fn check(pods: &Pods, context: &mut Context) {
     }
     let reaches = reaches(pods.candidate(), context.view);
     let Some(reach) = reaches.get(blocked.reason.index) else { return };
-    let terms = reach
-        .nodes
-        .node_selector_terms
-        .iter()
-        .map(|term| list(term.match_expressions.iter().chain(&term.match_fields)));
-    let place = terms.take(3).collect::<Vec<_>>().join(" or ");
+    let place = reach.place();
     let field = reach
         .volume_index
         .map_or_else(|| crate::model::FieldPath::of("spec.volumeClaimTemplates"), |index| volumes.index(index));

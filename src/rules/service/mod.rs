@@ -3,6 +3,7 @@
 mod named_port;
 mod near_miss;
 mod network_policy;
+mod no_selector;
 mod selector;
 
 mod stateful_set;
@@ -18,4 +19,5 @@ pub const RULES: &[&Rule] = &[
     &target_port::RULE,
     &stateful_set::RULE,
     &network_policy::RULE,
+    &no_selector::RULE,
 ];

@@ -4,9 +4,11 @@ use crate::analysis::backends::{Backends, leads_to};
 use crate::analysis::chain;
 use crate::analysis::route::Route;
 use crate::analysis::whereabouts::COMPARISON;
+use crate::cluster::View;
 use crate::model::container::ContainerPort;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
+use crate::model::service::ServicePort;
 use crate::model::text::nearest;
 use crate::model::{Doubt, FieldPath, Finding};
 use crate::rules::{Context, On, Rule};
@@ -23,6 +25,8 @@ like name or another protocol, or an Ingress routes there, since charts list the
 also only warns for a headless Service, where a sidecar may bring the port, and where the pods have another Service \
 and no Ingress routes to this one.
 
+Before Kubernetes 1.33, the ports of sidecars under `initContainers` are not looked at.
+
 Give the container's port that name, or target the name or number that it has.",
     patches: &[],
     on: &[On::Backends(check)],
@@ -32,7 +36,10 @@ fn check(backends: &Backends, context: &mut Context) {
     let (service, has_working_port) = (backends.service, LazyCell::new(|| backends.has_working_port()));
     for (index, port) in service.spec.ports.iter().enumerate() {
         let IntOrString::Text(name) = port.target() else { continue };
-        if context.is_full() || backends.reaches(port) {
+        if context.is_full() {
+            return;
+        } else if backends.reaches(port) {
+            context.report_all(only_in_sidecar(backends, (index, port), &name, context.view));
             continue;
         }
         let declared: Vec<_> = backends.workloads.iter().flat_map(|workload| workload.pod().ports()).collect();
@@ -102,6 +109,40 @@ fn check(backends: &Backends, context: &mut Context) {
         };
         context.report(backends.disagreement(finding, context.view));
     }
+}
+
+/// The first minor version that looks up a name in sidecars too.
+const NAMES_IN_SIDECARS: u32 = 33;
+
+fn only_in_sidecar(
+    backends: &Backends,
+    (index, port): (usize, &ServicePort),
+    name: &str,
+    view: View,
+) -> Option<Finding> {
+    let pods = || backends.workloads.iter().chain(&backends.bystanders).map(|each| each.pod());
+    let mut regular = pods().flat_map(|pod| &pod.containers).flat_map(|container| &container.ports);
+    if regular.any(|each| leads_to(port, each)) || *view.possible_versions().end() >= NAMES_IN_SIDECARS {
+        return None;
+    }
+    let (service, number) = (backends.service, pods().find_map(|pod| pod.named_port(name, port.protocol))?);
+    let target = FieldPath::of("spec.ports").index(index).key("targetPort");
+    let (field, repair) = match backends.seen_from {
+        Some(workload) => (workload.field("spec.initContainers"), None),
+        None => (target.clone(), Some(Repair::suggest(target, number))),
+    };
+    let outcome = format!(
+        "will leave port {} of {} without endpoints: only a sidecar has a port named {name}",
+        port.port,
+        service.id()
+    );
+    let finding = Finding::fails(field, outcome)
+        .key(format!("{}/{name}", service.metadata.name))
+        .evidence(format!("before Kubernetes 1.{NAMES_IN_SIDECARS}, a name is looked up only under containers"))
+        .fix(format!("set the Service's targetPort to {number}"))
+        .repair(repair)
+        .doubted(Doubt::Partial);
+    Some(backends.disagreement(finding, view))
 }
 
 #[cfg(test)]
@@ -181,5 +222,19 @@ mod tests {
     fn routing_to(port: u16) -> String {
         let backend = format!("spec: {{defaultBackend: {{service: {{name: api, port: {{number: {port}}}}}}}}}");
         object("networking.k8s.io/v1", "Ingress", "web", &backend)
+    }
+
+    #[test]
+    fn old_versions_do_not_look_in_sidecars() {
+        let sidecar =
+            "initContainers: [{name: guard, restartPolicy: Always, ports: [{name: guard, containerPort: 8443}]}]";
+        let on = |version: &str| {
+            format!(
+                "---\n{{apiVersion: eksctl.io/v1alpha5, kind: ClusterConfig, metadata: {{name: a, version: '{version}'}}}}\n"
+            ) + &deployment("api", "", sidecar)
+        };
+        let front = service("api", "selector: {app: api}, ports: [{port: 443, targetPort: guard}]");
+        assert_says(&caught(RULE.id, &on("1.32"), &front), &["Fails Warn", "targetPort to 8443"]);
+        assert_quiet(RULE.id, &on("1.33"), &front);
     }
 }

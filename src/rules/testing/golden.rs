@@ -29,12 +29,12 @@ pub fn cases(rule: &str) -> Vec<Case> {
 
 /// `findings` are those of one rule.
 #[track_caller]
-pub fn pin(manifest: &str, findings: &[Judged], engine: &Engine, cluster: &Cluster) {
+pub fn pin(object: &crate::model::Object, manifest: &str, findings: &[Judged], engine: &Engine, cluster: &Cluster) {
     static FILES: Mutex<()> = Mutex::new(());
     let Some(rule) = findings.first().map(|judged| judged.rule) else { return };
     let (mut batch, mut json) = (Batch::default(), Vec::new());
-    let object = super::parse(manifest).remove(0);
-    engine.collect(&object, Outcome { findings: findings.to_vec(), ..Outcome::default() }, cluster, &mut batch);
+
+    engine.collect(object, Outcome { findings: findings.to_vec(), ..Outcome::default() }, cluster, &mut batch);
     let mut report = Report::default();
     report.add(batch, "", &cluster.knowledge, |_| None);
     report.merged().write(Format::Json, |_| true, &mut json).unwrap();

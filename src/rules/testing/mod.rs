@@ -11,8 +11,10 @@ use crate::cluster::budget::Budget;
 use crate::engine::change::Write;
 use crate::engine::config::Config;
 use crate::engine::{Engine, Judged, Outcome, Stage, Terms};
+use crate::engine::{change::Change, edits};
 use crate::model::Object;
 use crate::sources::manifests::objects_in;
+use crate::sources::manifests::{manifests_in, single_value};
 
 /// A ready node with 4 CPU and 16Gi. `labels` and `spec` are the insides of YAML maps.
 pub fn node(name: &str, labels: &str, spec: &str) -> String {
@@ -20,6 +22,32 @@ pub fn node(name: &str, labels: &str, spec: &str) -> String {
         "---\n{{apiVersion: v1, kind: Node, metadata: {{name: {name}, labels: {{kubernetes.io/hostname: {name}, {labels}}}}}, spec: {{{spec}}}, \
          status: {{allocatable: {{cpu: 4, memory: 16Gi, pods: 110, ephemeral-storage: 50Gi}}}}}}\n"
     )
+}
+
+/// The same, on Linux, with more in its status.
+pub fn node_with(name: &str, status: &str) -> String {
+    node(name, "kubernetes.io/os: linux", "").replace("status: {", &format!("status: {{{status}, "))
+}
+
+/// A workload of `deployment` whose status says that its pod is ready.
+pub fn ready(workload: &str) -> String {
+    workload.replacen("spec:", "status: {replicas: 1, updatedReplicas: 1, readyReplicas: 1}, spec:", 1)
+}
+
+/// A Karpenter NodePool that can make any Linux node.
+pub fn any_pool() -> String {
+    object("karpenter.sh/v1", "NodePool", "general", "spec: {template: {spec: {nodeClassRef: {name: default}}}}")
+}
+
+/// A Deployment with these mounts and volumes.
+pub fn mounting(mounts: &str, volumes: &str) -> String {
+    deployment("api", &format!("volumeMounts: [{mounts}]"), &format!("volumes: [{volumes}]"))
+}
+
+/// The ConfigMap `site`, with these keys.
+pub fn site(keys: &[&str]) -> String {
+    let entries: Vec<String> = keys.iter().map(|key| format!("{key}: text")).collect();
+    object("v1", "ConfigMap", "site", &format!("data: {{{}}}", entries.join(", ")))
 }
 
 /// A Deployment whose pods are labelled `app: NAME`. `container` and `pod` add to its one container and its pod spec.
@@ -92,7 +120,7 @@ fn judge(only: Option<&str>, config: &str, cluster: &Cluster, subject: &str) -> 
     let told = forecast(&Engine::new(engine.config.clone()).for_tenants(), subject, None, cluster).findings;
     proofs::tenants_learn_nothing_of_others(&findings, &told, cluster, subject);
     for of_one_rule in findings.chunk_by(|a, b| a.rule == b.rule) {
-        golden::pin(subject, of_one_rule, &engine, cluster);
+        golden::pin(&parse(subject)[0], subject, of_one_rule, &engine, cluster);
     }
     findings
 }
@@ -110,6 +138,34 @@ pub fn caught(rule: &str, cluster_yaml: &str, subject: &str) -> String {
     let found = findings(rule, cluster_yaml, subject);
     assert_eq!(found.len(), 1, "expected one finding of {rule}: {found:#?}");
     describe(&found[0])
+}
+
+/// The rule's finding, if `check` is given the object as a file. For rules that see only files.
+#[track_caller]
+pub fn checked(rule: &str, cluster_yaml: &str, subject: &str) -> Option<String> {
+    checked_in(rule, &cluster(cluster_yaml), manifests_in(subject).remove(0), subject)
+}
+
+#[track_caller]
+pub fn checked_in(rule: &str, cluster: &Cluster, object: Object, manifest: &str) -> Option<String> {
+    let engine = Engine::new(Config::default());
+    let run = |object: Object| -> Vec<Judged> {
+        let all = engine.check(&Change::creating([object]), cluster).findings.into_iter();
+        all.map(|(_, judged)| judged).filter(|judged| judged.rule == rule).collect()
+    };
+    let found = run(object.clone());
+    assert!(found.len() <= 1, "expected at most one finding of {rule}: {found:#?}");
+    if let Some(repair) = found.first().and_then(|judged| judged.finding.repair.as_ref()) {
+        let mut repaired = single_value(manifest).unwrap();
+        repair.edits.iter().for_each(|edit| edits::apply(edit, &mut repaired).unwrap());
+        assert!(
+            manifests_in(&repaired.to_string()).into_iter().flat_map(run).next().is_none(),
+            "after it {}",
+            repair.summary
+        );
+    }
+    golden::pin(&object, manifest, &found, &engine, cluster);
+    found.first().map(describe)
 }
 
 pub fn describe(judged: &Judged) -> String {

@@ -5,6 +5,7 @@ use crate::cluster::pods::Shape;
 use crate::model::node::{Node, ZONE};
 use crate::model::selector::{NodeSelector, NodeTerm, Requirement};
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim};
+use crate::model::text::list;
 use crate::scheduler::candidate::Candidate;
 use crate::scheduler::reason::{Obstacle, Reason};
 
@@ -16,6 +17,18 @@ pub struct Reach<'a> {
     pub nodes: NodeSelector,
     /// The claim is not bound yet, so a volume that is created later could widen this.
     pub awaits_volume: bool,
+}
+
+impl Reach<'_> {
+    /// The labels of its nodes, in words.
+    pub fn place(&self) -> String {
+        let terms = self
+            .nodes
+            .node_selector_terms
+            .iter()
+            .map(|term| list(term.match_expressions.iter().chain(&term.match_fields)));
+        terms.take(3).collect::<Vec<_>>().join(" or ")
+    }
 }
 
 pub struct Volumes<'a> {

@@ -5,6 +5,7 @@ use std::sync::Arc;
 use super::catalogue::{Attribute, INSTANCES, Instance, Reserve};
 use crate::cluster::Cluster;
 use crate::cluster::pods::Host;
+use crate::model::node::ZONE;
 use crate::model::node::{HOSTNAME, INSTANCE_TYPE, Node, Taint};
 use crate::model::selector::Requirement;
 use crate::model::{Quantity, Resources};
@@ -47,7 +48,10 @@ impl Blueprint {
     /// The node that comes nearest to taking the pod. It takes it if there are no reasons.
     pub fn best_for(&self, pod: &Candidate, cluster: &Cluster) -> Option<Imagined> {
         let mut best: Option<Imagined> = None;
-        for wishes in wishes(pod, cluster) {
+        for mut wishes in wishes(pod, cluster) {
+            if self.is_in_catalogue {
+                keep_to_region(&mut wishes, cluster);
+            }
             // Each wish is tried against every instance type, and each of its values against the others.
             let values: usize = wishes.iter().map(|each| 1 + each.values.len()).sum();
             if !pod.budget.spend((INSTANCES.len() + values.saturating_mul(wishes.len())).saturating_mul(1 + values)) {
@@ -196,7 +200,7 @@ fn canonical(key: &str) -> &str {
         "beta.kubernetes.io/arch" => "kubernetes.io/arch",
         "beta.kubernetes.io/os" => "kubernetes.io/os",
         "beta.kubernetes.io/instance-type" => INSTANCE_TYPE,
-        "failure-domain.beta.kubernetes.io/zone" | "topology.ebs.csi.aws.com/zone" => crate::model::node::ZONE,
+        "failure-domain.beta.kubernetes.io/zone" | "topology.ebs.csi.aws.com/zone" => ZONE,
         "failure-domain.beta.kubernetes.io/region" => "topology.kubernetes.io/region",
         other => other,
     }
@@ -236,6 +240,18 @@ fn wishes(pod: &Candidate, cluster: &Cluster) -> Vec<Vec<Requirement>> {
         }
     }
     choices
+}
+
+/// A cluster's EC2 nodes are all in one region, whose name begins that of each of its zones.
+fn keep_to_region(wishes: &mut [Requirement], cluster: &Cluster) {
+    const REGION: &str = "topology.kubernetes.io/region";
+    let is_of_place = |each: &&mut Requirement| each.operator == "In" && [ZONE, REGION].contains(&canonical(&each.key));
+    for wish in wishes.iter_mut().filter(is_of_place) {
+        let on_ec2 = cluster.pods.nodes().find(|node| node.spec.provider_id.starts_with("aws:"));
+        if let Some(region) = on_ec2.and_then(|node| node.labels().value(REGION)) {
+            wish.values.retain(|place| place.starts_with(region));
+        }
+    }
 }
 
 /// What the DaemonSets that are sure to run on a node request. Those that depend on its type are left out.

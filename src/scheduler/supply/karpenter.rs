@@ -101,7 +101,7 @@ fn blueprint(pool: &NodePool, cluster: &Cluster) -> Blueprint {
     let labels = template.metadata.labels.iter().map(|(key, value)| (key, value.as_str())).chain(fixed);
     let mut requirements = spec.requirements.clone();
     requirements.extend(labels.map(|(key, value)| Requirement::new(key, "In", value)));
-    let is_windows = class.is_some_and(|class| uses_image(class, "windows"));
+    let is_windows = class.is_some_and(|class| class.uses_image("windows"));
     if is_windows || is_auto_mode {
         requirements.push(Requirement::new("kubernetes.io/os", "In", if is_windows { "windows" } else { "linux" }));
     }
@@ -149,11 +149,6 @@ fn is_core_label(key: &str) -> bool {
     ) || is_location_label(key)
 }
 
-fn uses_image(class: &NodeClass, family: &str) -> bool {
-    let mut names = class.spec.ami_selector_terms.iter().map(|term| &term.alias).chain([&class.spec.ami_family]);
-    names.any(|name| name.to_ascii_lowercase().starts_with(family))
-}
-
 /// Which device holds the kubelet's data depends on the image, so the largest is taken.
 fn disk(class: &NodeClass, is_auto_mode: bool) -> Option<Quantity> {
     let gibibytes = |count: i64| Some(Quantity::from_mebibytes(count << 10));
@@ -163,7 +158,7 @@ fn disk(class: &NodeClass, is_auto_mode: bool) -> Option<Quantity> {
     } else if let Some(root) = devices.iter().find(|device| device.root_volume) {
         root.ebs.volume_size
     } else if devices.is_empty() {
-        gibibytes(if uses_image(class, "windows") { 50 } else { 20 })
+        gibibytes(if class.uses_image("windows") { 50 } else { 20 })
     } else {
         devices
             .iter()

@@ -112,7 +112,7 @@ fn a_copy_would_do(pod: &Candidate, cluster: &Cluster, can_copy: impl Fn(&Node) 
 }
 
 /// Why some autoscaler that cannot be modelled might add a node.
-fn unseen_capacity(cluster: &Cluster, existing: &[Miss]) -> Option<String> {
+pub fn unseen_capacity(cluster: &Cluster, existing: &[Miss]) -> Option<String> {
     const PROVISIONERS: [&str; 4] =
         ["karpenter.sh/provisioner-name", "spotinst.io/", "provisioner.cast.ai/", "cloud.google.com/gke-nodepool"];
     let mut keys = existing.iter().flat_map(|miss| miss.node.labels().keys());
@@ -138,4 +138,14 @@ fn unseen_capacity(cluster: &Cluster, existing: &[Miss]) -> Option<String> {
 pub fn other_shapes(cluster: &Cluster) -> Option<String> {
     let planned = !cluster.node_pools().is_empty() || node_group::all(cluster).next().is_some();
     planned.then(|| "nodes of another shape may be added".to_owned()).or_else(|| unseen_capacity(cluster, &[]))
+}
+
+/// A node that would take the pod, from each pool and from each group that has none to show its shape.
+pub fn new_nodes(pod: &Candidate, cluster: &Cluster) -> Vec<Miss> {
+    let from_pools = cluster.node_pools().all().filter_map(|pool| karpenter::ask(pool, pod, 1, cluster));
+    let is_empty = |name: &str| cluster.pods.nodes().all(|node| node_group::name_on(node) != Some(name));
+    let from_groups = node_group::all(cluster)
+        .filter(|group| is_empty(&group.name))
+        .filter_map(|group| offer(&mut node_group::blueprint(group), Source::Group(group.name.clone()), pod, cluster));
+    from_pools.chain(from_groups).map(|offer| offer.miss).filter(|miss| !miss.is_permanent()).collect()
 }

@@ -76,7 +76,7 @@ fn is_namespace_going(error: &kube::Error) -> bool {
 }
 
 /// An `ObjectReference`.
-pub fn reference(ObjectRef { namespace, kind, name }: &ObjectRef) -> Value {
+pub fn reference(ObjectRef { namespace, kind, name, .. }: &ObjectRef) -> Value {
     let mut reference = json!({"apiVersion": kind.api_version(), "kind": kind.name(), "name": name});
     if !namespace.is_empty() {
         json_patch::merge(&mut reference, &json!({"namespace": namespace}));

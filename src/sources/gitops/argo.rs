@@ -72,7 +72,9 @@ fn read(application: &Declared, mut source: Value, field: FieldPath, options: &O
     let layer = |name: &str| application.layer(field.clone().then(name));
     let inline = if source["helm"]["valuesObject"].is_object() { "helm.valuesObject" } else { "helm.values" };
     let (patches, values) = (vec![layer("kustomize")], vec![layer("helm.parameters"), layer(inline)]);
-    Ok(Source { patches, values, ..Source::new(recipe, namespace, application.start()) })
+    let creates_namespace =
+        items(&application.spec()["syncPolicy"]["syncOptions"]).iter().any(|each| each == "CreateNamespace=true");
+    Ok(Source { patches, values, creates_namespace, ..Source::new(recipe, namespace, application.start()) })
 }
 
 /// YAML takes a version such as 1.2 for a number.

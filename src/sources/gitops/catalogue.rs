@@ -150,8 +150,14 @@ impl<'a> Surroundings<'a> {
                 .filter(|entry| entry.file_type().is_file());
             let sources =
                 files.filter_map(|entry| read_file(entry.path()).ok().filter(|file| file.text.contains("fluxcd.io/")));
-            let pieces: Vec<Piece> =
-                sources.map(|file| Piece { file: Ok(file), namespace: String::new(), is_meant: false }).collect();
+            let pieces: Vec<Piece> = sources
+                .map(|file| Piece {
+                    file: Ok(file),
+                    namespace: String::new(),
+                    is_meant: false,
+                    creates_namespace: false,
+                })
+                .collect();
             declared_in(&pieces, false)
         })
     }

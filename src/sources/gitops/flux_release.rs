@@ -64,6 +64,7 @@ pub fn source(release: &Declared, around: Surroundings) -> Rendering<Source> {
     Ok(Source {
         patches: patches.collect(),
         values: layers,
+        creates_namespace: spec["install"]["createNamespace"] == true,
         ..Source::new(Recipe::Helm(install.into()), namespace, release.start())
     })
 }

@@ -256,7 +256,12 @@ impl<'a> Forest<'a> {
                     if is_failure {
                         let mut problem = Problem::of(place.0.clone(), format!("{why}; {fix}"));
                         problem.position = (descent.depth > 0).then_some((place.1, 1));
-                        root.pieces.push(Piece { file: Err(problem), namespace: String::new(), is_meant: true });
+                        root.pieces.push(Piece {
+                            file: Err(problem),
+                            namespace: String::new(),
+                            is_meant: true,
+                            creates_namespace: false,
+                        });
                     }
                     root.unchecked.push(Unchecked { what, why, fix, place: Some(place) });
                 }

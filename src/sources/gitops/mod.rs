@@ -63,6 +63,8 @@ pub struct Piece {
     pub namespace: String,
     /// Someone gave it as manifests. A file that was only found in a folder may be anything.
     pub is_meant: bool,
+    /// Whoever deploys it creates that namespace first.
+    pub creates_namespace: bool,
 }
 
 #[derive(Clone, Default)]

@@ -28,6 +28,7 @@ pub enum Recipe {
 pub struct Source {
     pub recipe: Recipe,
     pub namespace: String,
+    pub creates_namespace: bool,
     pub start: Layer,
     /// The declaration's own patches and values, the ones that win first.
     pub patches: Vec<Layer>,
@@ -36,7 +37,14 @@ pub struct Source {
 
 impl Source {
     pub fn new(recipe: Recipe, namespace: &str, start: Layer) -> Self {
-        Self { recipe, namespace: namespace.to_owned(), start, patches: Vec::new(), values: Vec::new() }
+        Self {
+            recipe,
+            namespace: namespace.to_owned(),
+            creates_namespace: false,
+            start,
+            patches: Vec::new(),
+            values: Vec::new(),
+        }
     }
 
     /// The paths by which it is excluded, or mapped to a cluster.
@@ -72,7 +80,12 @@ impl<'a> Renderer<'a> {
 
     pub fn render(&self, source: &Source) -> Rendered {
         let (checkout, namespace) = (self.options.checkout, &source.namespace);
-        let piece = |file, is_meant| Piece { file, namespace: namespace.clone(), is_meant };
+        let piece = |file, is_meant| Piece {
+            file,
+            namespace: namespace.clone(),
+            is_meant,
+            creates_namespace: source.creates_namespace,
+        };
         let once = |name: String, trace: Trace, work: &dyn Fn() -> Rendering<String>| {
             let slot = self.done.lock().entry(source.recipe.clone()).or_default().clone();
             let mut file = SourceFile::new(name, slot.get_or_init(work).clone()?);

@@ -46,7 +46,12 @@ pub(super) fn scan(paths: &[PathBuf], options: &Options) -> Scan {
             Some(real) if real.is_dir() => scan.walk(given, &real, options),
             Some(real) if is_whole(&real) => drop(scan.whole(kustomization::folder_of(&real), true)),
             _ => {
-                let piece = Piece { file: read_file(given), namespace: options.namespace.to_owned(), is_meant: true };
+                let piece = Piece {
+                    file: read_file(given),
+                    namespace: options.namespace.to_owned(),
+                    is_meant: true,
+                    creates_namespace: false,
+                };
 
                 scan.files.push(Found { path: real.unwrap_or_default(), piece, folders: Vec::new(), owner: None });
             }
@@ -111,8 +116,12 @@ impl Scan {
             } else if let Some(tool) = foreign_tool(&written) {
                 self.tell_of(&path, entry.path(), format!("it needs {tool}, which is not run"), PIPE.to_owned());
             } else if entry.file_type().is_file() {
-                let piece =
-                    Piece { file: read_file(entry.path()), namespace: options.namespace.to_owned(), is_meant: false };
+                let piece = Piece {
+                    file: read_file(entry.path()),
+                    namespace: options.namespace.to_owned(),
+                    is_meant: false,
+                    creates_namespace: false,
+                };
                 if piece.file.as_ref().map_or(true, |file| file.text.contains("kind")) {
                     let folders = above.iter().map(|(folder, _)| folder.clone()).collect();
                     self.files.push(Found { path, piece, folders, owner });
@@ -126,7 +135,7 @@ impl Scan {
         let Some(path) = error.path().filter(|path| path.exists() && error.loop_ancestor().is_none()) else { return };
         if !options.excludes(&path.canonicalize().unwrap_or_default()) {
             let file = Err(Problem::of(path.display().to_string(), error.to_string()));
-            let piece = Piece { file, namespace: String::new(), is_meant: true };
+            let piece = Piece { file, namespace: String::new(), is_meant: true, creates_namespace: false };
             self.files.push(Found { path: PathBuf::new(), piece, folders: Vec::new(), owner: None });
         }
     }

@@ -99,7 +99,10 @@ impl Api {
     ) -> Result<(), String> {
         // Nearly all events are about pods, or report that all is well.
         let field_selector = (kind == Kind::Event).then(|| "type=Warning,involvedObject.kind!=Pod".to_owned());
-        let mut params = ListParams { limit: Some(page_size(kind)), field_selector, ..ListParams::default() };
+        let label_selector = (kind == Kind::EndpointSlice)
+            .then(|| "endpointslice.kubernetes.io/managed-by!=endpointslice-controller.k8s.io".to_owned());
+        let mut params =
+            ListParams { limit: Some(page_size(kind)), field_selector, label_selector, ..ListParams::default() };
         let (mut attempt, mut started) = (1, Instant::now());
         loop {
             match self.page(kind, namespace, &params).await {

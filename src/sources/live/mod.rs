@@ -2,10 +2,12 @@
 
 pub mod api;
 mod connection;
+pub mod dry_run;
 pub mod fresh;
 pub mod probe;
 mod pulse;
 mod raw;
+pub mod refusals;
 mod shared;
 pub mod watch;
 

@@ -48,7 +48,7 @@ impl Raw {
 
     pub fn id(&self, kind: Kind) -> ObjectRef {
         let Identity { namespace, name, .. } = head(&self.json);
-        ObjectRef { namespace, kind, name }
+        ObjectRef::new(kind, &namespace, &name)
     }
 
     fn pod_labels(&self) -> Labels {

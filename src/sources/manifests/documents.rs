@@ -9,9 +9,11 @@ use super::allowance::{self, Allowance};
 use super::location::{Document, Origin, SourceFile};
 use super::parts::{self, Head, Part, Type};
 use super::placeholder::{self, Place};
+use super::remarks;
 use super::yaml::{self, Parsed, SyntaxError};
 use super::{Entry, File, Problem, causes, parallel, split, templates, unfinished, unjudged, versions};
 use crate::model::kind::group_of;
+use crate::model::manifest::Manifest;
 use crate::model::{FieldPath, Kind, Object};
 use crate::sources::snapshot;
 
@@ -131,7 +133,10 @@ impl Reader<'_> {
         })?;
         match served_kind(&written).ok().filter(|_| !parts::is_list(&written.1))? {
             Some(kind) => {
-                let object = Object::from_json(kind, json, self.namespace).ok()?;
+                let mut object = Object::from_json(kind, json, self.namespace).ok()?;
+                if self.are_manifests {
+                    object.meta_mut().manifest = remarks::of(&written, &mut serde_json::Deserializer::from_str(json));
+                }
                 self.emit(Entry::Object(object, origin.clone()), &origin.document);
             }
             None => self.other(&written, &serde_json::from_str(json).ok()?, origin),
@@ -244,22 +249,29 @@ impl Reader<'_> {
             return self.emit(Entry::Unknown(unknown), &origin.document);
         }
         match served_kind(&written) {
-            Ok(Some(kind)) => self.object(kind, value, origin),
+            _ if self.are_manifests && versions::removal(&written.0, &written.1).is_some() => {
+                self.other(&written, &value, &origin)
+            }
+            Ok(Some(kind)) => {
+                let manifest = self.are_manifests.then(|| remarks::of(&written, &value)).flatten();
+                self.object(kind, value, manifest, origin);
+            }
             Ok(None) => self.other(&written, &value, &origin),
             Err(why) => self.field_problem(&origin, &FieldPath::of("apiVersion"), why),
         }
     }
 
-    fn object(&mut self, kind: Kind, value: Value, origin: Origin) {
+    fn object(&mut self, kind: Kind, value: Value, manifest: Option<Box<Manifest>>, origin: Origin) {
         let read = if self.are_manifests && placeholder::may_be_in(origin.document.text()) {
             unfinished::read(kind, value, self.namespace)
         } else {
             Object::from_value(kind, value, self.namespace).map(|object| (object, Vec::new()))
         };
-        let (object, placeholders) = match read {
+        let (mut object, placeholders) = match read {
             Ok(read) => read,
             Err(error) => return self.field_problem(&origin, &error.field, format!("{kind}: {error}")),
         };
+        object.meta_mut().manifest = manifest;
         // A template whose actions are all in quotes is valid YAML.
         let name = FieldPath::of("metadata.name");
         let fields =
@@ -272,7 +284,7 @@ impl Reader<'_> {
         }
     }
 
-    fn other(&mut self, (api_version, kind): &Type, value: &Value, origin: &Origin) {
+    fn other(&mut self, written @ (api_version, kind): &Type, value: &Value, origin: &Origin) {
         let group = group_of(api_version);
         if group == snapshot::GROUP && kind == snapshot::KIND {
             return match snapshot::Header::parse(value) {
@@ -282,13 +294,17 @@ impl Reader<'_> {
         }
         let namespace =
             value.pointer("/metadata/namespace").and_then(Value::as_str).unwrap_or(self.namespace).to_owned();
+        if let Some(manifest) = self.are_manifests.then(|| remarks::of(written, value)).flatten() {
+            let object = remarks::stand_in(written, value, self.namespace, manifest);
+            return self.emit(Entry::Object(object, origin.clone()), &origin.document);
+        }
         let entry = match group {
             _ if kind.is_empty() || api_version.is_empty() || group.ends_with(".config.k8s.io") => Entry::NotKubernetes,
             _ if group.contains('.') && !group.ends_with(".k8s.io") => {
                 let name = value.pointer("/metadata/name").and_then(Value::as_str).unwrap_or_default().to_owned();
-                Entry::Custom { namespace, name }
+                Entry::Custom { namespace, name, origin: origin.clone() }
             }
-            _ => Entry::Other,
+            _ => Entry::Other(origin.clone()),
         };
         self.emit(entry, &origin.document);
         if let Some(unchecked) =

@@ -141,9 +141,14 @@ impl Origin {
 
     /// The place that a person must edit to change a field, which for rendered text is in what it was rendered from.
     pub fn locate(&self, field: &FieldPath) -> Location {
-        match &self.document.file.trace {
+        let place = match &self.document.file.trace {
             Some(trace) => trace.locate(self, field),
             None => self.locate_here(field, false),
+        };
+        let keys: Vec<&str> = field.steps().iter().filter_map(Step::key).collect();
+        match self.node().is_some_and(|object| private::is_uncharted(object, &keys)) {
+            true => Location { excerpt: String::new(), highlight: 0..0, ..place },
+            false => place,
         }
     }
 

@@ -3,6 +3,9 @@
 mod allowance;
 mod causes;
 mod documents;
+pub mod remarks;
+mod schema;
+mod unknown_fields;
 
 pub mod location;
 mod parallel;
@@ -45,10 +48,11 @@ pub enum Entry {
     Custom {
         namespace: String,
         name: String,
+        origin: Origin,
     },
     Snapshot(snapshot::Header),
     /// A built-in kind that no rule reads.
-    Other,
+    Other(Origin),
     NotKubernetes,
     /// Follows the entry of an object that holds pods or routes, and whose kind no rule reads.
     Unjudged(Unchecked),
@@ -98,6 +102,11 @@ pub struct Problem {
 impl Problem {
     pub fn of(file: String, message: String) -> Self {
         Self { file, position: None, message, is_of_syntax: false, document: None }
+    }
+
+    /// An object that no rule can read as it is written, and that others may need.
+    pub fn hiding(origin: &Origin) -> Self {
+        Self { document: Some(origin.document.clone()), ..Self::of(origin.document.file.name.clone(), String::new()) }
     }
 
     /// The text that failed, if it could be read.
@@ -155,15 +164,21 @@ pub fn single_value(text: &str) -> Result<serde_json::Value> {
 
 #[cfg(test)]
 pub fn objects_in(text: &str, namespace: &str) -> Result<Vec<Object>, String> {
+    read_for_test(Reading::of_cluster(), text, namespace)
+}
+
+#[cfg(test)]
+pub fn manifests_in(text: &str) -> Vec<Object> {
+    read_for_test(Reading::of_manifests(), text, "default").unwrap()
+}
+
+#[cfg(test)]
+fn read_for_test(mut reading: Reading, text: &str, namespace: &str) -> Result<Vec<Object>, String> {
     let (mut objects, mut problems) = (Vec::new(), Vec::new());
-    Reading::of_cluster().read(
-        Ok(Arc::new(SourceFile::new("test.yaml".into(), text.into()))),
-        namespace,
-        &mut |entry| match entry {
-            Entry::Object(object, _) => objects.push(object),
-            Entry::Problem(problem) => problems.push(problem.to_string()),
-            _ => {}
-        },
-    );
+    reading.read(Ok(Arc::new(SourceFile::new("test.yaml".into(), text.into()))), namespace, &mut |entry| match entry {
+        Entry::Object(object, _) => objects.push(object),
+        Entry::Problem(problem) => problems.push(problem.to_string()),
+        _ => {}
+    });
     problems.into_iter().next().map_or(Ok(objects), Err)
 }

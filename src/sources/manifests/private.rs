@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::yaml::{self, Data, Node};
 use super::{parts, split};
 
+use super::schema;
 use crate::model::{Kind, annotations};
 
 /// Fields whose contents are all the user's own.
@@ -55,34 +56,48 @@ pub fn spans(text: &str) -> Vec<Range<usize>> {
     found.into_iter().filter_map(trimmed).collect()
 }
 
-fn in_object(node: &Node, is_item: bool, found: &mut Vec<Range<usize>>) {
+/// Whether nothing is known of a field of an object: it is misspelt, or its kind is somebody's own.
+pub fn is_uncharted(object: &Node, keys: &[&str]) -> bool {
+    type_of(object).is_some_and(|(api_version, kind)| match schema::of(api_version, kind) {
+        Some(built_in) => built_in.fields.lacks(keys),
+        None => {
+            Kind::find(api_version, kind).is_none() && !matches!(keys, ["apiVersion" | "kind"] | ["metadata", "name"])
+        }
+    })
+}
+
+fn type_of(node: &Node) -> Option<(&str, &str)> {
     let text = |key| match &node.pair(key)?.value.resolved().data {
         Data::Scalar(Value::String(text)) => Some(text.as_str()),
         _ => None,
     };
-    match (text("apiVersion").zip(text("kind")), node.pair("items")) {
+    text("apiVersion").zip(text("kind"))
+}
+
+fn in_object(node: &Node, is_item: bool, found: &mut Vec<Range<usize>>) {
+    match (type_of(node), node.pair("items")) {
         (Some((_, kind)), Some(items)) if parts::is_list(kind) => {
             items.value.items().iter().for_each(|item| in_object(item, true, found));
         }
         (Some((api_version, kind)), _) if Kind::find(api_version, kind).is_some() => {
-            in_value(node, &mut Vec::new(), found)
+            in_value(node, node, &mut Vec::new(), found)
         }
-        (None, _) if is_item => in_value(node, &mut Vec::new(), found),
+        (None, _) if is_item => in_value(node, node, &mut Vec::new(), found),
         _ => found.push(node.span.clone()),
     }
 }
 
 /// An alias makes the place of its anchor private too.
-fn in_value<'a>(node: &'a Node, keys: &mut Vec<&'a str>, found: &mut Vec<Range<usize>>) {
+fn in_value<'a>(object: &Node, node: &'a Node, keys: &mut Vec<&'a str>, found: &mut Vec<Range<usize>>) {
     match &node.data {
-        Data::Scalar(_) => found.extend(is_private(keys).then(|| node.span.clone())),
-        Data::Alias(target) => in_value(target, keys, found),
-        Data::List(items) => items.iter().for_each(|item| in_value(item, keys, found)),
+        Data::Scalar(_) => found.extend((is_private(keys) || is_uncharted(object, keys)).then(|| node.span.clone())),
+        Data::Alias(target) => in_value(object, target, keys, found),
+        Data::List(items) => items.iter().for_each(|item| in_value(object, item, keys, found)),
         Data::Map(pairs) => {
             for pair in pairs {
                 let depth = keys.len();
                 keys.extend((!pair.is_merge).then_some(pair.key.as_str()));
-                in_value(&pair.value, keys, found);
+                in_value(object, &pair.value, keys, found);
                 keys.truncate(depth);
             }
         }

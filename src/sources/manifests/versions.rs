@@ -1,10 +1,11 @@
-//! Pairs of `apiVersion` and `kind` that no supported Kubernetes serves.
+//! Pairs of `apiVersion` and `kind` that Kubernetes does not serve, or no longer does.
 
 use crate::model::Kind;
 use crate::model::kind::{Origin, group_of};
+use crate::model::manifest::Removal;
 
 /// A version, the kinds that left it (none for all), the minor release that removed them, and what replaces it.
-const REMOVED: &[(&str, &[&str], u8, &str)] = &[
+const REMOVED: &[(&str, &[&str], u32, &str)] = &[
     ("extensions/v1beta1", &["Deployment", "DaemonSet", "ReplicaSet"], 16, "apps/v1"),
     ("extensions/v1beta1", &["NetworkPolicy"], 16, "networking.k8s.io/v1"),
     ("extensions/v1beta1", &["PodSecurityPolicy"], 16, "Pod Security Admission"),
@@ -39,11 +40,15 @@ const REMOVED: &[(&str, &[&str], u8, &str)] = &[
     ("flowcontrol.apiserver.k8s.io/v1beta3", &[], 32, "flowcontrol.apiserver.k8s.io/v1"),
 ];
 
-/// Why the API server would not know a type, if that is certain. An absent `apiVersion` is empty.
-pub fn why_not_served(api_version: &str, kind: &str) -> Option<String> {
+pub fn removal(api_version: &str, kind: &str) -> Option<Removal> {
     let removed =
         REMOVED.iter().find(|(old, kinds, ..)| *old == api_version && (kinds.is_empty() || kinds.contains(&kind)));
-    if let Some((_, _, minor, instead)) = removed {
+    removed.map(|&(_, _, minor, instead)| Removal { minor, instead })
+}
+
+/// Why the API server would not know a type, if that is certain. An absent `apiVersion` is empty.
+pub fn why_not_served(api_version: &str, kind: &str) -> Option<String> {
+    if let Some(Removal { minor, instead }) = removal(api_version, kind) {
         return Some(format!("{kind} in {api_version} was removed in Kubernetes 1.{minor}; use {instead}"));
     }
     // Any other group may be anyone's, and may reuse a built-in kind's name.

@@ -1,4 +1,4 @@
-//! A node that runs pods: containerd, the kubelet and kube-proxy. Only for the namespaces of `tests/install.sh`.
+//! A node that runs pods: containerd, the kubelet and kube-proxy. Only for the namespaces of `tests/tools/sandbox.sh`.
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -19,7 +19,7 @@ pub struct Node {
 /// The folder of image archives. It fails outside the script's namespaces, where a kubelet would change the machine.
 pub fn images() -> PathBuf {
     let folder = std::env::var_os("FOREGATE_TEST_IMAGES").filter(|_| std::os::unix::process::parent_id() == 1);
-    folder.expect("run this test with tests/install.sh").into()
+    folder.expect("run this test with its script in tests/").into()
 }
 
 fn ctr(arguments: &[&str]) -> super::process::Run {
@@ -32,7 +32,11 @@ impl Node {
         let containerd =
             Daemon::start(Command::new("containerd").args(["--config", &containerd_config(plane)]), &log("containerd"));
         eventually("containerd answers", || (Path::new(SOCKET).exists() && ctr(&["version"]).code == 0).then_some(()));
-        ctr(&["images", "import", images().join("pause.tar").to_str().unwrap()]).ok();
+        for path in std::fs::read_dir(images()).unwrap().map(|entry| entry.unwrap().path()) {
+            if path.extension().is_some_and(|ending| ending == "tar") {
+                ctr(&["images", "import", path.to_str().unwrap()]).ok();
+            }
+        }
 
         let program = |name: &str, flags: &[&str]| {
             let mut command = Command::new(tool(name));
@@ -73,7 +77,7 @@ impl Node {
 fn containerd_config(plane: &ControlPlane) -> String {
     let folder = plane.folder().display();
     std::fs::create_dir(plane.folder().join("cni")).unwrap();
-    let addresses = json!({"type": "host-local", "subnet": "10.244.0.0/24", "routes": [{"dst": "0.0.0.0/0"}]});
+    let addresses = json!({"type": "host-local", "subnet": "10.244.0.0/20", "routes": [{"dst": "0.0.0.0/0"}]});
     let bridge = json!({"type": "bridge", "bridge": "pods", "isGateway": true, "ipam": addresses});
     plane.file("cni/pods.conflist", &json!({"cniVersion": "0.4.0", "name": "pods", "plugins": [bridge]}).to_string());
     let config = format!(
@@ -97,7 +101,8 @@ fn kubelet_config(plane: &ControlPlane) -> String {
         "apiVersion": "kubelet.config.k8s.io/v1beta1", "kind": "KubeletConfiguration",
         "containerRuntimeEndpoint": format!("unix://{SOCKET}"), "enableServer": false,
         "cgroupDriver": "cgroupfs", "cgroupsPerQOS": false, "enforceNodeAllocatable": [],
-        "failSwapOn": false, "resolvConf": "", "oomScoreAdj": 0, "syncFrequency": "5s",
+        "failSwapOn": false, "resolvConf": "", "oomScoreAdj": 0, "syncFrequency": "5s", "maxPods": 250,
+        "clusterDNS": ["10.96.0.10"], "clusterDomain": "cluster.local", "eventRecordQPS": 0,
         // The machine's disk may be nearly full, and the pause image cannot be pulled again.
         "evictionHard": {"memory.available": "1Mi"}, "imageGCHighThresholdPercent": 100,
     });

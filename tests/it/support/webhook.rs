@@ -94,7 +94,7 @@ impl Webhook {
                 "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Fail",
                 "rules": [{
                     "operations": ["CREATE", "UPDATE"], "apiVersions": ["v1"], "apiGroups": ["", "apps", "batch", "networking.k8s.io"],
-                    "resources": ["pods", "services", "deployments", "statefulsets", "daemonsets", "replicasets", "jobs", "cronjobs", "ingresses"],
+                    "resources": ["pods", "services", "deployments", "statefulsets", "daemonsets", "replicasets", "replicationcontrollers", "jobs", "cronjobs", "ingresses"],
                 }],
             });
             let configuration = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "foregate"}, "webhooks": [hook]});

@@ -1,0 +1,195 @@
+//! `check --dry-run`: gives each object the API server's refusals, but for those that its siblings would cure.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use anyhow::Result;
+use futures::StreamExt;
+use serde::Deserialize;
+use serde_json::Value;
+
+use super::Global;
+use super::input::{Document, Input};
+use super::survey::Survey;
+use crate::engine::batch::Batch;
+use crate::engine::change::Change;
+use crate::engine::config::Config;
+use crate::model::kind::{Origin, group_of};
+use crate::model::manifest::{Manifest, Refusal};
+use crate::model::text::list;
+use crate::model::{Effect, FieldPath, Kind, Meta, Verdict};
+use crate::sources::live::dry_run::{Answer, DryRun, Outcome};
+use crate::sources::live::{self, Api, refusals};
+use crate::sources::manifests::placeholder::{self, Place};
+use crate::sources::manifests::remarks;
+
+const RULE: &str = "api/refused";
+const CONCURRENT_REQUESTS: usize = 8;
+
+pub fn send(inputs: &mut [Input], survey: &Survey, global: &Global, config: &Config) -> Result<()> {
+    let positions: BTreeSet<Option<usize>> = inputs.iter().map(|input| input.root.cluster).collect();
+    live::block_on(async {
+        for position in positions {
+            let own = position.and_then(|at| config.clusters.get(at));
+            let context = own.map_or(&global.context, |own| &own.context).clone();
+            let inputs = inputs.iter_mut().filter(|input| input.root.cluster == position);
+            if own.is_some() && context.is_none() {
+                inputs.for_each(|input| {
+                    input.notes.push(format!("{} had no dry run, since its cluster has no context", input.root.name))
+                });
+                continue;
+            }
+            let api = survey.args.source.connect(&Global { context, ..global.clone() }).await?;
+            for input in inputs {
+                send_root(&api, input).await;
+            }
+        }
+        Ok(())
+    })
+}
+
+async fn send_root(api: &Api, input: &mut Input) {
+    let documents = std::mem::take(&mut input.documents).into_iter().map(|each| (each.origin.value(), each));
+    let objects: Vec<(Value, Document)> = documents.filter(|(object, _)| is_sent(object)).collect();
+    let dry_run = DryRun::prepare(api, objects.iter().map(|(object, _)| object)).await;
+    let send = async |(object, document): &(Value, Document)| {
+        let is_recreated = Meta::deserialize(&object["metadata"]).is_ok_and(|meta| meta.is_recreated());
+        dry_run.send(object, &document.namespace, is_recreated).await
+    };
+    let outcomes: Vec<Outcome> =
+        futures::stream::iter(&objects).map(send).buffered(CONCURRENT_REQUESTS).collect().await;
+
+    let siblings = Siblings::of(objects.iter().map(|(object, _)| object));
+    let mut untried: BTreeMap<String, Vec<String>> = BTreeMap::new();
+    for ((object, document), Outcome { answer, namespace }) in objects.iter().zip(outcomes) {
+        let (api_version, kind) = (text(object, "/apiVersion"), text(object, "/kind"));
+        let mut found = match answer {
+            _ if siblings.groups.contains(group_of(api_version)) => continue,
+            Answer::Accepted => continue,
+            Answer::Untried(why) => {
+                untried.entry(why).or_default().push(format!("{kind} {}", text(object, "/metadata/name")));
+                continue;
+            }
+            Answer::NotServed => {
+                vec![Refusal {
+                    field: FieldPath::of("apiVersion"),
+                    message: format!("it serves no {kind} in {api_version}"),
+                }]
+            }
+            Answer::Refused(status)
+                if siblings.would_cure(&status.message) || status.message.contains("foregate.dev\" denied") =>
+            {
+                continue;
+            }
+            Answer::Refused(status) => refusals::of(&status, object),
+        };
+        found.retain(|refusal| !rests_on_placeholder(refusal, object));
+        if !found.is_empty() {
+            attach(found, object, document, &namespace, input);
+        }
+    }
+    input.notes.extend(untried.into_iter().map(|(why, names)| format!("{} had no dry run: {why}", list(names))));
+}
+
+fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {
+    object.pointer(pointer).and_then(Value::as_str).unwrap_or_default()
+}
+
+/// What SOPS encrypted, and a tool's own configuration, never reach a cluster as they are.
+fn is_sent(object: &Value) -> bool {
+    let kind = Kind::find(text(object, "/apiVersion"), text(object, "/kind"));
+    object.get("sops").is_none() && kind.is_none_or(|kind| kind.origin() != Origin::Outside || kind == Kind::Endpoints)
+}
+
+/// A refusal of the whole object may be about any of its values.
+fn rests_on_placeholder(refusal: &Refusal, object: &Value) -> bool {
+    fn has_one(value: &Value) -> bool {
+        match value {
+            Value::String(text) => placeholder::first(text, Place::Container).is_some(),
+            Value::Array(items) => items.iter().any(has_one),
+            Value::Object(fields) => {
+                fields.iter().any(|(key, inner)| !matches!(key.as_str(), "args" | "command") && has_one(inner))
+            }
+            _ => false,
+        }
+    }
+    object.pointer(&crate::model::field::pointer(refusal.field.steps())).is_some_and(has_one)
+}
+
+fn attach(found: Vec<Refusal>, object: &Value, document: &Document, namespace: &str, input: &mut Input) {
+    let Some(id) = &document.id else {
+        let written = (text(object, "/apiVersion").to_owned(), text(object, "/kind").to_owned());
+        let stand_in = remarks::stand_in(
+            &written,
+            object,
+            namespace,
+            Box::new(Manifest { refusals: found, ..Manifest::default() }),
+        );
+        input.origins.insert(stand_in.id(), document.origin.clone());
+        input.others = input.others.saturating_sub(1);
+        return input.change.written.extend(Change::creating([stand_in]).written);
+    };
+    let is_it = |meta: &Meta| meta.name == id.name && meta.namespace == id.namespace;
+    if let Some(write) =
+        input.change.written.iter_mut().find(|write| is_it(write.object.meta()) && write.object.id() == *id)
+    {
+        write.object.meta_mut().manifest.get_or_insert_default().refusals = found;
+    }
+}
+
+/// What a release brings that the API server has yet to see.
+struct Siblings<'a> {
+    names: BTreeSet<&'a str>,
+    /// Of its quotas and admission policies, whose stored versions it may be about to change.
+    limiters: BTreeSet<&'a str>,
+    /// Those of its CustomResourceDefinitions.
+    groups: BTreeSet<&'a str>,
+}
+
+impl<'a> Siblings<'a> {
+    fn of(objects: impl Iterator<Item = &'a Value> + Clone) -> Self {
+        let of_kinds = |kinds: &[&str], pointer| {
+            let chosen = objects.clone().filter(|each| kinds.is_empty() || kinds.contains(&text(each, "/kind")));
+            chosen.map(|each| text(each, pointer)).filter(|name| !name.is_empty()).collect()
+        };
+        Self {
+            names: of_kinds(&[], "/metadata/name"),
+            limiters: of_kinds(
+                &["ResourceQuota", "ValidatingAdmissionPolicy", "ValidatingAdmissionPolicyBinding"],
+                "/metadata/name",
+            ),
+            groups: of_kinds(&["CustomResourceDefinition", "APIService"], "/spec/group"),
+        }
+    }
+
+    fn would_cure(&self, message: &str) -> bool {
+        // It begins with the name of the object itself.
+        let why = message.split_once(" is forbidden: ").map_or(message, |(_, why)| why);
+        let words = || {
+            why.split(|c: char| !c.is_alphanumeric() && !"-.:".contains(c))
+                .map(|word| word.trim_end_matches([':', '.']))
+        };
+        let is_absence = ["not found", "was found", "does not exist"].iter().any(|part| why.contains(part));
+        let is_limit = ["quota", "ValidatingAdmissionPolicy"].iter().any(|part| why.contains(part));
+        // Every new namespace gets its default ServiceAccount a moment later.
+        is_absence && words().any(|word| self.names.contains(word) || word == "default")
+            || is_limit && words().any(|word| self.limiters.contains(word))
+    }
+}
+
+/// Takes out the refusals that another rule has explained.
+pub fn drop_explained(batch: &mut Batch) {
+    if batch.findings.iter().all(|(_, judged)| judged.rule != RULE) {
+        return;
+    }
+    let others = batch.findings.iter().map(|(_, judged)| judged).filter(|judged| {
+        let is_refusal = matches!(judged.finding.effect, Effect::Refused | Effect::PodsRefused | Effect::OverQuota);
+        is_refusal && judged.rule != RULE && judged.finding.verdict != Verdict::Suspect
+    });
+    let mut explained: BTreeMap<_, Vec<FieldPath>> = BTreeMap::new();
+    others.for_each(|judged| explained.entry(judged.object.clone()).or_default().push(judged.finding.field.clone()));
+    batch.findings.retain(|(_, judged)| {
+        let own = judged.finding.field.steps();
+        let overlaps = |other: &FieldPath| other.steps().starts_with(own) || own.starts_with(other.steps());
+        judged.rule != RULE || explained.get(&judged.object).is_none_or(|fields| !fields.iter().any(overlaps))
+    });
+}

@@ -1,0 +1,46 @@
+//! Claims on devices, for dynamic resource allocation.
+
+use super::Meta;
+
+projection! {
+    pub struct ResourceClaim {
+        pub metadata: Meta,
+        pub spec: DeviceClaimSpec,
+    }
+
+    pub struct ResourceClaimTemplate {
+        pub metadata: Meta,
+        pub spec: DeviceTemplateSpec,
+    }
+
+    pub struct DeviceTemplateSpec {
+        pub spec: DeviceClaimSpec,
+    }
+
+    pub struct DeviceClaimSpec {
+        pub devices: Devices,
+    }
+
+    pub struct Devices {
+        pub requests: Vec<DeviceRequest>,
+    }
+
+    pub struct DeviceRequest {
+        /// Where the first beta has it.
+        pub device_class_name: String,
+        pub exactly: ExactRequest,
+    }
+
+    pub struct ExactRequest {
+        pub device_class_name: String,
+    }
+}
+
+impl DeviceClaimSpec {
+    /// The classes that it cannot do without.
+    pub fn class_names(&self) -> impl Iterator<Item = &str> {
+        let written =
+            self.devices.requests.iter().flat_map(|each| [&each.device_class_name, &each.exactly.device_class_name]);
+        written.map(String::as_str).filter(|name| !name.is_empty())
+    }
+}

@@ -1,0 +1,65 @@
+use crate::cluster::builtin::NAMESPACES;
+use crate::model::repair::Repair;
+use crate::model::text::{are_numbered, nearest};
+use crate::model::{Effect, FieldPath, Finding, Object};
+use crate::rules::{Context, On, Rule};
+
+pub const RULE: Rule = Rule {
+    id: "api/namespace",
+    summary: "An object's namespace does not exist",
+    documentation: "\
+The API server refuses an object whose namespace is not there. `check` reports a namespace that neither the cluster \
+nor the files have, and that no Argo CD Application or Flux HelmRelease is told to create. A near miss of another \
+namespace `waits`. Any other is `suspect`, since `helm install --create-namespace` may make it, and is reported on \
+one workload.
+
+Correct the name, or add the Namespace to the release.",
+    patches: &[],
+    on: &[On::Written(check)],
+};
+
+fn check(object: &Object, context: &mut Context) {
+    let (view, name) = (context.view, object.meta().namespace.as_str());
+    // A cluster file that was written by hand may have a namespace's workloads, and not the namespace.
+    if name.is_empty()
+        || !view.namespaces().named(name).is_absent()
+        || context.before().workloads_in(name).next().is_some()
+    {
+        return;
+    }
+    let others = || view.namespaces().all().map(|each| each.metadata.name.as_str());
+    let (field, outcome) = (
+        FieldPath::of("metadata.namespace"),
+        format!("will be refused by the API server: namespace {name} does not exist"),
+    );
+    let is_first = || view.workloads_in(name).next().is_some_and(|first| first.id() == object.id());
+    let lists_namespaces = || view.version().is_some() || others().any(|other| !NAMESPACES.contains(&other));
+    let finding = match nearest(name, others().filter(|other| !are_numbered(name, other))) {
+        Some(meant) => Finding::waits(field.clone(), outcome)
+            .fix(format!("did you mean {meant}?"))
+            .repair(Repair::suggest(field, meant)),
+        None if is_first() && lists_namespaces() => {
+            Finding::suspect(field, outcome).fix(format!("create namespace {name}, or add it to the release"))
+        }
+        None => return,
+    };
+    context.report(finding.effect(Effect::Refused));
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn the_cluster_must_have_it() {
+        let here = object("v1", "Namespace", "payments", "") + &object("v1", "Namespace", "shop-1", "");
+        let app = |namespace: &str| {
+            deployment("api", "", "").replace("{name: api}", &format!("{{name: api, namespace: {namespace}}}"))
+        };
+        assert_says(&checked(RULE.id, &here, &app("payment")).unwrap(), &["Waits Warn", "did you mean payments?"]);
+        assert_says(&checked(RULE.id, &here, &app("shop-2")).unwrap(), &["Suspect Warn"]);
+        assert_eq!(checked(RULE.id, &here, &app("payments")), None);
+        assert_eq!(checked(RULE.id, "", &app("search")), None);
+    }
+}

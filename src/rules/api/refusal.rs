@@ -1,0 +1,27 @@
+//! The two ways in which a refusal shows: on the object itself, or on each pod that it tries to make.
+
+use crate::analysis::pods::Pods;
+use crate::model::pod::PodSpec;
+use crate::model::{Aspect, Effect, FieldPath, Finding, Kind};
+
+/// An admission plugin refuses each pod.
+pub fn of_pods(field: FieldPath, cause: &str) -> Finding {
+    Finding::fails(field, format!("will get no pods: {cause}")).effect(Effect::PodsRefused).stops_pods()
+}
+
+pub fn of_object(field: FieldPath, cause: &str) -> Finding {
+    Finding::fails(field, format!("will be refused by the API server: {cause}")).effect(Effect::Refused)
+}
+
+/// For a pod spec that is not valid. Not every kind has its template validated, and a Pod is mutated first.
+pub fn of_template(field: FieldPath, cause: &str, aspect: Aspect, pods: &Pods) -> Finding {
+    match pods.workload.kind {
+        Kind::StatefulSet | Kind::Rollout | Kind::Pod => of_pods(field, cause).depends_on(aspect),
+        _ => of_object(field, cause),
+    }
+}
+
+/// Whether it is only a patch to a workload, which need not be valid by itself.
+pub fn is_fragment(spec: &PodSpec) -> bool {
+    spec.containers.is_empty() || spec.containers.iter().any(|container| container.image.is_empty())
+}

@@ -1,0 +1,70 @@
+use super::refusal;
+use crate::analysis::pods::Pods;
+use crate::model::Aspect;
+use crate::model::quantity::is_extended;
+use crate::rules::{Context, On, Rule};
+
+pub const RULE: Rule = Rule {
+    id: "api/resources",
+    summary: "A request is above its limit, or lacks one that it must have",
+    documentation: "\
+A request may not be above its limit. GPUs, other extended resources and huge pages cannot be overcommitted, so \
+their request needs an equal limit. The API server refuses such a Deployment, which stops a release halfway. A \
+StatefulSet or a Rollout can be accepted, and then gets no pods.
+
+Lower the request, or raise the limit.",
+    patches: &[],
+    on: &[On::Workload(check)],
+};
+
+fn check(pods: &Pods, context: &mut Context) {
+    let of_containers = pods.spec.all_containers().map(|(at, each)| (Some((at, &each.name)), &each.resources));
+    for (container, resources) in of_containers.chain([(None, &pods.spec.resources)]) {
+        for (name, &request) in resources.requests.iter() {
+            let is_fixed = container.is_some() && (is_extended(name) || name.starts_with("hugepages-"));
+            let (fault, fix) = match resources.limits.get(name) {
+                Some(&limit) if request > limit || is_fixed && request != limit => {
+                    let fix =
+                        if is_fixed { "give both the same amount" } else { "lower the request, or raise the limit" };
+                    (format!("its limit is {}", limit.of(name)), fix)
+                }
+                None if is_fixed && !refusal::is_fragment(pods.spec) => {
+                    ("sets no limit".to_owned(), "write the amount under limits")
+                }
+                _ => continue,
+            };
+            let (level, owner) = match container {
+                Some((at, name)) => (pods.workload.container_field(at, ""), format!("container {name}")),
+                None => (pods.workload.field("spec"), "the pod".to_owned()),
+            };
+            let cause = format!("{owner} requests {} of {name}, and {fault}", request.of(name));
+            let finding = refusal::of_template(level.then("resources.requests").key(name), &cause, Aspect::Size, pods);
+            context.report(finding.key(format!("{owner}/{name}")).fix(fix));
+        }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn sized(requests: &str, limits: &str) -> String {
+        deployment("api", &format!("resources: {{requests: {{{requests}}}, limits: {{{limits}}}}}"), "")
+    }
+
+    #[test]
+    fn a_request_is_within_its_limit() {
+        let above = sized("memory: 1Gi", "memory: 1G");
+        assert_says(&caught(RULE.id, "", &above), &["Fails Warn", "refused by the API server", "its limit is 1G"]);
+        assert_says(&caught(RULE.id, "", &above.replace("Deployment", "StatefulSet")), &["Fails Deny", "no pods"]);
+        assert_quiet(RULE.id, "", &sized("memory: 1G, cpu: 2", "memory: 1Gi"));
+    }
+
+    #[test]
+    fn a_device_cannot_be_overcommitted() {
+        assert_says(&caught(RULE.id, "", &sized("nvidia.com/gpu: 1", "")), &["sets no limit"]);
+        assert_says(&caught(RULE.id, "", &sized("nvidia.com/gpu: 1", "nvidia.com/gpu: 2")), &["the same amount"]);
+        assert_quiet(RULE.id, "", &sized("nvidia.com/gpu: 1", "nvidia.com/gpu: 1"));
+    }
+}

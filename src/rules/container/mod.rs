@@ -1,0 +1,52 @@
+//! Pods that get a node, where the kubelet or the runtime cannot start their containers.
+
+mod command_ends;
+mod environment;
+mod file_mode;
+mod files;
+mod hostname;
+mod huge_pages;
+mod image_absent;
+mod image_name;
+mod init_never_ends;
+mod joined_command;
+mod memory_limit;
+mod mount_path;
+mod nested_mount;
+mod os;
+mod resource_field;
+mod run_as_root;
+mod runtime_feature;
+mod script;
+mod shared_volume;
+mod start;
+mod sub_path;
+mod sysctl;
+mod variable;
+mod volume_mode;
+
+use crate::rules::Rule;
+
+pub const RULES: &[&Rule] = &[
+    &run_as_root::RULE,
+    &sysctl::RULE,
+    &os::RULE,
+    &runtime_feature::RULE,
+    &hostname::RULE,
+    &memory_limit::RULE,
+    &huge_pages::RULE,
+    &mount_path::RULE,
+    &nested_mount::RULE,
+    &sub_path::RULE,
+    &script::RULE,
+    &file_mode::RULE,
+    &volume_mode::RULE,
+    &shared_volume::RULE,
+    &joined_command::RULE,
+    &command_ends::RULE,
+    &init_never_ends::RULE,
+    &variable::RULE,
+    &resource_field::RULE,
+    &image_name::RULE,
+    &image_absent::RULE,
+];

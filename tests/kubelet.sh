@@ -1,0 +1,22 @@
+#!/usr/bin/env bash
+# Runs tests/it/kubelet.rs: each rule's broken case and its nearest healthy one on a real node. Needs root and Debian.
+set -euo pipefail
+cd "$(dirname "$0")/.."
+source tests/tools/sandbox.sh
+
+if [[ ${1:-} == --inside ]]; then
+  set_up_sandbox
+  "$2" --ignored --nocapture kubelet::
+  exit
+fi
+
+prepare_sandbox
+root="$FOREGATE_TEST_IMAGES/web/root"
+mkdir -p "$root"/{bin,etc,run,var,www}
+cp /bin/busybox "$root/bin/"
+for applet in cat echo httpd sh sleep tail test true; do ln -s busybox "$root/bin/$applet"; done
+# As in Debian and Alpine.
+ln -s ../run "$root/var/run"
+echo served >"$root/www/index.html"
+build_image web 'CMD ["httpd", "-f", "-p", "8080", "-h", "/www"]'
+enter_sandbox tests/kubelet.sh
