@@ -20,6 +20,9 @@ pub struct Backends<'a> {
     pub bystanders: Vec<&'a Workload>,
 }
 
+/// Few roles may list ReplicationControllers, and few clusters have any. Their being unread only holds back a denial.
+const USUAL_KINDS: [Kind; 5] = [Kind::Deployment, Kind::StatefulSet, Kind::DaemonSet, Kind::ReplicaSet, Kind::Rollout];
+
 impl<'a> Backends<'a> {
     pub fn of(service: &'a Service, view: View<'a>) -> Option<Self> {
         Self::gather(service, None, view)
@@ -72,7 +75,7 @@ impl<'a> Backends<'a> {
 
     /// Records that a finding is a disagreement between the Service and the ports of its workloads.
     pub fn disagreement(&self, finding: Finding, view: View) -> Finding {
-        let mut finding = finding.depends_on(Aspect::Ports).doubt(Doubt::Unseen, view.why_unreadable(&Kind::SERVING));
+        let mut finding = finding.depends_on(Aspect::Ports).doubt(Doubt::Unseen, view.why_unreadable(&USUAL_KINDS));
         finding.peers = self.workloads.iter().skip(self.seen_from.iter().len()).map(|each| each.id()).collect();
         match self.seen_from {
             Some(_) => finding.contradicts(Kind::Service, &self.service.metadata).echo(),
@@ -111,7 +114,7 @@ impl<'a> Backends<'a> {
     /// Whether there may be containers behind the Service that cannot be seen.
     pub fn may_hide_listeners(&self, view: View) -> bool {
         self.workloads.iter().any(|workload| gets_sidecar(workload, view))
-            || view.why_unreadable(&Kind::SERVING).is_some()
+            || view.why_unreadable(&USUAL_KINDS).is_some()
     }
 }
 

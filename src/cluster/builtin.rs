@@ -7,7 +7,7 @@ use crate::model::kind::Origin;
 use crate::model::policy::{Namespace, PriorityClass};
 use crate::model::{Kind, Labels, Meta, Object};
 
-pub const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
+const NAMESPACES: [&str; 4] = ["default", "kube-system", "kube-public", "kube-node-lease"];
 
 impl Cluster {
     /// A cluster to be filled from files that describe all of it.

@@ -5,7 +5,7 @@
 
 mod addresses;
 pub mod budget;
-pub mod builtin;
+mod builtin;
 mod departed;
 pub mod indexes;
 pub mod knowledge;

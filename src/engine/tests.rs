@@ -138,7 +138,7 @@ fn the_doubts_about_pods_hold_for_every_rule() {
     let resizer = object("admissionregistration.k8s.io/v1", "MutatingWebhookConfiguration", "resizer", hook);
     for (stored, faulty) in [(quota, huge(2)), (String::new(), huge(150))] {
         assert_eq!(actions("", &stored, &faulty, None), [Action::Deny]);
-        assert_eq!(actions("", &stored, &faulty.replace("replicas: 1", "paused: true"), None), [Action::Warn]);
+        assert_eq!(actions("", &stored, &faulty.replace("replicas: 1", "paused: true"), None), [Action::Warn; 2]);
         assert_eq!(actions("", &(stored + &resizer), &faulty, None), [Action::Warn]);
     }
 }

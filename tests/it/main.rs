@@ -9,6 +9,7 @@ mod chart;
 mod cli;
 mod confirmation;
 mod connection;
+mod dry_run;
 mod formats;
 mod gitops;
 mod input;

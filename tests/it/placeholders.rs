@@ -158,7 +158,7 @@ fn faults_beside_one_are_still_found() {
 
     let script = api(json!({"args": ["--port=$(PORT)", "--", "export A=$HOME"]}), json!({}));
     let report = check(&stream(&[script, service("api", json!([{"port": 80, "targetPort": 9090}]))]));
-    assert_eq!((rules(&report), &report["notes"]), (vec!["service/target-port"], &json!([])));
+    assert_eq!((rules(&report), &report["notes"]), (vec!["service/target-port", "container/variable"], &json!([])));
 }
 
 #[test]

@@ -68,7 +68,12 @@ fn an_upgrade_that_reuses_the_released_values_changes_only_where_the_mode_is_wri
         let kinds =
             "deployment,service,poddisruptionbudget,rolebinding,clusterrolebinding,validatingwebhookconfiguration";
         let all = plane.kubectl(&format!("get {kinds} foregate -n foregate -o json")).ok().json();
-        let of = |each: &Value| json!([each["metadata"]["labels"], each["spec"], each["subjects"], each["webhooks"]]);
+        let of = |each: &Value| {
+            // The webhook is sent more kinds than it was.
+            let mut webhooks = each["webhooks"].clone();
+            webhooks.as_array_mut().into_iter().flatten().for_each(|webhook| webhook["rules"] = Value::Null);
+            json!([each["metadata"]["labels"], each["spec"], each["subjects"], webhooks])
+        };
         Value::from_iter(all["items"].as_array().unwrap().iter().map(of)).to_string()
     };
     chart::upgrade(&plane, chart::RELEASED, &format!("--values {}", v1("values.yaml"))).ok();

@@ -59,7 +59,11 @@ const PATCHERS: [&[&str]; 2] = [&["git", "apply", "-p0", "--unidiff-zero"], &["p
 
 #[test]
 fn every_other_byte_stays_whether_it_is_written_or_patched() {
-    let json = pod("api", json!({"resources": {"requests": {"memory": "512m"}}}), json!({"priority": 1.0}));
+    let json = pod(
+        "api",
+        json!({"resources": {"requests": {"memory": "512m"}}}),
+        json!({"terminationGracePeriodSeconds": 1.0, "priority": 0.0}),
+    );
     let other = "{\"apiVersion\": \"v1\", \"kind\": \"Namespace\", \"metadata\": {\"name\": \"x\"}}";
     let forms: [(&[u8], String, &[u8]); 7] = [
         (b"\xef\xbb\xbf# caf\xe9\r\n", POD.trim_end().replace('\n', "\r\n"), b" # \xff\xe2\x82\r\n"),

@@ -109,7 +109,7 @@ impl<'a> Case<'a> {
         holder.id.kind == Kind::Node
             || placeholder::first(key, Place::Other).is_some() && self.is_of(&["service/", "affinity", "fargate"])
             || self.words().any(|word| word.eq_ignore_ascii_case(key))
-                && self.is_of(&["service/", "schedule/", "fargate", "class", "network"])
+                && self.is_of(&["service/", "schedule/", "fargate", "class", "network", "api/selector"])
             || holder.id.kind.is_workload() && self.subject.is_some_and(is_selected_by)
             || key.starts_with("pod-security") && self.is_of(&["security"])
     }

@@ -35,7 +35,7 @@ pub fn withhold(input: &Input, batch: &mut Batch) -> Vec<String> {
     }
     // With a cluster at hand and no other placeholder, the step that replaces them may have missed this one.
     let is_all_that_is_left =
-        input.cluster.knowledge.knows(Kind::Node) && matches!(&*holders, [Holder { placeholders: [_], .. }]);
+        input.cluster.knowledge.knows(Kind::Node) && matches!(&*holders, [only] if has_only_a_tag(only));
     let written: HashMap<_, _> = input.change.objects().map(|object| (object.id(), object)).collect();
     batch.findings.retain_mut(|(severity, judged)| {
         let id = &judged.object;
@@ -68,6 +68,12 @@ pub fn withhold(input: &Input, batch: &mut Batch) -> Vec<String> {
     let others = holders.len().checked_sub(NOTE_LIMIT).filter(|others| *others > 0);
     let others = others.map(|others| format!("The same goes for {}", count(others, "more object")));
     holders.iter().take(NOTE_LIMIT).map(note).chain(others).collect()
+}
+
+fn has_only_a_tag(holder: &Holder) -> bool {
+    let [Placeholder { text: Some(text), .. }] = holder.placeholders else { return false };
+    let mut containers = holder.object.as_workload().into_iter().flat_map(|workload| workload.pod().all_containers());
+    containers.any(|(_, each)| each.image.strip_suffix(text).is_some_and(|name| name.ends_with(':')))
 }
 
 fn doubt_image(severity: &mut Severity, judged: &mut Judged) -> bool {

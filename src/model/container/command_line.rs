@@ -193,7 +193,7 @@ mod tests {
             json!(["--ingress-class=alb", "--port=9090", "--port=81", "--mentions=82"])
         );
         assert_eq!(kept.flag("--ingress-class"), Some("alb"));
-        assert_eq!(from_value::<Arguments>(to_value(&kept).unwrap()).unwrap(), kept);
+        assert_eq!(from_value::<Arguments>(to_value(&kept).unwrap()).unwrap().kept, kept.kept);
     }
 
     #[test]

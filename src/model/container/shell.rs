@@ -83,13 +83,15 @@ fn course_of_program(words: &[&str]) -> Option<Course> {
     match (file_name(program), arguments) {
         ("exec", [next, ..]) if *next != "exec" => course_of_program(arguments),
         ("sleep", ["inf" | "infinity"]) => Some(Course::Endless),
-        ("sleep", [time]) => match time.parse::<f64>().ok()? {
+        ("sleep", [time, rest @ ..]) if rest.iter().all(|word| word.contains('>')) => match time.parse::<f64>().ok()? {
             ..BRIEF_SLEEP => Some(Course::Ends),
             ENDLESS_SLEEP.. => Some(Course::Endless),
             _ => None,
         },
         ("tail", ["-f" | "-F", "/dev/null"]) => Some(Course::Endless),
-        (name, _) => BRIEF.contains(&name).then_some(Course::Ends),
+        // Elsewhere, a program of such a name is the image's own.
+        (name, _) => (BRIEF.contains(&name) && matches!(program.strip_suffix(name), Some("" | "/bin/" | "/usr/bin/")))
+            .then_some(Course::Ends),
     }
 }
 

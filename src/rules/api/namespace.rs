@@ -1,4 +1,4 @@
-use crate::cluster::builtin::NAMESPACES;
+use crate::analysis::whereabouts::lookalike;
 use crate::model::repair::Repair;
 use crate::model::text::{are_numbered, nearest};
 use crate::model::{Effect, FieldPath, Finding, Object};
@@ -10,8 +10,8 @@ pub const RULE: Rule = Rule {
     documentation: "\
 The API server refuses an object whose namespace is not there. `check` reports a namespace that neither the cluster \
 nor the files have, and that no Argo CD Application or Flux HelmRelease is told to create. A near miss of another \
-namespace `waits`. Any other is `suspect`, since `helm install --create-namespace` may make it, and is reported on \
-one workload.
+namespace `waits`. Any other is `suspect`, since `helm install --create-namespace` may make it, and is reported on one workload, against \
+a live cluster or a snapshot.
 
 Correct the name, or add the Namespace to the release.",
     patches: &[],
@@ -33,12 +33,13 @@ fn check(object: &Object, context: &mut Context) {
         format!("will be refused by the API server: namespace {name} does not exist"),
     );
     let is_first = || view.workloads_in(name).next().is_some_and(|first| first.id() == object.id());
-    let lists_namespaces = || view.version().is_some() || others().any(|other| !NAMESPACES.contains(&other));
+    // Only a real cluster has a version. A file that someone wrote seldom lists every namespace.
+    let is_telling = || view.version().is_some() || lookalike(name, others().collect::<Vec<_>>().into_iter()).is_some();
     let finding = match nearest(name, others().filter(|other| !are_numbered(name, other))) {
         Some(meant) => Finding::waits(field.clone(), outcome)
             .fix(format!("did you mean {meant}?"))
             .repair(Repair::suggest(field, meant)),
-        None if is_first() && lists_namespaces() => {
+        None if is_first() && is_telling() => {
             Finding::suspect(field, outcome).fix(format!("create namespace {name}, or add it to the release"))
         }
         None => return,
@@ -53,13 +54,17 @@ mod tests {
 
     #[test]
     fn the_cluster_must_have_it() {
-        let here = object("v1", "Namespace", "payments", "") + &object("v1", "Namespace", "shop-1", "");
+        let here = object("v1", "Namespace", "payments", "");
         let app = |namespace: &str| {
             deployment("api", "", "").replace("{name: api}", &format!("{{name: api, namespace: {namespace}}}"))
         };
         assert_says(&checked(RULE.id, &here, &app("payment")).unwrap(), &["Waits Warn", "did you mean payments?"]);
-        assert_says(&checked(RULE.id, &here, &app("shop-2")).unwrap(), &["Suspect Warn"]);
+        assert_says(&checked(RULE.id, &here, &app("payments-prod")).unwrap(), &["Suspect Warn"]);
         assert_eq!(checked(RULE.id, &here, &app("payments")), None);
-        assert_eq!(checked(RULE.id, "", &app("search")), None);
+        assert_eq!(checked(RULE.id, &here, &app("search")), None);
+        let mut real = cluster(&here);
+        real.version = Some("v1.34.3".into());
+        let told = checked_in(RULE.id, &real, parse(&app("search")).remove(0), &app("search"));
+        assert_says(&told.unwrap(), &["Suspect Warn", "create namespace search"]);
     }
 }

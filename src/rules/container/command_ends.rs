@@ -53,6 +53,7 @@ mod tests {
         assert_says(&caught(RULE.id, "", &app("command: [echo, done]")), &["Suspect Warn", "ends at once"]);
         assert_says(&caught(RULE.id, "", &app("command: [sh, -c, 'httpd -f &']")), &["in the background"]);
         assert_says(&caught(RULE.id, "", &app("command: [bash]")), &["nothing to read"]);
+        assert_quiet(RULE.id, "", &app("command: [/server/echo]"));
         assert_quiet(RULE.id, "", &app("command: [bash], stdin: true"));
         assert_quiet(RULE.id, "", &app("command: [sh, -c, 'echo starting && httpd -f']"));
         assert_quiet(RULE.id, "", &app("command: [sh, -c, 'httpd -f & wait']"));

@@ -10,8 +10,7 @@ pub const RULE: Rule = Rule {
     summary: "An image is never pulled, and no node has it",
     documentation: "\
 With `imagePullPolicy: Never`, a pod on a node that lacks the image stays in `ErrImageNeverPull`. A node reports \
-only its 50 largest images, so the verdict is `suspect`. The rule is quiet if a node that suits the pod lists the \
-image, or lists none at all.
+only its 50 largest images, so the verdict is `suspect`. The rule is quiet if a node that suits the pod lists the image.
 
 Load the image onto the nodes, or let them pull it.",
     patches: &[],
@@ -21,7 +20,7 @@ Load the image onto the nodes, or let them pull it.",
 fn check(pods: &Pods, context: &mut Context) {
     for (at, container) in pods.spec.all_containers().filter(|(_, each)| each.image_pull_policy == "Never") {
         let (nodes, image) = (&pods.landing().nodes, &container.image);
-        let may_have = |node: &&Node| node.status.images.is_empty() || node.status.images.has(image);
+        let may_have = |node: &&Node| !node.tells_of_runtime() || node.status.images.has(image);
         let has_run = |old: &Workload| old.pod().all_containers().any(|(_, each)| each.image == *image);
         if nodes.is_empty()
             || !context.view.spend(nodes.len())

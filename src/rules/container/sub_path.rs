@@ -15,7 +15,8 @@ pub const RULE: Rule = Rule {
     documentation: "\
 Where a `subPath` names nothing in a ConfigMap or a Secret, the kubelet mounts an empty folder. Over a file of the \
 image that fails with \"not a directory\", and elsewhere the program finds a folder for its file. `items` is the \
-usual cause, since `subPath` must name an item's `path` and not its `key`. The verdict is `suspect`.
+usual cause, since `subPath` must name an item's `path` and not its `key`. The verdict is `suspect`, and the rule is quiet if \
+every file of the volume has a mount of its own.
 
 A `subPathExpr` with a variable that is unset or empty leaves the pod in CreateContainerConfigError, and is denied. \
 The image's own variables do not count.
@@ -56,6 +57,17 @@ fn absent_file(each: &Mount, pods: &Pods, view: View) -> Option<Finding> {
     let (mount, path) = (each.mount, each.mount.sub_path.as_str());
     let files = Files::of(each.volume, pods.workload.namespace(), view)
         .filter(|files| !path.is_empty() && files.lacks(path))?;
+    // Charts mount the keys of features that are switched off. A slip leaves the file that was meant unused.
+    let mounts = || {
+        pods.spec
+            .all_containers()
+            .flat_map(|(_, container)| &container.volume_mounts)
+            .filter(|other| other.name == mount.name)
+    };
+    files
+        .paths()
+        .take_while(|_| view.spend(each.container.volume_mounts.len()))
+        .find(|file| mounts().all(|other| other.sub_path != *file))?;
     let renamed = files.known.iter().find(|file| file.key == path).map(|file| file.path);
     let (field, meant) = (each.field(pods, "subPath"), renamed.or_else(|| nearest(path, files.paths())));
     let outcome = format!("will get an empty folder at {}: volume {} has no file {path}", mount.mount_path, mount.name);
@@ -97,6 +109,9 @@ mod tests {
         assert_says(&caught(RULE.id, &site(&["index.html"]), &part("index.htm", "")), &["subPath: index.html"]);
         assert_quiet(RULE.id, &site(&["index.html"]), &part("index.html", ""));
         assert_quiet(RULE.id, "", &part("index.htm", ""));
+        let spare = part("local.conf", "")
+            .replace("volumeMounts: [", "volumeMounts: [{name: site, mountPath: /a, subPath: main.conf}, ");
+        assert_quiet(RULE.id, &site(&["main.conf"]), &spare);
     }
 
     #[test]

@@ -104,6 +104,7 @@ fn place_of(field: &FieldPath) -> Place {
     match field.steps() {
         [.., Step::Key(list), Step::Index(_)] if list == "args" || list == "command" => Place::Container,
         [.., Step::Key(list), Step::Index(_), Step::Key(key)] if list == "env" && key == "value" => Place::Container,
+        [.., Step::Key(key)] if key == "subPathExpr" => Place::Container,
         [.., Step::Key(key)] if key.contains("nginx") => Place::Nginx,
         _ => Place::Other,
     }
