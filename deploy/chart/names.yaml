@@ -68,6 +68,29 @@ rules:
   - fargate/too-large
   - fargate/unsupported
   - fargate/volume
+  - gateway
+  - gateway/aws-action
+  - gateway/aws-configuration
+  - gateway/aws-listener
+  - gateway/aws-rule
+  - gateway/aws-target
+  - gateway/backend
+  - gateway/backend-port
+  - gateway/backend-tls
+  - gateway/certificate
+  - gateway/class
+  - gateway/extension-filter
+  - gateway/grant
+  - gateway/hostname
+  - gateway/listener-conflict
+  - gateway/listener-kinds
+  - gateway/listener-set
+  - gateway/no-backend
+  - gateway/not-allowed
+  - gateway/parent
+  - gateway/section
+  - gateway/shadowed
+  - gateway/target-group-binding
   - ingress
   - ingress/backend-port
   - ingress/backend-service

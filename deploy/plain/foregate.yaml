@@ -86,11 +86,23 @@ rules:
   - apiGroups: ["external-secrets.io"]
     resources: [externalsecrets]
     verbs: [list, watch]
+  - apiGroups: ["gateway.envoyproxy.io"]
+    resources: [httproutefilters]
+    verbs: [list, watch]
+  - apiGroups: ["gateway.k8s.aws"]
+    resources: [listenerruleconfigurations, loadbalancerconfigurations, targetgroupconfigurations]
+    verbs: [list, watch]
+  - apiGroups: ["gateway.networking.k8s.io"]
+    resources: [gatewayclasses, gateways, grpcroutes, httproutes, listenersets, referencegrants, tcproutes, tlsroutes, udproutes]
+    verbs: [list, watch]
   - apiGroups: ["karpenter.k8s.aws"]
     resources: [ec2nodeclasses]
     verbs: [list, watch]
   - apiGroups: ["karpenter.sh"]
     resources: [nodeoverlays, nodepools]
+    verbs: [list, watch]
+  - apiGroups: ["multicluster.x-k8s.io"]
+    resources: [serviceimports]
     verbs: [list, watch]
   - apiGroups: ["networking.k8s.io"]
     resources: [ingressclasses, ingresses, networkpolicies]
@@ -112,6 +124,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: ["storage.k8s.io"]
     resources: [csidrivers, csinodes, storageclasses]
+    verbs: [list, watch]
+  - apiGroups: ["traefik.io"]
+    resources: [middlewares]
     verbs: [list, watch]
   # To inject the CA bundle.
   - apiGroups: [admissionregistration.k8s.io]
@@ -300,6 +315,8 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
       - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
       - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["elbv2.k8s.aws"], apiVersions: ["*"], scope: Namespaced, resources: [targetgroupbindings]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["gateway.networking.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -331,3 +348,5 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
       - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
       - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["elbv2.k8s.aws"], apiVersions: ["*"], scope: Namespaced, resources: [targetgroupbindings]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["gateway.networking.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]}

@@ -101,9 +101,8 @@ impl<'a> Backends<'a> {
     /// Spares a dead Service that nothing is seen to need: charts ship many that are left over or switched off.
     pub fn unless_needless(&self, finding: Finding, view: View<'a>) -> Finding {
         let sibling = self.siblings(view).into_iter().next().filter(|_| Route::to(self.service, view).is_empty());
-        let why = sibling.map(|other| {
-            format!("no Ingress routes to it and the pods also have {}, so it may be left over", other.id())
-        });
+        let why = sibling
+            .map(|other| format!("nothing routes to it and the pods also have {}, so it may be left over", other.id()));
         finding.doubt(Doubt::Harmless, why)
     }
 

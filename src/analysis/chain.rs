@@ -1,11 +1,11 @@
-//! Follows a workload that cannot run up to the Services and Ingresses that depend on it.
+//! Follows a workload that cannot run up to the Services and routes that depend on it.
 
 use super::route::Route;
 use crate::cluster::View;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
 
-/// A report names this many Services or Ingresses for one cause.
+/// A report names this many Services or routes for one cause.
 const NAMED: usize = 3;
 
 /// What users will see when none of a workload's pods serves.
@@ -46,8 +46,10 @@ fn routes(service: &Service, has_endpoints: bool, view: View) -> Vec<String> {
             Some(false) => {
                 format!("so the target group will be empty of healthy targets, and {id} will fail for {route}")
             }
-            None => format!("so {id} will answer 503 for {route}"),
+            None => format!("so {id} will {} for {route}", route.failure()),
         }
     };
-    Route::to(service, view).chunk_by(Route::has_same_owner).filter_map(<[_]>::first).take(NAMED).map(line).collect()
+    let all = Route::to(service, view);
+    let firsts = all.chunk_by(Route::has_same_owner).filter_map(<[_]>::first);
+    firsts.filter(|route| view.may_tell_of(&route.metadata.namespace)).take(NAMED).map(line).collect()
 }

@@ -23,6 +23,9 @@ pub fn is_promised(namespace: &str, name: &str, view: View) -> bool {
         && view.sealed_secrets().indexed_in(namespace, token).next().is_none()
         && view.secret_provider_classes().indexed_in(namespace, token).next().is_none()
         && view.ingresses().indexed_in(namespace, token).next().is_none())
+        || [view.gateways(), view.listener_sets()]
+            .into_iter()
+            .any(|all| all.is_known() && all.indexed_in(namespace, token).next().is_some())
 }
 
 /// Lowers a finding about an absent ConfigMap or Secret where something unseen may make it.

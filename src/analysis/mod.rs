@@ -7,6 +7,7 @@ pub mod balancer;
 pub mod chain;
 pub mod controller;
 pub mod fargate;
+pub mod gateway;
 pub mod health_check;
 pub mod instance_targets;
 pub mod listening;

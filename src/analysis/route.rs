@@ -3,9 +3,15 @@
 use std::fmt;
 
 use super::alb::owner::Alb;
+use super::gateway::backends::BackendRef;
 use crate::cluster::{Lookup, View};
-use crate::model::ingress::{BackendPort, Ingress, IngressPath};
+use crate::cluster::{indexes::Token, record::Scope};
+use crate::model::gateway_route::failure_of;
+use crate::model::ingress::{Ingress, IngressPath};
+use crate::model::port::IntOrString;
 use crate::model::service::Service;
+use crate::model::service::ServicePort;
+use crate::model::text::nearest;
 use crate::model::{FieldPath, Kind, Meta, Object, ObjectRef};
 
 #[derive(Clone, Copy)]
@@ -14,8 +20,21 @@ pub struct Route<'a> {
     pub kind: Kind,
     pub metadata: &'a Meta,
     pub service: &'a str,
-    pub port: &'a BackendPort,
-    declared: (&'a Ingress, IngressPath<'a>),
+    pub port: RoutePort<'a>,
+    declared: Declared<'a>,
+}
+
+#[derive(Clone, Copy)]
+enum Declared<'a> {
+    Ingress(&'a Ingress, IngressPath<'a>),
+    Gateway(BackendRef<'a>),
+}
+
+/// A port of the Service, by its name or else its number.
+#[derive(Clone, Copy)]
+pub struct RoutePort<'a> {
+    pub name: &'a str,
+    pub number: i32,
 }
 
 /// Where a route leads.
@@ -36,7 +55,28 @@ impl<'a> Route<'a> {
     /// The routes to a Service, those of each object side by side.
     pub fn to(service: &'a Service, view: View<'a>) -> Vec<Self> {
         let all = view.ingresses_routing_to(service).flat_map(Self::of_ingress);
-        all.filter(|route| view.spend(1) && route.service == service.metadata.name).collect()
+        let mut all: Vec<Self> = all.filter(|route| view.spend(1) && route.service == service.metadata.name).collect();
+        let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
+        for (kind, route) in view.gateway_routes_under(Token::new("backend", namespace, name)) {
+            let leads_here = |each: &BackendRef| {
+                view.spend(1) && each.namespace() == namespace && each.target.name == *name && each.has_traffic()
+            };
+            let is_usable = |each: &BackendRef| {
+                each.target.is_core("Service") && each.crossing(Kind::Service).is_granted(view) == Some(true)
+            };
+            let before = all.len();
+            all.extend(BackendRef::all_of(kind, route).filter(leads_here).filter(is_usable).map(Self::of_backend));
+            if all.len() > before {
+                view.counts_as_read(kind, Scope::Named(&route.metadata.namespace, &route.metadata.name));
+            }
+        }
+        all
+    }
+
+    pub fn of_backend(backend: BackendRef<'a>) -> Self {
+        let (BackendRef { kind, route, target, .. }, declared) = (backend, Declared::Gateway(backend));
+        let port = RoutePort { name: "", number: target.port.unwrap_or(0) };
+        Self { kind, metadata: &route.metadata, service: &target.name, port, declared }
     }
 
     /// A backend that is an action of the load balancer leads to no Service of its name.
@@ -45,8 +85,8 @@ impl<'a> Route<'a> {
             kind: Kind::Ingress,
             metadata: &ingress.metadata,
             service: &path.service.name,
-            port: &path.service.port,
-            declared: (ingress, path),
+            port: RoutePort { name: &path.service.port.name, number: path.service.port.number },
+            declared: Declared::Ingress(ingress, path),
         })
     }
 
@@ -73,27 +113,71 @@ impl<'a> Route<'a> {
         !service.is_external_name() && !service.spec.ports.iter().any(|port| self.port.matches(port))
     }
 
-    pub fn declared(self) -> (&'a Ingress, IngressPath<'a>) {
-        self.declared
+    pub fn in_ingress(self) -> Option<(&'a Ingress, IngressPath<'a>)> {
+        if let Declared::Ingress(ingress, path) = self.declared { Some((ingress, path)) } else { None }
+    }
+
+    /// What its clients see while its Service has no endpoints.
+    pub fn failure(self) -> &'static str {
+        if matches!(self.kind, Kind::Ingress | Kind::HTTPRoute) { "answer 503" } else { failure_of(self.kind) }
     }
 
     /// The ALB that serves it, if one does.
     pub fn alb(self, view: View<'a>) -> Option<Alb<'a>> {
-        Alb::of(self.declared.0, view)
+        Alb::of(self.in_ingress()?.0, view)
+    }
+
+    /// The Service's port whose target it names instead.
+    pub fn by_target(self, service: &Service) -> Option<&ServicePort> {
+        let RoutePort { name, number } = self.port;
+        let as_target = if name.is_empty() { IntOrString::Int(number) } else { IntOrString::Text(name.to_owned()) };
+        service.spec.ports.iter().find(|port| port.target() == as_target)
+    }
+
+    /// The port that it probably means, where it misses all of them.
+    pub fn meant(self, service: &Service) -> Option<&ServicePort> {
+        let ports = &service.spec.ports;
+        let alike = nearest(self.port.name, ports.iter().map(|port| port.name.as_str()));
+        self.by_target(service)
+            .or(ports.iter().find(|port| Some(port.name.as_str()) == alike))
+            .or(ports.first().filter(|_| ports.len() == 1))
     }
 
     pub fn service_field(self) -> FieldPath {
-        self.declared.1.field("name")
+        match self.declared {
+            Declared::Ingress(_, path) => path.field("name"),
+            Declared::Gateway(backend) => backend.field("name"),
+        }
     }
 
     pub fn port_field(self) -> FieldPath {
-        self.declared.1.field(if self.port.name.is_empty() { "port.number" } else { "port.name" })
+        match self.declared {
+            Declared::Ingress(_, path) => {
+                path.field(if self.port.name.is_empty() { "port.number" } else { "port.name" })
+            }
+            Declared::Gateway(backend) => backend.field("port"),
+        }
     }
 }
 
 /// Its host and path.
 impl fmt::Display for Route<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.declared.1.fmt(out)
+        match self.declared {
+            Declared::Ingress(_, path) => path.fmt(out),
+            Declared::Gateway(backend) => backend.fmt(out),
+        }
+    }
+}
+
+impl RoutePort<'_> {
+    pub fn matches(self, port: &ServicePort) -> bool {
+        if self.name.is_empty() { self.number == port.port } else { self.name == port.name }
+    }
+}
+
+impl fmt::Display for RoutePort<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        if self.name.is_empty() { self.number.fmt(out) } else { self.name.fmt(out) }
     }
 }

@@ -26,9 +26,22 @@ pub fn lookalike<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone)
 
 /// Completes a finding about an absent object, whose name stands in the finding's field.
 pub fn absent<T>(finding: Finding, objects: Reader<T>, namespace: &str, name: &str) -> Finding {
-    let (kind, names) = (objects.kind, names_near(objects.hints(), namespace, name));
     let namesakes = objects.hints().metadata().namesakes(name).take(SEARCHED).map(|each| each.namespace.as_str());
-    let elsewhere = namesakes.filter(|other| objects.view().may_tell_of(other)).min();
+    explain(finding, objects, (namespace, name), namesakes.filter(|other| objects.view().may_tell_of(other)).min())
+}
+
+/// The same for a reference that could name another namespace.
+pub fn absent_here<T>(finding: Finding, objects: Reader<T>, namespace: &str, name: &str) -> Finding {
+    explain(finding, objects, (namespace, name), None)
+}
+
+fn explain<T>(
+    finding: Finding,
+    objects: Reader<T>,
+    (namespace, name): (&str, &str),
+    elsewhere: Option<&str>,
+) -> Finding {
+    let (kind, names) = (objects.kind, names_near(objects.hints(), namespace, name));
     let mut finding = finding
         .note(format!("no such {kind}"))
         .key(format!("{kind}/{name}"))

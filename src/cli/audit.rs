@@ -83,7 +83,7 @@ impl Audit {
                 .filter(|odd| namespace.is_empty() || odd.id.namespace == namespace)
                 .map(ToString::to_string),
         );
-        if !Kind::served().any(|kind| kind.is_admitted() && cluster.knowledge.knows(kind)) {
+        if !Kind::served().any(|kind| kind.shows_access() && cluster.knowledge.knows(kind)) {
             bail!("nothing can be audited: {}", cluster.knowledge.why_unknown(Kind::Deployment).unwrap_or_default());
         }
         Ok((cluster, notes))

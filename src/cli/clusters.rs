@@ -81,8 +81,8 @@ fn load(source: &SourceArgs, global: &Global, is_live: bool, namespaces: &[Strin
     if is_live {
         source.load_within(global, namespaces, &mut cluster)?;
         let knowledge = &cluster.knowledge;
-        // A kind that is not served counts as read, and so proves nothing.
-        let has_read = |kind: Kind| knowledge.knows(kind) && (kind.is_admitted() || kind == Kind::Node);
+
+        let has_read = |kind: Kind| knowledge.knows(kind) && (kind.shows_access() || kind == Kind::Node);
         ensure!(
             Kind::served().any(has_read),
             "nothing could be read of the cluster, not even in {}: {}",

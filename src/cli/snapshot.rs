@@ -32,7 +32,7 @@ impl Snapshot {
         ensure!(self.source.is_live(), "a snapshot is taken of a live cluster; give --kubeconfig instead of --cluster");
         let (outline, items, name) = live::block_on(self.read(global))?;
         ensure!(
-            Kind::served().any(|kind| (kind.is_admitted() || kind == Kind::Node) && outline.knowledge.knows(kind)),
+            Kind::served().any(|kind| (kind.shows_access() || kind == Kind::Node) && outline.knowledge.knows(kind)),
             "nothing can be saved: {}",
             outline.knowledge.why_unknown(Kind::Node).unwrap_or_default()
         );

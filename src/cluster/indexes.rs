@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 
 use crate::model::endpoints::SERVICE_LABEL;
+use crate::model::gateway::Gateway;
+use crate::model::gateway_route::GatewayRoute;
 use crate::model::ingress::{GROUP_ANNOTATION, Ingress};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, Meta, Object, hash_of};
@@ -14,6 +16,11 @@ pub struct Token(u64);
 impl Token {
     pub fn new(purpose: &str, scope: &str, value: &str) -> Self {
         Self(hash_of((purpose, scope, value)))
+    }
+
+    /// For the routes that ask a parent of this name for a host and a path.
+    pub fn of_match(parent: &str, host: &str, path: &str) -> Self {
+        Self(hash_of(("match", parent, host, path)))
     }
 
     pub fn labels<'a>(namespace: &'a str, labels: &'a Labels) -> impl Iterator<Item = Self> + 'a {
@@ -36,6 +43,11 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
     match object {
         Object::Workload(workload) => workload_tokens(workload),
         Object::Ingress(ingress) => ingress_tokens(ingress),
+        Object::Gateway(gateway) | Object::ListenerSet(gateway) => gateway_tokens(gateway),
+        Object::TargetGroupConfiguration(configuration) => {
+            let target = configuration.spec.target_reference.as_ref();
+            Vec::from_iter(target.map(|target| Token::new("backend", &meta.namespace, &target.name)))
+        }
         Object::Service(_) | Object::ServiceAccount(_) | Object::Secret(_) | Object::PersistentVolumeClaim(_) => {
             by_name(meta)
         }
@@ -66,7 +78,7 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
             let label = Token::labels(&meta.namespace, &policy.spec.pod_selector.match_labels).next();
             vec![label.unwrap_or_else(|| Token::new("any labels", &meta.namespace, ""))]
         }
-        _ => Vec::new(),
+        _ => object.as_gateway_route().map(route_tokens).unwrap_or_default(),
     }
 }
 
@@ -96,6 +108,31 @@ fn ingress_tokens(ingress: &Ingress) -> Vec<Token> {
     let issued =
         ingress.spec.tls.iter().filter(|_| ingress.asks_for_certificates()).map(|tls| tls.secret_name.as_str());
     routes.chain(group).chain([class]).chain(by_secrets(meta, issued)).collect()
+}
+
+fn gateway_tokens(gateway: &Gateway) -> Vec<Token> {
+    let meta = &gateway.metadata;
+    let parent = gateway
+        .spec
+        .parent_ref
+        .iter()
+        .map(|parent| Token::new("parent", parent.namespace_or(&meta.namespace), &parent.name));
+    let issued = gateway.certificates().filter(|_| gateway.asks_for_certificates()).map(|secret| secret.name.as_str());
+    parent.chain(by_secrets(meta, issued)).chain(by_name(meta)).collect()
+}
+
+fn route_tokens(route: &GatewayRoute) -> Vec<Token> {
+    /// Matches past this many are not found by those that they shadow.
+    const MATCHES: usize = 256;
+    let (namespace, parents) = (&route.metadata.namespace, || route.spec.parent_refs.iter());
+    let backends =
+        route.services().map(|service| Token::new("backend", service.namespace_or(namespace), &service.name));
+    let paths = || route.spec.rules.iter().flat_map(|rule| rule.matches()).map(|each| each.path());
+    let matches = parents().flat_map(|parent| {
+        route.hostnames().flat_map(move |host| paths().map(move |path| Token::of_match(&parent.name, host, path)))
+    });
+    let parents = parents().map(|parent| Token::new("parent", parent.namespace_or(namespace), &parent.name));
+    backends.chain(parents).chain(matches.take(MATCHES)).collect()
 }
 
 fn workload_tokens(workload: &Workload) -> Vec<Token> {

@@ -179,6 +179,10 @@ impl Cluster {
         self.store(kind).within(namespace).filter(move |object| object.kind() == kind)
     }
 
+    fn indexed(&self, kind: Kind, token: indexes::Token) -> &[Object] {
+        self.store(kind).bucket(token)
+    }
+
     /// The identity of everything of a kind, however it is kept.
     pub fn ids(&self, kind: Kind) -> Vec<ObjectRef> {
         let others = match kind {

@@ -27,7 +27,7 @@ impl Store {
         everywhere.into_iter().flatten().chain(one).flat_map(OrdMap::values)
     }
 
-    fn bucket(&self, token: Token) -> &[Object] {
+    pub(super) fn bucket(&self, token: Token) -> &[Object] {
         self.index.get(&token).map_or(&[], |bucket| bucket.as_slice())
     }
 

@@ -3,6 +3,8 @@
 use std::collections::BTreeSet;
 
 use crate::cluster::Cluster;
+use crate::model::gateway::Gateway;
+use crate::model::gateway_route::GatewayRoute;
 use crate::model::kind::Dependents;
 use crate::model::{Kind, Object, ObjectRef};
 
@@ -55,9 +57,21 @@ impl Change {
             .collect();
         let depends = |object: &Object| {
             everything
-                || routes && matches!(object.kind(), Kind::Ingress | Kind::Service)
+                || routes && (matches!(object.kind(), Kind::Ingress | Kind::Service) || is_of_gateways(object))
+                || reaches_into(object, &namespaces)
                 || namespaces.contains(object.meta().namespace.as_str())
         };
         cluster.objects("").filter(|object| depends(object) && !changed.contains(&object.id())).collect()
     }
+}
+
+fn is_of_gateways(object: &Object) -> bool {
+    object.as_gateway().is_some() || object.as_gateway_route().is_some()
+}
+
+/// Whether it refers to a Service or a Secret of one of these namespaces.
+fn reaches_into(object: &Object, namespaces: &BTreeSet<&str>) -> bool {
+    let services = object.as_gateway_route().into_iter().flat_map(GatewayRoute::services);
+    let mut all = services.chain(object.as_gateway().into_iter().flat_map(Gateway::certificates));
+    all.any(|reference| namespaces.contains(reference.namespace.as_str()))
 }

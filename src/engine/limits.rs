@@ -1,8 +1,10 @@
 //! Sizes past which an object is not judged at all.
 
 use crate::model::Object;
+use crate::model::gateway_route::GatewayRoute;
 
 const CONTAINERS: usize = 500;
+const LISTENERS: usize = 256;
 const ITEMS: usize = 2_500;
 const REFERENCES: usize = 20_000;
 
@@ -37,6 +39,13 @@ pub fn exceeded_by(object: &Object) -> Option<String> {
                     )
                 })
         }
-        _ => None,
+        _ => over(object.as_gateway_route().map_or(0, route_size), ITEMS, "parents, hostnames, matches and backends")
+            .or_else(|| over(object.as_gateway()?.spec.listeners.len(), LISTENERS, "listeners")),
     })
+}
+
+fn route_size(route: &GatewayRoute) -> usize {
+    let of_rules =
+        route.spec.rules.iter().map(|rule| 1 + rule.matches.len() + rule.filters.len() + rule.backend_refs.len());
+    route.spec.parent_refs.len() + route.spec.hostnames.len() + of_rules.sum::<usize>()
 }

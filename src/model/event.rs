@@ -1,10 +1,9 @@
-//! What the AWS load balancer controllers complain of, and the bindings that they complain about.
+//! What the AWS load balancer controllers complain of.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
 use super::Meta;
-use super::meta::Named;
 
 /// The reasons with which the controller, or the legacy provider, gives up on an object.
 const FAILURES: &[&str] = &[
@@ -57,12 +56,5 @@ projection! {
         pub name: String,
     }
 
-    pub struct TargetGroupBinding {
-        pub metadata: Meta,
-        pub spec: BindingSpec,
-    }
 
-    pub struct BindingSpec {
-        pub service_ref: Named,
-    }
 }

@@ -72,7 +72,7 @@ pub enum Dependents {
     Nothing,
     /// Those of its namespace.
     Neighbours,
-    /// Its neighbours, and the Ingresses and Services of every namespace, which share controllers and load balancers.
+    /// Its neighbours, and the routes, Gateways and Services of every namespace, which share controllers and load balancers.
     Routes,
     Everything,
 }
@@ -99,6 +99,9 @@ impl Kind {
         Kind::Pod,
         Kind::Rollout,
     ];
+
+    pub const GATEWAY_ROUTES: [Kind; 5] =
+        [Kind::HTTPRoute, Kind::GRPCRoute, Kind::TLSRoute, Kind::TCPRoute, Kind::UDPRoute];
 
     /// Finds a kind by its group and name. Versions of one group differ too little to matter here.
     pub fn find(api_version: &str, name: &str) -> Option<Kind> {
@@ -155,12 +158,27 @@ impl Kind {
         Self::WORKLOADS.contains(&self)
     }
 
+    pub fn is_gateway_route(self) -> bool {
+        Self::GATEWAY_ROUTES.contains(&self)
+    }
+
+    /// Whether having read it shows that the user may see what is judged. A kind that is not served counts as read too.
+    pub fn shows_access(self) -> bool {
+        self.is_admitted() && self.origin() == Origin::Core
+    }
+
+    /// Whether all of its spec is its implementation's own, and may hold anything.
+    pub fn is_opaque(self) -> bool {
+        matches!(self, Self::Middleware | Self::HTTPRouteFilter | Self::ListenerRuleConfiguration)
+    }
+
     /// Whether the webhook judges it.
     pub fn is_admitted(self) -> bool {
         match self {
-            Self::Service | Self::Ingress => true,
+            Self::Service | Self::Ingress | Self::Gateway | Self::ListenerSet => true,
+            Self::BackendTLSPolicy | Self::TargetGroupBinding => true,
             Self::Rollout => false,
-            _ => self.is_workload(),
+            _ => self.is_workload() || self.is_gateway_route(),
         }
     }
 

@@ -121,6 +121,19 @@ impl Object {
         ObjectRef { written_type, ..ObjectRef::of(self.kind(), self.meta()) }
     }
 
+    pub fn as_gateway_route(&self) -> Option<&super::gateway_route::GatewayRoute> {
+        match self {
+            Self::HTTPRoute(route) | Self::GRPCRoute(route) | Self::TLSRoute(route) => Some(route),
+            Self::TCPRoute(route) | Self::UDPRoute(route) => Some(route),
+            _ => None,
+        }
+    }
+
+    /// A Gateway or a ListenerSet.
+    pub fn as_gateway(&self) -> Option<&super::gateway::Gateway> {
+        if let Self::Gateway(gateway) | Self::ListenerSet(gateway) = self { Some(gateway) } else { None }
+    }
+
     pub fn as_workload(&self) -> Option<&Workload> {
         if let Self::Workload(workload) = self { Some(workload) } else { None }
     }

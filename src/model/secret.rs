@@ -29,6 +29,10 @@ struct Written {
 }
 
 impl Secret {
+    pub fn holds_certificate(&self) -> bool {
+        self.secret_type == "kubernetes.io/tls" || ["tls.crt", "tls.key"].iter().all(|key| self.data.has(key))
+    }
+
     /// `None` where Kubernetes fills them in.
     pub fn written_keys(&self) -> Option<&Keys> {
         (self.secret_type != "kubernetes.io/service-account-token").then_some(&self.data)

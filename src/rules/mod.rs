@@ -7,6 +7,7 @@ mod container;
 
 mod context;
 mod fargate;
+mod gateway;
 mod ingress;
 mod nlb;
 mod node;
@@ -44,6 +45,7 @@ const FAMILIES: &[&[&Rule]] = &[
     aws::RULES,
     container::RULES,
     api::RULES,
+    gateway::RULES,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {

@@ -4,6 +4,7 @@ use super::Context;
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::alb::targets::Target;
 use crate::analysis::backends::Backends;
+use crate::analysis::gateway::{attachment::Attached, parent::Parent};
 use crate::analysis::nlb::Nlb;
 use crate::analysis::pods::Pods;
 use crate::analysis::route::Route;
@@ -26,6 +27,7 @@ pub struct Subject<'a> {
     targets: Remembered<Vec<Target<'a>>>,
     albs_in_front: Remembered<Vec<Alb<'a>>>,
     nlb: Remembered<Option<Nlb<'a>>>,
+    attached: Remembered<Option<Attached<'a>>>,
 }
 
 impl<'a> Subject<'a> {
@@ -40,6 +42,7 @@ impl<'a> Subject<'a> {
             targets: Remembered::default(),
             albs_in_front: Remembered::default(),
             nlb: Remembered::default(),
+            attached: Remembered::default(),
         }
     }
 }
@@ -61,7 +64,11 @@ pub enum On {
     Behind(fn(&Service, &Alb, &mut Context)),
     /// A Service that becomes a load balancer on AWS.
     Nlb(fn(&Nlb, &mut Context)),
-    /// For the other kinds, which `check` and `audit` judge but the webhook is not sent.
+    /// A route of the Gateway API, with the listeners that it attaches to.
+    Attached(fn(&Attached, &mut Context)),
+    /// A Gateway or a ListenerSet.
+    Listeners(fn(Parent, &mut Context)),
+    /// Any other kind.
     Kind(Kind, fn(&Object, &mut Context)),
     /// An object of any kind that the checked files hold.
     Written(fn(&Object, &mut Context)),
@@ -74,6 +81,8 @@ impl On {
             Self::Service(_) | Self::Behind(_) | Self::Nlb(_) => kind == Kind::Service,
             Self::Ingress(_) | Self::Route(_) | Self::Alb(_) | Self::Targets(_) => kind == Kind::Ingress,
             Self::Backends(_) => kind.is_workload() || kind == Kind::Service,
+            Self::Attached(_) => kind.is_gateway_route(),
+            Self::Listeners(_) => matches!(kind, Kind::Gateway | Kind::ListenerSet),
             Self::Kind(own, _) => kind == *own,
             Self::Written(_) => true,
         }
@@ -126,6 +135,13 @@ impl On {
                     check(nlb, context);
                     context.qualify(|finding| nlb.qualified(finding, view));
                 }
+            }
+            (Self::Attached(check), object, _) => {
+                let attach = || Some(Attached::of(object.kind(), object.as_gateway_route()?, view));
+                view.remembered(&subject.attached, attach).iter().for_each(|route| check(route, context));
+            }
+            (Self::Listeners(check), object, _) => {
+                Parent::of(object).into_iter().for_each(|parent| check(parent, context))
             }
             (Self::Kind(_, check) | Self::Written(check), object, _) => check(object, context),
 

@@ -21,6 +21,7 @@ PROGRAMS = [
     "kubernetes-server==1.34.3",
     "kustomize==5.8.1",
     "prometheus==2.34.0",
+    "traefik==3.7.1",
 ]
 
 

@@ -57,5 +57,8 @@ webhooks:
       {{- range $group, $resources := dict "" "replicationcontrollers, services" "apps" "daemonsets, deployments, replicasets, statefulsets" "batch" "cronjobs, jobs" "networking.k8s.io" "ingresses" }}
       - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: [v1], scope: Namespaced, resources: [{{ $resources }}]}
       {{- end }}
+      {{- range $group, $resources := dict "elbv2.k8s.aws" "targetgroupbindings" "gateway.networking.k8s.io" "backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes" }}
+      - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: ["*"], scope: Namespaced, resources: [{{ $resources }}]}
+      {{- end }}
 {{- end }}
 {{- end }}

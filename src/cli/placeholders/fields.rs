@@ -31,6 +31,12 @@ pub const SEEKING: Rules = &[
     "tls-secret",
     "class",
     "api/namespace",
+    "gateway/parent",
+    "gateway/grant",
+    "gateway/certificate",
+    "extension-filter",
+    "backend-tls",
+    "listener-set",
     "no-selector",
 ];
 /// What a port in a command line or a variable can change.

@@ -10,6 +10,7 @@ use crate::cluster::pods::{Group, Shape, Usage};
 use crate::cluster::record::Scope;
 use crate::model::autoscaler::AutoscalerStatus;
 use crate::model::eksctl::FargateProfile;
+use crate::model::gateway_route::GatewayRoute;
 use crate::model::ingress::Ingress;
 use crate::model::node::Node;
 use crate::model::selector::Selector;
@@ -129,6 +130,16 @@ impl<'a> View<'a> {
             found.sort_by_key(|each| &each.metadata.name);
             found.into_iter()
         })
+    }
+
+    /// The Gateway API's routes under a token. They only ever add to a finding, so nothing counts as read but those that
+    /// the caller goes on to use: a cluster without these kinds, or a snapshot from before them, loses nothing.
+    pub fn gateway_routes_under(self, token: Token) -> Vec<(Kind, &'a GatewayRoute)> {
+        let stores = Kind::GATEWAY_ROUTES.into_iter().flat_map(|kind| self.cluster.indexed(kind, token));
+        let all = self.set(KindSet::NONE, Scope::Anywhere, || stores);
+        let mut found: Vec<_> = all.filter_map(|object| Some((object.kind(), object.as_gateway_route()?))).collect();
+        found.sort_by_key(|(kind, route)| (&route.metadata.namespace, &route.metadata.name, *kind));
+        found
     }
 
     /// `None` if the namespace is unknown.

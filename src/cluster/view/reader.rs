@@ -57,6 +57,11 @@ impl<'a, T> Reader<'a, T> {
         self.view.set(self.kind, Scope::Anywhere, || self.shelf.in_namespace(namespace))
     }
 
+    /// Whether the kind was read. Asking does not count as a read.
+    pub fn is_known(self) -> bool {
+        self.view.cluster.knowledge.knows(self.kind) || !self.shelf.is_empty()
+    }
+
     pub fn is_empty(self) -> bool {
         self.all().next().is_none()
     }

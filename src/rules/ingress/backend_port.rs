@@ -2,10 +2,9 @@ use super::nginx::unless_answered;
 use crate::analysis::alb;
 use crate::analysis::route::{Backend, Route};
 use crate::cluster::View;
-use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
-use crate::model::service::{Service, ServicePort};
-use crate::model::text::{list, nearest};
+use crate::model::service::Service;
+use crate::model::text::list;
 use crate::model::{Doubt, FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
@@ -30,7 +29,7 @@ Use one of the Service's own ports in the Ingress.",
 fn check_route(route: Route, context: &mut Context) {
     let Backend::WrongPort(service) = route.backend(context.view) else { return };
     let (wanted, field) = (route.port, route.port_field());
-    let repair = meant(route, service).and_then(|port| match (wanted.name.is_empty(), port.name.is_empty()) {
+    let repair = route.meant(service).and_then(|port| match (wanted.name.is_empty(), port.name.is_empty()) {
         (true, _) => Some(Repair::suggest(field.clone(), port.port)),
         (false, false) => Some(Repair::suggest(field.clone(), port.name.as_str())),
         (false, true) => None,
@@ -42,7 +41,8 @@ fn check_route(route: Route, context: &mut Context) {
 
 fn check_service(service: &Service, context: &mut Context) {
     let view = context.view;
-    let routes = Route::to(service, view);
+    let mut routes = Route::to(service, view);
+    routes.retain(|route| route.kind == Kind::Ingress);
     let misses = |route: &&Route| view.spend(service.spec.ports.len()) && route.misses(service);
     let finding = |route: &Route| {
         let outcome = format!("has no port {}, to which {} routes {route}", route.port, route.id());
@@ -54,27 +54,11 @@ fn check_service(service: &Service, context: &mut Context) {
     );
 }
 
-/// The Service's port whose target the Ingress names instead.
-fn by_target<'a>(route: Route, service: &'a Service) -> Option<&'a ServicePort> {
-    let wanted = route.port;
-    let as_target =
-        if wanted.name.is_empty() { IntOrString::Int(wanted.number) } else { IntOrString::Text(wanted.name.clone()) };
-    service.spec.ports.iter().find(|port| port.target() == as_target)
-}
-
-fn meant<'a>(route: Route, service: &'a Service) -> Option<&'a ServicePort> {
-    let ports = &service.spec.ports;
-    let alike = nearest(&route.port.name, ports.iter().map(|port| port.name.as_str()));
-    by_target(route, service)
-        .or(ports.iter().find(|port| Some(port.name.as_str()) == alike))
-        .or(ports.first().filter(|_| ports.len() == 1))
-}
-
 fn explained(finding: Finding, route: Route, service: &Service, view: View) -> Finding {
     let wanted = route.port;
     let has = if service.spec.ports.is_empty() { "no ports".to_owned() } else { list(&service.spec.ports) };
-    let is_target = by_target(route, service).is_some();
-    let fix = match meant(route, service) {
+    let is_target = route.by_target(service).is_some();
+    let fix = match route.meant(service) {
         Some(port) => format!("use port number {} in the Ingress", port.port),
         None => format!("use one of the Service's ports in the Ingress, or add {wanted} to the Service"),
     };

@@ -76,7 +76,7 @@ pub fn annotation<'a>(ingress: &'a Ingress, name: &str) -> Option<&'a str> {
 
 /// Drops or doubts a finding about a route's backend, where ingress-nginx answers without one or may do so.
 pub fn unless_answered(finding: Finding, route: Route, view: View) -> Option<Finding> {
-    let (ingress, path) = route.declared();
+    let Some((ingress, path)) = route.in_ingress() else { return Some(finding) };
     let has = |name: &&str| annotation(ingress, name).is_some();
     let redirect = ["permanent-redirect", "temporal-redirect"].into_iter().find(has);
     let root = Some("app-root").filter(|name| has(name) && path.path == "/");

@@ -39,10 +39,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
             Finding::waits(field, format!("will serve a certificate that browsers refuse: Secret {name} {fault}"))
         };
         let finding = match view.secrets().get(namespace, name) {
-            Lookup::Found(secret)
-                if secret.secret_type == "kubernetes.io/tls"
-                    || ["tls.crt", "tls.key"].iter().all(|key| secret.data.has(key)) =>
-            {
+            Lookup::Found(secret) if secret.holds_certificate() => {
                 continue;
             }
             Lookup::Found(secret) => finding("lacks tls.crt or tls.key")

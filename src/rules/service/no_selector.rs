@@ -46,7 +46,7 @@ fn check(service: &Service, context: &mut Context) {
             "will have no endpoints: it has no selector, and no EndpointSlice names it",
         )
         .all_evidence(alike)
-        .evidence(format!("{} routes {route} here and will answer 503", route.id()))
+        .evidence(format!("so {} will {}", view.name_of(&route.id()), route.failure()))
         .fix(format!("add a selector, or an EndpointSlice with the label {SERVICE_LABEL}: {name}")),
     );
 }

@@ -222,7 +222,7 @@ pub fn is_template(text: &str) -> bool {
 
 pub fn mentions_workload_or_route(text: &str) -> bool {
     let names = Kind::ALL.iter().filter(|kind| kind.holds_pods_or_routes()).map(|kind| kind.name());
-    let names: Vec<&str> = names.chain(["Application", "ApplicationSet", "HelmRelease", "HTTPRoute"]).collect();
+    let names: Vec<&str> = names.chain(["Application", "ApplicationSet", "HelmRelease"]).collect();
     let written = text.split("kind").skip(1).map(|rest| rest.trim_start_matches(['"', '\'', ':', ' ']));
     written.filter_map(|rest| rest.split(|c: char| !c.is_ascii_alphabetic()).next()).any(|kind| names.contains(&kind))
 }

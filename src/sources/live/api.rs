@@ -26,6 +26,8 @@ pub struct Api {
     pub cluster_name: String,
     /// The version under which each optional kind was last found.
     served: Mutex<HashMap<Kind, String>>,
+    /// The API groups that were last seen, and when.
+    groups: tokio::sync::Mutex<Option<(Instant, Vec<String>)>>,
     /// Tells the user of a request that is made again.
     tell: fn(&str),
 }
@@ -34,7 +36,7 @@ impl Api {
     /// Uses the given kubeconfig, or else `KUBECONFIG`, `~/.kube/config` or the pod's service account.
     pub async fn connect(kubeconfig: Option<&Path>, context: Option<&str>, tell: fn(&str)) -> Result<Self> {
         let (client, cluster_name) = connection::open(kubeconfig, context, tell)?;
-        Ok(Self { client, cluster_name, served: Mutex::default(), tell })
+        Ok(Self { client, cluster_name, served: Mutex::default(), groups: Default::default(), tell })
     }
 
     pub async fn version(&self) -> Result<String> {
@@ -83,6 +85,16 @@ impl Api {
             }
         }
         Ok(None)
+    }
+
+    /// Whether a whole API group was missing a moment ago. One request answers for all kinds that wait for a CRD.
+    pub async fn lacks_group(&self, group: &str, within: Duration) -> bool {
+        let mut seen = self.groups.lock().await;
+        if seen.as_ref().is_none_or(|(when, _)| when.elapsed() > within) {
+            let listed = tokio::time::timeout(PATIENCE, self.client.list_api_groups()).await.ok().and_then(Result::ok);
+            *seen = listed.map(|list| (Instant::now(), list.groups.into_iter().map(|group| group.name).collect()));
+        }
+        seen.as_ref().is_some_and(|(_, groups)| groups.iter().all(|each| each != group))
     }
 
     /// Call on a 404, so that a CRD that has gone or changed is looked for again.

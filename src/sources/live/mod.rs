@@ -46,7 +46,7 @@ pub async fn load_within(api: &Api, namespaces: &[String], cluster: &mut Cluster
         let list = async |kind: &Kind| api.list(*kind, namespace, &put).await.ok().map(|()| *kind);
         let kinds: Vec<_> = futures::stream::iter(&refused).map(list).buffered(CONCURRENT_LISTS).collect().await;
         let kinds: KindSet = kinds.into_iter().flatten().collect();
-        read.extend(Some((namespace.clone(), kinds)).filter(|_| kinds.iter().any(Kind::is_admitted)));
+        read.extend(Some((namespace.clone(), kinds)).filter(|_| kinds.iter().any(Kind::shows_access)));
     }
     // A namespace that is closed altogether stays unknown, and spoils no other.
     let (open, kinds): (Vec<String>, Vec<KindSet>) = read.into_iter().unzip();

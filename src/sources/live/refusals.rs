@@ -26,7 +26,8 @@ pub fn of(status: &Status, object: &Value) -> Vec<Refusal> {
     }
 
     let text = |key: &str| object[key].as_str().unwrap_or_default();
-    let (is_read, mut secrets) = (Kind::find(text("apiVersion"), text("kind")).is_some(), Vec::new());
+    let (is_read, mut secrets) =
+        (Kind::find(text("apiVersion"), text("kind")).is_some_and(|kind| !kind.is_opaque()), Vec::new());
     collect_secrets(object, &mut Vec::new(), is_read, &mut secrets);
     secrets.sort_by_key(|secret| std::cmp::Reverse(secret.len()));
     let refusal = |(field, message): (FieldPath, String)| {

@@ -88,7 +88,11 @@ async fn follow(kind: Kind, api: Arc<Api>, shared: Arc<SharedCluster>) {
             Some(End::NotServed) => {
                 api.forget(kind);
                 follower.shared.update(|cluster| finish_list(kind, Some(&HashSet::new()), cluster));
-                RECHECK
+                tokio::time::sleep(RECHECK).await;
+                while kind.origin() == Origin::Optional && api.lacks_group(kind.group(), RECHECK / 2).await {
+                    tokio::time::sleep(RECHECK).await;
+                }
+                Duration::ZERO
             }
             Some(End::Refused(why)) => {
                 follower.publish(Some(why));

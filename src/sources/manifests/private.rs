@@ -11,7 +11,7 @@ use super::schema;
 use crate::model::{Kind, annotations};
 
 /// Fields whose contents are all the user's own.
-const FIELDS: [&str; 9] = [
+const FIELDS: [&str; 14] = [
     "data",
     "stringData",
     "binaryData",
@@ -21,6 +21,11 @@ const FIELDS: [&str; 9] = [
     "httpHeaders",
     "options",
     "volumeAttributes",
+    "headers",
+    "queryParams",
+    "requestHeaderModifier",
+    "responseHeaderModifier",
+    "requestRedirect",
 ];
 
 /// Whether the value at the end of some keys could be a secret. List positions make no difference.
@@ -79,7 +84,7 @@ fn in_object(node: &Node, is_item: bool, found: &mut Vec<Range<usize>>) {
         (Some((_, kind)), Some(items)) if parts::is_list(kind) => {
             items.value.items().iter().for_each(|item| in_object(item, true, found));
         }
-        (Some((api_version, kind)), _) if Kind::find(api_version, kind).is_some() => {
+        (Some((api_version, kind)), _) if Kind::find(api_version, kind).is_some_and(|kind| !kind.is_opaque()) => {
             in_value(node, node, &mut Vec::new(), found)
         }
         (None, _) if is_item => in_value(node, node, &mut Vec::new(), found),

@@ -62,9 +62,19 @@ fn is_summarised(field: &FieldPath, object: &Value) -> bool {
         }
         [list @ .., Step::Index(index)] if place_of(field) == Place::Container => {
             (index.saturating_sub(1)..=*index).any(|index| names_port(&[list, &[Step::Index(index)]].concat()))
+                && !names_own_variable(field.steps(), object)
         }
         _ => false,
     }
+}
+
+/// Whether the placeholder in a word is a variable that its container declares, and so is meant for the container.
+fn names_own_variable(word: &[Step], object: &Value) -> bool {
+    let text = object.pointer(&pointer(word)).and_then(Value::as_str).unwrap_or_default();
+    let name = placeholder::first(text, Place::Container).unwrap_or_default().trim_matches(['$', '{', '}']);
+    let around =
+        (0..word.len()).filter_map(|depth| object.pointer(&pointer(word.get(..depth)?))?.get("env")?.as_array());
+    around.flatten().any(|variable| variable["name"] == name)
 }
 
 /// Makes a field null, which reads as absent, if it is a placeholder.

@@ -217,14 +217,18 @@ impl ControlPlane {
 
 /// The URL path under which an object is created.
 pub fn collection(object: &Value) -> String {
-    let (version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap().to_lowercase());
+    let (version, kind) = (object["apiVersion"].as_str().unwrap(), object["kind"].as_str().unwrap());
     let root = if version.contains('/') { "apis" } else { "api" };
-    let plural = if kind.ends_with('s') {
-        kind + "es"
-    } else {
-        kind.strip_suffix('y').map_or(format!("{kind}s"), |stem| format!("{stem}ies"))
-    };
+    let plural = plural(kind);
     let namespace =
         object["metadata"]["namespace"].as_str().map(|name| format!("/namespaces/{name}")).unwrap_or_default();
     format!("/{root}/{version}{namespace}/{plural}")
+}
+
+pub fn plural(kind: &str) -> String {
+    match kind.to_lowercase() {
+        name if name.ends_with('s') => name + "es",
+        name if name.ends_with("ay") => name + "s",
+        name => name.strip_suffix('y').map_or(format!("{name}s"), |stem| format!("{stem}ies")),
+    }
 }

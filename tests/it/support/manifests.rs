@@ -74,15 +74,32 @@ pub fn namespace(name: &str) -> Value {
 
 /// A stand-in for a CustomResourceDefinition, which keeps whatever it is given.
 pub fn definition(api_version: &str, kind: &str, scope: &str) -> Value {
-    let ((group, version), plural) = (api_version.split_once('/').unwrap(), format!("{}s", kind.to_lowercase()));
+    let ((group, version), plural) = (api_version.split_once('/').unwrap(), super::control_plane::plural(kind));
     let schema = json!({"openAPIV3Schema": {"type": "object", "x-kubernetes-preserve-unknown-fields": true}});
     json!({
-        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition", "metadata": {"name": format!("{plural}.{group}")},
+        "apiVersion": "apiextensions.k8s.io/v1", "kind": "CustomResourceDefinition",
+        "metadata": {"name": format!("{plural}.{group}"), "annotations": {"api-approved.kubernetes.io": "unapproved, for a test"}},
         "spec": {
             "group": group, "scope": scope, "names": {"kind": kind, "plural": plural},
             "versions": [{"name": version, "served": true, "storage": true, "schema": schema}],
         },
     })
+}
+
+/// Stand-ins for the Gateway API's CRDs, in the versions of its release 1.5. They neither default nor validate.
+pub fn gateway_definitions() -> Vec<Value> {
+    let standard =
+        ["GatewayClass", "Gateway", "HTTPRoute", "GRPCRoute", "TLSRoute", "BackendTLSPolicy"].map(|kind| ("v1", kind));
+    let with_status = |(version, kind): (&str, &str)| {
+        let mut definition = definition(
+            &format!("gateway.networking.k8s.io/{version}"),
+            kind,
+            if kind == "GatewayClass" { "Cluster" } else { "Namespaced" },
+        );
+        definition["spec"]["versions"][0]["subresources"] = json!({"status": {}});
+        definition
+    };
+    standard.into_iter().chain([("v1beta1", "ReferenceGrant"), ("v1alpha2", "TCPRoute")]).map(with_status).collect()
 }
 
 pub fn ingress_class() -> Value {

@@ -93,8 +93,8 @@ impl Webhook {
                 "clientConfig": {"url": format!("{}/{path}", self.url), "caBundle": self.identity.ca_bundle()},
                 "admissionReviewVersions": ["v1"], "sideEffects": "None", "failurePolicy": "Fail",
                 "rules": [{
-                    "operations": ["CREATE", "UPDATE"], "apiVersions": ["v1"], "apiGroups": ["", "apps", "batch", "networking.k8s.io"],
-                    "resources": ["pods", "services", "deployments", "statefulsets", "daemonsets", "replicasets", "replicationcontrollers", "jobs", "cronjobs", "ingresses"],
+                    "operations": ["CREATE", "UPDATE"], "apiVersions": ["*"], "apiGroups": ["", "apps", "batch", "networking.k8s.io", "gateway.networking.k8s.io"],
+                    "resources": ["pods", "services", "deployments", "statefulsets", "daemonsets", "replicasets", "replicationcontrollers", "jobs", "cronjobs", "ingresses", "gateways", "httproutes"],
                 }],
             });
             let configuration = json!({"apiVersion": "admissionregistration.k8s.io/v1", "kind": kind, "metadata": {"name": "foregate"}, "webhooks": [hook]});

@@ -1,0 +1,7 @@
+//! From a Gateway's listeners to the Services behind its routes.
+
+pub mod attachment;
+pub mod aws;
+pub mod backends;
+pub mod grants;
+pub mod parent;

@@ -1,0 +1,116 @@
+//! The kinds that configure the AWS Load Balancer Controller's Gateways, and its bindings.
+
+use super::Meta;
+use super::gateway::Reference;
+use super::meta::Named;
+use super::port::IntOrString;
+
+projection! {
+    pub struct LoadBalancerConfiguration {
+        pub metadata: Meta,
+        pub spec: BalancerSpec,
+    }
+
+    pub struct BalancerSpec {
+        pub merging_mode: String,
+        pub scheme: Option<String>,
+        pub ip_address_type: Option<String>,
+        pub load_balancer_subnets: Option<Vec<Subnet>>,
+        pub listener_configurations: Vec<ListenerConfiguration>,
+        pub default_target_group_configuration: Option<Named>,
+    }
+
+    pub struct Subnet {
+        pub identifier: String,
+        pub eip_allocation: String,
+        #[serde(rename = "privateIPv4Allocation")]
+        pub private_ipv4_allocation: String,
+        pub ipv6_allocation: String,
+        #[serde(rename = "sourceNatIPv6Prefix")]
+        pub source_nat_ipv6_prefix: String,
+    }
+
+    pub struct ListenerConfiguration {
+        /// Such as `HTTPS:443`.
+        pub protocol_port: String,
+        pub default_certificate: String,
+        pub certificates: Vec<String>,
+        pub quic_enabled: bool,
+    }
+
+    pub struct TargetGroupConfiguration {
+        pub metadata: Meta,
+        pub spec: TargetGroupSpec,
+    }
+
+    pub struct TargetGroupSpec {
+        pub target_reference: Option<Reference>,
+        pub default_configuration: TargetGroupProps,
+        pub route_configurations: Vec<RouteConfiguration>,
+    }
+
+    pub struct RouteConfiguration {
+        pub route_identifier: Reference,
+        pub target_group_props: TargetGroupProps,
+    }
+
+    pub struct TargetGroupProps {
+        pub target_type: Option<String>,
+        pub protocol: Option<String>,
+        pub target_control_port: Option<i32>,
+        pub health_check_config: Option<HealthCheck>,
+    }
+
+    pub struct HealthCheck {
+        pub health_check_port: String,
+    }
+
+    pub struct ListenerRuleConfiguration {
+        pub metadata: Meta,
+        pub spec: RuleSpec,
+    }
+
+    pub struct RuleSpec {
+        pub actions: Vec<Action>,
+    }
+
+    pub struct Action {
+        #[serde(rename = "type")]
+        pub name: String,
+        #[serde(rename = "authenticateOIDCConfig")]
+        pub oidc: Option<Oidc>,
+    }
+
+    pub struct Oidc {
+        pub secret: Named,
+    }
+
+    pub struct TargetGroupBinding {
+        pub metadata: Meta,
+        pub spec: BindingSpec,
+    }
+
+    /// The first snapshots have only the Service's name.
+    pub struct BindingSpec {
+        pub service_ref: ServiceRef,
+        pub target_type: String,
+    }
+
+    pub struct ServiceRef {
+        pub name: String,
+        pub port: Option<IntOrString>,
+    }
+}
+
+impl ListenerConfiguration {
+    pub fn is_for(&self, protocol: &str, port: i32) -> bool {
+        let parts = self.protocol_port.split_once(':');
+        parts.is_some_and(|(own, number)| own.eq_ignore_ascii_case(protocol) && number.parse() == Ok(port))
+    }
+}
+
+impl ListenerRuleConfiguration {
+    pub fn has_action(&self, name: &str) -> bool {
+        self.spec.actions.iter().any(|action| action.name == name)
+    }
+}

@@ -1,0 +1,54 @@
+//! The Gateway API, from the listener to the Service.
+
+mod aws_action;
+mod aws_configuration;
+mod aws_listener;
+mod aws_rule;
+mod aws_target;
+mod backend;
+mod backend_port;
+mod backend_tls;
+mod certificate;
+mod class;
+mod extension_filter;
+#[cfg(test)]
+mod fixtures;
+mod grant;
+mod hostname;
+mod listener_conflict;
+mod listener_kinds;
+mod listener_set;
+mod no_backend;
+mod not_allowed;
+mod parent;
+mod section;
+mod shadowed;
+mod target_group_binding;
+mod wording;
+
+use crate::rules::Rule;
+
+pub const RULES: &[&Rule] = &[
+    &parent::RULE,
+    &section::RULE,
+    &not_allowed::RULE,
+    &hostname::RULE,
+    &backend::RULE,
+    &backend_port::RULE,
+    &grant::RULE,
+    &no_backend::RULE,
+    &extension_filter::RULE,
+    &shadowed::RULE,
+    &class::RULE,
+    &listener_conflict::RULE,
+    &listener_kinds::RULE,
+    &listener_set::RULE,
+    &certificate::RULE,
+    &backend_tls::RULE,
+    &target_group_binding::RULE,
+    &aws_configuration::RULE,
+    &aws_listener::RULE,
+    &aws_target::RULE,
+    &aws_rule::RULE,
+    &aws_action::RULE,
+];
