@@ -100,7 +100,7 @@ impl Generator {
     /// Only one that `may_be_faulty` has certificates and kinds that cannot be resolved.
     fn gateway(&mut self, name: &str, class: &str, may_be_faulty: bool) -> Value {
         let mut listeners = BTreeMap::new();
-        for number in 0..self.rng.usize(1..6) {
+        for number in 0..self.rng.usize(2..8) {
             let at = self.rng.usize(..PROTOCOLS.len());
             let protocol = PROTOCOLS[at];
             let hostname = self.sometimes(if protocol == "TCP" { 0 } else { 60 }, |it| it.pick(&HOSTS));
@@ -143,7 +143,7 @@ impl Generator {
                 let (gateway, ports) = (&gateways[(first + offset) % gateways.len()]["metadata"], self.ports);
                 sparse(json!({
                     "name": gateway["name"], "namespace": self.sometimes(90, |_| gateway["namespace"].clone()),
-                    "sectionName": self.sometimes(30, |it| format!("l{}", it.rng.usize(..4))), "port": self.sometimes(20, |it| it.pick(&ports)),
+                    "sectionName": self.sometimes(20, |it| format!("l{}", it.rng.usize(..4))), "port": self.sometimes(12, |it| it.pick(&ports)),
                 }))
             })
             .collect();
@@ -205,14 +205,16 @@ fn errors(report: &Value) -> BTreeMap<String, Vec<(String, String)>> {
     {
         errors.entry(text(&each["object"]["name"])).or_default().push((text(&each["rule"]), text(&each["field"])));
     }
+    errors.values_mut().for_each(|own| own.sort());
     errors
 }
 
-/// Where Traefik takes another way than the specification, or than others that it allows.
-fn departure(route: &Value, reference: &Value, gateways: &[Value]) -> Option<&'static str> {
-    let gateway = gateways.iter().find(|each| each["metadata"]["name"] == reference["name"])?;
-    let has_tls = items(&gateway["spec"]["listeners"]).any(|each| each["protocol"] == "TLS");
-    (route["kind"] == "TCPRoute" && has_tls).then_some("Traefik attaches no TCPRoute to a TLS listener")
+/// The specification lets an implementation attach a TCPRoute to a TLS listener, and Traefik does not.
+fn may_be_tcp_over_tls(route: &Value, gateways: &[Value]) -> bool {
+    let is_named =
+        |gateway: &&Value| items(&route["spec"]["parentRefs"]).any(|each| each["name"] == gateway["metadata"]["name"]);
+    let mut listeners = gateways.iter().filter(is_named).flat_map(|gateway| items(&gateway["spec"]["listeners"]));
+    route["kind"] == "TCPRoute" && listeners.any(|each| each["protocol"] == "TLS")
 }
 
 fn start_traefik(plane: &ControlPlane, class: &str, ports: &[u16]) -> Daemon {
@@ -276,41 +278,46 @@ fn two_thousand_routes_get_the_verdicts_of_a_real_traefik() {
     }
 
     let (mut wrong, mut tally) = (Vec::new(), BTreeMap::<String, usize>::new());
-    let mut compare = |what: &str, object: &Value, is_sound: bool, is_about: &dyn Fn(&str, &str) -> bool| {
-        let own = found.get(object["metadata"]["name"].as_str().unwrap());
-        *tally.entry(format!("{what} {}", if is_sound { "sound" } else { "faulty" })).or_default() += 1;
-        if is_sound == own.into_iter().flatten().any(|(rule, field)| is_about(rule, field)) {
+    let has_error = |object: &Value, fields: &[&str]| {
+        let own = found.get(object["metadata"]["name"].as_str().unwrap()).into_iter().flatten();
+        own.into_iter().any(|(_, field)| fields.iter().any(|start| field.starts_with(start)))
+    };
+    let mut compare = |what: &str, object: &Value, by_traefik: bool, by_foregate: bool| {
+        *tally.entry(format!("{what} {}", if by_traefik { "sound" } else { "faulty" })).or_default() += 1;
+        if by_traefik != by_foregate {
             wrong.push(format!(
-                "{what}: Foregate has {own:?} for {} {} {}",
-                object["kind"], object["spec"], object["status"]
+                "{what} is sound to Traefik: {by_traefik}, in {} {}",
+                object["metadata"]["name"], object["spec"]
             ));
         }
     };
-    let mut departures = BTreeMap::<&str, usize>::new();
+    let mut departures = 0;
     for route in items(&Value::from_iter(
         KINDS.iter().flat_map(|(version, kind)| items(&list(version, kind)).cloned().collect::<Vec<_>>()),
     )) {
-        let statuses = items(&route["status"]["parents"]);
-        for (index, reference) in items(&route["spec"]["parentRefs"]).enumerate() {
-            let is_accepted = statuses.clone().any(|each| each["parentRef"] == *reference && holds(each, "Accepted"));
-            let is_about = |_: &str, field: &str| {
-                field.starts_with(&format!("spec.parentRefs[{index}]")) || field.starts_with("spec.hostnames")
-            };
-            match departure(route, reference, &gateways).filter(|_| !is_accepted) {
-                Some(departure) => *departures.entry(departure).or_default() += 1,
-                None => compare("parent", route, is_accepted, &is_about),
-            }
+        // Traefik 3.7.1 tries every parentRef on the listeners of all the route's Gateways, so with several its statuses
+        // say only whether the route attaches somewhere. Where those differ in section or port, not even that.
+        let references = Vec::from_iter(items(&route["spec"]["parentRefs"]));
+        let attaches = (0..references.len())
+            .any(|index| !has_error(route, &[&format!("spec.parentRefs[{index}]"), "spec.hostnames"]));
+        let accepted = items(&route["status"]["parents"]).find(|each| holds(each, "Accepted"));
+        let is_narrowed = references.len() > 1
+            && references.iter().any(|each| each.get("sectionName").or(each.get("port")).is_some());
+        match (accepted.is_some(), attaches) {
+            (true, false) if is_narrowed => departures += 1,
+            (false, true) if may_be_tcp_over_tls(route, &gateways) => departures += 1,
+            (by_traefik, by_foregate) => compare("attachment", route, by_traefik, by_foregate),
         }
         // A route's backends are resolved only for a parent that takes it.
-        if let Some(status) = statuses.clone().find(|each| holds(each, "Accepted")) {
-            compare("backends", route, holds(status, "ResolvedRefs"), &|_, field| field.starts_with("spec.rules"));
+        if let Some(status) = accepted {
+            compare("backends", route, holds(status, "ResolvedRefs"), !has_error(route, &["spec.rules"]));
         }
     }
     for gateway in items(&list("v1", "Gateway")) {
         let is_sound = items(&gateway["status"]["listeners"]).all(|each| holds(each, "ResolvedRefs"));
-        compare("gateway", gateway, is_sound, &|_, _| true);
+        compare("gateway", gateway, is_sound, !has_error(gateway, &["spec"]));
     }
-    println!("seed {seed}: {tally:?}; left out: {departures:?}");
+    println!("seed {seed}: {tally:?}; Traefik departs from the specification in {departures}");
     assert!(
         wrong.is_empty(),
         "{} disagreements with seed {seed}, such as\n{}",

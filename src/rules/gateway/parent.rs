@@ -18,7 +18,8 @@ pub const RULE: Rule = Rule {
 No controller writes a status for a route whose parent is absent, so nothing tells why its hosts answer 404. A \
 `parentRefs` entry without a `namespace` means the route's own, and that is the usual slip. The Gateway may still \
 come, so this is never denied. A route without any parent is `suspect`, since some controllers let another route \
-delegate to it. A parent of another kind, such as a mesh's Service, is left alone.
+delegate to it. A parent of another kind, such as a mesh's Service, is left alone, and so is a `--cluster` file \
+that has no Gateway and no class at all.
 
 Correct the name, or add the Gateway's `namespace`.",
     patches: &[],
@@ -35,11 +36,21 @@ fn check(route: &Attached, context: &mut Context) {
     }
     for (reference, attachment, field) in route.references() {
         match attachment {
+            Attachment::Absent(_) if !tells_of_gateways(context.view) => {
+                context.skip(["the cluster's files have neither a GatewayClass nor a Gateway".to_owned()]);
+            }
             Attachment::Absent(kind) => context.report(absent(*kind, reference, &field, route, context.view)),
             Attachment::Foreign => context.report_all(misspelt(reference, &field)),
             _ => {}
         }
     }
+}
+
+/// Only a real cluster has a version. A file that someone wrote may leave the Gateway API out altogether.
+fn tells_of_gateways(view: View) -> bool {
+    view.version().is_some()
+        || view.gateway_classes().watched().next().is_some()
+        || view.gateways().watched().next().is_some()
 }
 
 fn absent(
@@ -118,7 +129,8 @@ mod tests {
         assert_says(&caught(RULE.id, &shared, &to("name: front")), &["Waits Warn", "set its namespace to edge"]);
         assert_says(&caught(RULE.id, &shared, &to("name: fronts, namespace: edge")), &["did you mean front?"]);
         assert_quiet(RULE.id, &shared, &to("name: front, namespace: edge"));
-        assert_quiet(RULE.id, "", &to("name: web, group: '', kind: Service"));
+        assert_quiet(RULE.id, "", &to("name: front"));
+        assert_quiet(RULE.id, &shared, &to("name: web, group: '', kind: Service"));
     }
 
     #[test]
