@@ -29,11 +29,15 @@ rules:
   - api/version
   - api/volume-name
   - aws
+  - aws/certificate
   - aws/controller-event
   - aws/fargate-dns
   - aws/fargate-egress
   - aws/missing-zone
   - aws/node-port-blocked
+  - aws/pod-identity
+  - aws/role-annotation
+  - aws/role-trust
   - aws/security-group-tag
   - aws/subnets
   - container
@@ -58,9 +62,14 @@ rules:
   - container/sysctl
   - container/variable
   - container/volume-mode
+  - disruption
+  - disruption/blocked
+  - disruption/overlap
+  - disruption/selector
   - fargate
   - fargate/billed-size
   - fargate/daemon-set
+  - fargate/efs-driver
   - fargate/near-miss
   - fargate/no-profile
   - fargate/node-selector
@@ -102,6 +111,16 @@ rules:
   - ingress/nginx-rewrite
   - ingress/nginx-snippet
   - ingress/tls-secret
+  - job
+  - job/hook-order
+  - job/hook-ttl
+  - job/sidecar
+  - network
+  - network/address
+  - network/dns
+  - network/local-traffic
+  - network/loopback
+  - network/policy
   - nlb
   - nlb/action
   - nlb/addresses
@@ -119,6 +138,7 @@ rules:
   - node
   - node/not-ready
   - node/pinned
+  - node/pool-class
   - node/version-skew
   - probe
   - probe/port
@@ -132,16 +152,23 @@ rules:
   - quota/storage
   - quota/unset-resources
   - reference
+  - reference/api-backend
   - reference/claim
   - reference/claim-binding
   - reference/config-map
   - reference/csi-driver
   - reference/device-plugin
+  - reference/endpoint-slice
+  - reference/issuer
+  - reference/kubectl
+  - reference/monitor
   - reference/priority-class
   - reference/pull-secret
   - reference/resource-claim
+  - reference/role-binding
   - reference/runtime-class
   - reference/secret
+  - reference/secret-store
   - reference/service-account
   - reference/storage-class
   - resources
@@ -149,8 +176,17 @@ rules:
   - rollout
   - rollout/paused
   - rollout/pod-security
+  - rollout/service
   - rollout/shared-disk
+  - rollout/stateful-set
   - rollout/surge
+  - scaling
+  - scaling/conflict
+  - scaling/maximum
+  - scaling/metrics-api
+  - scaling/replicas
+  - scaling/requests
+  - scaling/target
   - schedule
   - schedule/anti-affinity
   - schedule/attach-limit

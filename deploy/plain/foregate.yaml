@@ -62,11 +62,20 @@ rules:
   - apiGroups: ["admissionregistration.k8s.io"]
     resources: [mutatingadmissionpolicies, mutatingadmissionpolicybindings, mutatingwebhookconfigurations, validatingwebhookconfigurations]
     verbs: [list, watch]
+  - apiGroups: ["apiregistration.k8s.io"]
+    resources: [apiservices]
+    verbs: [list, watch]
   - apiGroups: ["apps"]
     resources: [controllerrevisions, daemonsets, deployments, replicasets, statefulsets]
     verbs: [list, watch]
   - apiGroups: ["argoproj.io"]
     resources: [rollouts]
+    verbs: [list, watch]
+  - apiGroups: ["autoscaling"]
+    resources: [horizontalpodautoscalers]
+    verbs: [list, watch]
+  - apiGroups: ["autoscaling.k8s.io"]
+    resources: [verticalpodautoscalers]
     verbs: [list, watch]
   - apiGroups: ["batch"]
     resources: [cronjobs, jobs]
@@ -75,7 +84,7 @@ rules:
     resources: [sealedsecrets]
     verbs: [list, watch]
   - apiGroups: ["cert-manager.io"]
-    resources: [certificates]
+    resources: [certificates, clusterissuers, issuers]
     verbs: [list, watch]
   - apiGroups: ["eks.amazonaws.com"]
     resources: [ingressclassparams, nodeclasses]
@@ -101,6 +110,9 @@ rules:
   - apiGroups: ["karpenter.sh"]
     resources: [nodeoverlays, nodepools]
     verbs: [list, watch]
+  - apiGroups: ["keda.sh"]
+    resources: [scaledobjects]
+    verbs: [list, watch]
   - apiGroups: ["multicluster.x-k8s.io"]
     resources: [serviceimports]
     verbs: [list, watch]
@@ -109,6 +121,9 @@ rules:
     verbs: [list, watch]
   - apiGroups: ["node.k8s.io"]
     resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: ["policy"]
+    resources: [poddisruptionbudgets]
     verbs: [list, watch]
   - apiGroups: ["rbac.authorization.k8s.io"]
     resources: [clusterrolebindings, clusterroles, rolebindings, roles]
@@ -311,12 +326,16 @@ webhooks:
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], scope: Namespaced, resources: [horizontalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [replicationcontrollers, services]}
       - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
       - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
       - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["policy"], apiVersions: [v1], scope: Namespaced, resources: [poddisruptionbudgets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["autoscaling.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [verticalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: ["elbv2.k8s.aws"], apiVersions: ["*"], scope: Namespaced, resources: [targetgroupbindings]}
       - {operations: [CREATE, UPDATE], apiGroups: ["gateway.networking.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["keda.sh"], apiVersions: ["*"], scope: Namespaced, resources: [scaledobjects]}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -344,9 +363,13 @@ webhooks:
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], scope: Namespaced, resources: [horizontalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [replicationcontrollers, services]}
       - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
       - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
       - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["policy"], apiVersions: [v1], scope: Namespaced, resources: [poddisruptionbudgets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["autoscaling.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [verticalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: ["elbv2.k8s.aws"], apiVersions: ["*"], scope: Namespaced, resources: [targetgroupbindings]}
       - {operations: [CREATE, UPDATE], apiGroups: ["gateway.networking.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["keda.sh"], apiVersions: ["*"], scope: Namespaced, resources: [scaledobjects]}

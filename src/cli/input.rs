@@ -9,6 +9,7 @@ use crate::cluster::Cluster;
 use crate::engine::change::Change;
 use crate::model::meta::{HELM_NAMESPACE, HELM_RELEASE};
 use crate::model::{Object, ObjectRef};
+use crate::sources::gitops::Piece;
 use crate::sources::gitops::{Root, scan};
 use crate::sources::manifests::location::Origin;
 use crate::sources::manifests::{Entry, Problem, Reading, Unchecked};
@@ -53,7 +54,9 @@ pub fn read(roots: Vec<Root>, survey: &Survey) -> Vec<Input> {
                     input.documents.extend(document_of(&entry, &piece.namespace));
                 }
                 match entry {
-                    Entry::Object(object, origin) => input.write(stamped(object, survey), origin, &mut positions),
+                    Entry::Object(object, origin) => {
+                        input.write(stamped(object, piece, survey), origin, &mut positions)
+                    }
                     other => input.note(other, piece.is_meant),
                 }
             });
@@ -93,6 +96,7 @@ impl Input {
 
     fn write(&mut self, object: Object, origin: Origin, positions: &mut HashMap<ObjectRef, usize>) {
         let (id, file) = (object.id(), origin.document.file.clone());
+        self.change.custom_resources.extend(id.kind.is_opaque().then(|| (id.namespace.clone(), id.name.clone())));
         if object.meta().manifest.as_ref().is_some_and(|manifest| manifest.removal.is_some()) {
             self.unknown.push(Problem::hiding(&origin));
         }
@@ -178,7 +182,10 @@ pub fn is_kept(object: &Object) -> bool {
 }
 
 /// Helm adds its release annotations as it installs, so `helm template` does not show them.
-fn stamped(mut object: Object, survey: &Survey) -> Object {
+fn stamped(mut object: Object, piece: &Piece, survey: &Survey) -> Object {
+    if piece.reset_by.is_some() && object.as_workload().is_some_and(|workload| workload.spec.replicas.is_some()) {
+        object.meta_mut().manifest.get_or_insert_default().reset_by = piece.reset_by;
+    }
     if let Some(release) = survey.args.release.as_ref().filter(|_| !object.meta().is_hook()) {
         let annotations = &mut object.meta_mut().annotations;
         annotations.insert(HELM_RELEASE, release);

@@ -2,10 +2,12 @@
 
 use std::borrow::Cow;
 
+use crate::model::address::Address;
 use crate::model::endpoints::SERVICE_LABEL;
 use crate::model::gateway::Gateway;
 use crate::model::gateway_route::GatewayRoute;
 use crate::model::ingress::{GROUP_ANNOTATION, Ingress};
+use crate::model::selector::Selector;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, Meta, Object, hash_of};
 
@@ -16,6 +18,27 @@ pub struct Token(u64);
 impl Token {
     pub fn new(purpose: &str, scope: &str, value: &str) -> Self {
         Self(hash_of((purpose, scope, value)))
+    }
+
+    /// Some tokens, one of which every pod that a selector matches is asked for by `of_pod`.
+    pub fn of_selector(namespace: &str, selector: &Selector) -> Vec<Self> {
+        let listing = selector.match_expressions.iter().find(|each| each.operator == "In");
+        match (Self::labels(namespace, &selector.match_labels).last(), listing) {
+            (Some(label), _) => vec![label],
+            (_, Some(listing)) => {
+                listing.values.iter().map(|value| Self::new(&listing.key, namespace, value)).collect()
+            }
+            _ => vec![Self::new("any labels", namespace, "")],
+        }
+    }
+
+    pub fn of_pod<'a>(namespace: &'a str, labels: &'a Labels) -> impl Iterator<Item = Self> + 'a {
+        Self::labels(namespace, labels).chain([Self::new("any labels", namespace, "")])
+    }
+
+    /// For what names a Service in its settings.
+    pub fn of_address(own_namespace: &str, address: &Address) -> Self {
+        Self::new("address", address.namespace_or(own_namespace), &address.service)
     }
 
     /// For the routes that ask a parent of this name for a host and a path.
@@ -43,6 +66,15 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
     match object {
         Object::Workload(workload) => workload_tokens(workload),
         Object::Ingress(ingress) => ingress_tokens(ingress),
+        Object::HorizontalPodAutoscaler(scaler)
+        | Object::ScaledObject(scaler)
+        | Object::VerticalPodAutoscaler(scaler) => {
+            vec![Token::new("target", &meta.namespace, &scaler.spec.scale_target_ref.name)]
+        }
+        Object::PodDisruptionBudget(budget) => {
+            budget.spec.selector.iter().flat_map(|each| Token::of_selector(&meta.namespace, each)).collect()
+        }
+        Object::Application(_) => by_name(meta),
         Object::Gateway(gateway) | Object::ListenerSet(gateway) => gateway_tokens(gateway),
         Object::TargetGroupConfiguration(configuration) => {
             let target = configuration.spec.target_reference.as_ref();
@@ -62,9 +94,13 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
             Some(claim) => Token::new("claim", &claim.namespace, &claim.name),
             None => Token::new("free", "", volume.class_name()),
         }],
-        Object::ConfigMap(map) => {
-            map.autoscaler.iter().map(|_| Token::new("autoscaler", "", "")).chain(by_name(meta)).collect()
-        }
+        Object::ConfigMap(map) => map
+            .autoscaler
+            .iter()
+            .map(|_| Token::new("autoscaler", "", ""))
+            .chain(by_name(meta))
+            .chain(map.addresses.iter().map(|(_, each)| Token::of_address(&meta.namespace, each)))
+            .collect(),
         Object::Event(event) => {
             vec![Token::new(&event.involved_object.kind, &meta.namespace, &event.involved_object.name)]
         }
@@ -74,10 +110,7 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
         Object::EndpointSlice(_) => {
             Vec::from_iter(meta.labels.value(SERVICE_LABEL).map(|name| Token::new("backend", &meta.namespace, name)))
         }
-        Object::NetworkPolicy(policy) => {
-            let label = Token::labels(&meta.namespace, &policy.spec.pod_selector.match_labels).next();
-            vec![label.unwrap_or_else(|| Token::new("any labels", &meta.namespace, ""))]
-        }
+        Object::NetworkPolicy(policy) => Token::of_selector(&meta.namespace, &policy.spec.pod_selector),
         _ => object.as_gateway_route().map(route_tokens).unwrap_or_default(),
     }
 }
@@ -140,6 +173,21 @@ fn workload_tokens(workload: &Workload) -> Vec<Token> {
     let images = workload.pod().containers.iter().map(|each| Token::new("image", "", image_name(&each.image)));
     let kind = (workload.kind == Kind::DaemonSet).then(|| Token::new("kind", "", workload.kind.name()));
     let claims = workload.pod().claim_names().map(|name| Token::new("claim", namespace, name));
+    let addresses = workload
+        .pod()
+        .all_containers()
+        .flat_map(|(_, each)| each.addresses())
+        .map(|each| Token::of_address(namespace, each));
+    let classes = workload.pod().volumes.iter().filter_map(|volume| volume.csi.as_ref());
+    let classes =
+        classes.map(|csi| Token::new("secret class", namespace, &csi.volume_attributes.secret_provider_class));
     let name = workload.serves().then(|| by_name(&workload.metadata)).into_iter().flatten();
-    Token::labels(namespace, workload.pod_labels()).chain(images).chain(kind).chain(claims).chain(name).collect()
+    Token::labels(namespace, workload.pod_labels())
+        .chain(images)
+        .chain(kind)
+        .chain(claims)
+        .chain(name)
+        .chain(addresses)
+        .chain(classes)
+        .collect()
 }

@@ -95,7 +95,9 @@ impl Knowledge {
             (false, None, Kind::ClusterConfig) => {
                 "Fargate profiles and node groups are unknown without an eksctl file or --eks-cluster".to_owned()
             }
-            (false, None, Kind::AwsNetwork) => "the AWS account is not read without --eks-cluster".to_owned(),
+            (false, None, Kind::AwsNetwork | Kind::AwsAccess) => {
+                "the AWS account is not read without --eks-cluster".to_owned()
+            }
             (false, None, _) => "no cluster was given".to_owned(),
         }
     }

@@ -36,7 +36,10 @@ projection! {
 /// The names of people and their groups are no rule's business.
 fn service_accounts<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<Grantee>, D::Error> {
     let mut subjects = Vec::<Grantee>::deserialize(input)?;
-    subjects.retain(|subject| subject.kind == "ServiceAccount");
+    subjects.retain(|subject| {
+        subject.kind == "ServiceAccount"
+            || subject.kind == "Group" && subject.name.starts_with("system:serviceaccounts")
+    });
     Ok(subjects)
 }
 
@@ -57,6 +60,8 @@ pub struct Role {
     pub powers: Vec<Power>,
     /// Whether it may write pods' status, as it takes to open a readiness gate. The first snapshots do not say.
     pub opens_gates: Option<bool>,
+    /// Empty in the first snapshots, and in a file of an aggregated role.
+    pub rules: Vec<PolicyRule>,
 }
 
 #[derive(Default, Deserialize)]
@@ -68,16 +73,22 @@ struct WrittenRole {
     opens_gates: Option<bool>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct PolicyRule {
-    resources: Vec<String>,
-    verbs: Vec<String>,
+projection! {
+    pub struct PolicyRule {
+        pub resources: Vec<String>,
+        pub verbs: Vec<String>,
+    }
+}
+
+impl PolicyRule {
+    pub fn allows(&self, verb: &str, resource: &str) -> bool {
+        let has = |list: &[String], wanted: &str| list.iter().any(|each| each == wanted || each == "*");
+        has(&self.verbs, verb) && has(&self.resources, resource)
+    }
 }
 
 impl From<WrittenRole> for Role {
     fn from(WrittenRole { metadata, rules, mut powers, opens_gates }: WrittenRole) -> Self {
-        let has = |list: &[String], wanted: &str| list.iter().any(|each| each == wanted || each == "*");
         for (power, verb, resource) in [
             (Power::CreateSecrets, "create", "secrets"),
             (Power::CreateConfigMaps, "create", "configmaps"),
@@ -89,20 +100,18 @@ impl From<WrittenRole> for Role {
             (Power::CreatePods, "create", "daemonsets"),
             (Power::CreatePods, "create", "jobs"),
         ] {
-            if !powers.contains(&power)
-                && rules.iter().any(|rule| has(&rule.verbs, verb) && has(&rule.resources, resource))
-            {
+            if !powers.contains(&power) && rules.iter().any(|rule| rule.allows(verb, resource)) {
                 powers.push(power);
             }
         }
         let writes_status = |rule: &PolicyRule| {
-            ["patch", "update"].iter().any(|verb| has(&rule.verbs, verb))
-                && ["pods/status", "*/status"].iter().any(|resource| has(&rule.resources, resource))
+            ["patch", "update"].iter().any(|verb| rule.allows(verb, "pods/status") || rule.allows(verb, "*/status"))
         };
         Self {
             metadata,
             powers,
             opens_gates: opens_gates.or((!rules.is_empty()).then(|| rules.iter().any(writes_status))),
+            rules,
         }
     }
 }

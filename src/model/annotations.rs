@@ -19,6 +19,8 @@ const KEPT: &[&str] = &[
     "argocd.argoproj.io/",
     "fluxcd.io/prune",
     "fluxcd.io/force",
+    "fluxcd.io/ssa",
+    "keda.sh/",
     "ingress",
     "alb.",
     "nginx",
@@ -46,12 +48,20 @@ const KEPT: &[&str] = &[
 /// Nearly every value below these is checked. A snapshot keeps less of them.
 const READ_PREFIXES: [&str; 3] =
     ["alb.ingress.kubernetes.io/", "service.beta.kubernetes.io/", "container.apparmor.security.beta.kubernetes.io/"];
-const READ_KEYS: [&str; 13] = [
+const READ_KEYS: [&str; 21] = [
     "foregate.dev/ignore",
     "foregate.dev/ignore-reason",
     "foregate.dev/ignore-until",
     "foregate.dev/patched",
     "helm.sh/resource-policy",
+    "helm.sh/hook",
+    "helm.sh/hook-weight",
+    "argocd.argoproj.io/hook",
+    "argocd.argoproj.io/sync-wave",
+    "cert-manager.io/issuer",
+    "cert-manager.io/cluster-issuer",
+    "cert-manager.io/issuer-kind",
+    "eks.amazonaws.com/role-arn",
     "argocd.argoproj.io/sync-options",
     "meta.helm.sh/release-name",
     "meta.helm.sh/release-namespace",

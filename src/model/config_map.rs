@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+use super::address::{self, Address};
 use super::autoscaler::AutoscalerStatus;
 use super::map::{Dropped, Keys};
 use super::{Map, Meta};
@@ -16,6 +17,8 @@ pub struct ConfigMap {
     /// Those of `binaryData` alone, which no variable can take.
     pub binary_data: Keys,
     pub immutable: bool,
+    /// Those of the keys that could be variables.
+    pub addresses: Map<Address>,
     /// What Cluster Autoscaler reports, if this is its status.
     pub autoscaler: Option<Box<AutoscalerStatus>>,
     /// What it switches on in ingress-nginx, if it has any of those keys.
@@ -51,16 +54,21 @@ struct Written {
     data: Map<Value>,
     immutable: bool,
     binary_data: Keys,
+    addresses: Map<Address>,
     autoscaler: Option<Box<AutoscalerStatus>>,
     nginx: Option<NginxSwitches>,
 }
 
 impl From<Written> for ConfigMap {
-    fn from(Written { metadata, data, binary_data, immutable, autoscaler, nginx }: Written) -> Self {
+    fn from(Written { metadata, data, binary_data, immutable, addresses, autoscaler, nginx }: Written) -> Self {
         let status = data.get("status").and_then(Value::as_str);
         let autoscaler = autoscaler.or_else(|| AutoscalerStatus::of(&metadata, status).map(Box::new));
         let nginx = nginx.or_else(|| NginxSwitches::of(&data));
+        let values =
+            data.iter().filter_map(|(key, value)| Some((key, value.as_str().filter(|text| !text.contains('\n'))?)));
+        let found = values.filter_map(|(key, value)| Some((key, address::in_value(key, value).next()?)));
         Self {
+            addresses: if addresses.is_empty() { found.collect() } else { addresses },
             data: data.keys().chain(binary_data.keys()).map(|key| (key, Dropped)).collect(),
             binary_data,
             immutable,

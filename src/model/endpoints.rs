@@ -1,4 +1,4 @@
-//! The endpoints that somebody gives a Service without a selector. Only that they are there is kept.
+//! The endpoints that somebody gives a Service without a selector. Their addresses are not kept.
 
 use super::Meta;
 
@@ -6,8 +6,9 @@ pub const SERVICE_LABEL: &str = "kubernetes.io/service-name";
 
 projection! {
     pub struct EndpointSlice {
-        pub metadata: Meta,
-    }
+ pub metadata: Meta,
+ pub ports: Vec<super::meta::Named>,
+}
 
     /// The older form, which a cluster mirrors into slices.
     pub struct Endpoints {

@@ -167,9 +167,14 @@ impl Kind {
         self.is_admitted() && self.origin() == Origin::Core
     }
 
-    /// Whether all of its spec is its implementation's own, and may hold anything.
+    /// Whether rules read only a corner of it. The rest may hold secrets, and its operator may make anything of it.
     pub fn is_opaque(self) -> bool {
-        matches!(self, Self::Middleware | Self::HTTPRouteFilter | Self::ListenerRuleConfiguration)
+        matches!(self, Self::Middleware | Self::HTTPRouteFilter | Self::ListenerRuleConfiguration | Self::Application)
+            || matches!(
+                self,
+                Self::Issuer | Self::ClusterIssuer | Self::SecretStore | Self::ClusterSecretStore | Self::ScaledObject
+            )
+            || self.group() == "monitoring.coreos.com"
     }
 
     /// Whether the webhook judges it.
@@ -177,6 +182,10 @@ impl Kind {
         match self {
             Self::Service | Self::Ingress | Self::Gateway | Self::ListenerSet => true,
             Self::BackendTLSPolicy | Self::TargetGroupBinding => true,
+            Self::HorizontalPodAutoscaler
+            | Self::ScaledObject
+            | Self::VerticalPodAutoscaler
+            | Self::PodDisruptionBudget => true,
             Self::Rollout => false,
             _ => self.is_workload() || self.is_gateway_route(),
         }

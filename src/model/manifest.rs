@@ -8,6 +8,8 @@ pub struct Manifest {
     pub removal: Option<Removal>,
     /// What a dry run was answered.
     pub refusals: Vec<Refusal>,
+    /// The tool of the repository that keeps putting its `replicas` back.
+    pub reset_by: Option<&'static str>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

@@ -129,10 +129,10 @@ impl Meta {
 }
 
 impl Owner {
-    /// Whether it is a custom resource that no rule reads, and so has an operator.
+    /// Whether it is a custom resource whose operator may make anything.
     pub fn is_custom(&self) -> bool {
         let group = super::kind::group_of(&self.api_version);
-        group.contains('.') && !group.ends_with(".k8s.io") && self.known_kind().is_none()
+        group.contains('.') && !group.ends_with(".k8s.io") && self.known_kind().is_none_or(Kind::is_opaque)
     }
 
     pub fn known_kind(&self) -> Option<Kind> {

@@ -14,12 +14,16 @@ macro_rules! projection {
 }
 
 pub mod access;
+pub mod address;
 pub mod annotations;
+pub mod application;
 pub mod autoscaler;
 pub mod aws;
+pub mod aws_access;
 pub mod config_map;
 pub mod container;
 pub mod device;
+pub mod disruption;
 pub mod doubt;
 pub mod eksctl;
 pub mod endpoints;
@@ -38,6 +42,7 @@ pub mod kind_set;
 pub mod manifest;
 pub mod map;
 pub mod meta;
+pub mod monitor;
 pub mod mutator;
 pub mod network_policy;
 pub mod node;
@@ -48,6 +53,7 @@ pub mod policy;
 pub mod port;
 pub mod quantity;
 pub mod repair;
+pub mod scaler;
 pub mod secret;
 pub mod selector;
 pub mod service;

@@ -1,22 +1,42 @@
 //! Webhooks and policies that change objects as they are created, and Foregate's own registrations.
 
-use serde::{Deserialize, Deserializer};
+use serde::Deserialize;
 
 use super::Meta;
 use super::meta::Named;
 use super::selector::Selector;
 
 projection! {
+    #[serde(from = "Written")]
     pub struct MutatingWebhookConfiguration {
         pub metadata: Meta,
-        #[serde(deserialize_with = "without_others_addresses")]
         pub webhooks: Vec<Webhook>,
+        pub backends: Vec<HookBackend>,
     }
 
+    /// Its `webhooks` are only Foregate's own.
+    #[serde(from = "Written")]
     pub struct ValidatingWebhookConfiguration {
         pub metadata: Meta,
-        #[serde(deserialize_with = "only_ours")]
         pub webhooks: Vec<Webhook>,
+        pub backends: Vec<HookBackend>,
+    }
+
+    /// The Service of one webhook.
+    pub struct HookBackend {
+        pub position: usize,
+        pub service: ServiceRef,
+        pub fails_open: bool,
+    }
+
+    pub struct ApiService {
+        pub metadata: Meta,
+        pub spec: ApiServiceSpec,
+    }
+
+    pub struct ApiServiceSpec {
+        pub group: String,
+        pub service: Option<ServiceRef>,
     }
 
     pub struct ClientConfig {
@@ -27,16 +47,14 @@ projection! {
     }
 
     pub struct ServiceRef {
-        pub namespace: String,
-        pub name: String,
-    }
+        pub namespace: String, pub name: String, pub port: Option<i32>, }
 
     pub struct Webhook {
         pub name: String,
         pub rules: Vec<WebhookRule>,
         pub namespace_selector: Selector,
         pub object_selector: Selector,
-        pub match_conditions: Vec<Named>,
+        pub match_conditions: Vec<Named>, pub failure_policy: String,
         /// Kept only for Foregate's own.
         pub client_config: Option<Box<ClientConfig>>,
     }
@@ -73,14 +91,35 @@ projection! {
     }
 }
 
-fn without_others_addresses<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Webhook>, D::Error> {
-    let mut hooks = Vec::<Webhook>::deserialize(input)?;
-    hooks.iter_mut().filter(|hook| !hook.is_foregate()).for_each(|hook| hook.client_config = None);
-    Ok(hooks)
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct Written {
+    metadata: Meta,
+    webhooks: Vec<Webhook>,
+    backends: Vec<HookBackend>,
 }
 
-fn only_ours<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Webhook>, D::Error> {
-    Ok(Vec::<Webhook>::deserialize(input)?.into_iter().filter(Webhook::is_foregate).collect())
+/// Another webhook's address may hold a token, so only its Service is kept.
+impl From<Written> for MutatingWebhookConfiguration {
+    fn from(Written { metadata, mut webhooks, mut backends }: Written) -> Self {
+        for (position, hook) in webhooks.iter_mut().enumerate().filter(|(_, hook)| !hook.is_foregate()) {
+            let service = hook.client_config.take().and_then(|config| config.service);
+            backends.extend(service.map(|service| HookBackend {
+                position,
+                service,
+                fails_open: hook.failure_policy == "Ignore",
+            }));
+        }
+        Self { metadata, webhooks, backends }
+    }
+}
+
+impl From<Written> for ValidatingWebhookConfiguration {
+    fn from(written: Written) -> Self {
+        let MutatingWebhookConfiguration { metadata, mut webhooks, backends } = written.into();
+        webhooks.retain(Webhook::is_foregate);
+        Self { metadata, webhooks, backends }
+    }
 }
 
 impl Webhook {

@@ -1,4 +1,4 @@
-//! Network policies: which ports they open, whoever the peer is.
+//! Network policies.
 
 use super::Meta;
 use super::pod::PodSpec;
@@ -15,11 +15,25 @@ projection! {
         pub pod_selector: Selector,
         pub policy_types: Vec<String>,
         pub ingress: Vec<PolicyRule>,
+        pub egress: Vec<PolicyRule>,
     }
 
     pub struct PolicyRule {
         /// Empty for every port.
         pub ports: Vec<PolicyPort>,
+        /// Empty for everyone.
+        #[serde(alias = "to", rename = "from")]
+        pub peers: Vec<Peer>,
+    }
+
+    pub struct Peer {
+        pub pod_selector: Option<Selector>,
+        pub namespace_selector: Option<Selector>,
+        pub ip_block: Option<IpBlock>,
+    }
+
+    pub struct IpBlock {
+        pub cidr: String,
     }
 
     pub struct PolicyPort {
@@ -29,11 +43,27 @@ projection! {
     }
 }
 
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Direction {
+    Ingress,
+    Egress,
+}
+
 impl NetworkPolicy {
-    /// The rules for traffic to the pods. A policy that is only about egress has none in force.
+    /// `None` if it does not limit this direction.
+    pub fn rules(&self, direction: Direction) -> Option<&[PolicyRule]> {
+        let PolicySpec { policy_types, ingress, egress, .. } = &self.spec;
+        let is_listed = |name: &str| policy_types.iter().any(|each| each == name);
+        match direction {
+            Direction::Ingress => (policy_types.is_empty() || is_listed("Ingress")).then_some(ingress),
+            Direction::Egress => {
+                (policy_types.is_empty() && !egress.is_empty() || is_listed("Egress")).then_some(egress)
+            }
+        }
+    }
+
     pub fn ingress_rules(&self) -> &[PolicyRule] {
-        let types = &self.spec.policy_types;
-        if types.is_empty() || types.iter().any(|each| each == "Ingress") { &self.spec.ingress } else { &[] }
+        self.rules(Direction::Ingress).unwrap_or_default()
     }
 }
 

@@ -16,6 +16,7 @@ macro_rules! objects {
     (@projected $($kind:ident($projection:ty),)*) => {
         /// Cheap to clone.
         #[derive(Clone, Debug, PartialEq)]
+        #[expect(clippy::enum_variant_names, reason = "ScaledObject is the name of a kind")]
         pub enum Object {
             Workload(Arc<Workload>),
             $($kind(Arc<$projection>),)*
@@ -125,6 +126,15 @@ impl Object {
         match self {
             Self::HTTPRoute(route) | Self::GRPCRoute(route) | Self::TLSRoute(route) => Some(route),
             Self::TCPRoute(route) | Self::UDPRoute(route) => Some(route),
+            _ => None,
+        }
+    }
+
+    pub fn as_scaler(&self) -> Option<&super::scaler::Scaler> {
+        match self {
+            Self::HorizontalPodAutoscaler(scaler)
+            | Self::ScaledObject(scaler)
+            | Self::VerticalPodAutoscaler(scaler) => Some(scaler),
             _ => None,
         }
     }

@@ -3,8 +3,8 @@
 use serde::{Deserialize, Serialize};
 
 use super::Meta;
+use super::gateway::Reference;
 use super::map::{Dropped, Keys};
-use super::meta::Named;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Written")]
@@ -54,11 +54,22 @@ projection! {
     /// cert-manager's.
     pub struct Certificate {
         pub metadata: Meta,
-        pub spec: SecretName,
+        pub spec: CertificateSpec,
     }
 
-    pub struct SecretName {
+    pub struct CertificateSpec {
         pub secret_name: String,
+        pub issuer_ref: Reference,
+    }
+
+    pub struct SecretObject {
+        pub secret_name: String,
+        pub data: Vec<SecretKey>,
+    }
+
+    pub struct SecretKey {
+        #[serde(alias = "secretKey")]
+        pub key: String,
     }
 
     pub struct ExternalSecret {
@@ -67,7 +78,22 @@ projection! {
     }
 
     pub struct ExternalSecretSpec {
-        pub target: Named,
+        pub target: SecretTarget,
+        pub secret_store_ref: Reference,
+        pub data: Vec<SecretKey>,
+        pub data_from: Vec<Dropped>,
+    }
+
+    pub struct SecretTarget {
+        pub name: String,
+        pub creation_policy: String,
+        pub template: Option<SecretTemplate>,
+    }
+
+    pub struct SecretTemplate {
+        pub merge_policy: String,
+        pub data: Keys,
+        pub template_from: Vec<Dropped>,
     }
 
     pub struct SealedSecret {
@@ -82,7 +108,7 @@ projection! {
 
     pub struct ProviderSpec {
         pub provider: String,
-        pub secret_objects: Vec<SecretName>,
+        pub secret_objects: Vec<SecretObject>,
     }
 }
 
@@ -93,6 +119,21 @@ impl Certificate {
 }
 
 impl ExternalSecret {
+    /// The keys of its Secret, if they can all be told from here.
+    pub fn keys(&self) -> Option<Keys> {
+        let ExternalSecretSpec { target, data, data_from, .. } = &self.spec;
+        let template = target.template.as_ref();
+        let templated = template.into_iter().flat_map(|each| each.data.keys());
+        let replaces = template.is_some_and(|each| !each.data.is_empty() && each.merge_policy != "Merge");
+        let is_open = !data_from.is_empty() && !replaces
+            || template.is_some_and(|each| !each.template_from.is_empty())
+            || matches!(target.creation_policy.as_str(), "Merge" | "None")
+            || templated.clone().any(|key| key.contains("{{"));
+        let own = data.iter().map(|each| each.key.as_str()).filter(|_| !replaces);
+        Some(own.chain(templated).map(|key| (key, Dropped)).collect::<Keys>())
+            .filter(|keys| !is_open && !keys.is_empty())
+    }
+
     pub fn secret_names(&self) -> impl Iterator<Item = &str> {
         [&self.spec.target.name, &self.metadata.name]
             .into_iter()

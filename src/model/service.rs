@@ -36,6 +36,7 @@ projection! {
         pub ip_families: Vec<String>,
         pub session_affinity: String,
         pub external_traffic_policy: String,
+ pub internal_traffic_policy: String,
         pub health_check_node_port: i32,
         pub allocate_load_balancer_node_ports: Option<bool>,
         pub load_balancer_class: Option<String>,

@@ -40,9 +40,23 @@ macro_rules! with_kinds {
             HTTPRouteFilter(gateway::Extension) in route_filters: "gateway.envoyproxy.io/v1alpha1", "httproutefilters", Namespace, Optional, Confirmed, Neighbours, 1;
             ServiceImport(gateway::Extension) in service_imports: "multicluster.x-k8s.io/v1alpha1", "serviceimports", Namespace, Optional, Confirmed, Routes, 1;
             TargetGroupBinding(gateway_aws::TargetGroupBinding) in target_group_bindings: "elbv2.k8s.aws/v1beta1", "targetgroupbindings", Namespace, Optional, ForAudits, Nothing, 1;
-            NetworkPolicy(network_policy::NetworkPolicy) in network_policies: "networking.k8s.io/v1", "networkpolicies", Namespace, Core, Confirmed, Neighbours, 1;
+            NetworkPolicy(network_policy::NetworkPolicy) in network_policies: "networking.k8s.io/v1", "networkpolicies", Namespace, Core, Confirmed, Neighbours, 2;
             EndpointSlice(endpoints::EndpointSlice) in endpoint_slices: "discovery.k8s.io/v1", "endpointslices", Namespace, Core, ForAudits, Neighbours, 1;
             Endpoints(endpoints::Endpoints) in endpoints: "v1", "endpoints", Namespace, Outside, OnDemand, Neighbours, 1;
+            HorizontalPodAutoscaler(scaler::Scaler) in horizontal_scalers: "autoscaling/v2", "horizontalpodautoscalers", Namespace, Core, Confirmed, Neighbours, 1;
+            ScaledObject(scaler::Scaler) in scaled_objects: "keda.sh/v1alpha1", "scaledobjects", Namespace, Optional, Confirmed, Neighbours, 1;
+            VerticalPodAutoscaler(scaler::Scaler) in vertical_scalers: "autoscaling.k8s.io/v1", "verticalpodautoscalers", Namespace, Optional, Confirmed, Neighbours, 1;
+            PodDisruptionBudget(disruption::PodDisruptionBudget) in budgets: "policy/v1", "poddisruptionbudgets", Namespace, Core, Confirmed, Neighbours, 1;
+            APIService(mutator::ApiService) in api_services: "apiregistration.k8s.io/v1", "apiservices", Cluster, Core, Watched, Everything, 1;
+            Application(application::Application) in applications: "argoproj.io/v1alpha1", "applications", Namespace, Optional, ForAudits, Nothing, 1;
+            Issuer(gateway::Extension) in issuers: "cert-manager.io/v1", "issuers", Namespace, Optional, Confirmed, Neighbours, 1;
+            ClusterIssuer(gateway::Extension) in cluster_issuers: "cert-manager.io/v1", "clusterissuers", Cluster, Optional, Confirmed, Everything, 1;
+            SecretStore(gateway::Extension) in secret_stores: "external-secrets.io/v1", "secretstores", Namespace, Optional, ForAudits, Neighbours, 1;
+            ClusterSecretStore(gateway::Extension) in cluster_secret_stores: "external-secrets.io/v1", "clustersecretstores", Cluster, Optional, ForAudits, Everything, 1;
+            ServiceMonitor(monitor::Monitor) in service_monitors: "monitoring.coreos.com/v1", "servicemonitors", Namespace, Optional, ForAudits, Nothing, 1;
+            PodMonitor(monitor::Monitor) in pod_monitors: "monitoring.coreos.com/v1", "podmonitors", Namespace, Optional, ForAudits, Nothing, 1;
+            Prometheus(monitor::Prometheus) in prometheuses: "monitoring.coreos.com/v1", "prometheuses", Namespace, Optional, ForAudits, Everything, 1;
+            PrometheusAgent(monitor::Prometheus) in prometheus_agents: "monitoring.coreos.com/v1alpha1", "prometheusagents", Namespace, Optional, ForAudits, Everything, 1;
             Event(event::Event) in events: "v1", "events", Namespace, Core, ForAudits, Nothing, 1;
             Node(node::Node): "v1", "nodes", Cluster, Core, Watched, Everything, 1;
             Namespace(policy::Namespace) in namespaces: "v1", "namespaces", Cluster, Core, Confirmed, Neighbours, 1;
@@ -79,6 +93,7 @@ macro_rules! with_kinds {
             NodeClass(karpenter::NodeClass) in auto_node_classes: "eks.amazonaws.com/v1", "nodeclasses", Cluster, Optional, Confirmed, Everything, 1;
             ClusterConfig(eksctl::ClusterConfig) in eks_configs: "eksctl.io/v1alpha5", "clusterconfigs", Cluster, Outside, OnDemand, Everything, 1;
             AwsNetwork(aws::AwsNetwork) in aws_networks: "foregate.dev/v1", "awsnetworks", Cluster, Outside, OnDemand, Everything, 1;
+            AwsAccess(aws_access::AwsAccess) in aws_access: "foregate.dev/v1", "awsaccesses", Cluster, Outside, OnDemand, Everything, 1;
             Other(manifest::Other): "foregate.dev/v1", "others", Namespace, Outside, OnDemand, Nothing, 1;
         }
     };

@@ -29,6 +29,8 @@ projection! {
         pub completions: Option<i32>,
         pub suspend: bool,
         pub managed_by: String,
+ pub ttl_seconds_after_finished: Option<i32>,
+ pub update_strategy: Strategy,
 pub service_name: String,
         pub pod_management_policy: String,
  pub ordinals: Ordinals,
@@ -45,11 +47,22 @@ pub service_name: String,
         #[serde(rename = "type")]
         pub name: String,
         pub rolling_update: RollingUpdate,
+        /// Of an Argo Rollout.
+        pub canary: Option<Box<RolloutServices>>,
+        pub blue_green: Option<Box<RolloutServices>>,
+    }
+
+    pub struct RolloutServices {
+        pub canary_service: String,
+        pub stable_service: String,
+        pub active_service: String,
+        pub preview_service: String,
     }
 
     pub struct RollingUpdate {
         pub max_surge: Option<IntOrString>,
         pub max_unavailable: Option<IntOrString>,
+ pub partition: i32,
     }
 
     /// The union of the workload kinds' statuses.

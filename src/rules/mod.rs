@@ -6,9 +6,12 @@ mod aws;
 mod container;
 
 mod context;
+mod disruption;
 mod fargate;
 mod gateway;
 mod ingress;
+mod job;
+mod network;
 mod nlb;
 mod node;
 mod probe;
@@ -18,6 +21,7 @@ mod reference;
 
 mod resources;
 mod rollout;
+mod scaling;
 mod schedule;
 mod service;
 mod subject;
@@ -46,6 +50,10 @@ const FAMILIES: &[&[&Rule]] = &[
     container::RULES,
     api::RULES,
     gateway::RULES,
+    scaling::RULES,
+    disruption::RULES,
+    network::RULES,
+    job::RULES,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {

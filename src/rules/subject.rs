@@ -8,6 +8,7 @@ use crate::analysis::gateway::{attachment::Attached, parent::Parent};
 use crate::analysis::nlb::Nlb;
 use crate::analysis::pods::Pods;
 use crate::analysis::route::Route;
+use crate::analysis::scaling::Scaling;
 use crate::analysis::settings::Settings;
 use crate::cluster::View;
 use crate::cluster::record::Remembered;
@@ -68,6 +69,8 @@ pub enum On {
     Attached(fn(&Attached, &mut Context)),
     /// A Gateway or a ListenerSet.
     Listeners(fn(Parent, &mut Context)),
+    /// An autoscaler of any of the three kinds.
+    Scaling(fn(Scaling, &mut Context)),
     /// Any other kind.
     Kind(Kind, fn(&Object, &mut Context)),
     /// An object of any kind that the checked files hold.
@@ -81,6 +84,9 @@ impl On {
             Self::Service(_) | Self::Behind(_) | Self::Nlb(_) => kind == Kind::Service,
             Self::Ingress(_) | Self::Route(_) | Self::Alb(_) | Self::Targets(_) => kind == Kind::Ingress,
             Self::Backends(_) => kind.is_workload() || kind == Kind::Service,
+            Self::Scaling(_) => {
+                matches!(kind, Kind::HorizontalPodAutoscaler | Kind::ScaledObject | Kind::VerticalPodAutoscaler)
+            }
             Self::Attached(_) => kind.is_gateway_route(),
             Self::Listeners(_) => matches!(kind, Kind::Gateway | Kind::ListenerSet),
             Self::Kind(own, _) => kind == *own,
@@ -139,6 +145,9 @@ impl On {
             (Self::Attached(check), object, _) => {
                 let attach = || Some(Attached::of(object.kind(), object.as_gateway_route()?, view));
                 view.remembered(&subject.attached, attach).iter().for_each(|route| check(route, context));
+            }
+            (Self::Scaling(check), object, _) => {
+                Scaling::of(object).into_iter().for_each(|scaling| check(scaling, context))
             }
             (Self::Listeners(check), object, _) => {
                 Parent::of(object).into_iter().for_each(|parent| check(parent, context))

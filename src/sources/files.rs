@@ -16,8 +16,15 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
         let (mut problems, mut outdated) = (Vec::new(), Vec::new());
         let name = file.as_ref().map(|file| file.name.clone()).unwrap_or_default();
         reading.read(file, "default", &mut |entry| match entry {
-            Entry::Object(object, _) if outdated.contains(&object.kind()) => {}
-            Entry::Object(object, _) => cluster.add(object),
+            Entry::Object(object, _) if outdated.contains(&object.kind()) => {
+                super::snapshot::migrate(object).into_iter().for_each(|object| cluster.add(object))
+            }
+            Entry::Object(object, _) => {
+                if object.kind().is_opaque() {
+                    cluster.operated.add(&object.meta().namespace, &object.meta().name);
+                }
+                cluster.add(object);
+            }
             Entry::Custom { namespace, name, .. } => cluster.operated.add(&namespace, &name),
             Entry::Snapshot(header) => {
                 outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();

@@ -102,6 +102,11 @@ impl Header {
         self.read.contains(&name) && self.revisions.get(&name).copied().unwrap_or(1) < kind.revision()
     }
 
+    /// Whether such objects are opened all the same, by `migrate`.
+    fn is_lost(&self, kind: Kind) -> bool {
+        self.predates(kind) && kind != Kind::NetworkPolicy
+    }
+
     /// Mutating policies are off by default before 1.36, so an older snapshot that does not tell of them keeps its denials.
     fn is_too_early_for(&self, kind: Kind) -> bool {
         matches!(kind, Kind::MutatingAdmissionPolicy | Kind::MutatingAdmissionPolicyBinding)
@@ -123,7 +128,7 @@ impl Header {
                     (ObjectRef::new(kind, &odd.namespace, &odd.name), "see the cluster itself".to_owned());
                 cluster.put(Err(SetAside { id, pod_labels: odd.pod_labels.clone(), problem }));
             }
-            if self.predates(kind) {
+            if self.is_lost(kind) {
                 cluster.knowledge.mark_unreadable(kind, "the snapshot was taken by a Foregate that read less of them");
             } else if self.read.contains(&name) {
                 cluster.knowledge.mark_known(kind);
@@ -199,6 +204,14 @@ fn prune(value: &mut Value, drops_empty_maps: bool) {
         }),
         _ => {}
     }
+}
+
+/// An object of an earlier revision as it may be read today, or `None` if it would be misread.
+pub fn migrate(object: Object) -> Option<Object> {
+    let Object::NetworkPolicy(mut policy) = object else { return None };
+    // It has neither peers nor egress rules, so it is taken to allow everyone, and all that goes out.
+    std::sync::Arc::make_mut(&mut policy).spec.egress = vec![Default::default()];
+    Some(Object::NetworkPolicy(policy))
 }
 
 #[cfg(test)]

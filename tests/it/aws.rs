@@ -1,5 +1,6 @@
 //! `--eks-cluster` against a mock of AWS.
 
+mod access;
 mod proxy;
 
 use std::collections::BTreeSet;
@@ -217,6 +218,7 @@ fn empty_pages_and_throttling_change_nothing_and_a_denial_names_its_action() {
                 ));
             }
             _ if call.contains("=more") => return None,
+            None if call.contains("pod-identity") => return access::association(call, "nobody"),
             Some(name) if call.contains("MaxResults") => {
                 format!("<{name}Response><nextToken>more</nextToken></{name}Response>")
             }
@@ -312,12 +314,15 @@ fn aws_is_called_through_the_proxy_of_the_environment() {
 
 fn actions_of(calls: &[String]) -> BTreeSet<String> {
     let action = |call: &String| match call.split([' ', '?']).next().unwrap().split('/').collect::<Vec<_>>()[2..] {
+        [] if call.contains("keyTypes") => "ListCertificates".to_owned(),
         [] => call.split(['=', '&']).nth(1).unwrap().to_owned(),
         [_] => "DescribeCluster".to_owned(),
         [_, "fargate-profiles"] => "ListFargateProfiles".to_owned(),
         [_, "node-groups"] => "ListNodegroups".to_owned(),
         [_, "fargate-profiles", _] => "DescribeFargateProfile".to_owned(),
         [_, "node-groups", _] => "DescribeNodegroup".to_owned(),
+        [_, "pod-identity-associations"] => "ListPodIdentityAssociations".to_owned(),
+        [_, "pod-identity-associations", _] => "DescribePodIdentityAssociation".to_owned(),
         _ => panic!("{call}"),
     };
     calls.iter().map(action).collect()

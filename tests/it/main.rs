@@ -9,6 +9,7 @@ mod chart;
 mod cli;
 mod confirmation;
 mod connection;
+mod controllers;
 mod dry_run;
 mod formats;
 mod gateway;

@@ -54,10 +54,11 @@ webhooks:
         {{- end }}
     rules:
       - {operations: [CREATE{{ if eq $path "mutate" }}, UPDATE{{ end }}], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
-      {{- range $group, $resources := dict "" "replicationcontrollers, services" "apps" "daemonsets, deployments, replicasets, statefulsets" "batch" "cronjobs, jobs" "networking.k8s.io" "ingresses" }}
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], scope: Namespaced, resources: [horizontalpodautoscalers]}
+      {{- range $group, $resources := dict "" "replicationcontrollers, services" "apps" "daemonsets, deployments, replicasets, statefulsets" "batch" "cronjobs, jobs" "networking.k8s.io" "ingresses" "policy" "poddisruptionbudgets" }}
       - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: [v1], scope: Namespaced, resources: [{{ $resources }}]}
       {{- end }}
-      {{- range $group, $resources := dict "elbv2.k8s.aws" "targetgroupbindings" "gateway.networking.k8s.io" "backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes" }}
+      {{- range $group, $resources := dict "autoscaling.k8s.io" "verticalpodautoscalers" "keda.sh" "scaledobjects" "elbv2.k8s.aws" "targetgroupbindings" "gateway.networking.k8s.io" "backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes" }}
       - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: ["*"], scope: Namespaced, resources: [{{ $resources }}]}
       {{- end }}
 {{- end }}

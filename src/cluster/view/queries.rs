@@ -76,6 +76,35 @@ impl<'a> View<'a> {
         })
     }
 
+    /// The workloads whose pods a selector may match.
+    pub fn workloads_selected(self, namespace: &str, selector: &Selector) -> Set<'a, std::vec::IntoIter<&'a Workload>> {
+        self.set(WORKLOADS, Scope::Namespace(namespace), || {
+            let (all, labels) = (self.cluster.workloads(), &selector.match_labels);
+            let rarest = Token::labels(namespace, labels).min_by_key(|token| all.count_under(*token));
+            let mut found: Vec<&Workload> =
+                match (rarest, selector.match_expressions.iter().any(|each| each.operator == "In")) {
+                    (Some(token), _) => all.indexed(token).collect(),
+                    (None, true) => Token::of_selector(namespace, selector)
+                        .into_iter()
+                        .flat_map(|token| all.indexed(token))
+                        .collect(),
+                    (None, false) => all.in_namespace(namespace).collect(),
+                };
+            found.retain(|each| {
+                self.spend(4 + labels.len())
+                    && each.namespace() == namespace
+                    && selector.matches(&each.labels_of_new_pod())
+            });
+            found.sort_by_key(|each| (&each.metadata.name, each.kind.name()));
+            found.into_iter()
+        })
+    }
+
+    /// The workloads of any namespace under a token.
+    pub fn workloads_indexed(self, token: Token) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a>> {
+        self.set(WORKLOADS, Scope::Anywhere, || self.cluster.workloads().indexed(token))
+    }
+
     /// The long-lived workloads that run an image, given by the last part of its repository.
     pub fn workloads_running(self, image: &'a str) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a>> {
         let found = || self.cluster.workloads_running(image).filter(|each| each.serves());

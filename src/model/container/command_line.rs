@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::controller_flags::CONTROLLER_FLAGS;
 use super::invocation::Invocation;
 use super::{ValueFrom, mentions, references};
+use crate::model::address::{self, Address};
 
 const PORT_FLAG: &str = "--port=";
 const MENTION_FLAG: &str = "--mentions=";
@@ -109,6 +110,9 @@ pub struct EnvVar {
     pub has_value: bool,
     /// The upper-case names that its value has as `$(NAME)`.
     pub refers_to: Box<[String]>,
+    pub addresses: Box<[Address]>,
+    /// The port on which it tells the program to listen on loopback; 0 stands for any.
+    pub loopback: Option<u16>,
 }
 
 #[derive(Default, Deserialize)]
@@ -121,6 +125,8 @@ struct WrittenEnvVar {
     mentions: Vec<u16>,
     has_value: bool,
     refers_to: Vec<String>,
+    addresses: Vec<Address>,
+    loopback: Option<u16>,
 }
 
 impl From<WrittenEnvVar> for EnvVar {
@@ -138,6 +144,8 @@ impl From<WrittenEnvVar> for EnvVar {
             mentions,
             has_value: written.has_value || !value.is_empty(),
             refers_to: written.refers_to.into_iter().chain(names).take(references::KEPT).collect(),
+            addresses: written.addresses.into_iter().chain(address::in_value(&written.name, value)).collect(),
+            loopback: written.loopback.or_else(|| address::on_loopback(&written.name, value)),
             name: written.name,
             value_from: written.value_from,
         }

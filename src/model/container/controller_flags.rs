@@ -8,6 +8,7 @@ pub const CONTROLLER_FLAGS: &[&str] = &[
     "--default-load-balancer-scheme",
     "--default-ssl-certificate",
     "--default-target-type",
+    "--enable-network-policy",
     "--disable-ingress-class-annotation",
     "--disable-ingress-group-name-annotation",
     "--enable-backend-security-group",

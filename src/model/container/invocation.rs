@@ -2,8 +2,10 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::kubectl;
 use super::shell::{Course, Line, announces_script, file_name, is_shell};
 use super::{EnvVar, VolumeMount, references};
+use crate::model::address::{self, Address};
 
 const INTERPRETERS: [&str; 5] = ["node", "perl", "python", "python3", "ruby"];
 
@@ -13,6 +15,10 @@ projection! {
         pub course: Option<Course>,
         pub script: Option<Script>,
         pub references: Vec<Reference>,
+        pub addresses: Vec<Address>,
+        /// The ports on which it is told to listen on loopback; 0 stands for any.
+        pub loopback: Vec<u16>,
+        pub requests: Vec<kubectl::Request>,
     }
 
     /// A first word that holds several.
@@ -79,9 +85,19 @@ impl Invocation {
                 Some(Script { path: path.to_owned(), run_by, word: word(at) })
             }),
             references: references_in(&words, around.env, word),
+            addresses: address::in_words(words.iter().copied()),
+            loopback: loopback_in(&words),
+            requests: kubectl::requests(&words),
         };
         (invocation != Self::default()).then(|| Box::new(invocation))
     }
+}
+
+fn loopback_in(words: &[&str]) -> Vec<u16> {
+    let split = || words.iter().flat_map(|text| text.split_whitespace());
+    let pairs = split().zip(split().skip(1).chain([""])).filter(|(flag, _)| flag.starts_with('-'));
+    let settings = pairs.map(|(flag, next)| flag.split_once('=').unwrap_or((flag, next)));
+    settings.filter_map(|(name, value)| address::on_loopback(name, value)).take(references::KEPT).collect()
 }
 
 fn joined(command: &[String]) -> Option<Joined> {

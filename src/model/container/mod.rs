@@ -3,6 +3,7 @@
 mod command_line;
 mod controller_flags;
 pub mod invocation;
+pub mod kubectl;
 pub mod mentions;
 pub mod mount;
 mod probe_path;
@@ -32,6 +33,8 @@ projection! {
         pub args: Arguments,
         pub invocation: Option<Box<Invocation>>,
         pub stdin: bool,
+ /// It does not run its image's own entry point.
+ pub has_command: bool,
         pub env: Vec<EnvVar>,
         pub env_from: Vec<EnvFrom>,
         pub ports: Vec<ContainerPort>,
@@ -163,6 +166,7 @@ impl Container {
     fn without_words(mut self) -> Self {
         let around = Surroundings { env: &self.env, mounts: &self.volume_mounts };
         let (command, args) = (self.command.take_words(), self.args.take_words());
+        self.has_command |= !command.is_empty();
         self.invocation = self.invocation.take().or_else(|| Invocation::of(&command, &args, &around));
         let probes = [&mut self.liveness_probe, &mut self.readiness_probe, &mut self.startup_probe];
         let hooks = self.lifecycle.iter_mut().flat_map(|hooks| [&mut hooks.post_start, &mut hooks.pre_stop]).flatten();
@@ -178,6 +182,11 @@ impl Container {
         let of_handlers =
             self.handlers().filter_map(|(role, each)| Some((role, each.exec.as_ref()?.invocation.as_deref()?)));
         self.invocation.as_deref().map(|own| ("", own)).into_iter().chain(of_handlers)
+    }
+
+    /// Those in its own variables and its command line.
+    pub fn addresses(&self) -> impl Iterator<Item = &super::address::Address> {
+        self.env.iter().flat_map(|each| &each.addresses).chain(self.invocation.iter().flat_map(|each| &each.addresses))
     }
 
     pub fn volume_names(&self) -> impl Iterator<Item = &str> {

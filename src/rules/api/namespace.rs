@@ -64,7 +64,7 @@ mod tests {
         assert_eq!(checked(RULE.id, &here, &app("search")), None);
         let mut real = cluster(&here);
         real.version = Some("v1.34.3".into());
-        let told = checked_in(RULE.id, &real, parse(&app("search")).remove(0), &app("search"));
+        let told = checked_in(RULE.id, &real, parse(&app("search")), &app("search"));
         assert_says(&told.unwrap(), &["Suspect Warn", "create namespace search"]);
     }
 }

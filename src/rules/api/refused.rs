@@ -34,14 +34,14 @@ mod tests {
     fn each_refusal_is_told_at_its_field() {
         let manifest = service("web", "ports: [{port: 70000}]");
         let mut object = parse(&manifest).remove(0);
-        assert_eq!(checked_in(RULE.id, &cluster(""), object.clone(), &manifest), None);
+        assert_eq!(checked_in(RULE.id, &cluster(""), vec![object.clone()], &manifest), None);
         let (field, message) = (
             FieldPath::of("spec.ports").index(0).key("port"),
             "Invalid value: must be between 1 and 65535, inclusive".to_owned(),
         );
         object.meta_mut().manifest.get_or_insert_default().refusals.push(Refusal { field, message });
         assert_says(
-            &checked_in(RULE.id, &cluster(""), object, &manifest).unwrap(),
+            &checked_in(RULE.id, &cluster(""), vec![object], &manifest).unwrap(),
             &["Fails Warn", "spec.ports[0].port: Invalid"],
         );
     }

@@ -2,6 +2,7 @@ use super::{fault, network};
 
 use crate::analysis::pods::Pods;
 use crate::model::aws::{AwsNetwork, ENDPOINTS, NAT_GATEWAYS, ROUTE_TABLES, Route, RouteTable};
+use crate::model::aws_access::ROLE_ANNOTATION;
 use crate::model::text::list;
 use crate::model::{Aspect, Doubt};
 use crate::rules::{Context, On, Rule};
@@ -121,7 +122,7 @@ struct Lack {
 
 fn lacking(table: &RouteTable, pods: &Pods, network: &AwsNetwork, context: &Context) -> Option<Lack> {
     let account = context.view.service_accounts().get(pods.workload.namespace(), pods.spec.account()).found();
-    let has_role = account.is_some_and(|account| account.metadata.annotations.has("eks.amazonaws.com/role-arn"));
+    let has_role = account.is_some_and(|account| account.metadata.annotations.has(ROLE_ANNOTATION));
     let needed = ["ecr.api", "ecr.dkr", "s3"].into_iter().chain(has_role.then_some("sts"));
     let absent: Vec<&str> = needed.filter(|name| lacks_endpoint(name, table, network)).collect();
     let public = pods.spec.all_containers().map(|(_, container)| &container.image).find(|image| is_public(image));

@@ -27,3 +27,19 @@ pub fn vpc(rest: &str) -> String {
 pub fn provisioned(service: &str) -> String {
     crate::rules::testing::nlb::served_at("web.elb.example.com", service)
 }
+
+/// Roles, associations and certificates of the account 111122223333.
+pub fn account(facts: &str) -> String {
+    object(
+        "foregate.dev/v1",
+        "AwsAccess",
+        "demo",
+        &format!("account: '111122223333', region: eu-west-1, issuer: oidc/A, {facts}"),
+    )
+}
+
+pub fn assuming(account: &str, arn: &str) -> String {
+    object("v1", "ServiceAccount", &format!("{account}, annotations: {{eks.amazonaws.com/role-arn: '{arn}'}}"), "")
+}
+
+pub const ROLE: &str = "arn:aws:iam::111122223333:role/team/web";

@@ -1,6 +1,7 @@
-//! Faults that lie in the AWS account while the manifests are right. Only its owner can cure them, so none is denied.
+//! Faults in the AWS account, or in how manifests name its parts. Its owner may yet cure them, so none is denied.
 
 mod balancer;
+mod certificate;
 mod controller_event;
 mod fargate_dns;
 mod fargate_egress;
@@ -8,6 +9,9 @@ mod fargate_egress;
 mod fixtures;
 mod missing_zone;
 mod node_port_blocked;
+mod pod_identity;
+mod role_annotation;
+mod role_trust;
 mod security_group_tag;
 mod subnets;
 
@@ -19,9 +23,14 @@ pub const RULES: &[&Rule] = &[
     &fargate_egress::RULE,
     &fargate_dns::RULE,
     &controller_event::RULE,
+    &role_annotation::RULE,
+    &role_trust::RULE,
+    &pod_identity::RULE,
+    &certificate::RULE,
 ];
 
 use crate::model::aws::AwsNetwork;
+use crate::model::aws_access::AwsAccess;
 use crate::model::{Doubt, Effect, FieldPath, Finding, Kind};
 use crate::rules::{Context, Rule};
 
@@ -35,4 +44,12 @@ fn network<'a>(facts: &[&str], context: &mut Context<'a>) -> Option<&'a AwsNetwo
     let unread: Vec<&String> = facts.iter().filter_map(|fact| network.unread.get(fact)).collect();
     context.skip(unread.iter().copied().cloned());
     unread.is_empty().then_some(network)
+}
+
+/// As `network`, for roles and certificates.
+fn access<'a>(fact: &str, context: &mut Context<'a>) -> Option<&'a AwsAccess> {
+    let access = context.view.demand(Kind::AwsAccess).then(|| context.view.aws_access().all().next()).flatten()?;
+    let unread = access.unread.get(fact);
+    context.skip(unread.cloned());
+    unread.is_none().then_some(access)
 }

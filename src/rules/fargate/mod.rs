@@ -3,6 +3,7 @@
 mod billed_size;
 mod claims;
 mod daemon_set;
+mod efs_driver;
 mod miss;
 mod near_miss;
 mod no_profile;
@@ -25,4 +26,5 @@ pub const RULES: &[&Rule] = &[
     &billed_size::RULE,
     &reserved_port::RULE,
     &daemon_set::RULE,
+    &efs_driver::RULE,
 ];

@@ -16,11 +16,6 @@ pub fn gateway(listeners: &str) -> String {
     object(VERSION, "Gateway", "front", &format!("spec: {{gatewayClassName: main, listeners: [{listeners}]}}"))
 }
 
-/// The first object of a manifest, in another namespace.
-pub fn within(namespace: &str, manifest: &str) -> String {
-    manifest.replacen("metadata: {", &format!("metadata: {{namespace: {namespace}, "), 1)
-}
-
 /// The route `shop`, with one parent.
 pub fn route(kind: &str, parent: &str, spec: &str) -> String {
     object(VERSION, kind, "shop", &format!("spec: {{parentRefs: [{{{parent}}}], {spec}}}"))

@@ -2,8 +2,9 @@
 
 mod not_ready;
 mod pinned;
+mod pool_class;
 mod version_skew;
 
 use crate::rules::Rule;
 
-pub const RULES: &[&Rule] = &[&not_ready::RULE, &version_skew::RULE, &pinned::RULE];
+pub const RULES: &[&Rule] = &[&not_ready::RULE, &version_skew::RULE, &pinned::RULE, &pool_class::RULE];

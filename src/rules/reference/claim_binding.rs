@@ -1,4 +1,5 @@
 use super::binding::{from_claim, from_workload};
+use crate::analysis::nlb::is_auto_mode;
 use crate::cluster::View;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::model::text::list;
@@ -126,7 +127,10 @@ fn refusal(
             at("spec.storageClassName"),
             format!("StorageClass {name} needs the CSI driver {driver}, which is not installed"),
         )
-        .fix("install the driver's EKS add-on, and give it an IAM role")
+        .fix(match driver.starts_with("ebs.") && is_auto_mode(view) {
+            true => "Auto Mode has a driver of its own: use a StorageClass with provisioner: ebs.csi.eks.amazonaws.com",
+            false => "install the driver's EKS add-on, and give it an IAM role",
+        })
     })
 }
 
@@ -177,5 +181,16 @@ mod tests {
             &(eks + &object("storage.k8s.io/v1", "CSIDriver", "ebs.csi.aws.com", "")),
             &asking("ReadWriteOnce"),
         );
+    }
+
+    #[test]
+    fn auto_mode_has_its_own_provisioner() {
+        let with = |provisioner: &str| {
+            object("eks.amazonaws.com/v1", "NodeClass", "default", "")
+                + &object("storage.k8s.io/v1", "StorageClass", "gp3", &format!("provisioner: {provisioner}"))
+        };
+        let claim = object("v1", "PersistentVolumeClaim", "data", "spec: {storageClassName: gp3}");
+        assert_says(&caught(RULE.id, &with("ebs.csi.aws.com"), &claim), &["ebs.csi.eks.amazonaws.com"]);
+        assert_quiet(RULE.id, &with("ebs.csi.eks.amazonaws.com"), &claim);
     }
 }

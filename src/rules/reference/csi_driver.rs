@@ -85,8 +85,9 @@ fn needs<'a>(workload: &'a Workload, view: View<'a>) -> BTreeMap<&'a str, Need> 
 }
 
 fn of_driver(driver: &str, need: &Need, pods: &Pods, view: View) -> Option<Finding> {
-    let folder = if driver == SECRETS_STORE { "csi-secrets-store" } else { driver };
-    let agents = Agents::find(view, |each| mounts_folder(each, folder))?;
+    let agents = Agents::find(view, |each| {
+        mounts_folder(each, driver) || driver == SECRETS_STORE && mounts_folder(each, "csi-secrets-store")
+    })?;
     let what = format!("the CSI driver {driver}");
     if !agents.is_empty() {
         let is_registered =

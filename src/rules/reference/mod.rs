@@ -1,6 +1,7 @@
 //! Objects that a pod names, and that must exist before it can start.
 
 mod agents;
+mod api_backend;
 mod binding;
 mod claim;
 mod claim_binding;
@@ -8,12 +9,20 @@ mod class;
 mod config_map;
 mod csi_driver;
 mod device_plugin;
+mod endpoint_slice;
+mod issuer;
+mod kubectl;
+mod monitor;
 mod mounted;
 mod priority_class;
+mod promises;
+mod provider;
 mod pull_secret;
 mod resource_claim;
+mod role_binding;
 mod runtime_class;
 mod secret;
+mod secret_store;
 mod service_account;
 mod storage_class;
 
@@ -32,4 +41,11 @@ pub const RULES: &[&Rule] = &[
     &resource_claim::RULE,
     &csi_driver::RULE,
     &device_plugin::RULE,
+    &issuer::RULE,
+    &secret_store::RULE,
+    &endpoint_slice::RULE,
+    &api_backend::RULE,
+    &monitor::RULE,
+    &role_binding::RULE,
+    &kubectl::RULE,
 ];

@@ -1,5 +1,6 @@
 //! The ConfigMaps and Secrets that a pod needs, and the check that both kinds share.
 
+use super::promises::broken_promise;
 use crate::analysis::makers::{has_installer, is_new, is_promised, unless_made};
 use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::{COMPARISON, absent, has_lookalike, lookalike};
@@ -132,6 +133,13 @@ pub fn check<T>(objects: Reader<T>, keys: fn(&T) -> Option<&Keys>, pods: &Pods, 
 
         let is_coming = is_secret && is_promised(namespace, name, view);
         if is_coming && stored.is_none() {
+            let broken = broken_promise(workload, name, key, view);
+            let finding = |(why, fix)| {
+                Finding::waits(place.fields(workload, true).0, format!("{}: {why}", place.symptom())).fix(fix)
+            };
+            context.report_all(
+                broken.map(|each| finding(each).key(format!("{name}/{}", key.unwrap_or_default())).stops_pods()),
+            );
             continue;
         }
         reported.push(fault);

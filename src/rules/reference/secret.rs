@@ -11,7 +11,8 @@ The kubelet does not start a container until every Secret and key that it names 
 volume exists in the pod's own namespace. Foregate keeps only the names, types and keys of Secrets.
 
 A Secret counts as there if a Certificate, an ExternalSecret, a SealedSecret, a SecretProviderClass or an Ingress's \
-cert-manager annotation will make it, and a reference marked `optional` gets no finding. The verdict is `suspect` \
+cert-manager annotation will make it, and a reference marked `optional` gets no finding. But a SecretProviderClass \
+makes it only while some pod mounts the class, and that and an ExternalSecret make only the keys that they list. The verdict is `suspect` \
 where an operator, a replicator or a pod whose ServiceAccount may create Secrets could still make it. A new workload \
 gets no finding if the Secret has no lookalike, and is named after a custom resource or that pod is being installed \
 too.
@@ -54,12 +55,6 @@ mod tests {
             object("external-secrets.io/v1beta1", "ExternalSecret", "db", ""),
             object("external-secrets.io/v1", "ExternalSecret", "any", "spec: {target: {name: db}}"),
             object("bitnami.com/v1alpha1", "SealedSecret", "db", ""),
-            object(
-                "secrets-store.csi.x-k8s.io/v1",
-                "SecretProviderClass",
-                "any",
-                "spec: {secretObjects: [{secretName: db}]}",
-            ),
         ] {
             assert_quiet(RULE.id, &maker, &reading("password"));
         }
@@ -103,5 +98,38 @@ mod tests {
         };
         assert_eq!(found("people-db"), "");
         assert_says(&found("orders"), &["Suspect Warn", "whose operator may make it"]);
+    }
+
+    #[test]
+    fn a_maker_makes_only_its_own_keys() {
+        let external = |spec: &str| {
+            object(
+                "external-secrets.io/v1",
+                "ExternalSecret",
+                "db",
+                &format!("spec: {{data: [{{secretKey: user}}], {spec}}}"),
+            )
+        };
+        assert_says(&caught(RULE.id, &external(""), &reading("password")), &["Waits Warn", "without the key password"]);
+        assert_quiet(RULE.id, &external(""), &reading("user"));
+        assert_quiet(RULE.id, &external("dataFrom: [{extract: {key: all}}]"), &reading("password"));
+        assert_quiet(RULE.id, &external("target: {template: {data: {password: any}}}"), &reading("password"));
+    }
+
+    #[test]
+    fn a_provider_class_makes_its_secret_only_while_it_is_mounted() {
+        let class = object(
+            "secrets-store.csi.x-k8s.io/v1",
+            "SecretProviderClass",
+            "vault",
+            "spec: {secretObjects: [{secretName: db}]}",
+        );
+        assert_says(&caught(RULE.id, &class, &reading("password")), &["Waits Warn", "only while a pod mounts it"]);
+        let volume = "volumes: [{name: keys, csi: {volumeAttributes: {secretProviderClass: vault}}}]";
+        assert_quiet(
+            RULE.id,
+            &(class + &deployment("syncer", "volumeMounts: [{name: keys}]", volume)),
+            &reading("password"),
+        );
     }
 }

@@ -14,7 +14,7 @@ A block disk such as an EBS volume attaches to one node at a time. A second pod 
 ContainerCreating with a Multi-Attach error. That happens to the extra pod of a rolling update, and to further replicas.
 
 The verdict is `waits` if the second pod cannot share the first one's node, and `suspect` if the scheduler is free to \
-choose. Volumes that are tied to one node, or that are not known to be block disks, get no finding.
+choose. An update whose two pods would write to the disk on one node is `suspect` too. Volumes that are tied to one node, or that are not known to be block disks, get no finding.
 
 Use `strategy: {type: Recreate}` with one replica, or a StatefulSet with a claim for each.",
     patches: &[],
@@ -56,13 +56,28 @@ fn check(pods: &Pods, context: &mut Context) {
         .find(|node| !node.is_empty())
         .filter(|_| update.is_some());
     let open = open_nodes(pod, if holder.is_some() { before } else { view }, holder.is_some());
-    let must_part = holder.is_some_and(|holder| !open.contains(&&**holder));
+    let repels_itself = !pod.shape.host_ports.is_empty()
+        || pod
+            .shape
+            .anti_affinity
+            .iter()
+            .any(|term| term.label_selector.as_ref().is_some_and(|selector| selector.matches(&pod.shape.labels)));
+    let must_part = holder.is_some_and(|holder| !open.contains(&&**holder)) || workload.replicas() > 1 && repels_itself;
     let stays_together =
         pods.spec.affinity.pod_affinity.required.iter().any(|term| term.topology_key == crate::model::node::HOSTNAME);
-    if open.is_empty() || (!must_part && (open.len() == 1 || stays_together)) {
-        return;
-    }
     let name = &claim.metadata.name;
+    if open.is_empty() || (!must_part && (open.len() == 1 || stays_together)) {
+        let is_locked =
+            update.is_some() && holder.is_some() && !open.is_empty() && !stays_together && writes(pods, name);
+        return context.report_all(is_locked.then(|| {
+            let outcome = format!(
+                "may never finish its rolling update: the old pod still writes to claim {name} while the new one starts"
+            );
+            Finding::suspect(FieldPath::of("spec.strategy"), outcome)
+                .evidence("the claim is ReadWriteOnce, and a program that locks its data will not start beside itself")
+                .fix("set spec.strategy.type to Recreate")
+        }));
+    }
     let (field, outcome, fix) = match &update {
         Some(_) if workload.replicas() == 1 => {
             ("spec.strategy", "never finish its rolling update", "set spec.strategy.type to Recreate")
@@ -92,6 +107,19 @@ fn check(pods: &Pods, context: &mut Context) {
             .evidence("the pod's events will say Multi-Attach error")
             .fix(fix),
     );
+}
+
+fn writes(pods: &Pods, claim: &str) -> bool {
+    let is_its = |name: &str| {
+        pods.workload
+            .volume(name)
+            .and_then(|volume| volume.persistent_volume_claim.as_ref())
+            .is_some_and(|source| source.claim_name == claim)
+    };
+    pods.spec
+        .running_containers()
+        .flat_map(|container| &container.volume_mounts)
+        .any(|mount| !mount.read_only && is_its(&mount.name))
 }
 
 fn is_single_attach(claim: &PersistentVolumeClaim, view: View) -> bool {
@@ -155,5 +183,22 @@ mod tests {
         );
         assert_quiet(RULE.id, &one_node, &two);
         assert_says(&caught(RULE.id, &(one_node + &node("b", "", "")), &two), &["ContainerCreating", "StatefulSet"]);
+    }
+
+    #[test]
+    fn replicas_that_must_be_apart_are_certain_to_fail() {
+        let nodes = node("a", "", "") + &node("b", "", "") + &storage("ebs.csi.aws.com");
+        let apart =
+            deployment("db", "", &format!("{MOUNTS}, {}", avoiding("db"))).replace("replicas: 1", "replicas: 2");
+        assert_says(&caught(RULE.id, &nodes, &apart), &["Waits Warn", "will leave replicas"]);
+    }
+
+    #[test]
+    fn on_one_node_the_two_pods_write_at_once() {
+        let stored = deployment("db", "volumeMounts: [{name: data}]", MOUNTS);
+        let here = node("a", "", "") + &storage("ebs.csi.aws.com") + &running("db", "a", "", MOUNTS) + &stored;
+        let new = stored.replace("image: db", "image: db2");
+        assert_says(&caught(RULE.id, &here, &new), &["Suspect Warn", "still writes"]);
+        assert_quiet(RULE.id, &here, &new.replace("{name: data}", "{name: data, readOnly: true}"));
     }
 }

@@ -132,4 +132,20 @@ mod tests {
         assert_says(&caught(RULE.id, &quota(1), &new), &["ResourceQuota team has no room"]);
         assert_quiet(RULE.id, &quota(2), &new);
     }
+
+    #[test]
+    fn a_pool_at_its_limit_adds_no_node_for_the_extra_pod() {
+        let (size, pooled) = ("resources: {requests: {cpu: 3}}", "karpenter.sh/nodepool: general");
+        let stored = deployment("api", size, "");
+        let with = |limit: u32| {
+            let pool = any_pool().replace(
+                "spec: {template",
+                &format!("status: {{resources: {{cpu: 4}}}}, spec: {{limits: {{cpu: {limit}}}, template"),
+            );
+            node("a", pooled, "") + &pool + &running("api", "a", size, "") + &stored
+        };
+        let new = stored.replace("image: api", "image: api2");
+        assert_says(&caught(RULE.id, &with(4), &new), &["Waits Warn", "NodePool general"]);
+        assert_quiet(RULE.id, &with(100), &new);
+    }
 }

@@ -65,7 +65,7 @@ fn hundredths(amount: &IntOrString, replicas: u32) -> Option<i64> {
 }
 
 /// The parts of a template that read the same in a file and, with its defaults, from the API server.
-fn essence(workload: &Workload) -> u64 {
+pub fn essence(workload: &Workload) -> u64 {
     let spec = workload.pod();
     let containers: Vec<_> = spec
         .all_containers()

@@ -1,8 +1,8 @@
 use crate::analysis::backends::Backends;
 use crate::analysis::pods::Pods;
+use crate::analysis::reachability::{Fence, target_of};
 use crate::cluster::View;
-use crate::cluster::indexes::Token;
-use crate::model::network_policy::NetworkPolicy;
+use crate::model::network_policy::{Direction, NetworkPolicy};
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::service::{Service, ServicePort};
@@ -23,7 +23,7 @@ Put the pod's port in the policy.",
     on: &[On::Kind(Kind::NetworkPolicy, check_policy), On::Service(check_service), On::Workload(check_workload)],
 };
 
-/// How many workloads are tried against a policy that selects by no label.
+/// How many workloads are tried against a policy.
 const SEARCHED: usize = 200;
 
 /// A policy's entry that names the Service's port, while nothing opens the pod's.
@@ -35,21 +35,12 @@ struct Mixup<'a> {
     target: i32,
 }
 
-fn mixup<'a>(service: &'a Service, workload: &Workload, view: View<'a>) -> Option<Mixup<'a>> {
-    let (namespace, pod) = (workload.namespace(), workload.pod());
-    let tokens = Token::labels(namespace, workload.pod_labels()).chain([Token::new("any labels", namespace, "")]);
-    let mut policies: Vec<&NetworkPolicy> =
-        tokens.flat_map(|token| view.network_policies().indexed_in(namespace, token)).collect();
-    policies.retain(|policy| {
-        policy.metadata.namespace == namespace && policy.spec.pod_selector.matches(workload.pod_labels())
-    });
-    policies.sort_by_key(|policy| &policy.metadata.name);
+fn mixup<'a>(service: &'a Service, workload: &'a Workload, view: View<'a>) -> Option<Mixup<'a>> {
+    let pod = workload.pod();
+    let policies = Fence::around(workload, Direction::Ingress, view)?.policies;
     let declared = pod.ports().count();
     service.spec.ports.iter().find_map(|port| {
-        let target = match port.target() {
-            IntOrString::Int(number) => number,
-            IntOrString::Text(name) => pod.named_port(&name, port.protocol)?,
-        };
+        let (target, _) = target_of(port, workload)?;
         if policies
             .iter()
             .flat_map(|policy| policy.ingress_rules())
@@ -101,13 +92,10 @@ impl Mixup<'_> {
 
 fn check_policy(object: &Object, context: &mut Context) {
     let Object::NetworkPolicy(policy) = object else { return };
-    let (view, namespace, labels) = (context.view, &policy.metadata.namespace, &policy.spec.pod_selector.match_labels);
-    let workloads: Vec<&Workload> = if labels.is_empty() {
-        view.workloads_in(namespace).take(SEARCHED).collect()
-    } else {
-        view.workloads_matching(namespace, labels).collect()
-    };
-    for workload in workloads.into_iter().filter(|each| each.serves()) {
+    let (view, namespace) = (context.view, &policy.metadata.namespace);
+    for workload in
+        view.workloads_selected(namespace, &policy.spec.pod_selector).take(SEARCHED).filter(|each| each.serves())
+    {
         let found = view
             .services_selecting(namespace, workload.pod_labels())
             .filter_map(|service| mixup(service, workload, view));

@@ -44,6 +44,43 @@ pub fn mounting(mounts: &str, volumes: &str) -> String {
     deployment("api", &format!("volumeMounts: [{mounts}]"), &format!("volumes: [{volumes}]"))
 }
 
+/// An HPA named `scaler` for the Deployment `api`.
+pub fn hpa(spec: &str) -> String {
+    let target = "scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}";
+    object("autoscaling/v2", "HorizontalPodAutoscaler", "scaler", &format!("spec: {{{target}, {spec}}}"))
+}
+
+/// The same, as a ScaledObject.
+pub fn scaled_object(spec: &str) -> String {
+    object("keda.sh/v1alpha1", "ScaledObject", "queue", &format!("spec: {{scaleTargetRef: {{name: api}}, {spec}}}"))
+}
+
+/// A PodDisruptionBudget for the pods labelled `app: APP`.
+pub fn budget(name: &str, app: &str, spec: &str) -> String {
+    object(
+        "policy/v1",
+        "PodDisruptionBudget",
+        name,
+        &format!("spec: {{selector: {{matchLabels: {{app: {app}}}}}, {spec}}}"),
+    )
+}
+
+pub fn job(name: &str, container: &str, pod: &str) -> String {
+    deployment(name, container, pod)
+        .replace("apps/v1, kind: Deployment", "batch/v1, kind: Job")
+        .replace("replicas: 1, ", "")
+}
+
+/// An object with annotations, given as the inside of a YAML map.
+pub fn annotated(manifest: &str, annotations: &str) -> String {
+    manifest.replacen("metadata: {", &format!("metadata: {{annotations: {{{annotations}}}, "), 1)
+}
+
+/// The first object of a manifest, in another namespace.
+pub fn within(namespace: &str, manifest: &str) -> String {
+    manifest.replacen("metadata: {", &format!("metadata: {{namespace: {namespace}, "), 1)
+}
+
 /// The ConfigMap `site`, with these keys.
 pub fn site(keys: &[&str]) -> String {
     let entries: Vec<String> = keys.iter().map(|key| format!("{key}: text")).collect();
@@ -140,31 +177,27 @@ pub fn caught(rule: &str, cluster_yaml: &str, subject: &str) -> String {
     describe(&found[0])
 }
 
-/// The rule's finding, if `check` is given the object as a file. For rules that see only files.
+/// The rule's finding, if `check` is given these objects as a file. For rules that see only files.
 #[track_caller]
 pub fn checked(rule: &str, cluster_yaml: &str, subject: &str) -> Option<String> {
-    checked_in(rule, &cluster(cluster_yaml), manifests_in(subject).remove(0), subject)
+    checked_in(rule, &cluster(cluster_yaml), manifests_in(subject), subject)
 }
 
 #[track_caller]
-pub fn checked_in(rule: &str, cluster: &Cluster, object: Object, manifest: &str) -> Option<String> {
+pub fn checked_in(rule: &str, cluster: &Cluster, objects: Vec<Object>, manifest: &str) -> Option<String> {
     let engine = Engine::new(Config::default());
-    let run = |object: Object| -> Vec<Judged> {
-        let all = engine.check(&Change::creating([object]), cluster).findings.into_iter();
+    let run = |objects: Vec<Object>| -> Vec<Judged> {
+        let all = engine.check(&Change::creating(objects), cluster).findings.into_iter();
         all.map(|(_, judged)| judged).filter(|judged| judged.rule == rule).collect()
     };
-    let found = run(object.clone());
+    let found = run(objects.clone());
     assert!(found.len() <= 1, "expected at most one finding of {rule}: {found:#?}");
     if let Some(repair) = found.first().and_then(|judged| judged.finding.repair.as_ref()) {
         let mut repaired = single_value(manifest).unwrap();
         repair.edits.iter().for_each(|edit| edits::apply(edit, &mut repaired).unwrap());
-        assert!(
-            manifests_in(&repaired.to_string()).into_iter().flat_map(run).next().is_none(),
-            "after it {}",
-            repair.summary
-        );
+        assert!(run(manifests_in(&repaired.to_string())).is_empty(), "after it {}", repair.summary);
     }
-    golden::pin(&object, manifest, &found, &engine, cluster);
+    golden::pin(&objects[0], manifest.split("\n---").next().unwrap(), &found, &engine, cluster);
     found.first().map(describe)
 }
 

@@ -20,6 +20,7 @@ pub const ATTEMPTS: u32 = 5;
 pub const FIRST_RETRY: Duration = Duration::from_millis(200);
 pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded; charset=utf-8");
+const JSON: (&str, &str) = ("content-type", "application/x-amz-json-1.1");
 /// Credentials are fetched again this long before they expire.
 const RENEW_BEFORE: Duration = Duration::from_mins(5);
 /// Ends a listing whose tokens never do.
@@ -41,6 +42,8 @@ pub enum Call<'a> {
     Get(&'a str),
     /// A form.
     Post(&'a str),
+    /// The operation, and its JSON.
+    Json(&'a str, &'a str),
 }
 
 #[derive(Default)]
@@ -144,27 +147,26 @@ impl Client {
     }
 
     async fn signed(&self, service: Service, call: Call<'_>) -> anyhow::Result<HttpRequest> {
-        let (method, path, content_type, body) = match call {
-            Call::Get(path) => ("GET", path, None, ""),
-            Call::Post(form) => ("POST", "/", Some(FORM), form),
+        let (method, path, headers, body) = match call {
+            Call::Get(path) => ("GET", path, vec![], ""),
+            Call::Post(form) => ("POST", "/", vec![FORM], form),
+            Call::Json(target, json) => ("POST", "/", vec![JSON, ("x-amz-target", target)], json),
         };
         let (url, identity) =
             (service.url(&self.region, &self.config) + path, self.current_credentials().await?.into());
         let signer = aws_sigv4::sign::v4::SigningParams::builder()
             .identity(&identity)
-            .region(&self.region)
+            .region(service.signing_region(&self.region))
             .name(service.name())
             .time(SystemTime::now())
             .settings(SigningSettings::default())
             .build()?;
         let signable =
-            SignableRequest::new(method, url.as_str(), content_type.into_iter(), SignableBody::Bytes(body.as_bytes()))?;
+            SignableRequest::new(method, url.as_str(), headers.iter().copied(), SignableBody::Bytes(body.as_bytes()))?;
         let (instructions, _) = sign(signable, &signer.into())?.into_parts();
         let request = axum::http::Request::builder().method(method).uri(&url);
-        let request = instructions
-            .headers()
-            .chain(content_type)
-            .fold(request, |request, (name, value)| request.header(name, value));
+        let request =
+            instructions.headers().chain(headers).fold(request, |request, (name, value)| request.header(name, value));
         Ok(request.body(SdkBody::from(body))?.try_into()?)
     }
 

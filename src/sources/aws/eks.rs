@@ -1,4 +1,4 @@
-//! The EKS cluster, its Fargate profiles and its managed node groups.
+//! The EKS cluster, its Fargate profiles, managed node groups and Pod Identity associations.
 
 use futures::{StreamExt, TryStreamExt};
 use serde::de::DeserializeOwned;
@@ -8,6 +8,7 @@ use super::client::{Call, Client, Read, Refusal, all_pages};
 use super::endpoint::Service;
 use super::query::answers;
 use crate::model::Labels;
+use crate::model::aws_access::{ASSOCIATIONS, PodIdentityAssociation};
 use crate::model::eksctl::{FargateProfile, FargateSelector, NodeGroup};
 use crate::model::map::Dropped;
 use crate::model::node::Taint;
@@ -19,6 +20,8 @@ const NOT_FOUND: &str = "ResourceNotFoundException";
 pub struct Described {
     /// The id of the account that owns the cluster, if its ARN gives one.
     pub account: String,
+    /// Its OIDC issuer, without the scheme.
+    pub issuer: String,
     pub vpc: String,
     pub subnets: Vec<String>,
     pub security_group: String,
@@ -53,9 +56,27 @@ answers! {
 
     struct ReadCluster {
         arn: String,
+        identity: Identity,
         resources_vpc_config: VpcConfig,
         kubernetes_network_config: NetworkConfig,
         compute_config: ComputeConfig,
+    }
+
+    struct Identity {
+        oidc: Oidc,
+    }
+
+    struct Oidc {
+        issuer: String,
+    }
+
+    struct Associations {
+        associations: Vec<Listed>,
+        next_token: String,
+    }
+
+    struct Listed {
+        association_id: String,
     }
 
     struct VpcConfig {
@@ -102,7 +123,7 @@ answers! {
 
 #[derive(serde::Deserialize)]
 struct One<T> {
-    #[serde(alias = "cluster", alias = "fargateProfile", alias = "nodegroup")]
+    #[serde(alias = "cluster", alias = "fargateProfile", alias = "nodegroup", alias = "association")]
     described: T,
 }
 
@@ -111,14 +132,40 @@ pub async fn read(name: &str, client: &Client) -> Compute {
     let (profiles, groups) = (format!("{path}/fargate-profiles"), format!("{path}/node-groups"));
     let (cluster, profiles, groups) = tokio::join!(
         get::<One<ReadCluster>>(&path, client),
-        describe_all::<ReadProfile>(&profiles, ["eks:ListFargateProfiles", "eks:DescribeFargateProfile"], client),
-        describe_all::<ReadGroup>(&groups, ["eks:ListNodegroups", "eks:DescribeNodegroup"], client),
+        describe_all::<Names, ReadProfile>(
+            &profiles,
+            ["eks:ListFargateProfiles", "eks:DescribeFargateProfile"],
+            client
+        ),
+        describe_all::<Names, ReadGroup>(&groups, ["eks:ListNodegroups", "eks:DescribeNodegroup"], client),
     );
     Compute {
         is_absent: cluster.as_ref().is_err_and(|refusal| refusal.code == NOT_FOUND),
         cluster: cluster.map(|one| described(one.described)).map_err(|refusal| refusal.explain("eks:DescribeCluster")),
         profiles: profiles.map(|all| all.into_iter().filter(|each| is_usable(&each.status)).map(profile).collect()),
         node_groups: groups.map(|all| all.into_iter().filter(|each| is_usable(&each.status)).map(node_group).collect()),
+    }
+}
+
+pub async fn associations(name: &str, client: &Client) -> Read<Vec<PodIdentityAssociation>> {
+    let path = format!("/clusters/{}/pod-identity-associations", escaped(name));
+    describe_all::<Associations, _>(&path, [ASSOCIATIONS, "eks:DescribePodIdentityAssociation"], client).await
+}
+
+/// One page of names, and the token for the next.
+trait Listing: DeserializeOwned {
+    fn split(self) -> (Vec<String>, String);
+}
+
+impl Listing for Names {
+    fn split(self) -> (Vec<String>, String) {
+        (self.names, self.next_token)
+    }
+}
+
+impl Listing for Associations {
+    fn split(self) -> (Vec<String>, String) {
+        (self.associations.into_iter().map(|each| each.association_id).collect(), self.next_token)
     }
 }
 
@@ -134,15 +181,15 @@ async fn get<T: DeserializeOwned>(path: &str, client: &Client) -> Result<T, Refu
 }
 
 /// Lists the names under a path, and describes each.
-async fn describe_all<T: DeserializeOwned>(
+async fn describe_all<L: Listing, T: DeserializeOwned>(
     path: &str,
     [listing, describing]: [&str; 2],
     client: &Client,
 ) -> Read<Vec<T>> {
     let page = |token: String| async move {
         let path = if token.is_empty() { path.to_owned() } else { format!("{path}?nextToken={}", escaped(&token)) };
-        let page = get::<Names>(&path, client).await.map_err(|refusal| refusal.explain(listing))?;
-        Ok((page.names, page.next_token))
+        let page = get::<L>(&path, client).await.map_err(|refusal| refusal.explain(listing))?;
+        Ok(page.split())
     };
     let describe = |name: String| async move {
         match get::<One<T>>(&format!("{path}/{}", escaped(&name)), client).await {
@@ -163,6 +210,7 @@ fn described(cluster: ReadCluster) -> Described {
     let vpc = cluster.resources_vpc_config;
     Described {
         account: cluster.arn.split(':').nth(4).unwrap_or_default().to_owned(),
+        issuer: cluster.identity.oidc.issuer.trim_start_matches("https://").to_owned(),
         vpc: vpc.vpc_id,
         subnets: vpc.subnet_ids,
         security_group: vpc.cluster_security_group_id,

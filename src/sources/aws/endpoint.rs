@@ -8,6 +8,8 @@ pub enum Service {
     Eks,
     Ec2,
     Elb,
+    Iam,
+    Acm,
 }
 
 /// The start of its regions' names, its domain, and its dual-stack domain.
@@ -25,6 +27,16 @@ const PARTITIONS: [Partition; 7] = [
     ("us-isof-", "csp.hci.ic.gov", "api.aws.hci.ic.gov"),
 ];
 
+const IAM_HOMES: [(&str, &str); 7] = [
+    ("us-gov-", "us-gov-west-1"),
+    ("cn-", "cn-north-1"),
+    ("eusc-", "eusc-de-east-1"),
+    ("us-iso-", "us-iso-east-1"),
+    ("us-isob-", "us-isob-east-1"),
+    ("eu-isoe-", "eu-isoe-west-1"),
+    ("us-isof-", "us-isof-south-1"),
+];
+
 impl Service {
     /// Its name in IAM actions, signatures and host names.
     pub const fn name(self) -> &'static str {
@@ -32,6 +44,8 @@ impl Service {
             Self::Eks => "eks",
             Self::Ec2 => "ec2",
             Self::Elb => "elasticloadbalancing",
+            Self::Iam => "iam",
+            Self::Acm => "acm",
         }
     }
 
@@ -41,7 +55,15 @@ impl Service {
             Self::Eks => "EKS",
             Self::Ec2 => "EC2",
             Self::Elb => "Elastic Load Balancing v2",
+            Self::Iam => "IAM",
+            Self::Acm => "ACM",
         }
+    }
+
+    /// IAM is served from one region of each partition.
+    pub fn signing_region(self, region: &str) -> &str {
+        let home = IAM_HOMES.into_iter().find(|(start, _)| region.starts_with(start));
+        if self == Self::Iam { home.map_or("us-east-1", |(_, home)| home) } else { region }
     }
 
     /// Without a slash at its end. One that the user has configured wins.
@@ -60,6 +82,16 @@ impl Service {
     fn host(self, region: &str, is_fips: bool, is_dual_stack: bool) -> String {
         let partition = PARTITIONS.into_iter().find(|(start, ..)| region.starts_with(start)).unwrap_or(COMMERCIAL);
         let (name, domain) = (self.name(), if is_dual_stack { partition.2 } else { partition.1 });
+        if self == Self::Iam {
+            let place = match partition {
+                COMMERCIAL if is_dual_stack => "global.".to_owned(),
+                COMMERCIAL => String::new(),
+                GOV_CLOUD => return format!("iam.us-gov.{domain}"),
+                _ if is_dual_stack && region.starts_with("cn-") => "global.".to_owned(),
+                _ => format!("{}.", self.signing_region(region)),
+            };
+            return format!("iam{}.{place}{domain}", if is_fips { "-fips" } else { "" });
+        }
         // GovCloud's ordinary endpoints are its FIPS ones.
         if !is_fips || partition == GOV_CLOUD && !is_dual_stack {
             format!("{name}.{region}.{domain}")
@@ -73,7 +105,7 @@ impl Service {
 
 #[cfg(test)]
 mod tests {
-    use super::Service::{Ec2, Eks, Elb};
+    use super::Service::{Acm, Ec2, Eks, Elb, Iam};
     use super::*;
 
     /// The hosts are those that botocore's endpoint rules give.
@@ -81,6 +113,11 @@ mod tests {
     fn each_partition_has_its_hosts() {
         for (service, region, is_fips, is_dual_stack, host) in [
             (Eks, "eu-west-1", false, false, "eks.eu-west-1.amazonaws.com"),
+            (Acm, "eu-west-1", true, false, "acm-fips.eu-west-1.amazonaws.com"),
+            (Iam, "eu-west-1", false, false, "iam.amazonaws.com"),
+            (Iam, "eu-west-1", true, true, "iam-fips.global.api.aws"),
+            (Iam, "us-gov-east-1", true, false, "iam.us-gov.amazonaws.com"),
+            (Iam, "cn-northwest-1", false, false, "iam.cn-north-1.amazonaws.com.cn"),
             (Eks, "eu-west-1", true, false, "fips.eks.eu-west-1.amazonaws.com"),
             (Eks, "eu-west-1", true, true, "eks-fips.eu-west-1.api.aws"),
             (Ec2, "eu-west-1", true, false, "ec2-fips.eu-west-1.amazonaws.com"),

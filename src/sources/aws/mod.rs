@@ -1,9 +1,12 @@
 //! Reads what lies behind an EKS cluster in its AWS account. Every call only reads, and none is made during a review.
 
+mod access;
+mod acm;
 mod balancers;
 mod client;
 mod eks;
 mod endpoint;
+mod iam;
 mod query;
 mod vpc;
 
@@ -25,10 +28,13 @@ use super::live::SharedCluster;
 use crate::cluster::Cluster;
 use crate::model::Object;
 use crate::model::aws::AwsNetwork;
+use crate::model::aws_access::AwsAccess;
 
 /// A denial may rest on the profiles only while they are under a minute old.
 const COMPUTE_REFRESH: Duration = Duration::from_secs(15);
 const NETWORK_REFRESH: Duration = Duration::from_secs(45);
+/// IAM allows an account few calls, and roles change seldom.
+const ACCESS_REFRESH: Duration = Duration::from_mins(3);
 /// How long the webhook puts off listening for its first facts.
 const FIRST_READ: Duration = Duration::from_secs(10);
 /// How many profiles, node groups or pages of tags are asked for at once.
@@ -75,13 +81,18 @@ impl Account {
         if compute.is_absent {
             bail!("there is no EKS cluster {} in {}", self.name, self.client.region);
         }
-        let network = vpc::read(&self.name, &compute, &self.client).await;
+        let (network, access) = tokio::join!(
+            vpc::read(&self.name, &compute, &self.client),
+            access::read(&self.name, &compute, &self.client)
+        );
         let mut unread: Vec<String> =
             compute.failures().chain(network.unread.iter().map(|(_, why)| why)).cloned().collect();
         unread.sort();
         unread.dedup();
         self.store_compute(&compute, cluster);
         store_network(network, cluster);
+        // A policy may leave these calls out on purpose, so only a rule that needs one tells of it.
+        store_access(access, cluster);
         Ok(unread)
     }
 
@@ -103,9 +114,21 @@ impl Account {
                 }
             }
         });
+        tokio::spawn({
+            let (account, cluster, mut latest) = (account.clone(), cluster.clone(), latest.clone());
+            async move {
+                let mut logged = Vec::new();
+                while let Some(compute) = newest(&mut latest).await {
+                    let access = access::read(&account.name, &compute, &account.client).await;
+                    log_new(access.unread.iter().map(|(_, why)| why), &mut logged);
+                    cluster.update(|cluster| store_access(access, cluster));
+                    tokio::time::sleep(ACCESS_REFRESH).await;
+                }
+            }
+        });
         tokio::spawn(async move {
             let (mut logged, mut done) = (Vec::new(), Some(done));
-            while let Some(compute) = latest.wait_for(Option::is_some).await.ok().and_then(|compute| compute.clone()) {
+            while let Some(compute) = newest(&mut latest).await {
                 let network = vpc::read(&account.name, &compute, &account.client).await;
                 log_new(network.unread.iter().map(|(_, why)| why), &mut logged);
                 cluster.update(|cluster| store_network(network, cluster));
@@ -134,6 +157,14 @@ impl Account {
         config.node_groups_unread = compute.node_groups.as_ref().err().cloned();
         cluster.add(Object::ClusterConfig(Arc::new(config)));
     }
+}
+
+async fn newest(latest: &mut tokio::sync::watch::Receiver<Option<Arc<Compute>>>) -> Option<Arc<Compute>> {
+    latest.wait_for(Option::is_some).await.ok()?.clone()
+}
+
+fn store_access(access: AwsAccess, cluster: &mut Cluster) {
+    cluster.add(Object::AwsAccess(Arc::new(access)));
 }
 
 fn store_network(network: AwsNetwork, cluster: &mut Cluster) {

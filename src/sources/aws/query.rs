@@ -1,4 +1,4 @@
-//! AWS's Query protocol, for the few calls to EC2 and ELB.
+//! AWS's Query protocol, for the few calls to EC2, ELB and IAM.
 
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
@@ -65,6 +65,7 @@ impl Client {
     ) -> Result<T, Refusal> {
         let (service, version, name) = match action.split_once(':').unwrap_or_default() {
             ("ec2", name) => (Service::Ec2, "2016-11-15", name),
+            ("iam", name) => (Service::Iam, "2010-05-08", name),
             (_, name) => (Service::Elb, "2015-12-01", name),
         };
         let form = form_urlencoded::Serializer::new(String::new())

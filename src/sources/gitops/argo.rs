@@ -12,7 +12,9 @@ use super::kustomize::Build;
 use super::recipe::{Recipe, Source};
 use super::{Obstacle, Options, Rendering, items, kustomization, merge, patterns, scan, text};
 use crate::model::FieldPath;
+use crate::model::application::ApplicationSpec;
 use crate::sources::manifests::single_value;
+use serde::Deserialize;
 
 const KUSTOMIZE_FIELDS: [&str; 7] =
     ["namePrefix", "nameSuffix", "namespace", "commonAnnotations", "patches", "components", "replicas"];
@@ -74,7 +76,14 @@ fn read(application: &Declared, mut source: Value, field: FieldPath, options: &O
     let (patches, values) = (vec![layer("kustomize")], vec![layer("helm.parameters"), layer(inline)]);
     let creates_namespace =
         items(&application.spec()["syncPolicy"]["syncOptions"]).iter().any(|each| each == "CreateNamespace=true");
-    Ok(Source { patches, values, creates_namespace, ..Source::new(recipe, namespace, application.start()) })
+    let is_ignored = ApplicationSpec::deserialize(application.spec()).is_ok_and(|spec| spec.may_ignore_replicas());
+    Ok(Source {
+        patches,
+        values,
+        creates_namespace,
+        reset_by: (!is_ignored).then_some("Argo CD"),
+        ..Source::new(recipe, namespace, application.start())
+    })
 }
 
 /// YAML takes a version such as 1.2 for a number.

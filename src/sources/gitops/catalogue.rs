@@ -156,6 +156,7 @@ impl<'a> Surroundings<'a> {
                     namespace: String::new(),
                     is_meant: false,
                     creates_namespace: false,
+                    reset_by: None,
                 })
                 .collect();
             declared_in(&pieces, false)

@@ -35,6 +35,7 @@ pub fn source(declared: &Declared, around: Surroundings, default_namespace: &str
     let values = vec![declared.layer(FieldPath::of("spec.postBuild.substitute"))];
     Ok(Source {
         patches: vec![declared.layer(FieldPath::of("spec"))],
+        reset_by: Some("Flux"),
         values,
         ..Source::new(recipe, default_namespace, declared.start())
     })

@@ -261,6 +261,7 @@ impl<'a> Forest<'a> {
                             namespace: String::new(),
                             is_meant: true,
                             creates_namespace: false,
+                            reset_by: None,
                         });
                     }
                     root.unchecked.push(Unchecked { what, why, fix, place: Some(place) });

@@ -65,6 +65,8 @@ pub struct Piece {
     pub is_meant: bool,
     /// Whoever deploys it creates that namespace first.
     pub creates_namespace: bool,
+    /// The tool that keeps putting a workload's `replicas` back.
+    pub reset_by: Option<&'static str>,
 }
 
 #[derive(Clone, Default)]

@@ -29,6 +29,7 @@ pub struct Source {
     pub recipe: Recipe,
     pub namespace: String,
     pub creates_namespace: bool,
+    pub reset_by: Option<&'static str>,
     pub start: Layer,
     /// The declaration's own patches and values, the ones that win first.
     pub patches: Vec<Layer>,
@@ -41,6 +42,7 @@ impl Source {
             recipe,
             namespace: namespace.to_owned(),
             creates_namespace: false,
+            reset_by: None,
             start,
             patches: Vec::new(),
             values: Vec::new(),
@@ -85,6 +87,7 @@ impl<'a> Renderer<'a> {
             namespace: namespace.clone(),
             is_meant,
             creates_namespace: source.creates_namespace,
+            reset_by: source.reset_by,
         };
         let once = |name: String, trace: Trace, work: &dyn Fn() -> Rendering<String>| {
             let slot = self.done.lock().entry(source.recipe.clone()).or_default().clone();

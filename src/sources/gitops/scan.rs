@@ -51,6 +51,7 @@ pub(super) fn scan(paths: &[PathBuf], options: &Options) -> Scan {
                     namespace: options.namespace.to_owned(),
                     is_meant: true,
                     creates_namespace: false,
+                    reset_by: None,
                 };
 
                 scan.files.push(Found { path: real.unwrap_or_default(), piece, folders: Vec::new(), owner: None });
@@ -121,6 +122,7 @@ impl Scan {
                     namespace: options.namespace.to_owned(),
                     is_meant: false,
                     creates_namespace: false,
+                    reset_by: None,
                 };
                 if piece.file.as_ref().map_or(true, |file| file.text.contains("kind")) {
                     let folders = above.iter().map(|(folder, _)| folder.clone()).collect();
@@ -135,7 +137,8 @@ impl Scan {
         let Some(path) = error.path().filter(|path| path.exists() && error.loop_ancestor().is_none()) else { return };
         if !options.excludes(&path.canonicalize().unwrap_or_default()) {
             let file = Err(Problem::of(path.display().to_string(), error.to_string()));
-            let piece = Piece { file, namespace: String::new(), is_meant: true, creates_namespace: false };
+            let piece =
+                Piece { file, namespace: String::new(), is_meant: true, creates_namespace: false, reset_by: None };
             self.files.push(Found { path: PathBuf::new(), piece, folders: Vec::new(), owner: None });
         }
     }

@@ -14,7 +14,7 @@ use crate::model::{Meta, Object};
 pub(super) fn of<'de>((api_version, kind): &Type, object: impl Deserializer<'de>) -> Option<Box<Manifest>> {
     let unknown_fields =
         schema::of(api_version, kind).map(|each| unknown_fields::find(object, each.fields)).unwrap_or_default();
-    let manifest = Manifest { unknown_fields, removal: versions::removal(api_version, kind), refusals: Vec::new() };
+    let manifest = Manifest { unknown_fields, removal: versions::removal(api_version, kind), ..Manifest::default() };
     (manifest != Manifest::default()).then(|| Box::new(manifest))
 }
 

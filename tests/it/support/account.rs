@@ -56,8 +56,15 @@ pub fn send(url: &str, service: &str, method: &str, body: &str) -> Option<(u16, 
         )
         .header(
             "content-type",
-            if service == "eks" { "application/json" } else { "application/x-www-form-urlencoded" },
+            if matches!(service, "eks" | "acm") { "application/json" } else { "application/x-www-form-urlencoded" },
         );
+    // ACM is told its operation in a header, which follows from the body.
+    let operation = if body.contains("DomainName") { "RequestCertificate" } else { "ListCertificates" };
+    let request = if service == "acm" {
+        request.header("x-amz-target", format!("CertificateManager.{operation}"))
+    } else {
+        request
+    };
     let mut answer =
         if method == "POST" { agent.run(request.body(body).unwrap()) } else { agent.run(request.body(()).unwrap()) }
             .ok()?;
@@ -77,7 +84,8 @@ impl Account {
         let mut server = Command::new(&*SERVER);
         pointed_at(&mut server, &url)
             .args(["-H", "127.0.0.1", "-p", &port.to_string()])
-            .env("MOTO_EC2_LOAD_DEFAULT_AMIS", "false");
+            .env("MOTO_EC2_LOAD_DEFAULT_AMIS", "false")
+            .env("MOTO_ACM_VALIDATION_WAIT", "0");
         let mut moto = Daemon::start(&mut server, &folder.path().join("moto.log"));
         eventually("moto answers", || {
             moto.assert_running();
@@ -93,7 +101,7 @@ impl Account {
     }
 
     #[track_caller]
-    fn call(&self, service: &str, path: &str, body: &str) -> String {
+    pub fn call(&self, service: &str, path: &str, body: &str) -> String {
         let (status, answer) = send(&format!("{}{path}", self.url), service, "POST", body).unwrap();
         assert_eq!(status, 200, "{body}: {answer}");
         answer

@@ -116,7 +116,7 @@ impl ControlPlane {
     }
 
     pub fn with_controllers(self) -> Self {
-        let wanted = "deployment,replicaset,statefulset,daemonset,job,cronjob,serviceaccount,resourcequota,persistentvolume-binder,pvc-protection,pv-protection,garbagecollector";
+        let wanted = "deployment,replicaset,statefulset,daemonset,job,cronjob,serviceaccount,resourcequota,persistentvolume-binder,pvc-protection,pv-protection,garbagecollector,horizontalpodautoscaling,disruption";
         self.with("kube-controller-manager", &[&format!("--controllers={wanted}")])
     }
 

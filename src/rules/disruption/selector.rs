@@ -1,0 +1,68 @@
+use super::covered;
+use crate::analysis::makers::{is_new, operator_in};
+use crate::model::text::nearest;
+use crate::model::workload::Workload;
+use crate::model::{FieldPath, Finding, Kind, Object};
+use crate::rules::{Context, On, Rule};
+
+pub const RULE: Rule = Rule {
+    id: "disruption/selector",
+    summary: "A PodDisruptionBudget selects no pod",
+    documentation: "\
+Such a budget protects nothing, and a drain can take all of the application's pods at once. Helm creates a budget \
+before its workload, so a new one is reported at admission only beside a workload that it nearly selects. The \
+verdict is `suspect`.
+
+Give the budget the labels of the pods.",
+    patches: &[],
+    on: &[On::Kind(Kind::PodDisruptionBudget, check)],
+};
+
+const SEARCHED: usize = 100;
+
+fn check(object: &Object, context: &mut Context) {
+    let (Object::PodDisruptionBudget(budget), view) = (object, context.view) else { return };
+    let (meta, selector) = (&budget.metadata, budget.spec.selector.as_ref());
+    if covered::workloads(budget, view).is_none_or(|all| !all.is_empty())
+        || operator_in(&meta.namespace, view).is_some()
+    {
+        return;
+    }
+    let wanted = || selector.into_iter().flat_map(|each| each.match_labels.iter());
+    let is_near = |each: &&Workload| {
+        let is_slip = |(key, value): (&str, &String)| {
+            each.pod_labels()
+                .iter()
+                .any(|(own, has)| own == key && nearest(value, [has.as_str()]).is_some() || has == value && own != key)
+        };
+        each.serves() && (each.metadata.name == meta.name || wanted().any(is_slip))
+    };
+    let near = view.workloads_in(&meta.namespace).take(SEARCHED).find(is_near);
+    let is_settled = !is_new(meta, view) || context.is_checking_files() && view.has_tried(Kind::Deployment);
+    if near.is_some() || is_settled {
+        let why = selector.map_or("it has no selector".to_owned(), |selector| format!("no pod has {selector}"));
+        context.report(
+            Finding::suspect(FieldPath::of("spec.selector"), format!("will protect nothing: {why}"))
+                .all_evidence(near.map(|each| format!("the pods of {} have {}", each.id(), each.pod_labels())))
+                .fix("give the selector the labels of the pods"),
+        );
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    #[test]
+    fn a_new_budget_is_reported_only_beside_a_near_miss() {
+        let shop = deployment("store-front", "", "");
+        assert_says(
+            &caught(RULE.id, &shop, &budget("any", "storefront", "")),
+            &["Suspect Warn", "have app=store-front"],
+        );
+        assert_quiet(RULE.id, &shop, &budget("any", "store-front", ""));
+        assert_quiet(RULE.id, &shop, &budget("any", "cart", ""));
+        assert_says(&checked(RULE.id, &shop, &budget("any", "cart", "")).unwrap(), &["no pod has app=cart"]);
+    }
+}

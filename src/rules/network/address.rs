@@ -1,0 +1,145 @@
+use crate::analysis::dials::Dial;
+use crate::analysis::makers::{is_new, operator_in};
+use crate::analysis::pods::Pods;
+use crate::cluster::{Lookup, View};
+use crate::model::Finding;
+use crate::model::port::IntOrString;
+use crate::model::service::Service;
+use crate::model::text::{list, nearest};
+use crate::rules::{Context, On, Rule};
+
+pub const RULE: Rule = Rule {
+    id: "network/address",
+    summary: "An address in a pod's settings names no Service, or a port that its Service lacks",
+    documentation: "\
+The rule reads hosts and ports in variables, in command lines, and in the ConfigMaps that feed variables. Only those \
+that could be a Service's are kept, and nothing else of the value. It reports:
+
+- a port that the Service does not have, unless it is headless;
+- a Service that is absent, if the address ends in `.svc` and its namespace is the pod's, or if a Service with a \
+like name, or the same name in another namespace, suggests a slip;
+- any absent Service in the command line of an init container, which then most likely waits for ever.
+
+A setting may be unused, so the verdict is `suspect`.
+
+Correct the address, or create the Service.",
+    patches: &[],
+    on: &[On::Workload(check)],
+};
+
+const SEARCHED: usize = 50;
+
+fn check(pods: &Pods, context: &mut Context) {
+    let view = context.view;
+    for dial in Dial::all_of(pods.workload, view) {
+        let fault = match dial.service(view) {
+            Lookup::Found(service) => wrong_port(dial, service, view),
+            Lookup::Absent => no_service(dial, view),
+            Lookup::Unknown => None,
+        };
+        let Some((why, fix)) = fault else { continue };
+        let effect = if dial.is_awaited() { "will wait for ever for" } else { "will not reach" };
+        let finding =
+            Finding::suspect(dial.field(), format!("{effect} {}, which {} names: {why}", dial.address, dial.origin()));
+        context
+            .report_once(Finding { stops_pods: dial.is_awaited(), ..finding }.key(dial.address.to_string()).fix(fix));
+    }
+}
+
+fn wrong_port(dial: Dial, service: &Service, view: View) -> Option<(String, String)> {
+    let (number, ports) = (dial.address.port?, &service.spec.ports);
+    if service.is_headless() || service.is_external_name() || dial.port_of(service).is_some() {
+        return None;
+    }
+    let by_target = ports.iter().find(|port| port.target() == IntOrString::Int(number.into()));
+    let fix = match by_target {
+        _ if !view.may_tell_of(&service.metadata.namespace) => "use one of the Service's own ports".to_owned(),
+        Some(port) => format!("use port {}: {number} is the pod's port, and a client dials the Service's", port.port),
+        None => format!("use one of its ports: {}", list(ports)),
+    };
+    Some((format!("{} has no port {number}", service.id()), fix))
+}
+
+fn no_service(dial: Dial, view: View) -> Option<(String, String)> {
+    let (client, namespace, name) = (dial.client, dial.namespace(), dial.address.service.as_str());
+    let (pod, is_own) = (client.pod(), namespace == client.namespace());
+    // The name may be the pod's own, one that it resolves in another way, or a pod of a headless Service.
+    let has_other_meaning = !pod.host_aliases.is_empty()
+        || pod.dns_config.as_ref().is_some_and(|config| !config.searches.is_empty())
+        || name == pod.hostname
+        || !dial.address.is_qualified
+            && !dial.address.namespace.is_empty()
+            && view.namespaces().named(namespace).found().is_none();
+    if has_other_meaning || operator_in(namespace, view).is_some() {
+        return None;
+    }
+    let near: Vec<&str> =
+        view.services().around(namespace, name, SEARCHED).map(|each| each.metadata.name.as_str()).collect();
+    let last = |name: &str| name.rsplit_once('-').map(|(_, last)| last.to_owned());
+    let of_other_release = || near.iter().copied().find(|other| last(other).is_some() && last(other) == last(name));
+    let alike = nearest(name, near.iter().copied())
+        .or_else(|| near.iter().copied().find(|other| other.ends_with(&format!("-{name}"))))
+        .or_else(of_other_release);
+    let elsewhere = view.services().namesakes(name).take(SEARCHED).map(|each| each.metadata.namespace.as_str()).min();
+    // Helm creates a hook before the Services of its release.
+    let is_coming = client.metadata.is_hook() && is_new(&client.metadata, view);
+    let fix = match (alike.filter(|_| is_own), elsewhere) {
+        (Some(meant), _) => format!("did you mean {meant}?"),
+        (_, Some(other)) if view.may_tell_of(other) => {
+            format!("write {name}.{other}, since that namespace has the Service")
+        }
+        (_, Some(_)) => format!("write the Service's namespace after its name, or create Service {name}"),
+        _ if (dial.is_awaited() || dial.address.is_qualified && is_own) && !is_coming => {
+            format!("create Service {name} in namespace {namespace}, or correct the address")
+        }
+        _ => return None,
+    };
+    Some((format!("namespace {namespace} has no Service {name}"), fix))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::*;
+
+    fn naming(address: &str) -> String {
+        deployment("api", &format!("env: [{{name: DB_URL, value: 'postgres://app:hunter2@{address}/app'}}]"), "")
+    }
+
+    #[test]
+    fn the_port_is_the_services_own() {
+        let db = service("db", "ports: [{port: 5432, targetPort: 6432}]");
+        let told = caught(RULE.id, &db, &naming("db:6432"));
+        assert_says(&told, &["Suspect Warn", "DB_URL of container main", "use port 5432"]);
+        assert!(!told.contains("hunter2"));
+        assert_quiet(RULE.id, &db, &naming("db.default.svc.cluster.local:5432"));
+        assert_quiet(RULE.id, &service("db", "clusterIP: None"), &naming("db:6432"));
+    }
+
+    #[test]
+    fn an_absent_service_takes_evidence() {
+        assert_says(&caught(RULE.id, &service("blue-db", ""), &naming("trial-db")), &["did you mean blue-db?"]);
+        assert_says(&caught(RULE.id, &within("data", &service("db", "")), &naming("db")), &["write db.data"]);
+        assert_says(&caught(RULE.id, "", &naming("db.default.svc")), &["has no Service db"]);
+        for address in ["db", "db.example.com", "db.corp"] {
+            assert_quiet(RULE.id, &service("cache", ""), &naming(address));
+        }
+    }
+
+    #[test]
+    fn config_maps_and_init_containers_count() {
+        let map =
+            object("v1", "ConfigMap", "site", "data: {DB_ADDR: 'db:1'}") + &service("db", "ports: [{port: 5432}]");
+        assert_says(
+            &caught(RULE.id, &map, &deployment("api", "envFrom: [{configMapRef: {name: site}}]", "")),
+            &["DB_ADDR", "no port 1"],
+        );
+        let waiting = deployment(
+            "api",
+            "",
+            "initContainers: [{name: wait, command: [sh, -c, 'until nslookup db; do sleep 1; done']}]",
+        );
+        assert_says(&caught(RULE.id, "", &waiting), &["will wait for ever for db"]);
+        assert_quiet(RULE.id, &map, &waiting);
+    }
+}
