@@ -99,7 +99,11 @@ impl<'a> Dial<'a> {
 
     /// Whether it is in the command line of an init container, which then most likely waits for it.
     pub fn is_awaited(self) -> bool {
-        matches!(self.place, Place::CommandLine) && self.at.0 == "initContainers" && !self.container.is_sidecar()
+        self.is_on_command_line() && self.at.0 == "initContainers" && !self.container.is_sidecar()
+    }
+
+    pub fn is_on_command_line(self) -> bool {
+        matches!(self.place, Place::CommandLine)
     }
 
     pub fn field(self) -> FieldPath {

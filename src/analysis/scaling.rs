@@ -53,7 +53,10 @@ impl<'a> Scaling<'a> {
     pub fn target_kind(self) -> Option<Kind> {
         let written = &self.scaler.spec.scale_target_ref.api_version;
         let group = if written.is_empty() && self.kind == Kind::ScaledObject { "apps" } else { group_of(written) };
-        Kind::in_group(group, self.scaler.target_kind()).filter(|kind| kind.is_workload())
+        let name = self.scaler.target_kind();
+        // The controllers' REST mapper knows each kind in lower case too.
+        let is_lowered = |kind: &Kind| self.is_horizontal() && kind.name().to_lowercase() == name;
+        Kind::WORKLOADS.into_iter().find(|kind| kind.group() == group && (kind.name() == name || is_lowered(kind)))
     }
 
     pub fn target(self, view: View<'a>) -> Lookup<'a, Workload> {

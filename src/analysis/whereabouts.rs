@@ -1,6 +1,7 @@
 //! Where an absent object might be instead: under a similar name, or in another namespace.
 
 use super::makers::operator_in;
+use crate::cluster::View;
 use crate::cluster::view::Reader;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
@@ -76,6 +77,11 @@ pub fn has_lookalike<T>(objects: Reader<T>, namespace: &str, name: &str) -> bool
 fn names_near<'a, T>(objects: Reader<'a, T>, namespace: &str, name: &str) -> Vec<&'a str> {
     let near = objects.metadata().around(namespace, name, SEARCHED).take_while(|_| objects.view().spend(COMPARISON));
     near.map(|each| each.name.as_str()).collect()
+}
+
+/// Only a real cluster has a version. A file that someone wrote leaves out what did not matter to them.
+pub fn is_sketch(view: View) -> bool {
+    view.version().is_none()
 }
 
 #[cfg(test)]

@@ -60,6 +60,8 @@ projection! {
         /// It ends in `svc` or the cluster's domain, and so can be nothing but a Service.
         pub is_qualified: bool,
         pub port: Option<u16>,
+/// The port is not written, and is that of the scheme.
+pub is_port_implied: bool,
     }
 }
 
@@ -104,7 +106,10 @@ pub fn in_words<'a>(texts: impl Iterator<Item = &'a str>) -> Vec<Address> {
         let before = at.checked_sub(1).and_then(|before| words.get(before)).filter(|before| before.starts_with("--"));
         let (name, value) =
             word.split_once('=').filter(|(name, _)| !name.contains("://")).unwrap_or((before.unwrap_or(&""), word));
-        found.extend(in_value(name, value));
+        // The gap may have been part of a password.
+        let is_cut =
+            !value.contains('@') && words.get(at + 1).is_some_and(|next| next.contains('@') && !next.contains("://"));
+        found.extend(in_value(name, value).filter(|_| !is_cut));
     }
     found.dedup();
     found.truncate(KEPT);
@@ -149,7 +154,13 @@ fn parse(text: &str) -> Option<Address> {
         _ => return None,
     };
     let is_name = is_label(service) && (namespace.is_empty() || is_label(namespace)) && service != "kubernetes";
-    is_name.then(|| Address { service: service.to_owned(), namespace: namespace.to_owned(), is_qualified, port })
+    is_name.then(|| Address {
+        service: service.to_owned(),
+        namespace: namespace.to_owned(),
+        is_qualified,
+        port,
+        is_port_implied: !place.contains(':') && port.is_some(),
+    })
 }
 
 impl Address {
@@ -191,7 +202,13 @@ mod tests {
 
     #[test]
     fn a_command_line_names_them_in_flags_and_after_probers() {
-        let words = ["--upstream", "web:80", "--token=abc:1", "until nc -z -w 2 db 5432; do sleep 1; done"];
+        let words = [
+            "--upstream",
+            "web:80",
+            "--token=abc:1",
+            "--url=redis://app:12;34@db",
+            "until nc -z -w 2 db 5432; do sleep 1; done",
+        ];
         assert_eq!(Vec::from_iter(in_words(words.into_iter()).iter().map(ToString::to_string)), ["web:80", "db:5432"]);
     }
 }

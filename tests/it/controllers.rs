@@ -41,6 +41,9 @@ fn budget(name: &str, app: &str, spec: Value) -> Value {
 fn a_budget_is_reported_when_the_eviction_api_refuses() {
     let plane = ControlPlane::api_only(&[]).with_controllers();
     let amounts = [json!(0), json!(1), json!(3), json!("0%"), json!("1%"), json!("66%"), json!("67%"), json!("100%")];
+    // A budget over one pod is reported only where something replaces nodes.
+    let autoscaler = json!({"name": "cluster-autoscaler-status", "namespace": "kube-system"});
+    plane.create(&json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": autoscaler, "data": {"status": "autoscalerStatus: Running"}})).ok();
     let mut cases = Vec::new();
     for replicas in [1, 3] {
         for spec in
@@ -153,6 +156,14 @@ fn an_autoscaler_is_reported_when_the_controller_cannot_scale() {
         ("bare-container", json!({"containers": [requesting, helper]}), json!({}), of_container("helper")),
         ("no-container", json!({"containers": [requesting]}), json!({}), of_container("other")),
         ("misnamed", json!({"containers": [requesting]}), json!({"name": "misnamde"}), utilization.clone()),
+        ("lower-case", json!({"containers": [requesting]}), json!({"kind": "deployment"}), utilization.clone()),
+        ("plural", json!({"containers": [requesting]}), json!({"kind": "Deployments"}), utilization.clone()),
+        (
+            "old-version",
+            json!({"containers": [requesting]}),
+            json!({"apiVersion": "apps/v1beta1"}),
+            utilization.clone(),
+        ),
         ("other-kind", json!({"containers": [requesting]}), json!({"kind": "StatefulSet"}), utilization.clone()),
         (
             "other-group",
@@ -177,5 +188,5 @@ fn an_autoscaler_is_reported_when_the_controller_cannot_scale() {
     for (name, obstacle) in &obstacles {
         assert_eq!(!rules("scaling/", name).is_empty(), obstacle.is_some(), "{name}: {obstacle:?}");
     }
-    assert_eq!(obstacles.iter().filter(|(_, obstacle)| obstacle.is_none()).count(), 5);
+    assert_eq!(obstacles.iter().filter(|(_, obstacle)| obstacle.is_none()).count(), 7);
 }

@@ -41,7 +41,7 @@ fn what_the_snapshot_left_out_is_unknown_and_not_absent() {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, older).unwrap();
     let checked = foregate(&["check", &v1("manifests.yaml"), "--cluster", file.path().to_str().unwrap()], "").ok();
-    assert_says(&checked.stdout, &["Skipped reference/config-map"]);
+    assert_says(&checked.stdout, &["reference/config-map: ConfigMaps could not be read"]);
 }
 
 #[test]

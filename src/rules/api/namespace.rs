@@ -1,3 +1,4 @@
+use crate::analysis::whereabouts::is_sketch;
 use crate::analysis::whereabouts::lookalike;
 use crate::model::repair::Repair;
 use crate::model::text::{are_numbered, nearest};
@@ -33,8 +34,7 @@ fn check(object: &Object, context: &mut Context) {
         format!("will be refused by the API server: namespace {name} does not exist"),
     );
     let is_first = || view.workloads_in(name).next().is_some_and(|first| first.id() == object.id());
-    // Only a real cluster has a version. A file that someone wrote seldom lists every namespace.
-    let is_telling = || view.version().is_some() || lookalike(name, others().collect::<Vec<_>>().into_iter()).is_some();
+    let is_telling = || !is_sketch(view) || lookalike(name, others().collect::<Vec<_>>().into_iter()).is_some();
     let finding = match nearest(name, others().filter(|other| !are_numbered(name, other))) {
         Some(meant) => Finding::waits(field.clone(), outcome)
             .fix(format!("did you mean {meant}?"))

@@ -1,6 +1,7 @@
-//! The workloads that a budget covers.
+//! Which budgets cover which workloads.
 
 use crate::cluster::View;
+use crate::cluster::indexes::Token;
 use crate::model::Kind;
 use crate::model::disruption::PodDisruptionBudget;
 use crate::model::workload::Workload;
@@ -12,4 +13,13 @@ pub fn workloads<'a>(budget: &PodDisruptionBudget, view: View<'a>) -> Option<Vec
     // Without a cluster, the files are all that there is.
     let is_whole = all.is_complete || !view.has_tried(Kind::Deployment);
     is_whole.then(|| all.filter(|each| !each.is_finished() && !each.metadata.is_terminating()).collect())
+}
+
+/// The budgets that select a workload's pods.
+pub fn budgets<'a>(workload: &Workload, view: View<'a>) -> Vec<&'a PodDisruptionBudget> {
+    let (namespace, labels) = (workload.namespace(), workload.labels_of_new_pod());
+    let candidates = Token::of_pod(namespace, &labels).flat_map(|token| view.budgets().indexed_in(namespace, token));
+    let selects =
+        |each: &&PodDisruptionBudget| each.spec.selector.as_ref().is_some_and(|selector| selector.matches(&labels));
+    candidates.filter(selects).filter(|each| !each.metadata.is_terminating()).collect()
 }

@@ -1,6 +1,4 @@
 use super::covered;
-use crate::cluster::indexes::Token;
-use crate::model::disruption::PodDisruptionBudget;
 use crate::model::{Doubt, FieldPath, Finding, Kind, Object};
 use crate::rules::{Context, On, Rule};
 
@@ -20,17 +18,11 @@ const SEARCHED: usize = 200;
 
 fn check(object: &Object, context: &mut Context) {
     let (Object::PodDisruptionBudget(budget), view) = (object, context.view) else { return };
-    let (namespace, name) = (&budget.metadata.namespace, &budget.metadata.name);
+    let name = &budget.metadata.name;
     let workloads = covered::workloads(budget, view).unwrap_or_default().into_iter().take(SEARCHED);
     for workload in workloads.filter(|each| each.serves() && each.kind != Kind::DaemonSet && each.replicas() > 0) {
-        let labels = workload.labels_of_new_pod();
-        let candidates =
-            Token::of_pod(namespace, &labels).flat_map(|token| view.budgets().indexed_in(namespace, token));
-        let selects = |other: &&PodDisruptionBudget| {
-            other.spec.selector.as_ref().is_some_and(|selector| selector.matches(&labels))
-        };
-        let others = candidates.filter(|other| other.metadata.name != *name && !other.metadata.is_terminating());
-        let Some(other) = others.filter(selects).map(|other| &other.metadata).min_by_key(|other| &other.name) else {
+        let others = covered::budgets(workload, view).into_iter().filter(|other| other.metadata.name != *name);
+        let Some(other) = others.map(|other| &other.metadata).min_by_key(|other| &other.name) else {
             continue;
         };
         let outcome = format!(

@@ -9,9 +9,9 @@ pub const RULE: Rule = Rule {
     id: "disruption/selector",
     summary: "A PodDisruptionBudget selects no pod",
     documentation: "\
-Such a budget protects nothing, and a drain can take all of the application's pods at once. Helm creates a budget \
-before its workload, so a new one is reported at admission only beside a workload that it nearly selects. The \
-verdict is `suspect`.
+Such a budget protects nothing, and a drain can take all of the application's pods at once. It is reported, as \
+`suspect`, only beside a workload that has no budget. A new one must also nearly select that workload, or be checked in \
+a file beside the namespace's only one, since Helm creates a budget before its workload.
 
 Give the budget the labels of the pods.",
     patches: &[],
@@ -35,11 +35,17 @@ fn check(object: &Object, context: &mut Context) {
                 .iter()
                 .any(|(own, has)| own == key && nearest(value, [has.as_str()]).is_some() || has == value && own != key)
         };
-        each.serves() && (each.metadata.name == meta.name || wanted().any(is_slip))
+        each.metadata.name == meta.name
+            || 2 * wanted().filter(|label| is_slip(*label) || each.pod_labels().value(label.0) == Some(label.1)).count()
+                > wanted().count()
     };
-    let near = view.workloads_in(&meta.namespace).take(SEARCHED).find(is_near);
-    let is_settled = !is_new(meta, view) || context.is_checking_files() && view.has_tried(Kind::Deployment);
-    if near.is_some() || is_settled {
+    // Charts leave a budget behind for a part that is switched off, which harms nothing.
+    let is_bare = |each: &&Workload| each.serves() && covered::budgets(each, view).is_empty();
+    let bare: Vec<&Workload> = view.workloads_in(&meta.namespace).take(SEARCHED).filter(is_bare).collect();
+    let near = bare.iter().copied().find(is_near);
+    let is_alone =
+        context.is_checking_files() && view.workloads_in(&meta.namespace).filter(|each| each.serves()).nth(1).is_none();
+    if near.is_some() || !bare.is_empty() && (is_alone || !is_new(meta, view)) {
         let why = selector.map_or("it has no selector".to_owned(), |selector| format!("no pod has {selector}"));
         context.report(
             Finding::suspect(FieldPath::of("spec.selector"), format!("will protect nothing: {why}"))
@@ -63,6 +69,7 @@ mod tests {
         );
         assert_quiet(RULE.id, &shop, &budget("any", "store-front", ""));
         assert_quiet(RULE.id, &shop, &budget("any", "cart", ""));
+        assert_quiet(RULE.id, &(shop.clone() + &budget("own", "store-front", "")), &budget("any", "storefront", ""));
         assert_says(&checked(RULE.id, &shop, &budget("any", "cart", "")).unwrap(), &["no pod has app=cart"]);
     }
 }

@@ -1,3 +1,4 @@
+use super::parent::tells_of_gateways;
 use crate::analysis::gateway::attachment::Attached;
 use crate::analysis::gateway::backends::BackendRef;
 use crate::analysis::whereabouts::absent_here;
@@ -56,6 +57,10 @@ fn judge(backend: BackendRef, view: View) -> Option<Finding> {
         .service(view)
         .is_absent()
         .then(|| Finding::waits(at(), format!("{}: Service {namespace}/{name} does not exist", backend.effect())))?;
+    // A file with neither Gateways nor the route's namespace does not describe where it goes.
+    if !tells_of_gateways(view) && view.namespaces().named(&backend.route.metadata.namespace).found().is_none() {
+        return None;
+    }
     if !view.may_tell_of(namespace) {
         return Some(
             finding.key(format!("Service/{name}")).fix(format!("create Service {name} in namespace {namespace}")),

@@ -2,6 +2,7 @@ use super::wording::key_of;
 use super::wording::known_listeners;
 use crate::analysis::gateway::attachment::{Attached, Attachment};
 use crate::analysis::gateway::parent::Parent;
+use crate::analysis::whereabouts::is_sketch;
 use crate::analysis::whereabouts::lookalike;
 use crate::cluster::View;
 use crate::model::gateway::GROUP;
@@ -46,11 +47,9 @@ fn check(route: &Attached, context: &mut Context) {
     }
 }
 
-/// Only a real cluster has a version. A file that someone wrote may leave the Gateway API out altogether.
-fn tells_of_gateways(view: View) -> bool {
-    view.version().is_some()
-        || view.gateway_classes().watched().next().is_some()
-        || view.gateways().watched().next().is_some()
+/// A file that someone wrote may leave the Gateway API out altogether.
+pub fn tells_of_gateways(view: View) -> bool {
+    !is_sketch(view) || view.gateway_classes().watched().next().is_some() || view.gateways().watched().next().is_some()
 }
 
 fn absent(

@@ -1,6 +1,7 @@
 use crate::analysis::dials::Dial;
 use crate::analysis::makers::{is_new, operator_in};
 use crate::analysis::pods::Pods;
+use crate::analysis::whereabouts::is_sketch;
 use crate::cluster::{Lookup, View};
 use crate::model::Finding;
 use crate::model::port::IntOrString;
@@ -31,8 +32,10 @@ const SEARCHED: usize = 50;
 
 fn check(pods: &Pods, context: &mut Context) {
     let view = context.view;
-    for dial in Dial::all_of(pods.workload, view) {
+    let dials = Dial::all_of(pods.workload, view);
+    for &dial in &dials {
         let fault = match dial.service(view) {
+            Lookup::Found(service) if has_alternative(dial, &dials, service) => None,
             Lookup::Found(service) => wrong_port(dial, service, view),
             Lookup::Absent => no_service(dial, view),
             Lookup::Unknown => None,
@@ -48,7 +51,9 @@ fn check(pods: &Pods, context: &mut Context) {
 
 fn wrong_port(dial: Dial, service: &Service, view: View) -> Option<(String, String)> {
     let (number, ports) = (dial.address.port?, &service.spec.ports);
-    if service.is_headless() || service.is_external_name() || dial.port_of(service).is_some() {
+    // A program may add a port of its own choice to a URL that has none.
+    let may_choose = dial.address.is_port_implied && ports.len() > 2;
+    if may_choose || service.is_headless() || service.is_external_name() || dial.port_of(service).is_some() {
         return None;
     }
     let by_target = ports.iter().find(|port| port.target() == IntOrString::Int(number.into()));
@@ -83,18 +88,30 @@ fn no_service(dial: Dial, view: View) -> Option<(String, String)> {
     let elsewhere = view.services().namesakes(name).take(SEARCHED).map(|each| each.metadata.namespace.as_str()).min();
     // Helm creates a hook before the Services of its release.
     let is_coming = client.metadata.is_hook() && is_new(&client.metadata, view);
+    // A flag's default often names what is installed apart, and so left out of a cluster's file.
+    let is_telling = dial.address.is_qualified && is_own && !(dial.is_on_command_line() && is_sketch(view));
     let fix = match (alike.filter(|_| is_own), elsewhere) {
         (Some(meant), _) => format!("did you mean {meant}?"),
         (_, Some(other)) if view.may_tell_of(other) => {
             format!("write {name}.{other}, since that namespace has the Service")
         }
         (_, Some(_)) => format!("write the Service's namespace after its name, or create Service {name}"),
-        _ if (dial.is_awaited() || dial.address.is_qualified && is_own) && !is_coming => {
+        _ if (dial.is_awaited() || is_telling) && !is_coming => {
             format!("create Service {name} in namespace {namespace}, or correct the address")
         }
         _ => return None,
     };
     Some((format!("namespace {namespace} has no Service {name}"), fix))
+}
+
+/// A command line often gives a plain and a TLS address, of which one is used.
+fn has_alternative(dial: Dial, all: &[Dial], service: &Service) -> bool {
+    let is_beside = |other: &&Dial| {
+        other.is_on_command_line()
+            && other.container.name == dial.container.name
+            && other.address.service == dial.address.service
+    };
+    dial.is_on_command_line() && all.iter().filter(is_beside).any(|other| other.port_of(service).is_some())
 }
 
 #[cfg(test)]
@@ -114,6 +131,14 @@ mod tests {
         assert!(!told.contains("hunter2"));
         assert_quiet(RULE.id, &db, &naming("db.default.svc.cluster.local:5432"));
         assert_quiet(RULE.id, &service("db", "clusterIP: None"), &naming("db:6432"));
+        let (url, many) = (naming("db").replace("postgres:", "http:"), "ports: [{port: 1}, {port: 2}, {port: 3}]");
+        assert_says(&caught(RULE.id, &db, &url), &["has no port 80"]);
+        assert_quiet(RULE.id, &service("db", many), &url);
+        assert_quiet(
+            RULE.id,
+            &db,
+            &deployment("api", "args: ['--url=http://db:5432', '--tls-url=https://db:8443']", ""),
+        );
     }
 
     #[test]

@@ -84,7 +84,8 @@ pub fn in_front_of<'a>(backends: &Backends<'a>, view: View<'a>) -> Option<Cut<'a
     let port =
         service.spec.ports.first().filter(|_| service.spec.ports.iter().all(|port| is_shut(port, End::Anyone)))?;
     let has_no_rules = fence.policies.iter().all(|policy| policy.ingress_rules().is_empty());
-    cut(fence, "every client", port, false).filter(|_| has_no_rules && !service.is_headless())
+    let is_for_scraping = service.spec.ports.iter().all(|port| port.name.contains("metrics"));
+    cut(fence, "every client", port, false).filter(|_| has_no_rules && !is_for_scraping && !service.is_headless())
 }
 
 /// Who brings a route's requests to the pods.

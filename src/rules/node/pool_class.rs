@@ -1,3 +1,4 @@
+use crate::analysis::whereabouts::is_sketch;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;
 use crate::model::{FieldPath, Finding, Kind, Object};
@@ -25,7 +26,7 @@ fn check(object: &Object, context: &mut Context) {
     };
     let (name, field) = (&reference.name, FieldPath::of("spec.template.spec.nodeClassRef.name"));
     // A file that someone wrote may leave all classes out.
-    let is_told = view.version().is_some() || !classes.is_empty() || !others.is_empty();
+    let is_told = !is_sketch(view) || !classes.is_empty() || !others.is_empty();
     if !classes.named(name).is_absent() || !is_told {
         return;
     }

@@ -1,4 +1,5 @@
 use super::provider;
+use crate::model::Doubt;
 use crate::model::{FieldPath, Kind, Object};
 use crate::rules::{Context, On, Rule};
 
@@ -25,7 +26,10 @@ const EFFECT: &str = "will get no certificate";
 fn of_certificate(object: &Object, context: &mut Context) {
     let Object::Certificate(certificate) = object else { return };
     let (issuer, view) = (&certificate.spec.issuer_ref, context.view);
-    if matches!(issuer.group.as_str(), "" | "cert-manager.io") && certificate.metadata.owner().is_none() {
+    if !provider::are_untold([view.issuers(), view.cluster_issuers()])
+        && matches!(issuer.group.as_str(), "" | "cert-manager.io")
+        && certificate.metadata.owner().is_none()
+    {
         let named = (issuer.kind == "ClusterIssuer", certificate.metadata.namespace.as_str(), issuer.name.as_str());
         context.report_all(provider::check(
             [view.issuers(), view.cluster_issuers()],
@@ -43,12 +47,11 @@ fn of_annotations(object: &Object, context: &mut Context) {
     let has_tls = !matches!(object, Object::Ingress(ingress) if ingress.spec.tls.is_empty());
     for (key, is_shared) in [("cert-manager.io/issuer", false), ("cert-manager.io/cluster-issuer", true)] {
         if let Some(name) = meta.annotation(key).filter(|_| has_tls && !has_own_kind) {
-            context.report_all(provider::check(
-                [view.issuers(), view.cluster_issuers()],
-                (is_shared, &meta.namespace, name),
-                FieldPath::annotation(key),
-                EFFECT,
-            ));
+            let kinds = [view.issuers(), view.cluster_issuers()];
+            let finding =
+                provider::check(kinds, (is_shared, &meta.namespace, name), FieldPath::annotation(key), EFFECT);
+            // The annotation silences the rule about the absent Secret, so this one speaks even where it is unsure.
+            context.report_all(finding.map(|each| each.doubted_if(provider::are_untold(kinds), Doubt::Unseen)));
         }
     }
 }
@@ -76,7 +79,12 @@ mod tests {
             &object("networking.k8s.io/v1", "Ingress", "web", "spec: {tls: [{secretName: web}]}"),
             "cert-manager.io/cluster-issuer: public",
         );
-        assert_says(&caught(RULE.id, "", &site), &["Suspect Warn", "ClusterIssuer public does not exist"]);
+        assert_says(
+            &caught(RULE.id, &shared.replace("public", "internal"), &site),
+            &["Waits Warn", "ClusterIssuer public does not exist"],
+        );
+        assert_says(&caught(RULE.id, "", &site), &["Suspect Warn"]);
+        assert_quiet(RULE.id, "", &asking(""));
         assert_quiet(RULE.id, &shared, &site);
     }
 }

@@ -1,9 +1,10 @@
 //! An issuer or a store, which comes as a kind with a namespace and as one without.
 
+use crate::analysis::whereabouts::is_sketch;
 use crate::cluster::view::Reader;
 use crate::model::gateway::Extension;
 use crate::model::text::{list, nearest};
-use crate::model::{Doubt, FieldPath, Finding};
+use crate::model::{FieldPath, Finding};
 
 /// `kinds` are the one with a namespace and the one without. `effect` is what happens while it is absent.
 pub fn check(
@@ -26,12 +27,12 @@ pub fn check(
         (_, Some(meant)) => format!("did you mean {meant}?"),
         _ => format!("create {kind} {name}, or correct the name"),
     };
-    // A file that someone wrote may leave these kinds out altogether.
-    let is_untold = own.view().version().is_none() && kinds.iter().all(|all| all.watched().next().is_none());
+
     let finding = Finding::waits(field, format!("{effect}: {kind} {name} does not exist")).key(name).fix(fix);
-    Some(
-        finding
-            .all_evidence((!existing.is_empty()).then(|| format!("there is {}", list(existing))))
-            .doubted_if(is_untold, Doubt::Unseen),
-    )
+    Some(finding.all_evidence((!existing.is_empty()).then(|| format!("there is {}", list(existing)))))
+}
+
+/// A file that someone wrote may leave these kinds out altogether.
+pub fn are_untold(kinds: [Reader<Extension>; 2]) -> bool {
+    kinds.iter().all(|all| is_sketch(all.view()) && all.watched().next().is_none())
 }

@@ -18,12 +18,10 @@ fn check(object: &Object, context: &mut Context) {
     let (Object::ExternalSecret(secret), view) = (object, context.view) else { return };
     let (store, field) = (&secret.spec.secret_store_ref, FieldPath::of("spec.secretStoreRef.name"));
     let named = (store.kind == "ClusterSecretStore", secret.metadata.namespace.as_str(), store.name.as_str());
-    context.report_all(provider::check(
-        [view.secret_stores(), view.cluster_secret_stores()],
-        named,
-        field,
-        "will make no Secret",
-    ));
+    let kinds = [view.secret_stores(), view.cluster_secret_stores()];
+    if !provider::are_untold(kinds) {
+        context.report_all(provider::check(kinds, named, field, "will make no Secret"));
+    }
 }
 
 #[cfg(test)]

@@ -1,4 +1,5 @@
 use crate::analysis::scaling::Scaling;
+use crate::analysis::whereabouts::is_sketch;
 use crate::model::{Doubt, Finding};
 use crate::rules::{Context, On, Rule};
 
@@ -32,7 +33,7 @@ fn check(scaling: Scaling, context: &mut Context) {
         {
             continue;
         }
-        let is_untold = view.version().is_none() && view.api_services().watched().next().is_none();
+        let is_untold = is_sketch(view) && view.api_services().watched().next().is_none();
         context.report_once(
             Finding::waits(scaling.metric_field(index), format!("will get no metrics: no APIService serves {group}"))
                 .key(group)

@@ -1,5 +1,6 @@
 use crate::analysis::makers::operator_in;
 use crate::analysis::scaling::Scaling;
+use crate::analysis::whereabouts::is_sketch;
 use crate::analysis::whereabouts::lookalike;
 use crate::cluster::View;
 use crate::model::kind::group_of;
@@ -56,7 +57,13 @@ fn check(scaling: Scaling, context: &mut Context) {
     } else if scaling.target(view).is_absent() {
         let absent = finding(Verdict::Waits, "name", format!("{kind} {name} does not exist"))
             .fix(format!("create {kind} {name} in namespace {namespace}, or correct the name"));
-        context.report(whereabouts(absent, scaling, kind, view).doubt(Doubt::MayBeMade, operator_in(namespace, view)));
+        let told = whereabouts(absent.clone(), scaling, kind, view);
+        let is_undescribed = is_sketch(view)
+            && view.namespaces().named(namespace).found().is_none()
+            && view.workloads_in(namespace).next().is_none();
+        if told.fix != absent.fix || !is_undescribed {
+            context.report(told.doubt(Doubt::MayBeMade, operator_in(namespace, view)));
+        }
     }
 }
 
@@ -95,7 +102,7 @@ mod tests {
     fn the_target_is_named_exactly() {
         let (api, scaler) = (deployment("api", "", ""), hpa(""));
         assert_says(
-            &caught(RULE.id, &api, &scaler.replace("Deployment", "deployment")),
+            &caught(RULE.id, &api, &scaler.replace("Deployment", "Deployments")),
             &["Fails Deny", "write kind: Deployment"],
         );
         assert_says(
@@ -104,6 +111,8 @@ mod tests {
         );
         assert_says(&caught(RULE.id, &api, &scaler.replace("Deployment", "DaemonSet")), &["no replicas to scale"]);
         assert_quiet(RULE.id, &api, &scaler);
+        assert_quiet(RULE.id, &api, &scaler.replace("Deployment", "deployment"));
+        assert_quiet(RULE.id, &api, &scaler.replace("autoscaling/v2", "autoscaling/v1"));
         assert_quiet(RULE.id, &api, &scaled_object(""));
         assert_quiet(RULE.id, "", &scaler.replace("apps/v1", "apps.kruise.io/v1").replace("Deployment", "StatefulSet"));
     }
@@ -111,6 +120,10 @@ mod tests {
     #[test]
     fn an_absent_one_is_looked_for() {
         let told = |cluster: String| caught(RULE.id, &cluster, &hpa(""));
+        assert_says(
+            &caught(RULE.id, &deployment("cart", "", ""), &hpa("").replace("autoscaling/v2", "autoscaling/v1")),
+            &["create Deployment api"],
+        );
         assert_says(&told(deployment("shop-api", "", "")), &["Waits Warn", "did you mean shop-api?"]);
         assert_says(
             &told(deployment("api", "", "").replace("Deployment", "StatefulSet")),

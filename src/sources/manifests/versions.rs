@@ -59,6 +59,10 @@ pub fn why_not_served(api_version: &str, kind: &str) -> Option<String> {
             && known.name().eq_ignore_ascii_case(kind.trim_matches(|c: char| !c.is_alphanumeric()))
     };
     match Kind::ALL.iter().find(is_meant) {
+        // The only built-in kind that is served in two versions.
+        Some(Kind::HorizontalPodAutoscaler) if (api_version, kind) == ("autoscaling/v1", "HorizontalPodAutoscaler") => {
+            None
+        }
         Some(known) if known.name() != kind => Some(format!("there is no kind `{kind}`; write `kind: {known}`")),
         Some(known) if group != known.group() || !group.contains('.') && known.api_version() != api_version => {
             Some(format!("{kind} needs `apiVersion: {}`", known.api_version()))

@@ -39,7 +39,7 @@ fn a_role_must_exist_and_trust_the_account() {
     let account = |name: &str| {
         let metadata =
             json!({"name": name, "namespace": "default", "annotations": {"eks.amazonaws.com/role-arn": ROLE}});
-        [json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata})]
+        [json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": metadata}), node("a", json!({}), json!([]))]
     };
     assert_one_error(&aws.findings(&account("web")), "aws/role-trust", "ServiceAccount", &["has no role web"]);
 

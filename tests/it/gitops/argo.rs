@@ -134,3 +134,19 @@ fn nothing_of_the_repository_is_run_and_no_path_leads_out_of_it() {
     );
     assert!(!report.to_string().contains("hunter2"));
 }
+
+#[test]
+fn replicas_are_put_back_unless_the_application_ignores_them() {
+    let scaler = "apiVersion: autoscaling/v1\nkind: HorizontalPodAutoscaler\nmetadata: {name: api}\n\
+                  spec: {maxReplicas: 3, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: api}}\n";
+    let ignoring = application("careful", "path: shop")
+        + "  ignoreDifferences: [{kind: Deployment, jsonPointers: [/spec/replicas]}]\n";
+    let repository = Repository::new(&[
+        ("apps.yaml", &(application("plain", "path: shop") + &ignoring)),
+        ("shop/api.yaml", &api("100m").replacen("spec:\n", "spec:\n  replicas: 2\n", 1)),
+        ("shop/scaler.yaml", scaler),
+    ]);
+    let report = repository.commit().check("");
+    let reset = report["findings"].as_array().unwrap().iter().filter(|each| each["rule"] == "scaling/replicas");
+    assert_eq!(Vec::from_iter(reset.map(|each| &each["object"]["namespace"])), ["plain"]);
+}

@@ -56,7 +56,11 @@ pub fn send(url: &str, service: &str, method: &str, body: &str) -> Option<(u16, 
         )
         .header(
             "content-type",
-            if matches!(service, "eks" | "acm") { "application/json" } else { "application/x-www-form-urlencoded" },
+            match service {
+                "eks" => "application/json",
+                "acm" => "application/x-amz-json-1.1",
+                _ => "application/x-www-form-urlencoded",
+            },
         );
     // ACM is told its operation in a header, which follows from the body.
     let operation = if body.contains("DomainName") { "RequestCertificate" } else { "ListCertificates" };
