@@ -70,11 +70,12 @@ for binary in "${binaries[@]}"; do
   [[ ! -e $folder ]] || fail "$binary is the second program for $platform"
   install -D -m 755 "$binary" "$folder/foregate"
   install -m 644 "$root/LICENSE" "$folder/"
+  ln -s foregate "$folder/kubectl-foregate"
   if [[ $platform == "$host" ]]; then
     said="$("$folder/foregate" --version 2>&1)" || true
     [[ $said == "foregate $version" ]] || fail "$binary is not foregate $version; its --version says: $said"
   fi
-  pack "$folder" LICENSE foregate | gzip --no-name >"$made/foregate-$version-$platform.tar.gz"
+  pack "$folder" LICENSE foregate kubectl-foregate | gzip --no-name >"$made/foregate-$version-$platform.tar.gz"
 done
 compgen -G "$scratch/linux-*" >/dev/null || fail "the image needs a program for Linux"
 

@@ -42,6 +42,7 @@ for pair in "host linux-$host" "other linux-$other" "mac-intel darwin-amd64" "ma
   read -r program platform <<<"$pair"
   archive="foregate-$version-$platform.tar.gz"
   tar -xzOf "all/$archive" foregate | cmp - "$program"
+  [[ $(tar -tvzf "all/$archive" kubectl-foregate) == *"-> foregate" ]]
   grep -A2 -F "{os: ${platform%-*}, arch: ${platform#*-}}" all/foregate.yaml >entry
   grep -qF "uri: https://github.com/Example/Foregate/releases/download/v$version/$archive" entry
   grep -qF "$(sha256sum "all/$archive" | cut -c -64)" entry

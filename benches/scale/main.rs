@@ -118,6 +118,15 @@ fn medium() {
         );
     }
     println!("| Peak memory at {MEDIUM}, first sync included | {} MiB |", peak_mib(webhook.daemon.child.id()).unwrap());
+    let url = format!("https://{}/", app.ingress()["spec"]["rules"][0]["host"].as_str().unwrap());
+    let why = ["why", &url, "--kubeconfig", plane.kubeconfig.to_str().unwrap()];
+    let mut times = [(); ROUNDS].map(|()| {
+        let started = Instant::now();
+        support::assert_says(&support::foregate(&why, "").stdout, &["Pod team-7/app-7-"]);
+        started.elapsed()
+    });
+    times.sort();
+    println!("| `why` of a URL at that size | {:.2} s |", times[ROUNDS / 2].as_secs_f64());
 }
 
 /// Latency and memory at Kubernetes' largest size, while pods change.

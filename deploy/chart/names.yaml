@@ -211,6 +211,27 @@ rules:
   - service/stateful-set
   - service/stray-pods
   - service/target-port
+  - status
+  - status/cannot-start
+  - status/claim
+  - status/crash-loop
+  - status/failed-create
+  - status/gateway
+  - status/image-pull
+  - status/job
+  - status/load-balancer
+  - status/mount
+  - status/no-endpoints
+  - status/not-ready
+  - status/out-of-memory
+  - status/probe
+  - status/rejected
+  - status/rollout
+  - status/route
+  - status/sandbox
+  - status/scaler
+  - status/target-health
+  - status/unschedulable
 patches:
   - extended-resource-toleration
   - fargate-label

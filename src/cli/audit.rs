@@ -7,7 +7,7 @@ use clap::Args;
 use indicatif::ProgressIterator;
 
 use super::output::OutputArgs;
-use super::source::SourceArgs;
+use super::source::{self, SourceArgs};
 use super::{Global, progress};
 use crate::cluster::Cluster;
 use crate::model::{Kind, Meta, Object};
@@ -70,7 +70,8 @@ impl Audit {
     fn read(&self, global: &Global, namespace: &str) -> Result<(Cluster, Vec<String>)> {
         let _reading = progress::spinner("Reading the cluster");
         let mut cluster = self.source.load(global, self.source.is_live())?;
-        let mut notes = Vec::new();
+        live::block_on(source::read_target_health(global, &mut cluster, |_| true))?;
+        let mut notes = Vec::from_iter(cluster.knowledge.why_no_statuses());
         if self.source.is_live() && !namespace.is_empty() {
             self.source.load_within(global, &[namespace.to_owned()], &mut cluster)?;
             notes.extend(cluster.knowledge.confinement());

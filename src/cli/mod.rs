@@ -9,6 +9,7 @@ mod dry_run;
 mod fix;
 mod input;
 mod judging;
+mod names;
 mod output;
 mod placeholders;
 mod progress;
@@ -17,6 +18,7 @@ mod serve;
 mod snapshot;
 mod source;
 mod survey;
+mod why;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -69,6 +71,8 @@ enum Command {
     Fix(fix::Fix),
     /// Report on what a cluster already runs, and on what enforcement would deny
     Audit(audit::Audit),
+    /// Follow a URL or an object down to the reason why it does not work
+    Why(why::Why),
     /// Save what the rules need of a cluster, without secret values, for `--cluster`
     Snapshot(snapshot::Snapshot),
     /// List the rules
@@ -102,6 +106,7 @@ pub fn run() -> ExitCode {
         Command::Check(check) => check.run(&global),
         Command::Fix(fix) => fix.run(&global),
         Command::Audit(audit) => audit.run(&global),
+        Command::Why(why) => why.run(&global),
         Command::Snapshot(snapshot) => snapshot.run(&global),
         Command::Completions { shell } => completions(shell),
         Command::Rules => global.engine().and_then(|_| output::print(&reference::table())),

@@ -8,7 +8,7 @@ use anyhow::{Context, Result, ensure};
 use clap::Args;
 use parking_lot::Mutex;
 
-use super::source::SourceArgs;
+use super::source::{self, SourceArgs};
 use super::{Global, output, progress};
 use crate::cluster::Cluster;
 use crate::model::Kind;
@@ -38,7 +38,8 @@ impl Snapshot {
         );
         Kind::served().filter_map(|kind| outline.knowledge.why_unknown(kind)).for_each(|why| output::warn(&why));
         outline.knowledge.set_aside().for_each(|odd| output::warn(&odd.to_string()));
-        let write = |out: &mut dyn Write| items.write(&Header::of(&outline).taken_of(&name, outline.as_of), out);
+        let header = Header::of(&outline).taken_of(&name, jiff::Timestamp::now(), &items);
+        let write = |out: &mut dyn Write| items.write(&header, out);
         match self.output.as_deref().filter(|path| *path != Path::new("-")) {
             Some(path) => save::write(path, write).with_context(|| format!("cannot write {}", path.display()))?,
             None => output::to_stdout(write)?,
@@ -50,6 +51,7 @@ impl Snapshot {
     async fn read(&self, global: &Global) -> Result<(Cluster, Items, String)> {
         let _reading = progress::spinner("Reading the cluster");
         let mut outline = self.source.read_outside(global, true).await?;
+        source::read_target_health(global, &mut outline, |_| true).await?;
         let items = Mutex::new(Items::default());
         outline.objects("").for_each(|object| items.lock().add(&object));
         let api = self.source.connect(global).await?;

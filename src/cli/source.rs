@@ -9,6 +9,7 @@ use clap::Args;
 use super::Global;
 use crate::cluster::Cluster;
 use crate::model::Kind;
+use crate::model::aws::TargetGroup;
 use crate::model::kind::Origin;
 use crate::sources::aws::Account;
 use crate::sources::live::{self, Api, SharedCluster};
@@ -111,4 +112,16 @@ impl SourceArgs {
         }
         Ok(cluster)
     }
+}
+
+/// Adds the health of some target groups to what `--eks-cluster` has read. It takes a call for each.
+pub async fn read_target_health(
+    global: &Global,
+    cluster: &mut Cluster,
+    is_wanted: impl Fn(&TargetGroup) -> bool,
+) -> Result<()> {
+    if let Some(name) = &global.eks.eks_cluster {
+        Account::connect(name).await?.load_target_health(cluster, is_wanted).await;
+    }
+    Ok(())
 }

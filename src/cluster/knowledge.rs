@@ -34,6 +34,8 @@ pub struct Snapshot {
 #[derive(Clone, Default)]
 pub struct Knowledge {
     pub snapshot: Option<Snapshot>,
+    /// The snapshot was taken before the statuses of containers, endpoints and routes were read.
+    pub lacks_statuses: bool,
     /// Read in full, though perhaps a while ago.
     pub(super) known: KindSet,
     /// Known, but perhaps out of date.
@@ -42,7 +44,7 @@ pub struct Knowledge {
     pub(super) tried: KindSet,
     /// Known only in the namespaces of `read_in`.
     pub(super) confined: KindSet,
-    pub(super) read_in: Arc<[String]>,
+    read_in: OrdMap<String, KindSet>,
     /// Absent even if their kind is unknown, since the change deletes them.
     pub(super) deleted: OrdSet<ObjectRef>,
     /// Why each kind is unreadable or stale.
@@ -102,15 +104,32 @@ impl Knowledge {
         }
     }
 
-    pub fn confinement(&self) -> Option<String> {
-        (!self.confined.is_empty())
-            .then(|| format!("namespaced objects could be read only in {}", list(self.read_in.iter())))
+    pub fn why_no_statuses(&self) -> Option<String> {
+        self.lacks_statuses.then(|| {
+            "the snapshot was taken by a Foregate that did not read what has happened to pods and routes".to_owned()
+        })
     }
 
-    /// All kinds are confined to the same namespaces.
-    pub fn mark_confined(&mut self, kind: Kind, namespaces: &[String]) {
+    pub fn confinement(&self) -> Option<String> {
+        (!self.confined.is_empty())
+            .then(|| format!("namespaced objects could be read only in {}", list(self.read_in.keys())))
+    }
+
+    /// For a kind that is not known everywhere.
+    pub fn mark_known_in(&mut self, kind: Kind, namespace: &str) {
+        let kinds = self.read_in(namespace) | kind.into();
         self.mark_known(kind);
-        (self.confined, self.read_in) = (self.confined | kind.into(), namespaces.into());
+        self.confined = self.confined | kind.into();
+        self.read_in.insert(namespace.to_owned(), kinds);
+    }
+
+    pub(super) fn read_in(&self, namespace: &str) -> KindSet {
+        self.read_in.get(namespace).copied().unwrap_or_default()
+    }
+
+    /// Whether a kind was read in a namespace or, if that is empty, in all.
+    pub fn knows_in(&self, kind: Kind, namespace: &str) -> bool {
+        (self.known - (self.confined - self.read_in(namespace))).has(kind)
     }
 
     pub fn mark_deleted(&mut self, id: &ObjectRef) {
@@ -120,6 +139,7 @@ impl Knowledge {
     pub fn mark_known(&mut self, kind: Kind) {
         (self.known, self.stale, self.tried) =
             (self.known | kind.into(), self.stale - kind.into(), self.tried | kind.into());
+        self.confined = self.confined - kind.into();
         self.troubles.remove(&kind);
     }
 

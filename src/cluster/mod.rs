@@ -4,8 +4,10 @@
 //! readers keep a version while watches make the next, and laying files or fresh reads over it copies nothing.
 
 mod addresses;
+pub mod ailing;
 pub mod budget;
 mod builtin;
+pub mod clock;
 mod departed;
 pub mod indexes;
 pub mod knowledge;
@@ -23,6 +25,8 @@ use std::sync::Arc;
 use jiff::Timestamp;
 
 use self::addresses::Addresses;
+use self::ailing::Ailing;
+use self::clock::Clock;
 use self::departed::Departed;
 use self::indexes::key;
 use self::knowledge::{Knowledge, SetAside};
@@ -43,6 +47,7 @@ pub struct Cluster {
     stores: [Store; Kind::ALL.len()],
     /// The nodes, and the pods on them.
     pub pods: Pods,
+    pub ailing: Ailing,
     pub revisions: Revisions,
     pub addresses: Addresses,
     pub operated: Operated,
@@ -51,6 +56,8 @@ pub struct Cluster {
     pub version: Option<Arc<str>>,
     /// When this picture was true. Rules have no clock.
     pub as_of: Timestamp,
+    /// Set for files, whose statuses are older than `as_of`.
+    pub recorded: Option<Clock>,
     /// When the facts from AWS were read; `None` if they came from a file, or not at all.
     pub aws_read_at: Option<Timestamp>,
     pub knowledge: Knowledge,
@@ -61,12 +68,14 @@ impl Default for Cluster {
         Self {
             stores: std::array::from_fn(|_| Store::default()),
             pods: Pods::default(),
+            ailing: Ailing::default(),
             revisions: Revisions::default(),
             addresses: Addresses::default(),
             operated: Operated::default(),
             departed: Departed::default(),
             version: None,
             as_of: Timestamp::default(),
+            recorded: None,
             aws_read_at: None,
             knowledge: Knowledge::default(),
         }
@@ -154,6 +163,7 @@ impl Cluster {
     pub fn remove(&mut self, id: &ObjectRef) {
         self.operated.remove(id.kind, &id.namespace, &id.name);
         self.knowledge.set_aside.remove(id);
+        self.ailing.remove(id.kind, &id.namespace, &id.name);
         match id.kind {
             Kind::Node => {
                 self.pods.host(&id.name).into_iter().for_each(|(node, _)| self.addresses.remove_node(node));
@@ -191,7 +201,7 @@ impl Cluster {
             _ => self.revisions.ids(kind),
         };
         let odd = self.knowledge.set_aside.keys().filter(|id| id.kind == kind).cloned();
-        self.stored_in(kind, "").map(Object::id).chain(others).chain(odd).collect()
+        self.stored_in(kind, "").map(Object::id).chain(others).chain(self.ailing.ids(kind)).chain(odd).collect()
     }
 
     /// Every object that is kept whole, in one namespace or (if empty) in the whole cluster.
@@ -205,7 +215,9 @@ impl Cluster {
             Kind::Pod => {
                 self.pods.insert_pod(&workload);
                 self.addresses.insert_pod(&workload);
+                self.ailing.insert(&workload);
             }
+            Kind::Job => self.ailing.insert(&workload),
             Kind::ReplicaSet => self.revisions.insert(workload.kind, &workload.metadata, &workload.spec.template),
             _ => {}
         }

@@ -128,6 +128,16 @@ impl Pods {
         gone.for_each(|(name, _)| self.remove_pod(namespace, name));
     }
 
+    /// Each pod of a namespace: its name, its shape and its node.
+    pub fn named_in(&self, namespace: &str) -> impl Iterator<Item = (&str, &Shape, &str)> {
+        self.namespaces.get(namespace).into_iter().flat_map(|stored| {
+            stored
+                .pods
+                .iter()
+                .filter_map(|(name, entry)| Some((&**name, &*stored.groups.get(&entry.shape)?.shape, &*entry.node)))
+        })
+    }
+
     /// The namespaces that have pods.
     pub fn namespaces(&self) -> impl Iterator<Item = &str> {
         self.namespaces.keys().map(Arc::as_ref)

@@ -4,19 +4,54 @@ use std::ops::RangeInclusive;
 
 use super::Cluster;
 use super::indexes::{Token, image_name};
+use crate::model::ObjectRef;
 use crate::model::autoscaler::AutoscalerStatus;
 use crate::model::eksctl::FargateProfile;
 use crate::model::mutator::Webhook;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
+use crate::model::text::{likeliest, list};
 use crate::model::version::{OLDEST_KNOWN, minor};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, Meta};
+use std::collections::BTreeSet;
 
 impl Cluster {
     /// The workloads that run an image, given by the last part of its repository.
     pub fn workloads_running<'a>(&'a self, image: &'a str) -> impl Iterator<Item = &'a Workload> {
         let runs = move |each: &&Workload| each.pod().containers.iter().any(|each| image_name(&each.image) == image);
         self.workloads().indexed(Token::new("image", "", image)).filter(runs)
+    }
+
+    /// The workload in its own right that a Pod, a ReplicaSet or a Job belongs to, or else the object itself.
+    pub fn top_of(&self, id: &ObjectRef) -> ObjectRef {
+        let owner = match id.kind {
+            _ if self.stored(id.kind, &id.namespace, &id.name).is_some() => None,
+            Kind::ReplicaSet if self.ids(id.kind).contains(id) => {
+                id.name.rsplit_once('-').map(|(name, _)| (Kind::Deployment, name.to_owned()))
+            }
+            Kind::Pod | Kind::Job => self.ailing.get(id).map(|each| each.workload.clone()).or_else(|| {
+                let mut pods = self.pods.named_in(&id.namespace).filter(|_| id.kind == Kind::Pod);
+                pods.find(|(name, ..)| *name == id.name)?.1.workload.clone()
+            }),
+            _ => None,
+        };
+        let owner = owner.map(|(kind, name)| ObjectRef::new(kind, &id.namespace, &name)).filter(|owner| owner != id);
+        owner.map_or_else(|| id.clone(), |owner| self.top_of(&owner))
+    }
+
+    /// What to say of a name that nothing of its kind has.
+    pub fn why_absent(&self, id: &ObjectRef) -> String {
+        if !self.knowledge.knows_in(id.kind, &id.namespace) {
+            return self.knowledge.why_unsure(id.kind);
+        }
+        let all: BTreeSet<ObjectRef> = self.ids(id.kind).into_iter().collect();
+        let (here, elsewhere): (Vec<_>, Vec<_>) = all.iter().partition(|each| each.namespace == id.namespace);
+        let near = likeliest(&id.name, here.iter().map(|each| each.name.as_str()));
+        let homes: Vec<&str> =
+            elsewhere.iter().filter(|each| each.name == id.name).map(|each| each.namespace.as_str()).collect();
+        let homes = (!homes.is_empty()).then(|| format!("; there is one of that name in namespace {}", list(homes)));
+        let near = (!near.is_empty()).then(|| format!("; the nearest names are {}", list(near)));
+        format!("there is no {id}{}{}", homes.unwrap_or_default(), near.unwrap_or_default())
     }
 
     pub fn daemon_sets(&self) -> impl Iterator<Item = &Workload> {

@@ -15,11 +15,19 @@ pub struct Revisions {
 impl Revisions {
     /// Whether the workload's template is one that it has had before.
     pub fn retains(&self, workload: &Workload) -> bool {
-        let wanted =
-            hash_of((workload.kind.name(), workload.metadata.name.as_str(), workload.spec.template.fingerprint()));
+        let wanted = revision_of(workload);
         self.by_namespace
             .get(workload.namespace())
             .is_some_and(|revisions| revisions.values().any(|hash| *hash == wanted))
+    }
+
+    /// Whether a ReplicaSet is known to hold another template than its workload has now.
+    pub fn is_outdated(&self, replica_set: &str, workload: &Workload) -> bool {
+        let stored = self
+            .by_namespace
+            .get(workload.namespace())
+            .and_then(|all| all.get(&(Kind::ReplicaSet, replica_set.to_owned())));
+        stored.is_some_and(|hash| *hash != revision_of(workload))
     }
 
     pub(super) fn insert(&mut self, kind: Kind, meta: &Meta, template: &PodTemplate) {
@@ -44,4 +52,8 @@ impl Revisions {
             .flat_map(|(namespace, revisions)| revisions.keys().map(move |key| (namespace, key)));
         all.filter(|(_, key)| key.0 == kind).map(|(namespace, key)| ObjectRef::new(kind, namespace, &key.1)).collect()
     }
+}
+
+fn revision_of(workload: &Workload) -> u64 {
+    hash_of((workload.kind.name(), workload.metadata.name.as_str(), workload.spec.template.fingerprint()))
 }

@@ -57,7 +57,9 @@ impl Shape {
         let requested: Vec<Resources> = (spec.all_containers())
             .map(|(_, container)| {
                 // A resize that can never happen leaves the pod at the size that it has.
-                if let Some(kept) = pod.status.container_statuses.iter().find(|each| each.name == container.name) {
+                let mut statuses =
+                    pod.status.container_statuses.iter().filter(|each| !each.allocated_resources.is_empty());
+                if let Some(kept) = statuses.find(|each| each.name == container.name) {
                     return kept.allocated_resources.clone();
                 }
                 let mut requests = container.resources.requests.clone();
@@ -112,7 +114,7 @@ pub fn as_scheduled(mut requests: Resources) -> Resources {
     requests
 }
 
-fn workload_of(pod: &Workload) -> Option<(Kind, String)> {
+pub(super) fn workload_of(pod: &Workload) -> Option<(Kind, String)> {
     let Some(owner) = pod.metadata.owner().filter(|_| pod.is_derived()) else {
         return Some((Kind::Pod, pod.metadata.name.clone()));
     };

@@ -3,7 +3,9 @@
 use std::collections::HashSet;
 
 use super::batch::{Batch, Severity};
+use super::review::Review;
 use super::{Engine, Judged};
+use super::{Outcome, diagnosis};
 use crate::cluster::Cluster;
 use crate::model::repair::Patch;
 use crate::model::text::count;
@@ -17,15 +19,25 @@ impl Engine {
         let mut audited: HashSet<ObjectRef> = HashSet::new();
         for object in objects {
             let start = batch.findings.len();
-            self.collect(&object, self.forecast(cluster).judge(&object, None), cluster, &mut batch);
+            self.collect(&object, self.examine(&object, cluster), cluster, &mut batch);
             if let Some(workload) = object.as_workload().filter(|_| batch.findings.len() > start) {
                 let findings = batch.findings.split_off(start);
-                batch.findings.extend(Evidence::of(workload, cluster).weigh(findings));
+                let mut evidence = Evidence::of(workload, cluster);
+                // A container is ready for a moment between two crashes.
+                evidence.works &= !findings.iter().any(|(severity, judged)| {
+                    *severity == Severity::Error && judged.finding.effect == Effect::Observed
+                });
+                batch.findings.extend(evidence.weigh(findings));
             }
             audited.insert(object.id());
         }
         batch.drop_echoes(|id| audited.contains(id));
+        diagnosis::put_causes_for_symptoms(&mut batch.findings);
         batch
+    }
+
+    pub(super) fn examine(&self, object: &Object, cluster: &Cluster) -> Outcome {
+        Review { is_audit: true, ..self.forecast(cluster) }.judge(object, None)
     }
 }
 
@@ -94,7 +106,10 @@ impl Evidence {
     /// What demonstrably works is no error, though its next pod may be in trouble.
     fn soften(&self, severity: Severity, mut judged: Judged) -> Option<(Severity, Judged)> {
         let is_about_room = matches!(judged.finding.effect, Effect::Unschedulable | Effect::OverQuota);
-        if judged.finding.is_echo || !(self.works || (self.is_placed && is_about_room)) {
+        if judged.finding.is_echo
+            || judged.finding.effect == Effect::Observed
+            || !(self.works || (self.is_placed && is_about_room))
+        {
             return Some((severity, judged));
         }
         let is_disproved = match judged.finding.verdict {

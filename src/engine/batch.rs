@@ -73,7 +73,7 @@ impl Engine {
 
     pub(super) fn forecast<'a>(&'a self, cluster: &'a Cluster) -> Review<'a> {
         let terms = Terms { stage: Stage::Forecast, sender: None, budget: Budget::FULL };
-        Review { engine: self, cluster, before: None, terms }
+        Review { engine: self, cluster, before: None, terms, is_audit: false }
     }
 
     /// Adds one object's outcome to a batch.

@@ -100,14 +100,19 @@ fn short(text: &str) -> String {
 }
 
 /// Moves the findings that an exception silences to `suppressed`, and notes the exceptions that silence none.
-pub(super) fn apply(outcome: &mut Outcome, object: &Object, config: &Config, cluster: &Cluster, is_in_a_file: bool) {
+pub(super) fn apply(
+    outcome: &mut Outcome,
+    object: &Object,
+    config: &Config,
+    cluster: &Cluster,
+    can_run: impl Fn(&rules::On) -> bool,
+) {
     for exception in Exception::all_of(object) {
         for name in exception.names().take(NAME_LIMIT) {
             let Some((lapse, why)) = lapse(exception, name, outcome, config, cluster.as_of) else { continue };
-            // It may be there for a rule that sees only files.
-            let needs_file =
-                |rule: &rules::Rule| rules::is_named(rule.id, name) && rule.on.iter().any(rules::On::needs_file);
-            if lapse == Lapse::Unused && !is_in_a_file && rules::all().any(needs_file) {
+            // It may be there for a rule that sees only files, or only statuses.
+            let has_not_run = |rule: &rules::Rule| rules::is_named(rule.id, name) && !rule.on.iter().all(&can_run);
+            if lapse == Lapse::Unused && rules::all().any(has_not_run) {
                 continue;
             }
             let lapsed = Lapsed { object: object.id(), rule: short(name), lapse, why };

@@ -5,12 +5,14 @@ pub mod batch;
 pub mod change;
 pub mod config;
 mod decision;
+mod diagnosis;
 pub mod edits;
 mod exceptions;
 mod limits;
 mod outcome;
 mod review;
 mod safeguards;
+pub mod why;
 
 use self::change::Write;
 use self::config::{Config, Mode, RuleAction, Scope, Sender};
@@ -75,7 +77,8 @@ impl Engine {
 
     /// Judges the write of an admission request. What it does to others, the rules report on the written object.
     pub fn admit(&self, write: &Write, cluster: &Cluster, terms: Terms) -> Outcome {
-        Review { engine: self, cluster, before: None, terms }.judge(&write.object, write.replaces.as_ref())
+        Review { engine: self, cluster, before: None, terms, is_audit: false }
+            .judge(&write.object, write.replaces.as_ref())
     }
 
     pub fn mode_for(&self, namespace: &str, sender: Option<&Sender>, cluster: &Cluster) -> Mode {

@@ -15,6 +15,7 @@ use crate::cluster::budget::Budget;
 use crate::cluster::record::{Read, Record, Scope};
 use crate::cluster::{Cluster, View};
 use crate::model::{Doubt, Finding, Kind, Object};
+use crate::rules::On;
 use crate::rules::{Context, Subject};
 
 pub(super) struct Review<'a> {
@@ -23,6 +24,8 @@ pub(super) struct Review<'a> {
     /// The cluster without the files that are being checked.
     pub before: Option<&'a Cluster>,
     pub terms: Terms<'a>,
+    /// The object exists, so its status counts.
+    pub is_audit: bool,
 }
 
 /// Whether an UPDATE is excused a rule's finding.
@@ -39,18 +42,22 @@ impl Review<'_> {
     /// Judges an object that is created, or that replaces `old`.
     pub fn judge(&self, object: &Object, old: Option<&Object>) -> Outcome {
         let (config, namespace) = (&self.engine.config, object.meta().namespace.as_str());
-        if self.terms.stage != Stage::Mutation && !safeguards::is_judged(object) {
+        let is_judged = self.terms.stage == Stage::Mutation || safeguards::is_judged(object);
+        let is_observed = self.is_audit && safeguards::is_observed(object);
+        if !is_judged && !is_observed {
             return Outcome::default();
         }
         let (scope, is_exempt) =
             (self.engine.scope_of(namespace, self.terms.sender, self.cluster), config.exempts(namespace));
         let (all, mode) = (self.engine.checks_of(scope, object.kind()), config.mode_in(scope));
         let is_in_a_file = self.before.is_some();
-        let all = all.iter().filter(|check| is_in_a_file || !check.on.needs_file());
+        let can_run =
+            |on: &On| if on.needs_status() { is_observed } else { is_judged && (is_in_a_file || !on.needs_file()) };
+        let all = all.iter().filter(|check| can_run(check.on));
         let is_on = |check: &&Check| !is_exempt && check.configured != Some(RuleAction::Off);
         let mut outcome = self.introduced(object, old, all.clone().filter(is_on), mode);
         if !is_exempt && all.clone().next().is_some() && outcome.over_limit.is_none() {
-            exceptions::apply(&mut outcome, object, config, self.cluster, is_in_a_file);
+            exceptions::apply(&mut outcome, object, config, self.cluster, can_run);
         }
         // A report accounts for what the configuration hides. These rules can fail without harm to the others.
         if self.terms.stage == Stage::Forecast {
@@ -171,13 +178,15 @@ impl Review<'_> {
                 is_inherited,
             };
             let decision = decide(&finding, circumstances);
-            let withheld = trouble.filter(|_| decision.is_withheld).map(|(_, kind)| knowledge.why_unsure(kind));
+            let withheld = trouble
+                .filter(|_| decision.is_withheld && !check.on.needs_status())
+                .map(|(_, kind)| knowledge.why_unsure(kind));
             finding.evidence.extend(withheld.iter().map(|why| format!("this only warns, since {why}")));
             if let Some(workload) = object.as_workload().filter(|_| finding.stops_pods) {
                 finding.evidence.extend(chain::consequences(workload, view));
             }
             let is_sent = self.terms.stage != Stage::Forecast
-                || safeguards::reaches_webhook(object, decision.patch, self.cluster);
+                || !check.on.needs_status() && safeguards::reaches_webhook(object, decision.patch, self.cluster);
             let enforced = if is_sent { decision.action } else { Action::Warn };
             Judged {
                 rule: rule.id,

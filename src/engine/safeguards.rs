@@ -24,6 +24,12 @@ pub fn is_judged(object: &Object) -> bool {
         && object.as_workload().is_none_or(|each| !each.is_derived() && !each.is_finished())
 }
 
+/// An audit also tells what has become of an operator's pods, and of a Job or a Pod that has failed.
+pub fn is_observed(object: &Object) -> bool {
+    let is_spent = |each: &Workload| each.kind == Kind::Pod && each.is_finished() && each.metadata.owner().is_some();
+    !object.meta().is_terminating() && !object.as_workload().is_some_and(is_spent)
+}
+
 /// Whether a finding that would be denied on CREATE only warns.
 pub fn is_spared(finding: &Finding, object: &Object, view: View) -> bool {
     let is_settled =
@@ -62,6 +68,9 @@ pub fn doubt_pods(
 ) -> Option<Finding> {
     if finding.effect == Effect::Refused {
         return Some(finding.doubted(Doubt::Elsewhere));
+    }
+    if finding.effect == Effect::Observed {
+        return Some(finding);
     }
     let peers = finding.peers.iter().filter_map(|id| view.workload(id.kind, &id.namespace, &id.name).found());
     let workloads: Vec<&Workload> = object.as_workload().into_iter().chain(peers).collect();

@@ -14,6 +14,7 @@ pub const VPC_ATTRIBUTES: &str = "ec2:DescribeVpcAttribute";
 pub const SECURITY_GROUPS: &str = "ec2:DescribeSecurityGroups";
 pub const INTERFACES: &str = "ec2:DescribeNetworkInterfaces";
 pub const LOAD_BALANCERS: &str = "elasticloadbalancing:DescribeLoadBalancers";
+pub const TARGET_HEALTH: &str = "elasticloadbalancing:DescribeTargetHealth";
 
 projection! {
     /// Named after the EKS cluster.
@@ -117,7 +118,7 @@ projection! {
     pub struct LoadBalancer {
         pub name: String,
         pub dns_name: String,
-        /// What it was made for, by its tags: `Service namespace/name`, `Ingress namespace/name` or `Ingress group`.
+        /// What it was made for, by its tags: `KIND namespace/name` or `Ingress group`.
         pub owner: String,
         pub is_public: bool,
         pub zones: Vec<String>,
@@ -125,7 +126,30 @@ projection! {
         pub security_groups: Vec<String>,
         /// The ports of its target groups.
         pub target_ports: Vec<i32>,
-    }
+ pub target_groups: Vec<TargetGroup>,
+ }
+
+ pub struct TargetGroup {
+   pub arn: String,
+   pub name: String,
+   /// `None` unless their health was read.
+   pub health: Option<TargetHealth>,
+ }
+
+ pub struct TargetHealth {
+   pub targets: Vec<Target>,
+ }
+
+ pub struct Target {
+   /// An instance or an IP address.
+   pub id: String,
+   pub port: i32,
+   pub health_check_port: i32,
+   pub state: String,
+   /// Such as `Target.Timeout`.
+   pub reason: String,
+   pub description: String,
+ }
 }
 
 impl AwsNetwork {
@@ -136,6 +160,13 @@ impl AwsNetwork {
     /// Annotations give a subnet by its id or by its Name tag.
     pub fn subnet_called(&self, name: &str) -> Option<&Subnet> {
         self.subnet(name).or_else(|| self.subnets.iter().find(|subnet| subnet.tags.value("Name") == Some(name)))
+    }
+
+    /// The load balancer with this DNS name, or else the one that was made for `owner`.
+    pub fn load_balancer(&self, hostname: Option<&str>, owner: &str) -> Option<&LoadBalancer> {
+        let all = || self.load_balancers.iter();
+        let by_name = hostname.and_then(|hostname| all().find(|each| each.dns_name.eq_ignore_ascii_case(hostname)));
+        by_name.or_else(|| all().find(|each| each.owner == owner))
     }
 
     pub fn security_group(&self, id: &str) -> Option<&SecurityGroup> {
@@ -156,6 +187,20 @@ impl AwsNetwork {
 
     pub fn is_public(&self, subnet: &str) -> bool {
         self.route_table(subnet).is_some_and(|table| table.routes.iter().any(|route| route.target.starts_with("igw-")))
+    }
+}
+
+impl Target {
+    /// A target whose health is not checked gets traffic too.
+    pub fn is_healthy(&self) -> bool {
+        matches!(self.state.as_str(), "healthy" | "unavailable")
+    }
+
+    /// "10.0.1.7:8080 is unhealthy (Target.Timeout: Request timed out)".
+    pub fn describe(&self) -> String {
+        let why =
+            if self.reason.is_empty() { String::new() } else { format!(" ({}: {})", self.reason, self.description) };
+        format!("{}:{} is {}{why}", self.id, self.port, self.state)
     }
 }
 

@@ -1,12 +1,12 @@
-//! What the AWS load balancer controllers complain of.
+//! What kubelets and controllers complain of.
 
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::Meta;
+use super::{Meta, remark};
 
-/// The reasons with which the controller, or the legacy provider, gives up on an object.
-const FAILURES: &[&str] = &[
+/// The reasons with which the AWS controller, or the legacy provider, gives up on an object.
+const OF_BALANCERS: &[&str] = &[
     "FailedBuildModel",
     "FailedDeployModel",
     "FailedLoadGroupID",
@@ -14,6 +14,13 @@ const FAILURES: &[&str] = &[
     "FailedReconcile",
     "SyncLoadBalancerFailed",
 ];
+pub const OF_MOUNTS: &[&str] = &["FailedMount", "FailedAttachVolume", "FailedMapVolume"];
+pub const OF_SANDBOXES: &[&str] = &["FailedCreatePodSandBox", "FailedCreatePodContainer", "NetworkNotReady"];
+pub const OF_CLAIMS: &[&str] = &["ProvisioningFailed", "FailedBinding", "VolumeMismatch"];
+
+/// How the kubelet's own words about a probe begin. Anything else is the output of the probe's command.
+const OF_THE_KUBELET: [&str; 7] =
+    ["HTTP probe failed", "Get \"", "dial tcp", "timeout: ", "service unhealthy", "OCI runtime exec", "rpc error"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Written", rename_all = "camelCase")]
@@ -21,8 +28,10 @@ pub struct Event {
     pub metadata: Meta,
     pub involved_object: Involved,
     pub reason: String,
-    /// Empty unless it reports such a failure: the text of other events could hold anything.
+    /// Empty unless a rule reads its reason: the text of other events could hold anything.
     pub message: String,
+    pub count: u32,
+    pub first_timestamp: Option<Timestamp>,
     pub last_timestamp: Option<Timestamp>,
 }
 
@@ -33,20 +42,49 @@ struct Written {
     involved_object: Involved,
     reason: String,
     message: String,
+    count: u32,
+    first_timestamp: Option<Timestamp>,
     last_timestamp: Option<Timestamp>,
+    /// These two take the place of the three above in an Event that came through `events.k8s.io`.
+    event_time: Option<Timestamp>,
+    series: Series,
 }
 
 impl From<Written> for Event {
-    fn from(Written { metadata, involved_object, reason, message, last_timestamp }: Written) -> Self {
-        let is_failure = FAILURES.contains(&reason.as_str())
-            && matches!(involved_object.kind.as_str(), "Ingress" | "Service" | "TargetGroupBinding");
+    fn from(written: Written) -> Self {
+        let Written { metadata, involved_object, reason, message, series, .. } = written;
+        let first_timestamp = written.first_timestamp.or(written.event_time);
         Self {
+            message: remark::kept(kept_of(&involved_object.kind, &reason, &message)),
             metadata,
             involved_object,
             reason,
-            message: if is_failure { message } else { String::new() },
-            last_timestamp,
+            count: written.count.max(series.count).max(1),
+            first_timestamp,
+            last_timestamp: series.last_observed_time.or(written.last_timestamp).or(first_timestamp),
         }
+    }
+}
+
+fn kept_of<'a>(kind: &str, reason: &str, message: &'a str) -> &'a str {
+    let message = message.trim_start_matches("(combined from similar events): ");
+    match (kind, reason) {
+        ("Pod", "Unhealthy") => match message.split_once(": ") {
+            Some((head, rest))
+                if !OF_THE_KUBELET.iter().any(|start| rest.starts_with(start)) && !head.contains("errored") =>
+            {
+                head
+            }
+            // The body of an answer follows its status.
+            _ => message.lines().next().unwrap_or_default(),
+        },
+        // Older kubelets quote the hook's command and its output.
+        ("Pod", "FailedPostStartHook") => "PostStartHook failed",
+        ("Pod", "Failed" | "InspectFailed" | "FailedScheduling") | (_, "FailedCreate") => message,
+        ("Pod", _) if OF_MOUNTS.contains(&reason) || OF_SANDBOXES.contains(&reason) => message,
+        ("PersistentVolumeClaim", _) if OF_CLAIMS.contains(&reason) => message,
+        ("Ingress" | "Service" | "TargetGroupBinding" | "Gateway", _) if OF_BALANCERS.contains(&reason) => message,
+        _ => "",
     }
 }
 
@@ -54,7 +92,36 @@ projection! {
     pub struct Involved {
         pub kind: String,
         pub name: String,
+        /// Such as `spec.containers{web}`.
+        pub field_path: String,
     }
 
+    pub struct Series {
+        pub count: u32,
+        pub last_observed_time: Option<Timestamp>,
+    }
+}
 
+impl Event {
+    /// Whether it is about this container, or names none.
+    pub fn concerns(&self, container: &str) -> bool {
+        self.involved_object.field_path.split(['{', '}']).nth(1).is_none_or(|name| name == container)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::kept_of;
+
+    #[test]
+    fn a_programs_output_is_not_kept() {
+        let refused = "Readiness probe failed: dial tcp 10.0.0.1:80: connect: connection refused";
+        assert_eq!(kept_of("Pod", "Unhealthy", refused), refused);
+        assert_eq!(kept_of("Pod", "Unhealthy", "Liveness probe failed: bad password hunter2"), "Liveness probe failed");
+        assert_eq!(
+            kept_of("Pod", "FailedPostStartHook", "Exec lifecycle hook ([login hunter2])"),
+            "PostStartHook failed"
+        );
+        assert_eq!(kept_of("Pod", "Chatter", "hunter2"), "");
+    }
 }

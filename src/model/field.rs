@@ -52,6 +52,14 @@ impl FieldPath {
         &self.0
     }
 
+    /// The position that follows a list's name in it.
+    pub fn position_in(&self, list: &str) -> Option<usize> {
+        self.0.windows(2).find_map(|pair| match pair {
+            [Step::Key(key), Step::Index(at)] if key == list => Some(*at),
+            _ => None,
+        })
+    }
+
     /// The path without list positions, which shift when an unrelated item is added.
     pub fn shape(&self) -> Self {
         Self(self.0.iter().filter(|step| matches!(step, Step::Key(_))).cloned().collect())

@@ -45,6 +45,8 @@ pub enum Effect {
     BalancerRefused,
     /// A node or the AWS account is at fault, for every namespace.
     Infrastructure,
+    /// It has happened, as a status or an Event shows. Only an audit finds this, and no webhook acts on it.
+    Observed,
     /// Anything else that is not what was meant.
     Misbehaves,
 }
@@ -107,6 +109,30 @@ pub struct Finding {
     pub is_echo: bool,
     /// No pod will serve, so the Services and Ingresses in front of the workload suffer too.
     pub stops_pods: bool,
+    pub explanation: Option<Box<Explanation>>,
+}
+
+/// Which other findings would account for one that was observed.
+#[derive(Clone, Debug, Default)]
+pub struct Explanation {
+    /// Rule ids and families, best first.
+    pub rules: &'static [&'static str],
+    /// The objects, besides its own, whose findings of those rules count.
+    pub related: Vec<ObjectRef>,
+    pub weight: Weight,
+    /// It does not name a cause, so a fault further down the path is the likelier one.
+    pub is_vague: bool,
+}
+
+/// How much an observation proves.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Weight {
+    #[default]
+    Fault,
+    /// No fault by itself, but it turns a rule's suspicion into one.
+    Confirms,
+    /// It may yet pass, and is only told as the evidence of an error.
+    Illustrates,
 }
 
 impl Finding {
@@ -129,6 +155,7 @@ impl Finding {
             capacity: Vec::new(),
             is_echo: false,
             stops_pods: false,
+            explanation: None,
         }
     }
 
@@ -215,6 +242,27 @@ impl Finding {
         let hides_ports = |doubt: &Doubt| matches!(doubt, Doubt::Sidecar | Doubt::Unseen | Doubt::Harmless);
         let is_unsure = self.depends_on.contains(&Aspect::Ports) && self.doubts.iter().any(hides_ports);
         self.repair.as_ref()?.patch.filter(|_| !is_unsure)
+    }
+
+    /// For what was observed: the rules that are reported in its place, if they have found something.
+    pub fn explained_by(mut self, rules: &'static [&'static str]) -> Self {
+        self.explanation.get_or_insert_default().rules = rules;
+        self
+    }
+
+    pub fn related_to(mut self, objects: impl IntoIterator<Item = ObjectRef>) -> Self {
+        self.explanation.get_or_insert_default().related.extend(objects);
+        self
+    }
+
+    pub fn weight(mut self, weight: Weight) -> Self {
+        self.explanation.get_or_insert_default().weight = weight;
+        self
+    }
+
+    pub fn vague(mut self) -> Self {
+        self.explanation.get_or_insert_default().is_vague = true;
+        self
     }
 
     pub fn echo(self) -> Self {

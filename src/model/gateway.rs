@@ -29,7 +29,23 @@ projection! {
     pub struct Gateway {
         pub metadata: Meta,
         pub spec: GatewaySpec,
-    }
+ pub status: GatewayStatus,
+ }
+
+ pub struct GatewayStatus {
+   pub addresses: Vec<GatewayAddress>,
+   pub conditions: Vec<Condition>,
+   pub listeners: Vec<ListenerStatus>,
+ }
+
+ pub struct GatewayAddress {
+   pub value: String,
+ }
+
+ pub struct ListenerStatus {
+   pub name: String,
+   pub conditions: Vec<Condition>,
+ }
 
     pub struct GatewaySpec {
         pub gateway_class_name: String,
@@ -175,7 +191,7 @@ impl Listener {
 }
 
 /// A wildcard stands for one label or more, and never for none.
-fn covers(pattern: &str, hostname: &str) -> bool {
+pub fn covers(pattern: &str, hostname: &str) -> bool {
     match pattern.strip_prefix('*') {
         Some(suffix) => hostname.len() > suffix.len() && hostname.ends_with(suffix),
         None => pattern == hostname,

@@ -93,6 +93,8 @@ projection! {
     /// The first snapshots have only the Service's name.
     pub struct BindingSpec {
         pub service_ref: ServiceRef,
+ #[serde(rename = "targetGroupARN")]
+ pub target_group_arn: String,
         pub target_type: String,
     }
 
@@ -113,4 +115,10 @@ impl ListenerRuleConfiguration {
     pub fn has_action(&self, name: &str) -> bool {
         self.spec.actions.iter().any(|action| action.name == name)
     }
+}
+
+/// How the names of the target groups and bindings that the controller makes for a Service begin.
+pub fn name_prefix(namespace: &str, service: &str) -> String {
+    let short = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).take(8).collect::<String>();
+    format!("k8s-{}-{}-", short(namespace), short(service))
 }

@@ -4,13 +4,24 @@ use serde::{Deserialize, Serialize};
 
 use super::gateway::Reference;
 use super::map::Dropped;
+use super::meta::Condition;
 use super::{Kind, Meta};
 
 projection! {
     pub struct GatewayRoute {
         pub metadata: Meta,
         pub spec: RouteSpec,
-    }
+ pub status: RouteStatus,
+ }
+
+ pub struct RouteStatus {
+   pub parents: Vec<ParentStatus>,
+ }
+
+ pub struct ParentStatus {
+   pub parent_ref: Reference,
+   pub conditions: Vec<Condition>,
+ }
 
     pub struct RouteSpec {
         pub parent_refs: Vec<Reference>,

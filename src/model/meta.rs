@@ -24,6 +24,7 @@ projection! {
         pub owner_references: Vec<Owner>,
         pub creation_timestamp: Option<Timestamp>,
         pub deletion_timestamp: Option<Timestamp>,
+pub generation: Option<i64>,
         #[serde(skip)]
         pub resource_version: ResourceVersion,
         /// Only an object of the checked files has this, and only if there is something to tell.
@@ -50,8 +51,11 @@ projection! {
         pub name: String,
         pub status: String,
         pub reason: String,
-        pub message: String,
-    }
+ #[serde(deserialize_with = "super::remark::read")]
+ pub message: String,
+ pub last_transition_time: Option<Timestamp>,
+ pub observed_generation: Option<i64>,
+ }
 }
 
 /// Tells whether a cached object is the one that the API server has now. It takes no part in comparing objects.
@@ -128,6 +132,23 @@ impl Meta {
     }
 }
 
+impl Condition {
+    pub fn is(&self, name: &str, status: &str) -> bool {
+        self.name == name && self.status == status
+    }
+
+    /// Whether its controller has seen the object as it is now, as far as it tells.
+    pub fn is_about(&self, meta: &Meta) -> bool {
+        self.observed_generation.zip(meta.generation).is_none_or(|(seen, present)| seen >= present)
+    }
+
+    /// "KubeletNotReady: cni config uninitialized".
+    pub fn words(&self) -> String {
+        let words: Vec<&str> = [&*self.reason, &self.message].into_iter().filter(|word| !word.is_empty()).collect();
+        words.join(": ")
+    }
+}
+
 impl Owner {
     /// Whether it is a custom resource whose operator may make anything.
     pub fn is_custom(&self) -> bool {
@@ -157,6 +178,12 @@ impl ObjectRef {
 
     pub fn of(kind: Kind, meta: &Meta) -> Self {
         Self::new(kind, &meta.namespace, &meta.name)
+    }
+
+    /// For something that is no object of the cluster, such as a URL or a target group.
+    pub fn outside(kind: &str, name: &str) -> Self {
+        let written = WrittenType { api_version: Kind::Other.api_version().to_owned(), kind: kind.to_owned() };
+        Self { written_type: Some(Arc::new(written)), ..Self::new(Kind::Other, "", name) }
     }
 
     pub fn kind_name(&self) -> &str {

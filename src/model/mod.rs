@@ -52,6 +52,7 @@ pub mod pod_labels;
 pub mod policy;
 pub mod port;
 pub mod quantity;
+pub mod remark;
 pub mod repair;
 pub mod scaler;
 pub mod secret;
@@ -67,7 +68,7 @@ pub mod workload;
 
 pub use doubt::Doubt;
 pub use field::FieldPath;
-pub use finding::{Aspect, Effect, Finding, Verdict};
+pub use finding::{Aspect, Effect, Finding, Verdict, Weight};
 pub use kind::Kind;
 pub use kind_set::KindSet;
 pub use map::{Labels, Map, Resources};

@@ -166,9 +166,8 @@ impl fmt::Display for Taint {
 
 /// "NotReady (KubeletNotReady: cni config uninitialized)".
 pub fn describe_not_ready(ready: &Condition) -> String {
-    let words: Vec<&str> =
-        [ready.reason.as_str(), ready.message.as_str()].into_iter().filter(|word| !word.is_empty()).collect();
-    if words.is_empty() { "NotReady".to_owned() } else { format!("NotReady ({})", words.join(": ")) }
+    let words = ready.words();
+    if words.is_empty() { "NotReady".to_owned() } else { format!("NotReady ({words})") }
 }
 
 /// Taints that Kubernetes itself sets, and that no configuration opens.

@@ -7,6 +7,7 @@ projection! {
     pub struct Scaler {
         pub metadata: Meta,
         pub spec: ScalerSpec,
+ pub status: super::gateway::Conditions,
     }
 
     pub struct ScalerSpec {

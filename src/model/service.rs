@@ -23,6 +23,7 @@ projection! {
 
     pub struct BalancerAddress {
         pub hostname: String,
+ pub ip: String,
     }
 
     pub struct ServiceSpec {
@@ -100,6 +101,11 @@ impl Service {
 impl BalancerStatus {
     pub fn hostname(&self) -> Option<&str> {
         self.load_balancer.ingress.iter().map(|address| address.hostname.as_str()).find(|name| !name.is_empty())
+    }
+
+    /// Its hostnames and IP addresses.
+    pub fn addresses(&self) -> impl Iterator<Item = &str> {
+        self.load_balancer.ingress.iter().flat_map(|each| [&*each.hostname, &each.ip]).filter(|each| !each.is_empty())
     }
 
     /// Whether a controller has taken the object and given it an address.

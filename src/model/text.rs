@@ -38,8 +38,19 @@ pub fn are_numbered(one: &str, other: &str) -> bool {
 
 /// The candidate most like `word`, however far off.
 pub fn closest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Option<&'a str> {
-    let likeness = |candidate: &str| strsim::sorensen_dice(word, candidate) + strsim::jaro_winkler(word, candidate);
-    candidates.into_iter().max_by(|a, b| likeness(a).total_cmp(&likeness(b)))
+    candidates.into_iter().max_by(|a, b| likeness(word, a).total_cmp(&likeness(word, b)))
+}
+
+/// The three candidates most like `word`, best first.
+pub fn likeliest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) -> Vec<&'a str> {
+    let mut ranked: Vec<(f64, &str)> = candidates.into_iter().map(|each| (likeness(word, each), each)).collect();
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0).then(a.1.cmp(b.1)));
+    ranked.dedup();
+    ranked.into_iter().take(3).map(|(_, each)| each).collect()
+}
+
+fn likeness(word: &str, candidate: &str) -> f64 {
+    strsim::sorensen_dice(word, candidate) + strsim::jaro_winkler(word, candidate)
 }
 
 /// "a", "a and b", "a, b and c", with a long list cut short.
@@ -59,6 +70,13 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
 /// "1 node", "3 nodes".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// "40 seconds", "12 minutes", "3 hours", "5 days".
+pub fn span(time: jiff::SignedDuration) -> String {
+    let seconds = usize::try_from(time.as_secs()).unwrap_or(0);
+    let unit = [(86_400, "day"), (3_600, "hour"), (60, "minute")].into_iter().find(|(size, _)| seconds >= 2 * size);
+    unit.map_or_else(|| count(seconds, "second"), |(size, name)| count(seconds / size, name))
 }
 
 /// Control and direction characters, the byte order mark, and the two that XML cannot hold.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::container::status::ContainerStatus;
 use super::meta::{Condition, Named};
 use super::pod::{ContainerAt, PodSpec, PodTemplate};
 use super::port::IntOrString;
@@ -68,6 +69,10 @@ pub service_name: String,
     /// The union of the workload kinds' statuses.
     pub struct WorkloadStatus {
         pub phase: String,
+ /// Why the kubelet rejected or evicted a Pod.
+ pub reason: String,
+ #[serde(deserialize_with = "super::remark::read")]
+ pub message: String,
         pub conditions: Vec<Condition>,
         pub replicas: i32,
         pub ready_replicas: i32,
@@ -78,14 +83,10 @@ pub service_name: String,
         pub succeeded: i32,
         #[serde(rename = "podIP")]
         pub pod_ip: String,
-        /// Kept only while a resize is infeasible.
-        pub container_statuses: Vec<ContainerStatus>,
-    }
-
-    pub struct ContainerStatus {
-        pub name: String,
-        pub allocated_resources: Resources,
-    }
+        /// Not kept of a Pod that is well.
+ pub container_statuses: Vec<ContainerStatus>,
+ pub init_container_statuses: Vec<ContainerStatus>,
+ }
 
     /// A ReplicationController's, whose selector is a plain map.
     pub struct ReplicationSpec {
@@ -127,6 +128,32 @@ struct Written<Spec: Default> {
     status: WorkloadStatus,
 }
 
+impl WorkloadStatus {
+    /// Whether a Pod has done its work, or is ready and has never been restarted.
+    pub fn is_well(&self) -> bool {
+        let mut containers = self.container_statuses.iter().chain(&self.init_container_statuses);
+        self.phase == "Succeeded"
+            || self.conditions.iter().any(|each| each.is("Ready", "True"))
+                && containers.all(|each| each.last_state.terminated.is_none())
+    }
+
+    /// Drops what no rule reads of a Pod, and what would only make its snapshots differ.
+    fn trim(&mut self) {
+        let is_stuck_resizing =
+            self.conditions.iter().any(|each| each.name == "PodResizePending" && each.reason == "Infeasible");
+        if self.is_well() && !is_stuck_resizing {
+            (self.container_statuses, self.init_container_statuses) = (Vec::new(), Vec::new());
+            self.conditions
+                .iter_mut()
+                .for_each(|each| (each.last_transition_time, each.observed_generation) = (None, None));
+        }
+        let resized = self.container_statuses.iter_mut().filter(|_| !is_stuck_resizing);
+        resized
+            .chain(&mut self.init_container_statuses)
+            .for_each(|each| each.allocated_resources = Resources::default());
+    }
+}
+
 impl Workload {
     /// The API server stamps a Pod only after every mutation, so no webhook will change a stamped one.
     pub fn is_final(&self) -> bool {
@@ -137,10 +164,7 @@ impl Workload {
         let (metadata, spec, status) = match kind {
             Kind::Pod => {
                 let Written::<PodSpec> { metadata, spec, mut status } = Written::deserialize(input)?;
-                if !status.conditions.iter().any(|each| each.name == "PodResizePending" && each.reason == "Infeasible")
-                {
-                    status.container_statuses = Vec::new();
-                }
+                status.trim();
                 let (labels, annotations) = (metadata.labels.clone(), metadata.annotations.clone());
                 let template = PodTemplate { metadata: Meta { labels, annotations, ..Meta::default() }, spec };
                 (metadata, WorkloadSpec { template, ..WorkloadSpec::default() }, status)
@@ -264,7 +288,7 @@ impl Workload {
     }
 
     pub fn has_condition(&self, name: &str) -> bool {
-        self.status.conditions.iter().any(|condition| condition.name == name && condition.status == "True")
+        self.status.conditions.iter().any(|condition| condition.is(name, "True"))
     }
 
     /// Whether it is a copy of another workload's template, such as a Deployment's ReplicaSet or its Pod.

@@ -7,6 +7,7 @@ use serde::Serialize;
 use super::webhooks::WebhookState;
 use super::{Entry, Report, readiness, write_json};
 use crate::cluster::knowledge::Snapshot;
+use crate::engine::why::State;
 use crate::engine::{Action, Judged, Lapse, Silencer};
 use crate::model::{ObjectRef, Verdict};
 
@@ -30,6 +31,27 @@ struct Output<'a> {
     namespaces: Vec<readiness::Row<'a>>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     webhooks: &'a [WebhookState],
+    #[serde(skip_serializing_if = "Option::is_none")]
+    chain: Option<Vec<Link<'a>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    cause: Option<Cause<'a>>,
+}
+
+#[derive(Serialize)]
+struct Link<'a> {
+    object: Identity<'a>,
+    state: State,
+    detail: &'a str,
+    depth: usize,
+}
+
+#[derive(Serialize)]
+struct Cause<'a> {
+    object: Identity<'a>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    rule: Option<&'a str>,
+    message: &'a str,
+    fix: &'a str,
 }
 
 #[derive(Serialize)]
@@ -155,6 +177,24 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         snapshots: &report.snapshots,
         namespaces: readiness::rows(report),
         webhooks: &report.webhooks,
+        chain: report.chain.as_ref().map(|chain| {
+            chain
+                .links
+                .iter()
+                .map(|link| Link {
+                    object: identity(&link.object),
+                    state: link.state,
+                    detail: &link.detail,
+                    depth: link.depth,
+                })
+                .collect()
+        }),
+        cause: report.chain.as_ref().and_then(|chain| chain.cause.as_ref()).map(|cause| Cause {
+            object: identity(&cause.object),
+            rule: cause.rule,
+            message: &cause.message,
+            fix: &cause.fix,
+        }),
     };
     write_json(&output, out)
 }

@@ -2,6 +2,7 @@
 
 pub mod baseline;
 mod causes;
+mod chain;
 mod exceptions;
 mod github;
 mod gitlab;
@@ -20,9 +21,11 @@ pub mod webhooks;
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
+use self::chain::Chain;
 use self::webhooks::WebhookState;
 use crate::cluster::knowledge::{Knowledge, Snapshot};
 use crate::engine::batch::{Batch, Severity, Standing};
+use crate::engine::why::Answer;
 use crate::engine::{Judged, Lapsed, Suppressed};
 use crate::model::text::{is_unprintable, printable};
 use crate::model::{Kind, KindSet, ObjectRef};
@@ -113,6 +116,8 @@ pub struct Report {
     unreadable: Vec<(Kind, String)>,
     /// Those of them without which something went unjudged.
     missed: KindSet,
+    /// Of `why`.
+    pub chain: Option<Chain>,
     /// An audit is grouped by cause, and ends with what enforcement would do.
     is_audit: bool,
 }
@@ -147,6 +152,13 @@ impl Report {
         let unseen = knowledge.unreadable().iter().filter(|kind| kind.is_admitted());
         let missed = unseen.fold(report.missed, |all, kind| all | kind.into());
         Self { entries: causes::worst_first(report.entries), is_audit: true, missed, snapshots: Vec::new(), ..report }
+    }
+
+    pub fn of_answer(Answer { links, batch, cause, notes }: Answer, knowledge: &Knowledge) -> Self {
+        let mut report = Self::of_audit(batch, 0, knowledge);
+        (report.namespaces, report.lapsed) = Default::default();
+        report.entries.sort_by_key(|entry| cause.as_ref().is_none_or(|root| root.message != entry.judged.message()));
+        Self { chain: Some(Chain { links, cause }), notes, ..report }
     }
 
     pub fn count(&self, severity: Severity) -> usize {

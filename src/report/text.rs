@@ -9,8 +9,17 @@ use crate::engine::batch::Severity;
 use crate::model::text::{list, printable};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    if let Some(chain) = &report.chain {
+        writeln!(out, "{}\n", chain.tree().join("\n"))?;
+    }
     for (entry, others) in report.groups().filter_map(<[Entry]>::split_first) {
         writeln!(out, "{}\n", render(entry, others, report.roots > 1))?;
+    }
+    if let Some(chain) = &report.chain {
+        return [summary::remarks(report), vec![String::new()], chain.conclusion()]
+            .concat()
+            .iter()
+            .try_for_each(|line| writeln!(out, "{line}"));
     }
     let (remarks, table) = ([summary::remarks(report), summary::unchecked(report)].concat(), readiness::table(report));
     let gap = vec![String::new(); usize::from(!table.is_empty())];

@@ -24,6 +24,7 @@ mod rollout;
 mod scaling;
 mod schedule;
 mod service;
+mod status;
 mod subject;
 #[cfg(test)]
 pub mod testing;
@@ -54,6 +55,7 @@ const FAMILIES: &[&[&Rule]] = &[
     disruption::RULES,
     network::RULES,
     job::RULES,
+    status::RULES,
 ];
 
 pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {

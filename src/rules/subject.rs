@@ -5,6 +5,7 @@ use crate::analysis::alb::owner::Alb;
 use crate::analysis::alb::targets::Target;
 use crate::analysis::backends::Backends;
 use crate::analysis::gateway::{attachment::Attached, parent::Parent};
+use crate::analysis::health::Health;
 use crate::analysis::nlb::Nlb;
 use crate::analysis::pods::Pods;
 use crate::analysis::route::Route;
@@ -29,6 +30,7 @@ pub struct Subject<'a> {
     albs_in_front: Remembered<Vec<Alb<'a>>>,
     nlb: Remembered<Option<Nlb<'a>>>,
     attached: Remembered<Option<Attached<'a>>>,
+    health: Remembered<Health<'a>>,
 }
 
 impl<'a> Subject<'a> {
@@ -44,6 +46,7 @@ impl<'a> Subject<'a> {
             albs_in_front: Remembered::default(),
             nlb: Remembered::default(),
             attached: Remembered::default(),
+            health: Remembered::default(),
         }
     }
 }
@@ -75,12 +78,17 @@ pub enum On {
     Kind(Kind, fn(&Object, &mut Context)),
     /// An object of any kind that the checked files hold.
     Written(fn(&Object, &mut Context)),
+    /// A workload that exists, with what has become of its pods. For audits only.
+    Running(fn(&Health, &mut Context)),
+    /// Any other object that exists. For audits only.
+    Status(&'static [Kind], fn(&Object, &mut Context)),
 }
 
 impl On {
     pub fn judges(&self, kind: Kind) -> bool {
         match self {
-            Self::Workload(_) => kind.is_workload(),
+            Self::Workload(_) | Self::Running(_) => kind.is_workload(),
+            Self::Status(kinds, _) => kinds.contains(&kind),
             Self::Service(_) | Self::Behind(_) | Self::Nlb(_) => kind == Kind::Service,
             Self::Ingress(_) | Self::Route(_) | Self::Alb(_) | Self::Targets(_) => kind == Kind::Ingress,
             Self::Backends(_) => kind.is_workload() || kind == Kind::Service,
@@ -96,6 +104,10 @@ impl On {
 
     pub fn needs_file(&self) -> bool {
         matches!(self, Self::Written(_))
+    }
+
+    pub fn needs_status(&self) -> bool {
+        matches!(self, Self::Running(_) | Self::Status(..))
     }
 
     pub fn check(&self, subject: &Subject, context: &mut Context) {
@@ -152,7 +164,10 @@ impl On {
             (Self::Listeners(check), object, _) => {
                 Parent::of(object).into_iter().for_each(|parent| check(parent, context))
             }
-            (Self::Kind(_, check) | Self::Written(check), object, _) => check(object, context),
+            (Self::Running(check), _, Some(pods)) => {
+                check(view.remembered(&subject.health, || Health::of(pods.workload, view)), context);
+            }
+            (Self::Kind(_, check) | Self::Written(check) | Self::Status(_, check), object, _) => check(object, context),
 
             _ => {}
         }

@@ -3,6 +3,7 @@
 use anyhow::{Result, bail};
 
 use super::manifests::{Entry, File, Reading};
+use crate::cluster::clock::{Clock, last_time_in};
 
 use crate::cluster::Cluster;
 use crate::cluster::knowledge::Snapshot;
@@ -12,6 +13,7 @@ use crate::model::Kind;
 /// A cluster that is only partly read would give wrong answers, so any problem is an error.
 pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Result<()> {
     let mut reading = Reading::of_cluster();
+    let (mut last_time, mut stated) = (None, None);
     for file in files {
         let (mut problems, mut outdated) = (Vec::new(), Vec::new());
         let name = file.as_ref().map(|file| file.name.clone()).unwrap_or_default();
@@ -20,6 +22,7 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
                 super::snapshot::migrate(object).into_iter().for_each(|object| cluster.add(object))
             }
             Entry::Object(object, _) => {
+                last_time = last_time.max(last_time_in(&object));
                 if object.kind().is_opaque() {
                     cluster.operated.add(&object.meta().namespace, &object.meta().name);
                 }
@@ -29,6 +32,7 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
             Entry::Snapshot(header) => {
                 outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
                 header.apply(cluster);
+                stated = header.clock();
                 cluster.knowledge.snapshot =
                     Some(Snapshot { file: name.clone(), cluster: header.cluster, taken: header.taken });
             }
@@ -39,6 +43,10 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
         if let Some(problem) = problems.first() {
             bail!("the cluster cannot be read: {problem}");
         }
+    }
+    if let Some(earliest) = last_time.max(stated.map(|clock| clock.earliest)) {
+        let latest = stated.map_or(cluster.as_of, |clock| clock.latest).max(earliest);
+        cluster.recorded = Some(Clock { earliest, latest });
     }
     Ok(())
 }

@@ -3,14 +3,16 @@
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
-use jiff::Timestamp;
+use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::cluster::Cluster;
+use crate::cluster::clock::Clock;
 use crate::cluster::knowledge::SetAside;
 use crate::model::kind::Origin;
 use crate::model::version::minor;
+use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, Object, ObjectRef};
 
 pub const GROUP: &str = "foregate.dev";
@@ -29,6 +31,10 @@ pub struct Header {
     pub cluster: Option<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub taken: Option<Timestamp>,
+    /// The very second, where the age of a status may decide a finding.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    observed: Option<Timestamp>,
+    has_statuses: bool,
     server_version: Option<String>,
     read: Vec<String>,
     /// Why each other kind could not be read.
@@ -56,6 +62,7 @@ impl Header {
             api_version: format!("{GROUP}/v1"),
             kind: KIND.to_owned(),
             version: VERSION,
+            has_statuses: true,
             server_version: cluster.version.as_deref().map(str::to_owned),
             ..Self::default()
         };
@@ -80,9 +87,17 @@ impl Header {
     }
 
     /// The time is cut to the hour, so that snapshots of an unchanged cluster seldom differ.
-    pub fn taken_of(self, cluster: &str, now: Timestamp) -> Self {
+    pub fn taken_of(self, cluster: &str, now: Timestamp, items: &Items) -> Self {
         let taken = Timestamp::from_second(now.as_second() / 3600 * 3600).ok();
-        Self { cluster: Some(cluster.to_owned()), taken, ..self }
+        let observed = Timestamp::from_second(now.as_second()).ok().filter(|_| items.has_ailing_pod);
+        Self { cluster: Some(cluster.to_owned()), taken, observed, ..self }
+    }
+
+    pub fn clock(&self) -> Option<Clock> {
+        let hour = |earliest: Timestamp| {
+            Some(Clock { earliest, latest: earliest.checked_add(SignedDuration::from_hours(1)).ok()? })
+        };
+        self.observed.map(Clock::at).or_else(|| hour(self.taken?))
     }
 
     pub fn parse(value: &Value) -> Result<Self, String> {
@@ -121,6 +136,7 @@ impl Header {
     /// Gives a cluster the knowledge, and the ignorance, of the one that the snapshot was taken of.
     pub fn apply(&self, cluster: &mut Cluster) {
         cluster.version = self.server_version.as_deref().map(Into::into);
+        cluster.knowledge.lacks_statuses = !self.has_statuses;
         for &kind in Kind::ALL {
             let name = name_of(kind);
             for odd in self.set_aside.iter().filter(|odd| odd.resource == name) {
@@ -153,17 +169,22 @@ fn name_of(kind: Kind) -> String {
 
 /// The objects of a snapshot, each already as its line of the file.
 #[derive(Default)]
-pub struct Items(BTreeMap<ObjectRef, serde_json::Result<String>>);
+pub struct Items {
+    lines: BTreeMap<ObjectRef, serde_json::Result<String>>,
+    has_ailing_pod: bool,
+}
 
 impl Items {
     pub fn add(&mut self, object: &Object) {
-        self.0.insert(object.id(), line(object));
+        let is_ailing = |pod: &Workload| pod.kind == Kind::Pod && !pod.is_finished() && !pod.status.is_well();
+        self.has_ailing_pod |= object.as_workload().is_some_and(is_ailing);
+        self.lines.insert(object.id(), line(object));
     }
 
     /// One object on a line, so that two snapshots can be compared with `diff`.
     pub fn write(self, header: &Header, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n{}", serde_json::to_string(header)?)?;
-        for line in self.0.into_values() {
+        for line in self.lines.into_values() {
             write!(out, ",\n{}", line?)?;
         }
         writeln!(out, "\n]}}")

@@ -2,6 +2,7 @@
 
 mod access;
 mod proxy;
+mod why;
 
 use std::collections::BTreeSet;
 
@@ -203,7 +204,7 @@ fn empty_pages_and_throttling_change_nothing_and_a_denial_names_its_action() {
     let aws = Account::start();
     aws.fargate_profile("apps", "default");
     aws.node_group(json!({"nodegroupName": "main"}));
-    aws.elb(&format!("CreateLoadBalancer&Name=front&Type=network&Subnets.member.1={}", aws.subnets[0]));
+    why::balancer(&aws, "i-1");
     let expected = aws.findings(&[web()]);
     assert_one_error(&expected, "aws/fargate-egress", "Deployment", &[]);
 

@@ -1,5 +1,7 @@
 //! Holds the rules to what a real kubelet and control plane do with each case. `tests/kubelet.sh` runs it.
 
+mod why;
+
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 

@@ -29,7 +29,7 @@ fn modules() -> BTreeMap<String, String> {
     let files = walkdir::WalkDir::new(&root).min_depth(2).into_iter().map(|entry| entry.unwrap().into_path());
     let module = |path: std::path::PathBuf| {
         let name = path.strip_prefix(&root).ok()?.to_str()?.strip_suffix(".rs")?.trim_end_matches("/mod");
-        let is_test = ["test", "fixtures", "robustness"].iter().any(|word| name.contains(word));
+        let is_test = ["test", "fixtures", "robustness", "bin/kubectl"].iter().any(|word| name.contains(word));
         let text = std::fs::read_to_string(&path).unwrap();
         let code = ["#[cfg(test)]\nmod tests", "#[cfg(test)]\nimpl"]
             .iter()

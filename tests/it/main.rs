@@ -35,3 +35,4 @@ mod traefik;
 mod traffic;
 mod unknown;
 mod watches;
+mod why;

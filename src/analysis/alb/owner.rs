@@ -133,6 +133,11 @@ impl<'a> Alb<'a> {
         self.setting("group.name").filter(|_| !self.is_auto_mode || self.is_replaced("group.name"))
     }
 
+    /// As `LoadBalancer::owner`.
+    pub fn owner_tag(&self) -> String {
+        self.group_name().map_or_else(|| self.ingress.id().to_string(), |group| format!("Ingress {group}"))
+    }
+
     /// Why settings that are not on the Ingress may apply to it.
     pub fn unseen_params(&self) -> Option<String> {
         let names_params = self.class.is_some_and(|class| class.spec.parameters.is_some());

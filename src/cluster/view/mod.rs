@@ -8,6 +8,7 @@ use jiff::Timestamp;
 pub use self::reader::Reader;
 use super::Cluster;
 use super::budget::Budget;
+use super::clock::Clock;
 use super::record::{Record, Remembered, Scope};
 use crate::model::kind::When;
 use crate::model::{Kind, KindSet, ObjectRef};
@@ -100,6 +101,15 @@ impl<'a> View<'a> {
         self.cluster.as_of
     }
 
+    pub fn clock(self) -> Clock {
+        self.cluster.recorded.unwrap_or(Clock::at(self.cluster.as_of))
+    }
+
+    /// Whether it comes from a snapshot that has neither containers' states nor Services' endpoints.
+    pub fn lacks_statuses(self) -> bool {
+        self.cluster.knowledge.lacks_statuses
+    }
+
     pub fn version(self) -> Option<&'a str> {
         self.cluster.version.as_deref()
     }
@@ -161,9 +171,7 @@ impl<'a> View<'a> {
         let knowledge = &self.cluster.knowledge;
         let outside = match scope {
             _ if knowledge.confined.is_empty() => KindSet::NONE,
-            Scope::Namespace(own) | Scope::Named(own, _) if knowledge.read_in.iter().any(|each| each == own) => {
-                KindSet::NONE
-            }
+            Scope::Namespace(own) | Scope::Named(own, _) => knowledge.confined - knowledge.read_in(own),
             _ => knowledge.confined,
         };
         if knowledge.set_aside.is_empty() {

@@ -5,6 +5,7 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use super::{Lookup, Set, View};
+use crate::cluster::ailing::Instance;
 use crate::cluster::indexes::{Token, key};
 use crate::cluster::pods::{Group, Shape, Usage};
 use crate::cluster::record::Scope;
@@ -231,6 +232,18 @@ impl<'a> View<'a> {
 
     pub fn pods_of(self, workload: &'a Workload) -> Set<'a, impl Iterator<Item = &'a Group>> {
         self.set(Kind::Pod, Scope::Anywhere, || self.cluster.pods.groups_of(workload))
+    }
+
+    /// A workload's pods that are not well, or a CronJob's Jobs, newest first.
+    pub fn ailing(self, kind: Kind, namespace: &str, name: &str) -> Set<'a, std::vec::IntoIter<&'a Instance>> {
+        let read = if kind == Kind::CronJob { Kind::Job } else { Kind::Pod };
+        self.set(read, Scope::Namespace(namespace), || self.cluster.ailing.of(kind, namespace, name).into_iter())
+    }
+
+    /// Whether a pod is known to have an earlier template than its Deployment.
+    pub fn is_outdated(self, pod: &Instance, workload: &Workload) -> bool {
+        self.counts_as_read(Kind::ReplicaSet, Scope::Namespace(workload.namespace()));
+        self.cluster.revisions.is_outdated(&pod.owner, workload)
     }
 
     pub fn pods_in(self, namespace: &str) -> Set<'a, impl Iterator<Item = &'a Group> + use<'a>> {

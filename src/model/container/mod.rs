@@ -9,6 +9,7 @@ pub mod mount;
 mod probe_path;
 pub mod references;
 pub mod shell;
+pub mod status;
 
 use std::fmt;
 

@@ -83,7 +83,7 @@ impl<'a> Balancer<'a> {
             backends,
             hostname: members().find_map(|member| member.ingress.status.hostname()),
             is_served: members().any(is_served),
-            tag: alb.group_name().map_or_else(|| alb.ingress.id().to_string(), |group| format!("Ingress {group}")),
+            tag: alb.owner_tag(),
         }
     }
 
@@ -107,10 +107,7 @@ impl<'a> Balancer<'a> {
     }
 
     pub fn existing<'n>(&self, network: &'n AwsNetwork) -> Option<&'n LoadBalancer> {
-        let all = || network.load_balancers.iter();
-        let by_name =
-            self.hostname.and_then(|hostname| all().find(|each| each.dns_name.eq_ignore_ascii_case(hostname)));
-        by_name.or_else(|| all().find(|each| each.owner == self.tag))
+        network.load_balancer(self.hostname, &self.tag)
     }
 
     /// The tag key that marks what belongs to this cluster.

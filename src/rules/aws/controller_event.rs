@@ -1,11 +1,11 @@
-use jiff::SignedDuration;
-
 use super::fault;
 use crate::analysis::alb::owner::Alb;
+use crate::analysis::health::complaint::RECENT;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::aws::{INTERFACES, SECURITY_GROUPS};
 use crate::model::event::Event;
+use crate::model::gateway_aws::name_prefix;
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;
 use crate::model::{Doubt, FieldPath, Kind, Meta};
@@ -28,7 +28,6 @@ Cure what the event names; `--eks-cluster` gives the ids and the command.",
     on: &[On::Ingress(check_ingress), On::Service(check_service)],
 };
 
-const RETRIED_WITHIN: SignedDuration = SignedDuration::from_mins(20);
 const ABOUT_AWS: [&str; 5] = ["subnet", "certificate found", "ecurityGroup", "AccessDenied", "Unauthorized"];
 
 fn check_ingress(ingress: &Ingress, context: &mut Context) {
@@ -59,8 +58,7 @@ fn on_bindings<'a>(service: &Service, view: View<'a>) -> Vec<&'a Event> {
         return events.collect();
     }
     // Where the bindings cannot be read, the controller's way of naming them still tells.
-    let short = |text: &str| text.chars().filter(char::is_ascii_alphanumeric).take(8).collect::<String>();
-    let prefix = format!("k8s-{}-{}-", short(namespace), short(name));
+    let prefix = name_prefix(namespace, name);
     let is_its = |event: &&Event| {
         event.involved_object.name.starts_with(&prefix)
             && view.target_group_bindings().get(namespace, &event.involved_object.name).found().is_none()
@@ -91,8 +89,8 @@ fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service
         }
         false => "cure what the event names; with --eks-cluster, Foregate looks at the account itself",
     };
-    let old = event.last_timestamp.filter(|seen| view.as_of().duration_since(*seen) > RETRIED_WITHIN);
-    let (message, on): (String, _) = (event.message.chars().take(400).collect(), &event.involved_object);
+    let old = event.last_timestamp.filter(|seen| !view.clock().is_within(Some(*seen), RECENT));
+    let (message, on) = (&event.message, &event.involved_object);
     context.report(
         fault(FieldPath::of("spec"), format!("is stuck, as its controller reports: {message}"))
             .evidence(format!("from the Warning event {} on {} {}", event.reason, on.kind, on.name))

@@ -1,4 +1,5 @@
 use crate::analysis::backends::leads_to;
+use crate::analysis::health::Health;
 use crate::analysis::listening::{is_mentioned, only_way_in, takes_outside_configuration};
 use crate::analysis::mutators::gets_sidecar;
 use crate::analysis::pods::Pods;
@@ -8,6 +9,7 @@ use crate::model::container::{Container, Dial};
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
+use crate::model::workload::Workload;
 use crate::model::{Aspect, Finding, Verdict};
 use crate::rules::{Context, On, Rule};
 
@@ -23,11 +25,12 @@ end.
 Many programs serve their health on a port that they never declare, so an undeclared number is no finding by itself. \
 It is `suspect` if nothing in the pod mentions it, and it is the port of a Service that forwards to another. It is \
 also `suspect` if a TCP probe, or an HTTP probe of `/`, misses the one port that the pod declares and a Service uses, \
-and the pod takes no outside configuration.
+and the pod takes no outside configuration. In an audit, any undeclared number is reported once the kubelet's \
+connections to it are refused.
 
 Point the probe at the port that the program listens on, or declare that port.",
     patches: &[],
-    on: &[On::Workload(check)],
+    on: &[On::Workload(check), On::Running(check_refused)],
 };
 
 fn check(pods: &Pods, context: &mut Context) {
@@ -38,7 +41,7 @@ fn check(pods: &Pods, context: &mut Context) {
         // One wrong port is reported once, where it does most harm.
         dials.sort_by_key(|(role, _)| matches!(*role, "livenessProbe" | "lifecycle.preStop"));
         for (role, (method, dial)) in dials {
-            let slip = numeric_slip(method, dial, pods, context.view);
+            let slip = numeric_slip(method, dial, pods.workload, context.view);
             let is_named = matches!(dial.port, IntOrString::Text(_));
             let is_sound = match &dial.port {
                 IntOrString::Text(name) => {
@@ -87,20 +90,52 @@ fn check(pods: &Pods, context: &mut Context) {
     }
 }
 
+/// An undeclared port is no evidence, until the kubelet finds nothing listening there.
+fn check_refused(health: &Health, context: &mut Context) {
+    let (workload, pod) = (health.workload, health.workload.pod());
+    for trouble in health.troubles.iter().filter(|each| each.said.contains("connection refused")) {
+        let Some((at, container)) = pod.all_containers().find(|(_, each)| each.name == trouble.container_name()) else {
+            continue;
+        };
+        let is_failing = |role: &str| role.get(..5).is_some_and(|start| trouble.said.to_lowercase().starts_with(start));
+        let Some((role, (method, dial))) =
+            container.probes().find(|(role, _)| is_failing(role)).and_then(|(role, probe)| Some((role, probe.dial()?)))
+        else {
+            continue;
+        };
+        let IntOrString::Int(number) = dial.port else { continue };
+        let is_told =
+            numeric_slip(method, dial, workload, context.view).is_some() && !gets_sidecar(workload, context.view);
+        if container.ports.is_empty() || is_mentioned(number, workload) || is_told {
+            continue;
+        }
+        let (name, declares) = (&container.name, list(&container.ports));
+        let symptom = symptom::of(role, Failure::Fails, container, workload).text;
+        let outcome =
+            format!("{symptom}: the {role} of container {name} dials port {number}, on which nothing listens");
+        let finding = Finding::suspect(workload.container_field(at, role).key(method).key("port"), outcome)
+            .key(format!("{name}/{number}"));
+        context.report(
+            finding
+                .evidence(format!("container {name} declares {declares}"))
+                .fix(format!("dial the port that it declares, {declares}")),
+        );
+    }
+}
+
 /// What shows that a number is a slip, rather than a health port that the program does not declare.
-fn numeric_slip(method: &str, dial: &Dial, pods: &Pods, view: View) -> Option<String> {
-    let (workload, IntOrString::Int(number)) = (pods.workload, &dial.port) else { return None };
+fn numeric_slip(method: &str, dial: &Dial, workload: &Workload, view: View) -> Option<String> {
+    let (pod, IntOrString::Int(number)) = (workload.pod(), &dial.port) else { return None };
     if !matches!(dial.host.as_str(), "" | "localhost" | "127.0.0.1") || is_mentioned(*number, workload) {
         return None;
     }
     let services = view.services_selecting(workload.namespace(), workload.pod_labels());
     let ports: Vec<_> =
         services.flat_map(|service| service.spec.ports.iter().map(move |port| (service, port))).collect();
-    if !view.spend(ports.len() * pods.spec.ports().count()) || ports.iter().any(|(_, port)| port.target() == dial.port)
-    {
+    if !view.spend(ports.len() * pod.ports().count()) || ports.iter().any(|(_, port)| port.target() == dial.port) {
         return None;
     }
-    let mut working = ports.iter().filter(|(_, port)| pods.spec.ports().any(|declared| leads_to(port, declared)));
+    let mut working = ports.iter().filter(|(_, port)| pod.ports().any(|declared| leads_to(port, declared)));
     if let Some((service, port)) = working.clone().find(|(_, port)| port.port == *number) {
         return Some(format!(
             "{number} is the port of {}, which forwards to {}; a probe dials the pod",
@@ -110,7 +145,7 @@ fn numeric_slip(method: &str, dial: &Dial, pods: &Pods, view: View) -> Option<St
     }
     // A port of its own for health answers on a path of its own, so these dial the one that serves.
     let dials_the_server = method == "tcpSocket" || method == "httpGet" && matches!(&*dial.path, "" | "/");
-    let only = only_way_in(pods.spec).filter(|_| dials_the_server && !takes_outside_configuration(pods.spec))?;
+    let only = only_way_in(pod).filter(|_| dials_the_server && !takes_outside_configuration(pod))?;
     let (service, _) = working.next()?;
     Some(format!(
         "{} sends its traffic to {}, and nothing else in the pod names {number}",
@@ -182,5 +217,22 @@ mod tests {
             |port| deployment("api", &format!("lifecycle: {{postStart: {{httpGet: {{port: {port}}}}}}}"), proxy);
         assert_says(&caught(RULE.id, "", &hooked("admin")), &["Fails Deny", "a port of container proxy"]);
         assert_quiet(RULE.id, "", &hooked("9000"));
+    }
+
+    #[test]
+    fn an_undeclared_port_is_reported_once_the_kubelet_is_refused_there() {
+        let app =
+            status::app("ports: [{containerPort: 8080}], readinessProbe: {httpGet: {path: /healthz, port: 9090}}", "");
+        let unready = app + &status::young(&status::pod("a", &status::running("state: {running: {}}")));
+        let refused = "Readiness probe failed: dial tcp 10.0.0.1:9090: connect: connection refused";
+        let found = status::observed(
+            RULE.id,
+            &(unready.clone() + &status::event("Pod/a", "Unhealthy", refused, 20, ("11:59", "12:00"))),
+        );
+        assert_says(
+            &found,
+            &["Fails Warn", "dials port 9090, on which nothing listens", "seen: it does not become ready"],
+        );
+        assert!(status::audited(&unready).is_empty());
     }
 }

@@ -5,6 +5,7 @@ pub mod golden;
 pub mod ingress;
 pub mod nlb;
 mod proofs;
+pub mod status;
 
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;

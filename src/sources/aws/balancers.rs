@@ -8,6 +8,7 @@ use super::CONCURRENT_CALLS;
 use super::client::{Client, Read, Refusal};
 use super::query::{Page, Set, Tag, answers};
 use crate::model::Labels;
+use crate::model::aws::TargetGroup;
 use crate::model::aws::{LOAD_BALANCERS, LoadBalancer};
 
 /// ELB describes the tags of this many resources in one call.
@@ -56,7 +57,9 @@ answers! {
         zone_name: String,
         subnet_id: String,
     }
-    struct TargetGroup {
+    struct ReadGroup {
+ target_group_arn: String,
+ target_group_name: String,
         port: String,
         load_balancer_arns: Set<String>,
     }
@@ -72,7 +75,7 @@ pub async fn read(cluster: &str, vpc: &str, client: &Client) -> Read<Vec<LoadBal
     if all.is_empty() {
         return Ok(Vec::new());
     }
-    let groups = client.list::<Listing<TargetGroup>>("elasticloadbalancing:DescribeTargetGroups", &[PAGE_SIZE]).await?;
+    let groups = client.list::<Listing<ReadGroup>>("elasticloadbalancing:DescribeTargetGroups", &[PAGE_SIZE]).await?;
     let calls: Vec<_> = all.chunks(TAGGED_AT_ONCE).map(|some| tags_of(some, client)).collect();
     let answers: Vec<Tags> = futures::stream::iter(calls).buffered(CONCURRENT_CALLS).try_collect().await?;
     all.retain(|each| !answers.iter().any(|tags| tags.deleted.contains(&each.load_balancer_arn)));
@@ -85,7 +88,14 @@ pub async fn read(cluster: &str, vpc: &str, client: &Client) -> Read<Vec<LoadBal
             read.availability_zones.item.into_iter().map(|zone| (zone.zone_name, zone.subnet_id)).unzip();
         LoadBalancer {
             owner: owners.get(&read.load_balancer_arn).cloned().unwrap_or_default(),
-            target_ports: own.filter_map(|group| group.port.parse().ok()).collect(),
+            target_ports: own.clone().filter_map(|group| group.port.parse().ok()).collect(),
+            target_groups: own
+                .map(|group| TargetGroup {
+                    arn: group.target_group_arn.clone(),
+                    name: group.target_group_name.clone(),
+                    health: None,
+                })
+                .collect(),
             name: read.load_balancer_name,
             dns_name: read.dns_name,
             is_public: read.scheme == "internet-facing",
@@ -131,12 +141,14 @@ async fn describe_tags(balancers: &[ReadBalancer], client: &Client) -> Result<Ve
 
 /// Several clusters can share a VPC, and have Services of the same name.
 fn owner(cluster: &str, tags: &Labels) -> Option<String> {
-    const MARKS: [(&str, &str); 5] = [
+    const MARKS: [(&str, &str); 7] = [
         ("kubernetes.io/service-name", "Service"),
         ("service.k8s.aws/stack", "Service"),
         ("service.eks.amazonaws.com/stack", "Service"),
         ("ingress.k8s.aws/stack", "Ingress"),
         ("ingress.eks.amazonaws.com/stack", "Ingress"),
+        ("gateway.k8s.aws.alb/stack", "Gateway"),
+        ("gateway.k8s.aws.nlb/stack", "Gateway"),
     ];
     let is_ours = tags.has(&format!("kubernetes.io/cluster/{cluster}"))
         || ["elbv2.k8s.aws/cluster", "eks:eks-cluster-name"].iter().any(|key| tags.value(key) == Some(cluster));

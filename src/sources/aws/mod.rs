@@ -8,6 +8,7 @@ mod eks;
 mod endpoint;
 mod iam;
 mod query;
+mod targets;
 mod vpc;
 
 use std::sync::Arc;
@@ -23,6 +24,7 @@ use jiff::Timestamp;
 
 use self::client::{ATTEMPT_TIMEOUT, ATTEMPTS, Client, FIRST_RETRY};
 use self::eks::Compute;
+use crate::model::aws::TargetGroup;
 
 use super::live::SharedCluster;
 use crate::cluster::Cluster;
@@ -94,6 +96,13 @@ impl Account {
         // A policy may leave these calls out on purpose, so only a rule that needs one tells of it.
         store_access(access, cluster);
         Ok(unread)
+    }
+
+    pub async fn load_target_health(&self, cluster: &mut Cluster, is_wanted: impl Fn(&TargetGroup) -> bool) {
+        if let Some(mut network) = cluster.aws_networks().named(&self.name).cloned() {
+            targets::read(&mut network, is_wanted, &self.client).await;
+            store_network(network, cluster);
+        }
     }
 
     /// Keeps the facts current from now on. The VPC is slower to read, so it never holds up the profiles.

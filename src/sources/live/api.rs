@@ -109,12 +109,9 @@ impl Api {
         namespace: &str,
         found: &(dyn Fn(Result<Object, SetAside>) + Sync),
     ) -> Result<(), String> {
-        // Nearly all events are about pods, or report that all is well.
-        let field_selector = (kind == Kind::Event).then(|| "type=Warning,involvedObject.kind!=Pod".to_owned());
-        let label_selector = (kind == Kind::EndpointSlice)
-            .then(|| "endpointslice.kubernetes.io/managed-by!=endpointslice-controller.k8s.io".to_owned());
-        let mut params =
-            ListParams { limit: Some(page_size(kind)), field_selector, label_selector, ..ListParams::default() };
+        // Nearly all events report that all is well.
+        let field_selector = (kind == Kind::Event).then(|| "type=Warning".to_owned());
+        let mut params = ListParams { limit: Some(page_size(kind)), field_selector, ..ListParams::default() };
         let (mut attempt, mut started) = (1, Instant::now());
         loop {
             match self.page(kind, namespace, &params).await {

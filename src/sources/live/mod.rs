@@ -4,6 +4,7 @@ pub mod api;
 mod connection;
 pub mod dry_run;
 pub mod fresh;
+pub mod partial;
 pub mod probe;
 mod pulse;
 mod raw;
@@ -49,9 +50,8 @@ pub async fn load_within(api: &Api, namespaces: &[String], cluster: &mut Cluster
         read.extend(Some((namespace.clone(), kinds)).filter(|_| kinds.iter().any(Kind::shows_access)));
     }
     // A namespace that is closed altogether stays unknown, and spoils no other.
-    let (open, kinds): (Vec<String>, Vec<KindSet>) = read.into_iter().unzip();
-    for kind in kinds.into_iter().reduce(|all, each| all & each).into_iter().flat_map(KindSet::iter) {
-        cluster.knowledge.mark_confined(kind, &open);
+    for (namespace, kinds) in read {
+        kinds.iter().for_each(|kind| cluster.knowledge.mark_known_in(kind, &namespace));
     }
 }
 

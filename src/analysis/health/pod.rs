@@ -1,0 +1,109 @@
+//! What holds up a whole pod: its node, its volumes, its sandbox or its gates.
+
+use super::complaint::Complaint;
+use super::trouble::{Ailment, Trouble};
+use super::{LONG, PATIENCE, Situation};
+use crate::cluster::View;
+use crate::cluster::ailing::Instance;
+use crate::model::event::{OF_CLAIMS, OF_MOUNTS, OF_SANDBOXES};
+use crate::model::meta::Condition;
+use crate::model::node::describe_not_ready;
+use crate::model::storage::PersistentVolumeClaim;
+use crate::model::text::span;
+use crate::model::{Kind, ObjectRef, Weight};
+
+pub fn trouble_of<'a>(pod: &'a Instance, situation: Situation<'a>) -> Option<Trouble<'a>> {
+    if pod.node.is_empty() {
+        return unscheduled(pod, situation);
+    } else if holds(pod, "Ready").is_some() {
+        return None;
+    }
+    let lost = situation.view.node(&pod.node).found().and_then(|node| node.not_ready());
+    let lost = lost.map(|ready| Trouble::new(Ailment::NodeLost, pod, &describe_not_ready(ready)));
+    lost.or_else(|| unprepared(pod, situation)).or_else(|| gated(pod, situation)).or_else(|| late(pod, situation))
+}
+
+fn holds<'a>(pod: &'a Instance, name: &str) -> Option<&'a Condition> {
+    pod.status.conditions.iter().find(|each| each.is(name, "True"))
+}
+
+fn unscheduled<'a>(pod: &'a Instance, situation: Situation<'a>) -> Option<Trouble<'a>> {
+    let (view, clock) = (situation.view, situation.view.clock());
+    let refusal = pod.status.conditions.iter().find(|each| each.is("PodScheduled", "False"));
+    if refusal.is_some_and(|each| each.reason == "SchedulingGated") {
+        return None;
+    }
+    let mut claims = pod.claims.iter().filter_map(|name| view.claims().get(&pod.id.namespace, name).found());
+    let unbound = |claim: &PersistentVolumeClaim| {
+        Some(format!("{} {}", ObjectRef::of(Kind::PersistentVolumeClaim, &claim.metadata), why_unbound(claim, view)?))
+    };
+    if let Some(said) = claims.find_map(unbound) {
+        return Some(Trouble::new(Ailment::Claim, pod, &said));
+    }
+    // Fargate's scheduler sets no condition.
+    let event = || Complaint::with_reason(&pod.id, pod.created, view, &["FailedScheduling"]).map(|each| each.text);
+    let said = refusal.map(|each| each.message.as_str()).filter(|text| !text.is_empty()).or_else(event);
+    let is_late = clock.since(pod.created) >= PATIENCE;
+    let weight = if is_late { Weight::Fault } else { Weight::Illustrates };
+    let said = said.or(is_late.then_some("no scheduler has said why"))?;
+    Some(Trouble { weight, ..Trouble::new(Ailment::Unschedulable, pod, said) })
+}
+
+/// What shows that a claim is not merely waiting for its volume.
+pub fn why_unbound(claim: &PersistentVolumeClaim, view: View) -> Option<String> {
+    let id = ObjectRef::of(Kind::PersistentVolumeClaim, &claim.metadata);
+    match claim.status.phase.as_str() {
+        "Bound" => None,
+        "Lost" => Some("has lost its volume".to_owned()),
+        _ => Complaint::with_reason(&id, claim.metadata.creation_timestamp, view, OF_CLAIMS)
+            .filter(|each| each.persists(view.clock()))
+            .map(|each| format!("gets no volume: {}", each.text)),
+    }
+}
+
+fn unprepared<'a>(pod: &'a Instance, Situation { view, .. }: Situation<'a>) -> Option<Trouble<'a>> {
+    if holds(pod, "PodReadyToStartContainers").is_some() || pod.containers().any(|each| each.state.running.is_some()) {
+        return None;
+    }
+    // A sandbox is made only once the volumes are mounted.
+    [(Ailment::Sandbox, OF_SANDBOXES), (Ailment::Mount, OF_MOUNTS)].into_iter().find_map(|(ailment, reasons)| {
+        let complaint = Complaint::with_reason(&pod.id, pod.created, view, reasons)?;
+        let weight = if complaint.persists(view.clock()) { Weight::Fault } else { Weight::Illustrates };
+        Some(Trouble { weight, ..Trouble::new(ailment, pod, complaint.text) })
+    })
+}
+
+fn gated<'a>(pod: &'a Instance, situation: Situation<'a>) -> Option<Trouble<'a>> {
+    let since = holds(pod, "ContainersReady")?.last_transition_time;
+    let name = &pod.gates.iter().find(|gate| holds(pod, &gate.condition_type).is_none())?.condition_type;
+    let said = match pod.status.conditions.iter().find(|each| each.name == *name) {
+        Some(condition) => format!("{name} is shut: {}", condition.words()),
+        None => format!("{name} has never been set"),
+    };
+    let weight = if situation.view.clock().since(since) >= PATIENCE { Weight::Fault } else { Weight::Confirms };
+    Some(Trouble { weight, ..Trouble::new(Ailment::Gate, pod, &said) })
+}
+
+fn late<'a>(pod: &'a Instance, situation: Situation<'a>) -> Option<Trouble<'a>> {
+    let unready =
+        pod.status.conditions.iter().find(|each| each.name == "Ready").and_then(|each| each.last_transition_time);
+    let waited = situation.view.clock().since(unready.or(pod.created));
+    let running = || pod.containers().filter(|each| each.state.running.is_some());
+    let is_pending = pod.status.phase == "Pending";
+    if let Some(init) = running().find(|each| !each.ready).filter(|_| is_pending && waited < LONG) {
+        let said = format!("init container {} is running", init.name);
+        return Some(Trouble { weight: Weight::Confirms, ..Trouble::new(Ailment::Slow, pod, &said) });
+    }
+    // A startup probe sets a time of its own, and a Job's pod need never be ready.
+    if waited < LONG || !is_pending && (situation.runs_to_its_end || running().any(|each| each.started == Some(false)))
+    {
+        return None;
+    }
+    let (ailment, what) = match running().find(|each| !each.ready) {
+        Some(init) if is_pending => (Ailment::Slow, format!("init container {} has not ended", init.name)),
+        None if is_pending => (Ailment::Slow, "its containers have not been created".to_owned()),
+        Some(container) => (Ailment::Stuck, format!("container {} is not ready", container.name)),
+        None => (Ailment::Stuck, "its kubelet gives no reason".to_owned()),
+    };
+    Some(Trouble::new(ailment, pod, &format!("after {}, {what}", span(waited))))
+}

@@ -1,0 +1,64 @@
+//! Objects as kubectl lets one spell them.
+
+use anyhow::{Context, Result};
+
+use crate::model::text::closest;
+use crate::model::{Kind, ObjectRef};
+
+const SHORT_NAMES: [(&str, Kind); 22] = [
+    ("cj", Kind::CronJob),
+    ("cm", Kind::ConfigMap),
+    ("deploy", Kind::Deployment),
+    ("ds", Kind::DaemonSet),
+    ("gc", Kind::GatewayClass),
+    ("gtw", Kind::Gateway),
+    ("hpa", Kind::HorizontalPodAutoscaler),
+    ("ing", Kind::Ingress),
+    ("netpol", Kind::NetworkPolicy),
+    ("no", Kind::Node),
+    ("ns", Kind::Namespace),
+    ("pc", Kind::PriorityClass),
+    ("pdb", Kind::PodDisruptionBudget),
+    ("po", Kind::Pod),
+    ("pv", Kind::PersistentVolume),
+    ("pvc", Kind::PersistentVolumeClaim),
+    ("quota", Kind::ResourceQuota),
+    ("rs", Kind::ReplicaSet),
+    ("sa", Kind::ServiceAccount),
+    ("sc", Kind::StorageClass),
+    ("sts", Kind::StatefulSet),
+    ("svc", Kind::Service),
+];
+
+/// `deploy`, `Deployment`, `deployments.apps` or `deployments.v1.apps`.
+pub fn kind_called(word: &str) -> Option<Kind> {
+    let word = word.to_lowercase();
+    let (name, group) = word.split_once('.').unwrap_or((&word, ""));
+    Kind::served().find(|kind| {
+        let version = kind.api_version().rsplit('/').next().unwrap_or_default();
+        (kind.name().eq_ignore_ascii_case(name) || kind.resource() == name || SHORT_NAMES.contains(&(name, *kind)))
+            && ["", kind.group(), &format!("{version}.{}", kind.group())].contains(&group)
+    })
+}
+
+pub fn object_called(kind: &str, name: &str, namespace: &str) -> Result<ObjectRef> {
+    let kind = kind_called(kind).with_context(|| {
+        let meant = closest(&kind.to_lowercase(), Kind::served().map(Kind::resource)).unwrap_or_default();
+        format!("{kind} is no kind that Foregate reads; did you mean {meant}?")
+    })?;
+    Ok(ObjectRef::new(kind, if kind.is_namespaced() { namespace } else { "" }, name))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn kubectls_spellings_are_taken_and_a_host_is_no_kind() {
+        for word in ["deploy", "Deployment", "deployments", "deployment.apps", "deployments.v1.apps"] {
+            assert_eq!(kind_called(word), Some(Kind::Deployment), "{word}");
+        }
+        assert_eq!(kind_called("services.example.com"), None);
+        assert!(object_called("deploymnt", "a", "b").unwrap_err().to_string().contains("did you mean deployments"));
+    }
+}

@@ -1,0 +1,79 @@
+//! `foregate why`.
+
+use std::process::ExitCode;
+
+use anyhow::{Result, anyhow, bail};
+use clap::{Args, ValueEnum};
+
+use super::source::{self, SourceArgs};
+use super::{FOUND, Global, names, output, progress};
+use crate::cluster::Cluster;
+use crate::engine::Engine;
+use crate::engine::why::{Question, Request};
+use crate::report::{Format, Report};
+use crate::sources::live::{self, partial::Partial};
+
+#[derive(Args)]
+pub struct Why {
+    /// A URL, or an object as kubectl spells it: deploy/api, or svc api
+    #[arg(value_name = "URL|KIND/NAME")]
+    subject: String,
+    /// The name, where the kind stands alone
+    name: Option<String>,
+    #[command(flatten)]
+    source: SourceArgs,
+    /// The object's namespace [default: the context's], or the only one in which a URL is looked for
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// Output format
+    #[arg(long, value_enum, default_value = "text")]
+    format: Form,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Form {
+    Text,
+    Json,
+}
+
+impl Why {
+    pub fn run(&self, global: &Global) -> Result<ExitCode> {
+        let engine = global.engine()?;
+        let (question, cluster) = live::block_on(self.read(&engine, global))?;
+        let answer = engine.why(&question, &cluster).map_err(|why| anyhow!(why))?;
+        let report = Report::of_answer(answer, &cluster.knowledge);
+        let format = if matches!(self.format, Form::Json) { Format::Json } else { Format::Text };
+        output::to_stdout(|out| report.write(format, |_| false, out))?;
+        Ok(if report.chain.is_some_and(|chain| chain.is_broken()) { FOUND.into() } else { ExitCode::SUCCESS })
+    }
+
+    async fn read(&self, engine: &Engine, global: &Global) -> Result<(Question, Cluster)> {
+        let _reading = progress::spinner("Reading the cluster");
+        let mut question = self.question("default")?;
+        let mut cluster = self.source.read_outside(global, self.source.is_live()).await?;
+        if self.source.is_live() {
+            let (api, mut partial) = (self.source.connect(global).await?, Partial::default());
+            question = self.question(api.client.default_namespace())?;
+            cluster.version = Some(api.version().await?.into());
+            while partial.read(engine.follow(&question, &cluster).wanted, &api, &mut cluster).await {}
+        }
+        let path = engine.follow(&question, &cluster);
+        source::read_target_health(global, &mut cluster, |group| path.passes(group)).await?;
+        Ok((question, cluster))
+    }
+
+    fn question(&self, of_context: &str) -> Result<Question> {
+        let own = self.namespace.as_deref().unwrap_or(of_context);
+        let (first, rest) = self.subject.split_once('/').unwrap_or((&self.subject, ""));
+        let is_url = names::kind_called(first).is_none() && first.contains(['.', ':']);
+        Ok(match (&self.name, rest) {
+            (None, _) if is_url => {
+                let request = Request::parse(&self.subject).map_err(|why| anyhow!(why))?;
+                Question::Url { request, namespace: self.namespace.clone().unwrap_or_default(), own: own.to_owned() }
+            }
+            (Some(name), "") => Question::Object(names::object_called(first, name, own)?),
+            (None, name) if !name.is_empty() => Question::Object(names::object_called(first, name, own)?),
+            _ => bail!("give one URL or one object, such as https://shop.example.com/api or deploy/api"),
+        })
+    }
+}

@@ -1,0 +1,82 @@
+use super::symptom::container_of;
+use super::symptom::of_pods;
+use crate::analysis::health::Health;
+use crate::analysis::health::trouble::Ailment;
+use crate::rules::{Context, On, Rule};
+
+pub const RULE: Rule = Rule {
+    id: "status/image-pull",
+    summary: "A container's image cannot be pulled",
+    documentation: "\
+The kubelet cannot get the image, and the pod waits in `ErrImagePull` or `ImagePullBackOff`. The finding quotes the \
+registry's answer.
+
+`not found` means a wrong repository or tag. `401`, `403` or `denied` means missing credentials, though some \
+registries also say so of a repository that does not exist. A timeout means that the node has no way to the registry.",
+    patches: &[],
+    on: &[On::Running(check)],
+};
+
+const CAUSES: &[&str] = &[
+    "container/image-name",
+    "container/image-absent",
+    "reference/pull-secret",
+    "aws/fargate-egress",
+    "aws/fargate-dns",
+];
+
+fn check(health: &Health, context: &mut Context) {
+    for trouble in health.with(Ailment::ImagePull) {
+        let says = |words: &[&str]| words.iter().any(|each| trouble.said.contains(each));
+        let image = container_of(health, trouble).map_or("its image", |(_, container)| &container.image);
+        let (fix, causes) = match () {
+            () if says(&["no match for platform", "no matching manifest"]) => {
+                ("build the image for the node's architecture, or select nodes that it was built for", &[][..])
+            }
+            () if says(&["401", "403", "nauthorized", "denied", "no basic auth", "authorization failed"])
+                && !says(&["not found"]) =>
+            {
+                (
+                    "check the repository's name, and give the pod an imagePullSecret or the node a role that may pull it",
+                    CAUSES,
+                )
+            }
+            () if says(&["not found", "manifest unknown"]) => ("correct the image's name or tag, or push it", &[][..]),
+            () if says(&["Too Many Requests", "toomanyrequests"]) => {
+                ("log in to the registry, or pull from a mirror", CAUSES)
+            }
+            () if says(&["timeout", "no such host", "connection refused"]) => {
+                ("check the registry's name, and give the node a way to it", CAUSES)
+            }
+            () => ("correct the image, or make it available to the node", CAUSES),
+        };
+        let outcome = format!("cannot pull {image} for container {}", trouble.container_name());
+        context.report(of_pods(health, trouble, outcome).evidence(&trouble.said).fix(fix).explained_by(causes));
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::RULE;
+    use crate::rules::testing::assert_says;
+    use crate::rules::testing::status::*;
+
+    #[test]
+    fn the_registrys_answer_decides_the_cure() {
+        let backing_off = app("", "") + &pod("a", &waiting("ImagePullBackOff", "Back-off pulling image"));
+        let answer = |text| event("Pod/a", "Failed", text, 3, ("11:50", "11:58"));
+        assert_says(
+            &observed(RULE.id, &(backing_off.clone() + &answer("Failed to pull image api: not found"))),
+            &["cannot pull api", "not found", "push it"],
+        );
+        assert_says(
+            &observed(RULE.id, &(backing_off + &answer("Failed to pull image api: 401 Unauthorized"))),
+            &["imagePullSecret"],
+        );
+    }
+
+    #[test]
+    fn a_pull_in_progress_is_no_fault() {
+        assert_no_symptom(&(app("", "") + &young(&pod("a", &waiting("ContainerCreating", "")))));
+    }
+}

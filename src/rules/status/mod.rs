@@ -1,0 +1,48 @@
+//! What has happened, as statuses and Events show it. Only `audit` and `why` run these rules.
+
+mod cannot_start;
+mod claim;
+mod crash_loop;
+mod failed_create;
+mod gateway;
+mod image_pull;
+mod job;
+mod load_balancer;
+mod mount;
+mod no_endpoints;
+mod not_ready;
+mod out_of_memory;
+mod probe;
+mod rejected;
+mod rollout;
+mod route;
+mod sandbox;
+mod scaler;
+mod symptom;
+mod target_health;
+mod unschedulable;
+
+use crate::rules::Rule;
+
+pub const RULES: &[&Rule] = &[
+    &image_pull::RULE,
+    &cannot_start::RULE,
+    &out_of_memory::RULE,
+    &crash_loop::RULE,
+    &probe::RULE,
+    &mount::RULE,
+    &sandbox::RULE,
+    &rejected::RULE,
+    &unschedulable::RULE,
+    &claim::RULE,
+    &not_ready::RULE,
+    &failed_create::RULE,
+    &rollout::RULE,
+    &job::RULE,
+    &no_endpoints::RULE,
+    &route::RULE,
+    &gateway::RULE,
+    &load_balancer::RULE,
+    &target_health::RULE,
+    &scaler::RULE,
+];
