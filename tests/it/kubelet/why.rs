@@ -13,10 +13,7 @@ use crate::why::broken_links;
 /// With merge patches for its container and its Service's spec.
 fn application(container: &Value, front: &Value) -> String {
     let probe = json!({"httpGet": {"path": "/", "port": "http"}, "periodSeconds": 1, "timeoutSeconds": 3});
-    let container = with(
-        json!({"image": "localhost/web:1", "imagePullPolicy": "Never", "readinessProbe": probe}),
-        container.clone(),
-    );
+    let container = with(json!({"image": "localhost/web:1", "readinessProbe": probe}), container.clone());
     // With a rolling update the old pod would go on serving.
     let web = with(
         deployment("web", container, json!({"terminationGracePeriodSeconds": 0})),
