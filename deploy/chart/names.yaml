@@ -63,9 +63,15 @@ rules:
   - container/variable
   - container/volume-mode
   - disruption
+  - disruption/bare-pod
   - disruption/blocked
+  - disruption/dark
+  - disruption/drain-blocked
+  - disruption/gap
+  - disruption/local-data
   - disruption/overlap
   - disruption/selector
+  - disruption/stranded
   - fargate
   - fargate/billed-size
   - fargate/daemon-set

@@ -42,6 +42,11 @@ webhook:
   # Label selectors that narrow it further. Whoever writes an object can evade objectSelector by its labels.
   namespaceSelector: {}
   objectSelector: {}
+  # Warnings on deletions, and on writes that strand what runs. These always fail open.
+  impact:
+    enabled: true
+    # Also for Secrets. The API server then sends Foregate their values, which it drops as it reads them.
+    secrets: false
 
 tls:
   # self, certManager or secret.

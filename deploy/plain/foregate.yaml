@@ -373,3 +373,49 @@ webhooks:
       - {operations: [CREATE, UPDATE], apiGroups: ["elbv2.k8s.aws"], apiVersions: ["*"], scope: Namespaced, resources: [targetgroupbindings]}
       - {operations: [CREATE, UPDATE], apiGroups: ["gateway.networking.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]}
       - {operations: [CREATE, UPDATE], apiGroups: ["keda.sh"], apiVersions: ["*"], scope: Namespaced, resources: [scaledobjects]}
+  - name: impact.foregate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: 3
+    # These keep busy objects away: statuses, leader locks and Helm's records of releases.
+    matchConditions:
+      - name: not-a-cleaner
+        expression: >-
+          !(request.userInfo.username in ['system:serviceaccount:kube-system:generic-garbage-collector',
+          'system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])
+      - name: deleted-without-an-owner
+        expression: request.operation != 'DELETE' || !has(oldObject.metadata.ownerReferences)
+      - name: not-a-lock-or-a-record
+        expression: >-
+          !(request.kind.kind in ['ConfigMap', 'Secret']) ||
+          !(has(oldObject.metadata.annotations) && 'control-plane.alpha.kubernetes.io/leader' in oldObject.metadata.annotations) &&
+          !(has(oldObject.metadata.labels) && 'owner' in oldObject.metadata.labels && oldObject.metadata.labels.owner == 'helm')
+      - name: loses-a-key
+        expression: >-
+          request.operation != 'UPDATE' || !(request.kind.kind in ['ConfigMap', 'Secret']) ||
+          has(oldObject.data) && oldObject.data.exists(key, !has(object.data) || !(key in object.data)) ||
+          has(oldObject.binaryData) && oldObject.binaryData.exists(key, !has(object.binaryData) || !(key in object.binaryData))
+    clientConfig:
+      service:
+        name: foregate
+        namespace: "foregate"
+        path: /validate
+        port: 443
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values: ["kube-system","kube-public","kube-node-lease","foregate"]
+    rules:
+      - {operations: [UPDATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}
+      - {operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims, serviceaccounts, services]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [limitranges, resourcequotas]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [namespaces]}
+      - {operations: [CREATE, UPDATE], apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies]}
+      - {operations: [UPDATE, DELETE], apiGroups: [karpenter.sh], apiVersions: ["*"], resources: [nodepools]}
+      - {operations: [DELETE], apiGroups: [gateway.networking.k8s.io], apiVersions: ["*"], resources: [gatewayclasses, gateways, referencegrants]}
+      - {operations: [DELETE], apiGroups: [networking.k8s.io], apiVersions: ["*"], resources: [ingressclasses]}
+      - {operations: [DELETE], apiGroups: [node.k8s.io], apiVersions: ["*"], resources: [runtimeclasses]}
+      - {operations: [DELETE], apiGroups: [scheduling.k8s.io], apiVersions: ["*"], resources: [priorityclasses]}
+      - {operations: [DELETE], apiGroups: [storage.k8s.io], apiVersions: ["*"], resources: [storageclasses]}

@@ -18,6 +18,7 @@ mod serve;
 mod snapshot;
 mod source;
 mod survey;
+mod whatif;
 mod why;
 
 use std::path::{Path, PathBuf};
@@ -73,6 +74,8 @@ enum Command {
     Audit(audit::Audit),
     /// Follow a URL or an object down to the reason why it does not work
     Why(why::Why),
+    /// Foresee what a drain, the loss of nodes or a deletion would break
+    Whatif(whatif::Whatif),
     /// Save what the rules need of a cluster, without secret values, for `--cluster`
     Snapshot(snapshot::Snapshot),
     /// List the rules
@@ -107,6 +110,7 @@ pub fn run() -> ExitCode {
         Command::Fix(fix) => fix.run(&global),
         Command::Audit(audit) => audit.run(&global),
         Command::Why(why) => why.run(&global),
+        Command::Whatif(whatif) => whatif.run(&global),
         Command::Snapshot(snapshot) => snapshot.run(&global),
         Command::Completions { shell } => completions(shell),
         Command::Rules => global.engine().and_then(|_| output::print(&reference::table())),

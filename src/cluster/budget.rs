@@ -36,6 +36,10 @@ impl Budget {
         !self.is_spent()
     }
 
+    pub fn left(&self) -> usize {
+        self.left.get()
+    }
+
     pub fn is_spent(&self) -> bool {
         self.left.get() == 0
     }

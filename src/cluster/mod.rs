@@ -189,7 +189,7 @@ impl Cluster {
         self.store(kind).within(namespace).filter(move |object| object.kind() == kind)
     }
 
-    fn indexed(&self, kind: Kind, token: indexes::Token) -> &[Object] {
+    pub fn indexed(&self, kind: Kind, token: indexes::Token) -> &[Object] {
         self.store(kind).bucket(token)
     }
 

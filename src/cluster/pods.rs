@@ -138,6 +138,12 @@ impl Pods {
         })
     }
 
+    pub fn named(&self, namespace: &str, name: &str) -> Option<(&str, &Shape, &str)> {
+        let stored = self.namespaces.get(namespace)?;
+        let (name, entry) = stored.pods.get_key_value(name)?;
+        Some((name, &stored.groups.get(&entry.shape)?.shape, &entry.node))
+    }
+
     /// The namespaces that have pods.
     pub fn namespaces(&self) -> impl Iterator<Item = &str> {
         self.namespaces.keys().map(Arc::as_ref)

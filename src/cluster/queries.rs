@@ -30,8 +30,7 @@ impl Cluster {
                 id.name.rsplit_once('-').map(|(name, _)| (Kind::Deployment, name.to_owned()))
             }
             Kind::Pod | Kind::Job => self.ailing.get(id).map(|each| each.workload.clone()).or_else(|| {
-                let mut pods = self.pods.named_in(&id.namespace).filter(|_| id.kind == Kind::Pod);
-                pods.find(|(name, ..)| *name == id.name)?.1.workload.clone()
+                self.pods.named(&id.namespace, &id.name).filter(|_| id.kind == Kind::Pod)?.1.workload.clone()
             }),
             _ => None,
         };

@@ -1,5 +1,6 @@
 //! Judges many objects as one set, for `check` and `audit`.
 
+use super::impact::Impact;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::change::Change;
@@ -52,28 +53,29 @@ impl Engine {
         for write in &change.written {
             self.collect(&write.object, review.judge(&write.object, write.replaces.as_ref()), &after, &mut batch);
         }
-        for object in change.dependents(before) {
-            let mut findings = self.forecast(&after).judge(&object, None).findings;
-            if !findings.is_empty() {
-                let earlier = self.forecast(before).judge(&object, None).findings;
-                findings
-                    .retain(|judged| !judged.finding.is_echo && !earlier.iter().any(|old| old.is_same_fault(judged)));
-                let start = batch.findings.len();
-                self.collect(&object, Outcome { findings, ..Outcome::default() }, &after, &mut batch);
-                // It is not written, so the webhook only warns of it, on the object that is.
-                for (_, judged) in batch.findings.iter_mut().skip(start) {
-                    (judged.action, judged.enforced) = (Action::Warn, Action::Warn);
-                }
-            }
-        }
+        self.add_impact(change, before, &after, &mut batch);
         let checked: HashSet<ObjectRef> = change.objects().map(Object::id).collect();
         batch.drop_echoes(|id| checked.contains(id));
         batch
     }
 
+    pub(super) fn add_impact(&self, change: &Change, before: &Cluster, after: &Cluster, batch: &mut Batch) {
+        let impact = Impact::new(self, change, before, after);
+        for object in change.dependents(before) {
+            let mut findings = impact.on(&object);
+            findings.retain(|judged| !judged.finding.is_echo);
+            if !findings.is_empty() {
+                let start = batch.findings.len();
+                self.collect(&object, Outcome { findings, ..Outcome::default() }, after, batch);
+                let added = batch.findings.split_off(start);
+                batch.findings.extend(added.into_iter().map(|(severity, judged)| (severity, judged.into_warning())));
+            }
+        }
+    }
+
     pub(super) fn forecast<'a>(&'a self, cluster: &'a Cluster) -> Review<'a> {
         let terms = Terms { stage: Stage::Forecast, sender: None, budget: Budget::FULL };
-        Review { engine: self, cluster, before: None, terms, is_audit: false }
+        Review { engine: self, cluster, before: None, terms, is_audit: false, fates: None }
     }
 
     /// Adds one object's outcome to a batch.

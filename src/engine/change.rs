@@ -1,10 +1,9 @@
 //! What a door asks the engine about.
 
+use super::users;
 use std::collections::BTreeSet;
 
 use crate::cluster::Cluster;
-use crate::model::gateway::Gateway;
-use crate::model::gateway_route::GatewayRoute;
 use crate::model::kind::Dependents;
 use crate::model::{Kind, Object, ObjectRef};
 
@@ -41,6 +40,16 @@ impl Change {
             after.remove(id);
             after.knowledge.mark_deleted(id);
         }
+        let namespaces: BTreeSet<&str> =
+            self.removed.iter().filter(|id| id.kind.is_workload()).map(|id| id.namespace.as_str()).collect();
+        let removed: BTreeSet<(&str, Kind, &str)> =
+            self.removed.iter().map(|id| (&*id.namespace, id.kind, &*id.name)).collect();
+        for namespace in namespaces {
+            after.pods.remove_pods(namespace, |pod| {
+                removed.contains(&("", Kind::Namespace, namespace))
+                    || pod.workload.as_ref().is_some_and(|(kind, name)| removed.contains(&(namespace, *kind, name)))
+            });
+        }
         self.objects().for_each(|object| after.add(object.clone()));
         self.custom_resources.iter().for_each(|(namespace, name)| after.operated.add(namespace, name));
         after
@@ -55,10 +64,14 @@ impl Change {
             .map(|id| if id.kind == Kind::Namespace { id.name.as_str() } else { &id.namespace })
             .filter(|namespace| !namespace.is_empty())
             .collect();
+        let removed = self.removed.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name));
+        let users: BTreeSet<ObjectRef> =
+            removed.filter(|each| each.kind() == Kind::Service).flat_map(|each| users::of(each, cluster)).collect();
         let depends = |object: &Object| {
             everything
+                || !users.is_empty() && users.contains(&object.id())
                 || routes && (matches!(object.kind(), Kind::Ingress | Kind::Service) || is_of_gateways(object))
-                || reaches_into(object, &namespaces)
+                || users::reaches_into(object, &namespaces)
                 || namespaces.contains(object.meta().namespace.as_str())
         };
         cluster.objects("").filter(|object| depends(object) && !changed.contains(&object.id())).collect()
@@ -67,11 +80,4 @@ impl Change {
 
 fn is_of_gateways(object: &Object) -> bool {
     object.as_gateway().is_some() || object.as_gateway_route().is_some()
-}
-
-/// Whether it refers to a Service or a Secret of one of these namespaces.
-fn reaches_into(object: &Object, namespaces: &BTreeSet<&str>) -> bool {
-    let services = object.as_gateway_route().into_iter().flat_map(GatewayRoute::services);
-    let mut all = services.chain(object.as_gateway().into_iter().flat_map(Gateway::certificates));
-    all.any(|reference| namespaces.contains(reference.namespace.as_str()))
 }

@@ -8,10 +8,14 @@ mod decision;
 mod diagnosis;
 pub mod edits;
 mod exceptions;
+mod impact;
 mod limits;
 mod outcome;
 mod review;
 mod safeguards;
+pub mod users;
+pub mod victims;
+pub mod whatif;
 pub mod why;
 
 use self::change::Write;
@@ -21,9 +25,7 @@ pub use self::exceptions::{IGNORE_ANNOTATION, Lapse, Lapsed};
 pub use self::outcome::{Judged, Outcome, OverLimit, Silencer, Suppressed};
 use self::review::Review;
 use crate::analysis::mutators;
-use crate::cluster::budget::Budget;
-use crate::cluster::record::Record;
-use crate::cluster::{Cluster, View};
+use crate::cluster::Cluster;
 use crate::model::Kind;
 use crate::rules::{self, On, Rule};
 
@@ -77,7 +79,7 @@ impl Engine {
 
     /// Judges the write of an admission request. What it does to others, the rules report on the written object.
     pub fn admit(&self, write: &Write, cluster: &Cluster, terms: Terms) -> Outcome {
-        Review { engine: self, cluster, before: None, terms, is_audit: false }
+        Review { engine: self, cluster, before: None, terms, is_audit: false, fates: None }
             .judge(&write.object, write.replaces.as_ref())
     }
 
@@ -87,8 +89,7 @@ impl Engine {
 
     fn scope_of(&self, namespace: &str, sender: Option<&Sender>, cluster: &Cluster) -> Option<usize> {
         self.config.scopes.first()?;
-        let (record, budget) = (Record::default(), Budget::new(Budget::FULL));
-        self.config.scope_of(namespace, sender, View::new(cluster, &record, &budget))
+        users::with_view(cluster, |view| self.config.scope_of(namespace, sender, view))
     }
 
     fn checks_of(&self, scope: Option<usize>, kind: Kind) -> &[Check] {
@@ -98,8 +99,7 @@ impl Engine {
 
     /// A line for each mutating webhook or policy that weakens enforcement, because nothing says what it changes.
     pub fn unknown_mutators(&self, cluster: &Cluster) -> Vec<String> {
-        let (record, budget) = (Record::default(), Budget::new(Budget::FULL));
-        mutators::unknown(View::new(cluster, &record, &budget), &self.config.settings)
+        users::with_view(cluster, |view| mutators::unknown(view, &self.config.settings))
     }
 }
 

@@ -1,5 +1,6 @@
 //! Judges one object: runs its kind's rules through a view, and puts each finding through the safeguards.
 
+use crate::scheduler::eviction::Fates;
 use std::cell::LazyCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
@@ -26,6 +27,8 @@ pub(super) struct Review<'a> {
     pub terms: Terms<'a>,
     /// The object exists, so its status counts.
     pub is_audit: bool,
+    /// Set by `whatif`, for the rules that judge nothing else.
+    pub fates: Option<&'a Fates>,
 }
 
 /// Whether an UPDATE is excused a rule's finding.
@@ -43,7 +46,7 @@ impl Review<'_> {
     pub fn judge(&self, object: &Object, old: Option<&Object>) -> Outcome {
         let (config, namespace) = (&self.engine.config, object.meta().namespace.as_str());
         let is_judged = self.terms.stage == Stage::Mutation || safeguards::is_judged(object);
-        let is_observed = self.is_audit && safeguards::is_observed(object);
+        let is_observed = (self.is_audit || self.fates.is_some()) && safeguards::is_observed(object);
         if !is_judged && !is_observed {
             return Outcome::default();
         }
@@ -51,8 +54,11 @@ impl Review<'_> {
             (self.engine.scope_of(namespace, self.terms.sender, self.cluster), config.exempts(namespace));
         let (all, mode) = (self.engine.checks_of(scope, object.kind()), config.mode_in(scope));
         let is_in_a_file = self.before.is_some();
-        let can_run =
-            |on: &On| if on.needs_status() { is_observed } else { is_judged && (is_in_a_file || !on.needs_file()) };
+        let can_run = |on: &On| match on {
+            _ if on.needs_fates() || self.fates.is_some() => on.needs_fates() && self.fates.is_some(),
+            _ if on.needs_status() => is_observed,
+            _ => is_judged && (is_in_a_file || !on.needs_file()),
+        };
         let all = all.iter().filter(|check| can_run(check.on));
         let is_on = |check: &&Check| !is_exempt && check.configured != Some(RuleAction::Off);
         let mut outcome = self.introduced(object, old, all.clone().filter(is_on), mode);
@@ -115,7 +121,7 @@ impl Review<'_> {
         let record = Record::default();
         let audience = self.engine.is_for_tenants.then_some(object.meta().namespace.as_str());
         let view = View::new(self.cluster, &record, budget).told_to(audience);
-        let subject = Subject::new(object, view, &self.engine.config.settings);
+        let subject = Subject::new(object, view, &self.engine.config.settings, self.fates);
         let before = self.before.map(|before| View::new(before, &record, budget).told_to(audience));
         let mut context = Context::new(view, before, &self.engine.config.settings, only_patches);
         for check in checks.filter(|check| !only_patches || !check.rule.patches.is_empty()) {
@@ -179,14 +185,16 @@ impl Review<'_> {
             };
             let decision = decide(&finding, circumstances);
             let withheld = trouble
-                .filter(|_| decision.is_withheld && !check.on.needs_status())
+                .filter(|_| decision.is_withheld && !check.on.needs_status() && self.fates.is_none())
                 .map(|(_, kind)| knowledge.why_unsure(kind));
             finding.evidence.extend(withheld.iter().map(|why| format!("this only warns, since {why}")));
             if let Some(workload) = object.as_workload().filter(|_| finding.stops_pods) {
                 finding.evidence.extend(chain::consequences(workload, view));
             }
             let is_sent = self.terms.stage != Stage::Forecast
-                || !check.on.needs_status() && safeguards::reaches_webhook(object, decision.patch, self.cluster);
+                || !check.on.needs_status()
+                    && self.fates.is_none()
+                    && safeguards::reaches_webhook(object, decision.patch, self.cluster);
             let enforced = if is_sent { decision.action } else { Action::Warn };
             Judged {
                 rule: rule.id,

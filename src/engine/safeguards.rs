@@ -69,7 +69,7 @@ pub fn doubt_pods(
     if finding.effect == Effect::Refused {
         return Some(finding.doubted(Doubt::Elsewhere));
     }
-    if finding.effect == Effect::Observed {
+    if matches!(finding.effect, Effect::Observed | Effect::Foreseen) {
         return Some(finding);
     }
     let peers = finding.peers.iter().filter_map(|id| view.workload(id.kind, &id.namespace, &id.name).found());

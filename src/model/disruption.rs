@@ -15,5 +15,14 @@ projection! {
         pub selector: Option<Selector>,
         pub min_available: Option<IntOrString>,
         pub max_unavailable: Option<IntOrString>,
+        pub unhealthy_pod_eviction_policy: String,
+    }
+}
+
+/// A count, or a percentage of the pods rounded up.
+pub fn scaled(amount: &IntOrString, pods: i64) -> Option<i64> {
+    match amount {
+        IntOrString::Int(count) => Some((*count).into()),
+        IntOrString::Text(share) => Some((i64::from(share.strip_suffix('%')?.parse::<u8>().ok()?) * pods + 99) / 100),
     }
 }

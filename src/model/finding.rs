@@ -47,6 +47,8 @@ pub enum Effect {
     Infrastructure,
     /// It has happened, as a status or an Event shows. Only an audit finds this, and no webhook acts on it.
     Observed,
+    /// It follows from an eviction that `whatif` was asked about.
+    Foreseen,
     /// Anything else that is not what was meant.
     Misbehaves,
 }
@@ -107,6 +109,8 @@ pub struct Finding {
     pub capacity: Vec<Counterpart>,
     /// The same rule reports this fault on the contradicted object too, and a report needs only one of them.
     pub is_echo: bool,
+    /// For a fault that a change to another object brings about: that object, and its field.
+    pub culprit: Option<Box<(ObjectRef, FieldPath)>>,
     /// No pod will serve, so the Services and Ingresses in front of the workload suffer too.
     pub stops_pods: bool,
     pub explanation: Option<Box<Explanation>>,
@@ -154,6 +158,7 @@ impl Finding {
             contradicts: Vec::new(),
             capacity: Vec::new(),
             is_echo: false,
+            culprit: None,
             stops_pods: false,
             explanation: None,
         }

@@ -14,7 +14,7 @@ projection! {
         pub backends: Vec<HookBackend>,
     }
 
-    /// Its `webhooks` are only Foregate's own.
+    /// Its `webhooks` are only those by which Foregate enforces.
     #[serde(from = "Written")]
     pub struct ValidatingWebhookConfiguration {
         pub metadata: Meta,
@@ -117,7 +117,7 @@ impl From<Written> for MutatingWebhookConfiguration {
 impl From<Written> for ValidatingWebhookConfiguration {
     fn from(written: Written) -> Self {
         let MutatingWebhookConfiguration { metadata, mut webhooks, backends } = written.into();
-        webhooks.retain(Webhook::is_foregate);
+        webhooks.retain(|hook| hook.is_foregate() && hook.name != "impact.foregate.dev");
         Self { metadata, webhooks, backends }
     }
 }

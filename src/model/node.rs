@@ -96,6 +96,11 @@ impl Node {
         super::version::minor(&self.status.node_info.kubelet_version)
     }
 
+    /// The NodePool that launched it.
+    pub fn pool(&self) -> Option<&str> {
+        self.labels().value("karpenter.sh/nodepool")
+    }
+
     pub fn is_fargate(&self) -> bool {
         self.labels().value(COMPUTE_TYPE) == Some("fargate")
     }

@@ -205,6 +205,34 @@ impl PodSpec {
         self.volumes.iter().enumerate().filter(move |(_, volume)| used.contains(volume.name.as_str()))
     }
 
+    /// Whether it names a ConfigMap or a Secret so.
+    pub fn refers_to(&self, name: &str) -> bool {
+        let in_variables = |container: &Container| {
+            let keys = container.env.iter().filter_map(|each| each.value_from.as_ref());
+            keys.flat_map(|from| [&from.config_map_key_ref, &from.secret_key_ref])
+                .flatten()
+                .any(|each| each.name == name)
+                || container
+                    .env_from
+                    .iter()
+                    .flat_map(|from| [&from.config_map_ref, &from.secret_ref])
+                    .flatten()
+                    .any(|each| each.name == name)
+        };
+        let in_volume = |volume: &Volume| {
+            let projected = volume
+                .projected
+                .iter()
+                .flat_map(|each| &each.sources)
+                .flat_map(|each| [&each.config_map, &each.secret]);
+            projected.chain([&volume.config_map, &volume.secret]).flatten().any(|each| each.object_name() == name)
+                || volume.csi.iter().flat_map(|csi| &csi.node_publish_secret_ref).any(|each| each.name == name)
+        };
+        self.all_containers().any(|(_, each)| in_variables(each))
+            || self.volumes.iter().any(in_volume)
+            || self.image_pull_secrets.iter().any(|each| each.name == name)
+    }
+
     pub fn is_for_windows(&self) -> bool {
         self.os.as_ref().map(|os| os.name.as_str()).or(self.node_selector.value(super::node::OS)) == Some("windows")
     }

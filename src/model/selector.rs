@@ -1,6 +1,7 @@
 //! Label selectors and node selector terms.
 
 use std::fmt;
+use std::str::FromStr;
 
 use super::Labels;
 
@@ -37,6 +38,23 @@ impl Selector {
     }
 }
 
+/// As `kubectl -l` takes it: `zone=a,pool!=batch,size in (s, m),!spot`.
+impl FromStr for Selector {
+    type Err = String;
+
+    fn from_str(text: &str) -> Result<Self, String> {
+        let mut depth = 0;
+        let parts = text.split(|c| {
+            depth += i32::from(c == '(') - i32::from(c == ')');
+            c == ',' && depth == 0
+        });
+        let read = |part: &str| {
+            Requirement::written_as(part.trim()).ok_or_else(|| format!("{part:?} is no label selector, such as zone=a"))
+        };
+        Ok(Self { match_expressions: parts.map(read).collect::<Result<_, _>>()?, ..Self::default() })
+    }
+}
+
 impl fmt::Display for Selector {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         let pairs = self.match_labels.iter().map(|(key, value)| format!("{key}={value}"));
@@ -48,6 +66,26 @@ impl fmt::Display for Selector {
 impl Requirement {
     pub fn new(key: &str, operator: &str, value: &str) -> Self {
         Self { key: key.to_owned(), operator: operator.to_owned(), values: vec![value.to_owned()] }
+    }
+
+    fn written_as(text: &str) -> Option<Self> {
+        let is_word = |c: char| c.is_ascii_alphanumeric() || "-_./".contains(c);
+        let (bare, text) = (text.strip_prefix('!'), text.strip_prefix('!').unwrap_or(text));
+        let (key, rest) = text.split_at(text.find(|c| !is_word(c)).unwrap_or(text.len()));
+        let after = |start: &str| rest.trim_start().strip_prefix(start).map(str::trim);
+        let listed = |start| after(start)?.strip_prefix('(')?.strip_suffix(')');
+        let (operator, values) = match (bare, rest) {
+            (_, "") => (if bare.is_some() { "DoesNotExist" } else { "Exists" }, None),
+            (Some(_), _) => return None,
+            _ => match after("!=").or_else(|| listed("notin")) {
+                Some(values) => ("NotIn", Some(values)),
+                None => ("In", Some(after("==").or_else(|| after("=")).or_else(|| listed("in"))?)),
+            },
+        };
+        let values: Vec<String> =
+            values.into_iter().flat_map(|all| all.split(',')).map(|each| each.trim().to_owned()).collect();
+        let is_valid = !key.is_empty() && values.iter().all(|each| each.chars().all(is_word));
+        is_valid.then(|| Self { key: key.to_owned(), operator: operator.to_owned(), values })
     }
 
     pub fn holds_for(&self, labels: &Labels) -> bool {
@@ -98,5 +136,16 @@ impl NodeTerm {
 
     pub fn is_empty(&self) -> bool {
         self.match_expressions.is_empty() && self.match_fields.is_empty()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn kubectls_spellings_are_read() {
+        let read = |text: &str| text.parse::<super::Selector>().map(|each| each.to_string()).ok();
+        let all = read("a.io/zone=x, b==y,c!=z,d in (s, m),e notin (t),f,!g");
+        assert_eq!(all.unwrap(), "a.io/zone=x,b=y,c NotIn [z],d In [s, m],e NotIn [t],f Exists,g DoesNotExist");
+        assert_eq!(["", "=x", "a=b=c", "a in x", "!a=b", "a in (x", "é"].map(read), [const { None }; 7]);
     }
 }

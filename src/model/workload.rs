@@ -281,6 +281,11 @@ impl Workload {
         Kind::SERVING.contains(&self.kind) && !self.metadata.is_hook()
     }
 
+    /// Whether it is a Pod that no controller would make again.
+    pub fn is_bare(&self) -> bool {
+        self.kind == Kind::Pod && self.metadata.owner().is_none_or(|owner| !owner.controller)
+    }
+
     pub fn is_finished(&self) -> bool {
         matches!(self.status.phase.as_str(), "Succeeded" | "Failed")
             || self.has_condition("Complete")

@@ -1,5 +1,6 @@
 //! `--format json`.
 
+use crate::engine::whatif::Row;
 use std::io::{self, Write};
 
 use serde::Serialize;
@@ -35,6 +36,18 @@ struct Output<'a> {
     chain: Option<Vec<Link<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<Cause<'a>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    workloads: Option<Vec<Workload<'a>>>,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct Workload<'a> {
+    object: Identity<'a>,
+    ready_before: usize,
+    ready_after: usize,
+    ready_after_at_best: usize,
+    why: &'a str,
 }
 
 #[derive(Serialize)]
@@ -177,6 +190,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         snapshots: &report.snapshots,
         namespaces: readiness::rows(report),
         webhooks: &report.webhooks,
+        workloads: report.workloads.as_ref().map(|rows| rows.iter().map(workload).collect()),
         chain: report.chain.as_ref().map(|chain| {
             chain
                 .links
@@ -197,6 +211,11 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }),
     };
     write_json(&output, out)
+}
+
+fn workload(Row { object, ready_before, ready_after, why, .. }: &Row) -> Workload<'_> {
+    let (ready_after, ready_after_at_best) = (ready_after.least, ready_after.most);
+    Workload { object: identity(object), ready_before: *ready_before, ready_after, ready_after_at_best, why }
 }
 
 fn identity(id: &ObjectRef) -> Identity<'_> {

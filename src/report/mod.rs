@@ -15,9 +15,12 @@ pub mod reference;
 mod sarif;
 mod snapshots;
 mod summary;
+mod table;
 mod text;
 pub mod webhooks;
+mod workloads;
 
+use crate::engine::whatif::{Forecast, Row};
 use std::collections::{BTreeMap, BTreeSet};
 use std::io::{self, Write};
 
@@ -118,6 +121,8 @@ pub struct Report {
     missed: KindSet,
     /// Of `why`.
     pub chain: Option<Chain>,
+    /// Of `whatif`.
+    workloads: Option<Vec<Row>>,
     /// An audit is grouped by cause, and ends with what enforcement would do.
     is_audit: bool,
 }
@@ -130,8 +135,12 @@ impl Report {
         knowledge: &Knowledge,
         origin: impl Fn(&ObjectRef) -> Option<&'a Origin>,
     ) {
-        self.entries.extend(batch.findings.into_iter().map(|(severity, judged)| {
-            let location = origin(&judged.object).map(|origin| origin.locate(&judged.finding.field));
+        self.entries.extend(batch.findings.into_iter().map(|(severity, mut judged)| {
+            let mut location = origin(&judged.object).map(|origin| origin.locate(&judged.finding.field));
+            if let Some((culprit, field)) = judged.finding.culprit.as_deref().filter(|_| location.is_none()) {
+                location = origin(culprit).map(|origin| origin.locate(field));
+                judged.finding.note = format!("this breaks {}", judged.object);
+            }
             Entry { severity, judged, location, fingerprint: String::new(), roots: vec![root.to_owned()] }
         }));
         self.skipped.extend(batch.skipped);
@@ -159,6 +168,11 @@ impl Report {
         (report.namespaces, report.lapsed) = Default::default();
         report.entries.sort_by_key(|entry| cause.as_ref().is_none_or(|root| root.message != entry.judged.message()));
         Self { chain: Some(Chain { links, cause }), notes, ..report }
+    }
+
+    pub fn of_forecast(Forecast { batch, rows, notes }: Forecast, knowledge: &Knowledge) -> Self {
+        let report = Self::of_audit(batch, 0, knowledge);
+        Self { workloads: Some(rows), notes, namespaces: BTreeMap::new(), ..report }
     }
 
     pub fn count(&self, severity: Severity) -> usize {

@@ -1,5 +1,6 @@
 //! An audit's table of what enforcement would do in each namespace.
 
+use super::table::aligned;
 use std::collections::{BTreeMap, BTreeSet};
 
 use serde::Serialize;
@@ -84,12 +85,8 @@ pub fn table(report: &Report) -> Vec<String> {
         [printable(row.namespace), mode, row.state.to_owned(), denied, patched, excepted, list(&row.rules)]
     };
     let heading = ["NAMESPACE", "MODE", "STATE", "WOULD DENY", "WOULD PATCH", "EXCEPTIONS", "RULES"].map(str::to_owned);
-    let all: Vec<[String; 7]> = [heading].into_iter().chain(rows.iter().map(cells)).collect();
-    let widths: [usize; 7] = std::array::from_fn(|at| all.iter().map(|row| row[at].chars().count()).max().unwrap_or(0));
-    let line = |row: &[String; 7]| {
-        let shown = row.iter().zip(widths).enumerate().filter(|(at, _)| shows_mode || *at != 1);
-        let padded: String = shown.map(|(_, (cell, width))| format!("{cell:0$}  ", width.min(64))).collect();
-        padded.trim_end().to_owned()
+    let shown = |row: [String; 7]| {
+        row.into_iter().enumerate().filter(|(at, _)| shows_mode || *at != 1).map(|(_, cell)| cell).collect()
     };
-    all.iter().map(line).collect()
+    aligned([heading].into_iter().chain(rows.iter().map(cells)).map(shown).collect())
 }

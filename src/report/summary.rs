@@ -74,8 +74,10 @@ fn blind_spots(report: &Report) -> Vec<String> {
 
 pub fn totals(report: &Report) -> String {
     let (errors, warnings) = (report.count(Severity::Error), report.count(Severity::Warning));
-    let mut line =
-        format!("{} and {} in {}", count(errors, "error"), count(warnings, "warning"), count(report.objects, "object"));
+    let mut line = format!("{} and {}", count(errors, "error"), count(warnings, "warning"));
+    if report.workloads.is_none() {
+        line += &format!(" in {}", count(report.objects, "object"));
+    }
     if !report.is_audit {
         line += &format!(" from {}", count(report.roots, "root"));
     }
@@ -100,7 +102,7 @@ pub fn totals(report: &Report) -> String {
 
 /// What turning the webhook on would mean for the audited objects.
 pub fn enforcement(report: &Report) -> Vec<String> {
-    if !report.is_audit {
+    if !report.is_audit || report.workloads.is_some() {
         return Vec::new();
     }
     let line = |action: Action| {

@@ -1,5 +1,6 @@
 //! `--format text`. It is written with colour, which the output stream strips where it is not wanted.
 
+use super::workloads;
 use std::io::{self, Write};
 
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
@@ -11,6 +12,9 @@ use crate::model::text::{list, printable};
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if let Some(chain) = &report.chain {
         writeln!(out, "{}\n", chain.tree().join("\n"))?;
+    }
+    if let Some(rows) = &report.workloads {
+        writeln!(out, "{}\n", workloads::table(rows).join("\n"))?;
     }
     for (entry, others) in report.groups().filter_map(<[Entry]>::split_first) {
         writeln!(out, "{}\n", render(entry, others, report.roots > 1))?;

@@ -16,6 +16,7 @@ use crate::cluster::record::Remembered;
 use crate::model::ingress::Ingress;
 use crate::model::service::Service;
 use crate::model::{Kind, Object};
+use crate::scheduler::eviction::{Fate, Fates};
 
 /// How many are looked at for ALBs.
 const INGRESSES_OF_A_SERVICE: usize = 8;
@@ -31,10 +32,11 @@ pub struct Subject<'a> {
     nlb: Remembered<Option<Nlb<'a>>>,
     attached: Remembered<Option<Attached<'a>>>,
     health: Remembered<Health<'a>>,
+    fates: Option<&'a Fates>,
 }
 
 impl<'a> Subject<'a> {
-    pub fn new(object: &'a Object, view: View<'a>, settings: &'a Settings) -> Self {
+    pub fn new(object: &'a Object, view: View<'a>, settings: &'a Settings, fates: Option<&'a Fates>) -> Self {
         let pods = object.as_workload().map(|workload| Pods::new(workload, view, settings));
         Self {
             object,
@@ -47,6 +49,7 @@ impl<'a> Subject<'a> {
             nlb: Remembered::default(),
             attached: Remembered::default(),
             health: Remembered::default(),
+            fates,
         }
     }
 }
@@ -82,14 +85,18 @@ pub enum On {
     Running(fn(&Health, &mut Context)),
     /// Any other object that exists. For audits only.
     Status(&'static [Kind], fn(&Object, &mut Context)),
+    /// A workload that loses pods. For `whatif` only.
+    Evicted(fn(&Fate, &mut Context)),
+    /// A Service whose pods may all go. For `whatif` only.
+    Darkened(fn(&Service, &Fates, &mut Context)),
 }
 
 impl On {
     pub fn judges(&self, kind: Kind) -> bool {
         match self {
-            Self::Workload(_) | Self::Running(_) => kind.is_workload(),
+            Self::Workload(_) | Self::Running(_) | Self::Evicted(_) => kind.is_workload(),
             Self::Status(kinds, _) => kinds.contains(&kind),
-            Self::Service(_) | Self::Behind(_) | Self::Nlb(_) => kind == Kind::Service,
+            Self::Service(_) | Self::Behind(_) | Self::Darkened(_) | Self::Nlb(_) => kind == Kind::Service,
             Self::Ingress(_) | Self::Route(_) | Self::Alb(_) | Self::Targets(_) => kind == Kind::Ingress,
             Self::Backends(_) => kind.is_workload() || kind == Kind::Service,
             Self::Scaling(_) => {
@@ -104,6 +111,10 @@ impl On {
 
     pub fn needs_file(&self) -> bool {
         matches!(self, Self::Written(_))
+    }
+
+    pub fn needs_fates(&self) -> bool {
+        matches!(self, Self::Evicted(_) | Self::Darkened(_))
     }
 
     pub fn needs_status(&self) -> bool {
@@ -163,6 +174,12 @@ impl On {
             }
             (Self::Listeners(check), object, _) => {
                 Parent::of(object).into_iter().for_each(|parent| check(parent, context))
+            }
+            (Self::Evicted(check), object, _) => {
+                subject.fates.and_then(|all| all.get(&object.id())).into_iter().for_each(|fate| check(fate, context))
+            }
+            (Self::Darkened(check), Object::Service(service), _) => {
+                subject.fates.into_iter().for_each(|all| check(service, all, context))
             }
             (Self::Running(check), _, Some(pods)) => {
                 check(view.remembered(&subject.health, || Health::of(pods.workload, view)), context);

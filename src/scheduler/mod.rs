@@ -2,6 +2,7 @@
 
 pub mod candidate;
 mod departed;
+pub mod eviction;
 pub mod filters;
 pub mod landing;
 pub mod miss;

@@ -113,7 +113,7 @@ pub fn conclude(pod: &Candidate, cluster: &Cluster, attempt: Attempt, wanted: u3
     Some(stuck(wanted, placed.saturating_add(pods), misses, doubt))
 }
 
-fn stuck(wanted: u32, placed: u32, mut misses: Vec<Miss>, doubt: Option<String>) -> Stuck {
+pub(super) fn stuck(wanted: u32, placed: u32, mut misses: Vec<Miss>, doubt: Option<String>) -> Stuck {
     misses.sort_by(|a, b| a.distance().cmp(&b.distance()).then_with(|| room(&b.reasons).cmp(room(&a.reasons))));
     Stuck { wanted, placed, misses, doubt }
 }

@@ -103,6 +103,21 @@ impl<'a> Trial<'a> {
         remaining.is_empty()
     }
 
+    /// The fewest of a node's `lesser` pods that must go, sparing them in their order.
+    pub fn victims(&mut self, node: &'a Node, host: &Host, mut lesser: Vec<Arc<Shape>>) -> Vec<Arc<Shape>> {
+        let mut reasons = Vec::new();
+        lesser.iter().for_each(|other| self.take_away(other, node, host));
+        lesser.retain(|other| {
+            self.put_down(other, node, host);
+            self.check(node, host, &mut reasons);
+            if !reasons.is_empty() {
+                self.take_away(other, node, host);
+            }
+            !reasons.is_empty()
+        });
+        lesser
+    }
+
     /// Whether the node chosen for the first replica decides where the others may go.
     pub fn first_choice_matters(&self) -> bool {
         self.affinity.is_first_of_its_kind()

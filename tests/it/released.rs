@@ -70,9 +70,8 @@ fn an_upgrade_that_reuses_the_released_values_changes_only_where_the_mode_is_wri
         let all = plane.kubectl(&format!("get {kinds} foregate -n foregate -o json")).ok().json();
         let of = |each: &Value| {
             // The webhook is sent more kinds than it was.
-            let mut webhooks = each["webhooks"].clone();
-            webhooks.as_array_mut().into_iter().flatten().for_each(|webhook| webhook["rules"] = Value::Null);
-            json!([each["metadata"]["labels"], each["spec"], each["subjects"], webhooks])
+            let webhook = crate::support::manifests::with(each["webhooks"][0].clone(), json!({"rules": null}));
+            json!([each["metadata"]["labels"], each["spec"], each["subjects"], webhook])
         };
         Value::from_iter(all["items"].as_array().unwrap().iter().map(of)).to_string()
     };
@@ -83,6 +82,7 @@ fn an_upgrade_that_reuses_the_released_values_changes_only_where_the_mode_is_wri
     let config = plane.get("/api/v1/namespaces/foregate/configmaps/foregate")["data"]["config.yaml"].take();
     assert_eq!(config, "mode: warn\ntolerableTaints:\n- dedicated\nversion: 1\n");
     plane.kubectl("get serviceaccount foregate -n foregate").ok();
+    assert_says(&plane.kubectl("get validatingwebhookconfiguration foregate -o yaml").stdout, &["impact.foregate.dev"]);
 
     // Each new option must also work without its siblings' defaults.
     chart::define(&plane, "monitoring.coreos.com/v1", ["ServiceMonitor", "PrometheusRule"]);

@@ -46,13 +46,7 @@ impl Release {
 
     /// Applies the chart with these values, and copies the configuration as the kubelet would.
     fn upgrade(&self, values: &str, mode_for_payments: &str) {
-        let mut manifests = chart::render_with(values, &[]).ok().stdout;
-        for path in ["validate", "mutate"] {
-            let lines =
-                ["service:", "name: foregate", "namespace: \"foregate\"", &format!("path: /{path}"), "port: 443"];
-            manifests = manifests.replace(&lines.join("\n        "), &format!("url: {}/{path}", self.server.url));
-        }
-        self.plane.apply(&manifests).ok();
+        self.plane.apply(&chart::on_loopback(values, &self.server)).ok();
         let stored = self.plane.get("/api/v1/namespaces/foregate/configmaps/foregate");
         std::fs::write(&self.server.config_file, stored["data"]["config.yaml"].as_str().unwrap()).unwrap();
         self.await_audit(&format!("webhooks are registered, trusted and being called, in {mode_for_payments} mode"));

@@ -2,7 +2,7 @@
 //!
 //! `FOREGATE_PODS` sets how many pods each comparison tries, and `FOREGATE_SEED` the seed.
 
-mod generate;
+pub mod generate;
 mod placement;
 mod refusal;
 
@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use crate::support::manifests::*;
 use crate::support::{ControlPlane, Webhook, eventually, foregate};
 
-fn setting(name: &str, default: u64) -> u64 {
+pub fn setting(name: &str, default: u64) -> u64 {
     std::env::var(name).map_or(default, |text| text.parse().unwrap())
 }
 

@@ -47,3 +47,33 @@ labels:
 {{- if eq .Values.tls.source "secret" }}{{ .Values.tls.secretName }}{{ end }}
 {{- if eq .Values.tls.source "certManager" }}{{ include "foregate.name" . }}-issued{{ end }}
 {{- end }}
+
+{{/* Where a webhook is called, and for which namespaces and objects. */}}
+{{- define "foregate.webhookTarget" -}}
+{{- $root := .root -}}
+clientConfig:
+  {{- if eq $root.Values.tls.source "secret" }}
+  caBundle: {{ $root.Values.tls.caBundle | b64enc }}
+  {{- end }}
+  service:
+    name: {{ include "foregate.name" $root }}
+    namespace: {{ $root.Release.Namespace | quote }}
+    path: /{{ .path }}
+    port: 443
+{{- with $root.Values.webhook.objectSelector }}
+objectSelector:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+namespaceSelector:
+  {{- with ($root.Values.webhook.namespaceSelector).matchLabels }}
+  matchLabels:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+  matchExpressions:
+    - key: kubernetes.io/metadata.name
+      operator: NotIn
+      values: {{ append $root.Values.webhook.excludedNamespaces $root.Release.Namespace | uniq | toJson }}
+    {{- with ($root.Values.webhook.namespaceSelector).matchExpressions }}
+    {{- toYaml . | nindent 4 }}
+    {{- end }}
+{{- end }}

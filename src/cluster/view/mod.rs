@@ -194,7 +194,8 @@ impl<'a> View<'a> {
         Set { items: read.map(|_| items()), budget: self.budget, is_complete: read == Some(true) }
     }
 
-    fn is_deleted(self, kind: Kind, namespace: &str, name: &str) -> bool {
+    /// Whether the change that is being judged deletes it.
+    pub fn is_deleted(self, kind: Kind, namespace: &str, name: &str) -> bool {
         let deleted = &self.cluster.knowledge.deleted;
         !deleted.is_empty() && deleted.contains(&ObjectRef::new(kind, namespace, name))
     }

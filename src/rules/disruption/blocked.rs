@@ -1,6 +1,6 @@
 use super::covered;
 use crate::analysis::scaling::Scaling;
-use crate::model::port::IntOrString;
+use crate::model::disruption::scaled;
 use crate::model::text::list;
 use crate::model::workload::Workload;
 use crate::model::{FieldPath, Finding, Kind, Object};
@@ -51,14 +51,6 @@ fn check(object: &Object, context: &mut Context) {
             ))
             .fix("use maxUnavailable: 1, or run more replicas than minAvailable"),
     );
-}
-
-/// A count, or a percentage of the pods rounded up.
-fn scaled(amount: &IntOrString, pods: i64) -> Option<i64> {
-    match amount {
-        IntOrString::Int(count) => Some((*count).into()),
-        IntOrString::Text(share) => Some((i64::from(share.strip_suffix('%')?.parse::<u8>().ok()?) * pods + 99) / 100),
-    }
 }
 
 #[cfg(test)]

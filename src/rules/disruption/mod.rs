@@ -1,9 +1,25 @@
-//! Budgets that keep nodes from being drained, or protect nothing.
+//! Budgets that keep nodes from being drained, or protect nothing, and what a drain or a loss would do.
 
+mod bare_pod;
 mod blocked;
 mod covered;
+mod dark;
+mod drain_blocked;
+mod gap;
+mod local_data;
 mod overlap;
 mod selector;
+mod stranded;
 use crate::rules::Rule;
 
-pub const RULES: &[&Rule] = &[&blocked::RULE, &selector::RULE, &overlap::RULE];
+pub const RULES: &[&Rule] = &[
+    &blocked::RULE,
+    &selector::RULE,
+    &overlap::RULE,
+    &drain_blocked::RULE,
+    &stranded::RULE,
+    &bare_pod::RULE,
+    &local_data::RULE,
+    &gap::RULE,
+    &dark::RULE,
+];

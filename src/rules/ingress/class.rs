@@ -1,5 +1,6 @@
 use crate::analysis::controller::{ALB_CONTROLLER, AUTO_MODE_CONTROLLER, Controller, NGINX_CONTROLLER, class_of};
 use crate::cluster::View;
+use crate::model::Kind;
 use crate::model::ingress::{CLASS_ANNOTATION, Ingress};
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
@@ -25,7 +26,15 @@ Set `spec.ingressClassName` to one of the cluster's classes.",
 
 fn check(ingress: &Ingress, context: &mut Context) {
     let view = context.view;
-    if ingress.status.is_served() || !view.ingress_classes().all().is_complete {
+    if let Some(name) =
+        ingress.spec.ingress_class_name.as_ref().filter(|name| view.is_deleted(Kind::IngressClass, "", name))
+    {
+        let finding = Finding::waits(
+            FieldPath::of("spec.ingressClassName"),
+            format!("will lose its controller: IngressClass {name} is deleted"),
+        );
+        return context.report(finding.key("class").fix("move it to another class first"));
+    } else if ingress.status.is_served() || !view.ingress_classes().all().is_complete {
         return;
     }
     context.report_all(unwatched(ingress, view));

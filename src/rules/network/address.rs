@@ -4,6 +4,7 @@ use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::is_sketch;
 use crate::cluster::{Lookup, View};
 use crate::model::Finding;
+use crate::model::Kind;
 use crate::model::port::IntOrString;
 use crate::model::service::Service;
 use crate::model::text::{list, nearest};
@@ -68,6 +69,12 @@ fn wrong_port(dial: Dial, service: &Service, view: View) -> Option<(String, Stri
 fn no_service(dial: Dial, view: View) -> Option<(String, String)> {
     let (client, namespace, name) = (dial.client, dial.namespace(), dial.address.service.as_str());
     let (pod, is_own) = (client.pod(), namespace == client.namespace());
+    if view.is_deleted(Kind::Service, namespace, name) {
+        return Some((
+            format!("Service {namespace}/{name} is deleted"),
+            "keep the Service, or first point the address elsewhere".to_owned(),
+        ));
+    }
     // The name may be the pod's own, one that it resolves in another way, or a pod of a headless Service.
     let has_other_meaning = !pod.host_aliases.is_empty()
         || pod.dns_config.as_ref().is_some_and(|config| !config.searches.is_empty())

@@ -1,4 +1,5 @@
 use super::binding::{from_claim, from_workload};
+use crate::analysis::pods::Pods;
 use crate::model::repair::Repair;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::text::{list, nearest};
@@ -19,9 +20,26 @@ Set `storageClassName` to an existing class, or mark one class as the default.",
     patches: &[],
     on: &[
         On::Kind(Kind::PersistentVolumeClaim, |object, context| from_claim(object, context, judge)),
-        On::Workload(|pods, context| from_workload(pods, context, judge)),
+        On::Workload(|pods, context| from_workload(pods, context, judge)), On::Workload(check_deleted),
     ],
 };
+
+/// The claims that a StatefulSet has keep their volumes, so this is no fault until its class is about to go.
+fn check_deleted(pods: &Pods, context: &mut Context) {
+    let (workload, view) = (pods.workload, context.view);
+    for (index, template) in workload.spec.volume_claim_templates.iter().enumerate() {
+        if let Some(name) = template.class_name().filter(|name| view.is_deleted(Kind::StorageClass, "", name))
+            && view.claims().get(workload.namespace(), &workload.first_claim_of(template)).found().is_some()
+        {
+            let field = FieldPath::of("spec.volumeClaimTemplates").index(index).then("spec.storageClassName");
+            let finding = Finding::suspect(
+                field,
+                format!("will get no volume for another replica: StorageClass {name} is deleted"),
+            );
+            context.report(finding.key(name).fix("create the class again before it is scaled up"));
+        }
+    }
+}
 
 fn judge(claim: &PersistentVolumeClaim, at: &dyn Fn(&str) -> FieldPath, context: &mut Context) -> Option<Finding> {
     let view = context.view;

@@ -6,6 +6,7 @@ pub mod ingress;
 pub mod nlb;
 mod proofs;
 pub mod status;
+pub mod whatif;
 
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;

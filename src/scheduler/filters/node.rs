@@ -71,6 +71,6 @@ pub fn allow_for_cloud_labels(pod: &Candidate, node: &Node, reasons: &mut Vec<Re
 }
 
 fn is_startup_taint(taint: &Taint, node: &Node, cluster: &Cluster) -> bool {
-    let pool = node.labels().value("karpenter.sh/nodepool").and_then(|name| cluster.node_pools().named(name));
+    let pool = node.pool().and_then(|name| cluster.node_pools().named(name));
     pool.is_some_and(|pool| pool.spec.template.spec.startup_taints.iter().any(|startup| startup.key == taint.key))
 }

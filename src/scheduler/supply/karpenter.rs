@@ -18,7 +18,7 @@ use crate::scheduler::reason::{Obstacle, Reason};
 /// The offer of one pool for `wanted` pods, or `None` if it will add no node.
 pub fn ask(pool: &NodePool, pod: &Candidate, wanted: u32, cluster: &Cluster) -> Option<Offer> {
     // A static pool does not react to pods, but it does launch its replicas.
-    let is_its = |node: &&Arc<Node>| node.labels().value("karpenter.sh/nodepool") == Some(&pool.metadata.name);
+    let is_its = |node: &&Arc<Node>| node.pool() == Some(&pool.metadata.name);
     let is_whole =
         |replicas: i64| usize::try_from(replicas).is_ok_and(|all| cluster.pods.nodes().filter(is_its).count() >= all);
     if pool.spec.replicas.is_some_and(is_whole) || pool.metadata.is_terminating() {

@@ -6,7 +6,7 @@ use std::time::Instant;
 use arc_swap::ArcSwap;
 use serde_json::value::RawValue;
 
-use super::case::{self, Case};
+use super::case::{self, Case, Matter};
 use super::metrics::Metrics;
 use super::review::{Request, Response};
 use super::{confirm, ledger, mutation, omitted, wording};
@@ -32,7 +32,7 @@ pub struct Admission {
 /// An empty map takes three bytes to send and hundreds to hold, so their number is limited before they are parsed.
 const MAP_LIMIT: usize = 50_000;
 /// Objects with more bytes than this are parsed and judged off the I/O threads.
-const LARGE: usize = 64 << 10;
+pub(super) const LARGE: usize = 64 << 10;
 
 impl Admission {
     pub fn is_ready(&self) -> bool {
@@ -44,7 +44,14 @@ impl Admission {
         if let Some(answer) = self.answer_probe(request, "validate") {
             return answer;
         }
-        let case = match self.open(request, Stage::Validation).await {
+        let Some(kind) = request.known_kind() else { return Response::default() };
+        let mut response = self.validate_object(request, kind, arrived).await;
+        self.warn_of_victims(request, kind, arrived, &mut response).await;
+        response
+    }
+
+    async fn validate_object(&self, request: &Request<'_>, kind: Kind, arrived: Instant) -> Response {
+        let case = match self.open(request, kind, Stage::Validation).await {
             Ok(case) => case,
             Err(response) => return response,
         };
@@ -77,8 +84,9 @@ impl Admission {
             return Response { patch, ..Response::default() };
         }
         // The validating webhook speaks of any trouble, and once is enough.
-        let Ok(case) = self.open(request, Stage::Mutation).await else { return Response::default() };
-        let Write { object, replaces } = &case.write;
+        let Some(kind) = request.known_kind() else { return Response::default() };
+        let Ok(case) = self.open(request, kind, Stage::Mutation).await else { return Response::default() };
+        let Matter::Write(Write { object, replaces }) = &case.matter else { return Response::default() };
         if replaces.as_ref().is_some_and(|old| mutation::recorded(old).next().is_none()) {
             return Response::default();
         }
@@ -114,20 +122,17 @@ impl Admission {
         })
     }
 
-    fn mode_for(&self, request: &Request) -> Mode {
+    pub(super) fn mode_for(&self, request: &Request) -> Mode {
         self.engine.load().mode_for(request.namespace(), Some(&request.sender()), &self.cluster.current())
     }
 
     /// The error is the answer for a request that is not judged.
-    async fn open(&self, request: &Request<'_>, stage: Stage) -> Result<Case, Response> {
+    async fn open(&self, request: &Request<'_>, kind: Kind, stage: Stage) -> Result<Case, Response> {
         let is_update = request.operation == "UPDATE";
-        let kind = Kind::in_group(&request.kind.group, &request.kind.kind).filter(|kind| kind.is_admitted());
         let is_write =
-            (is_update || request.operation == "CREATE") && request.sub_resource.as_deref().is_none_or(str::is_empty);
+            (is_update || request.operation == "CREATE") && kind.is_admitted() && !request.is_for_subresource();
         // A Pod's spec is all but fixed, so its updates are labels and finalizers.
-        let (Some(kind), Some(json), true) =
-            (kind, request.object, is_write && !(is_update && kind == Some(Kind::Pod)))
-        else {
+        let (Some(json), true) = (request.object, is_write && !(is_update && kind == Kind::Pod)) else {
             return Err(Response::default());
         };
         let is_large = json.get().len() + request.old_object.map_or(0, |old| old.get().len()) > LARGE;
@@ -148,11 +153,8 @@ impl Admission {
     ) -> Result<Case, Response> {
         let (engine, cluster, namespace) = (self.engine.load_full(), self.cluster.current(), request.namespace());
         let read = |json: &str| {
-            if json.len() > 2 * MAP_LIMIT && json.bytes().filter(|byte| *byte == b'{').count() > MAP_LIMIT {
-                return Err(self.over_limit(&OverLimit::Size(format!("it has over the limit of {MAP_LIMIT} maps"))));
-            }
-            let object = Object::from_json(kind, json, if namespace.is_empty() { "default" } else { namespace });
-            object.map_err(|error| self.trouble("unreadable", &format!("the object was not checked: {error}")))
+            self.parse(kind, json, namespace)
+                .map_err(|(reason, why)| self.trouble(reason, &format!("the object was not checked: {why}")))
         };
         let mut object = read(json.get())?;
         let namespace = object.meta().namespace.as_str();
@@ -173,8 +175,17 @@ impl Admission {
             object.meta_mut().creation_timestamp.get_or_insert(cluster.as_of);
         }
         let sender: Option<Sender> = engine.config.scopes.iter().any(Scope::names_senders).then(|| request.sender());
-        let write = Write { object, replaces: old };
-        Ok(Case { write, engine, cluster, stage, sender, is_large })
+        let matter = Matter::Write(Write { object, replaces: old });
+        Ok(Case { matter, engine, cluster, stage, sender, is_large })
+    }
+
+    /// The error has the trouble's reason, and its words.
+    pub(super) fn parse(&self, kind: Kind, json: &str, namespace: &str) -> Result<Object, (&'static str, String)> {
+        if json.len() > 2 * MAP_LIMIT && json.bytes().filter(|byte| *byte == b'{').count() > MAP_LIMIT {
+            return Err(("limit", format!("it has over the limit of {MAP_LIMIT} maps")));
+        }
+        let object = Object::from_json(kind, json, if namespace.is_empty() { "default" } else { namespace });
+        object.map_err(|error| ("unreadable", error.to_string()))
     }
 
     /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.

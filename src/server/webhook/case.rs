@@ -1,5 +1,6 @@
 //! A request that is to be judged, and the thread on which that happens.
 
+use crate::engine::victims::Alteration;
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
@@ -14,8 +15,14 @@ use crate::engine::{Engine, Outcome, OverLimit, Stage, Terms};
 /// How long a heavy review waits for its turn.
 const TURN_WAIT: Duration = Duration::from_secs(1);
 
+pub enum Matter {
+    Write(Write),
+    /// Only what it does to other objects is judged.
+    Alteration(Alteration),
+}
+
 pub struct Case {
-    pub write: Write,
+    pub matter: Matter,
     pub engine: Arc<Engine>,
     pub cluster: Arc<Cluster>,
     pub stage: Stage,
@@ -27,8 +34,11 @@ pub struct Case {
 impl Case {
     /// Nearly every review takes less time than a change of thread would, so each is first tried where it arrives.
     pub async fn judge(&self, cluster: &Cluster) -> Outcome {
-        let within = |budget| {
-            self.engine.admit(&self.write, cluster, Terms { stage: self.stage, sender: self.sender.as_ref(), budget })
+        let within = |budget| match &self.matter {
+            Matter::Write(write) => {
+                self.engine.admit(write, cluster, Terms { stage: self.stage, sender: self.sender.as_ref(), budget })
+            }
+            Matter::Alteration(alteration) => self.engine.victims(alteration, cluster, budget),
         };
         let brief = (!self.is_large).then(|| within(Budget::BRIEF));
         match brief.filter(|outcome| outcome.over_limit != Some(OverLimit::Work)) {

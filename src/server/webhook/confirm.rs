@@ -63,7 +63,9 @@ pub async fn judge(case: &Case, fresh: Option<&FreshReads>, shared: &SharedClust
 /// The reads that are still needed, which are added to `done`.
 fn unconfirmed(outcome: &Outcome, cluster: &Cluster, done: &mut BTreeSet<Read>) -> Vec<Read> {
     let is_confirmable = |read: &&Read| {
-        matches!(read.kind.when(), When::Confirmed | When::IfAllowed)
+        // Their sets are too busy, but a victim that has just been deleted must not be warned of.
+        let is_one_job = matches!((read.kind, &read.scope), (Kind::Job | Kind::CronJob, Scope::Named(..)));
+        (is_one_job || matches!(read.kind.when(), When::Confirmed | When::IfAllowed))
             && read.scope != Scope::Anywhere
             && cluster.knowledge.is_current(read.kind)
     };

@@ -13,4 +13,5 @@ mod review;
 pub mod routes;
 pub mod server;
 pub mod tls;
+mod victims;
 mod wording;

@@ -1,5 +1,6 @@
 //! The wire format of `admission.k8s.io/v1`. The objects stay unparsed until they are known to matter.
 
+use crate::model::Kind;
 use std::borrow::Cow;
 
 use base64::Engine;
@@ -36,7 +37,9 @@ pub struct Request<'a> {
     pub name: Option<Cow<'a, str>>,
     #[serde(borrow)]
     user_info: Option<&'a RawValue>,
-    pub sub_resource: Option<String>,
+    sub_resource: Option<String>,
+    #[serde(borrow)]
+    options: Option<&'a RawValue>,
     dry_run: Option<bool>,
     #[serde(borrow)]
     pub object: Option<&'a RawValue>,
@@ -71,6 +74,20 @@ impl<'a> Request<'a> {
     /// Most reviews have no use for it, so it is parsed on demand.
     pub fn sender(&self) -> Sender {
         self.user_info.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+    }
+
+    pub fn known_kind(&self) -> Option<Kind> {
+        Kind::in_group(&self.kind.group, &self.kind.kind)
+    }
+
+    pub fn is_for_subresource(&self) -> bool {
+        self.sub_resource.as_ref().is_some_and(|name| !name.is_empty())
+    }
+
+    /// The name that the client gives itself. A deletion has none.
+    pub fn field_manager(&self) -> String {
+        let options: Option<serde_json::Value> = self.options.and_then(|json| serde_json::from_str(json.get()).ok());
+        options.as_ref().and_then(|all| all.get("fieldManager")?.as_str()).unwrap_or_default().to_owned()
     }
 
     pub fn is_dry_run(&self) -> bool {

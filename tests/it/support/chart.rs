@@ -35,6 +35,14 @@ pub fn render_with(values: &str, arguments: &[&str]) -> Run {
     run(Command::new(tool("helm")).args(common).args(arguments), values)
 }
 
+/// Renders the chart with a server on loopback in place of its Service.
+pub fn on_loopback(values: &str, server: &Webhook) -> String {
+    ["validate", "mutate"].iter().fold(render_with(values, &[]).ok().stdout, |manifests, path| {
+        let lines = ["service:", "name: foregate", "namespace: \"foregate\"", &format!("path: /{path}"), "port: 443"];
+        manifests.replace(&lines.join("\n        "), &format!("url: {}/{path}", server.url))
+    })
+}
+
 /// The block of YAML below a line, without its indentation.
 pub fn block_under(text: &str, head: &str, indent: &str) -> String {
     let below = text.lines().skip_while(|line| line.trim() != head).skip(1);

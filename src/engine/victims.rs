@@ -1,0 +1,272 @@
+//! What one deletion or write at admission does to the objects that use its object.
+
+use std::collections::BTreeSet;
+
+use super::change::{Change, Write};
+use super::impact::Impact;
+use super::{Action, Engine, Judged, Outcome, OverLimit, users};
+use crate::cluster::Cluster;
+use crate::cluster::budget::Budget;
+use crate::cluster::record::{Read, Scope};
+use crate::model::{Kind, Meta, Object, ObjectRef};
+
+/// How many of an object's users are judged.
+pub const USER_LIMIT: usize = 500;
+/// No more than this many are judged on a brief budget.
+const FEW: usize = 4;
+
+/// An object before and after a request. At least one is there.
+pub struct Alteration {
+    pub old: Option<Object>,
+    pub new: Option<Object>,
+    /// A deployment tool sends it, and will see to the rest of its release.
+    pub is_from_a_tool: bool,
+}
+
+impl Alteration {
+    pub fn object(&self) -> Option<&Object> {
+        self.new.as_ref().or(self.old.as_ref())
+    }
+
+    /// Whether it takes nothing away, or only what is about to be put back.
+    fn is_harmless(&self, cluster: &Cluster) -> bool {
+        let Some(meta) = self.object().map(Object::meta) else { return true };
+        let is_going = |meta: &Meta| meta.is_terminating();
+        is_going(meta)
+            || cluster.namespaces().named(&meta.namespace).is_some_and(|each| is_going(&each.metadata))
+            || match (&self.old, &self.new) {
+                (old, Some(new)) => !users::narrows(old.as_ref(), new),
+                (old, None) => {
+                    meta.owner().is_some()
+                        || meta.is_recreated()
+                        || old.as_ref().is_some_and(|old| has_successor(old, cluster))
+                }
+            }
+    }
+
+    /// Whether the request may be one step of a release's upgrade or removal, whose later steps reach this user.
+    fn spares(&self, user: &Object) -> bool {
+        let Some(object) = self.object() else { return true };
+        let is_later = self.new.is_none() && removal_order(user.kind()) >= removal_order(object.kind());
+        (self.is_from_a_tool || is_later)
+            && object.meta().releases().iter().any(|release| user.meta().releases().contains(release))
+    }
+}
+
+/// Helm does not say who it is when it deletes, and goes through the kinds in this order.
+fn removal_order(kind: Kind) -> u8 {
+    match kind {
+        Kind::Ingress => 0,
+        Kind::IngressClass => 1,
+        Kind::Service => 2,
+        _ if kind.is_workload() && kind != Kind::Rollout => 3,
+        Kind::PersistentVolumeClaim => 4,
+        Kind::StorageClass | Kind::ConfigMap | Kind::Secret | Kind::ServiceAccount => 5,
+        _ => 6,
+    }
+}
+
+/// Whether its name ends in a hash of its contents, and a later one of the same stem is there.
+fn has_successor(old: &Object, cluster: &Cluster) -> bool {
+    let stem = |meta: &'_ Meta| {
+        let (stem, hash) = meta.name.rsplit_once('-')?;
+        let looks_random = hash.bytes().any(|byte| byte.is_ascii_digit()) || !hash.contains(['a', 'e', 'i', 'o', 'u']);
+        (hash.len() >= 8 && looks_random).then(|| stem.to_owned())
+    };
+    let (meta, own) = (old.meta(), stem(old.meta()));
+    let succeeds = |other: &Meta| {
+        other.name != meta.name && other.creation_timestamp >= meta.creation_timestamp && stem(other) == own
+    };
+    matches!(old.kind(), Kind::ConfigMap | Kind::Secret)
+        && own.is_some()
+        && cluster.stored_in(old.kind(), &meta.namespace).any(|each| succeeds(each.meta()))
+}
+
+impl Engine {
+    /// Warnings on the users that it harms. On a brief `budget` it judges only a few.
+    pub fn victims(&self, alteration: &Alteration, cluster: &Cluster, budget: usize) -> Outcome {
+        let (Some(object), false) = (alteration.object(), alteration.is_harmless(cluster)) else {
+            return Outcome::default();
+        };
+        let ids: BTreeSet<ObjectRef> =
+            alteration.old.iter().chain(&alteration.new).flat_map(|each| users::of(each, cluster)).collect();
+        let stored = ids.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name));
+        let users: Vec<&Object> = stored.filter(|user| !alteration.spares(user)).take(USER_LIMIT).collect();
+        if users.is_empty() {
+            return Outcome::default();
+        } else if budget <= Budget::BRIEF && users.len() > FEW {
+            return Outcome { over_limit: Some(OverLimit::Work), ..Outcome::default() };
+        }
+        let change = match &alteration.new {
+            Some(new) => Change { written: vec![Write { object: new.clone(), replaces: None }], ..Change::default() },
+            None => Change { removed: vec![object.id()], ..Change::default() },
+        };
+        // The request knows the old object better than the cache does, which may not even hold its kind.
+        let mut before = cluster.clone();
+        alteration.old.iter().for_each(|old| before.insert(old.clone()));
+        let after = change.applied_to(&before);
+        let (impact, clock) = (Impact::new(self, &change, &before, &after), std::time::Instant::now());
+        let in_time = users.into_iter().take_while(|_| clock.elapsed() < Budget::TIME / 2);
+        let findings = in_time.flat_map(|user| impact.on(user)).filter(|judged| judged.enforced != Action::Patch);
+        Outcome {
+            findings: findings.map(|judged| resting_on_its_object(judged, &object.id()).into_warning()).collect(),
+            ..Outcome::default()
+        }
+    }
+}
+
+/// The victim may have been deleted or changed a moment ago, and the altered object needs no second reading.
+fn resting_on_its_object(judged: Judged, altered: &ObjectRef) -> Judged {
+    let named = |id: &ObjectRef| Read { kind: id.kind, scope: Scope::Named(id.namespace.clone(), id.name.clone()) };
+    let reads =
+        judged.reads.iter().filter(|read| **read != named(altered)).cloned().chain([named(&judged.object)]).collect();
+    Judged { reads, ..judged }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::config::Config;
+    use crate::rules::testing::whatif::app;
+    use crate::rules::testing::{
+        annotated, any_pool, assert_says, cluster, deployment, node, object, parse, service, within,
+    };
+
+    /// Of deleting `old`, or of replacing it with `new`.
+    fn messages(old: &str, new: Option<&str>, others: &str, is_from_a_tool: bool) -> String {
+        let alteration =
+            Alteration { old: parse(old).pop(), new: new.and_then(|new| parse(new).pop()), is_from_a_tool };
+        let outcome =
+            Engine::new(Config::default()).victims(&alteration, &cluster(&[old, others].concat()), Budget::FULL);
+        assert!(outcome.findings.iter().all(|judged| judged.action == Action::Warn));
+        outcome.findings.iter().map(Judged::message).collect()
+    }
+
+    fn deleting(old: &str, others: &str) -> String {
+        messages(old, None, &(node("a", "", "") + others), false)
+    }
+
+    fn map(name: &str) -> String {
+        object("v1", "ConfigMap", name, "")
+    }
+
+    fn reading(name: &str, more: &str) -> String {
+        app("api", &format!("envFrom: [{{configMapRef: {{name: {name}, {more}}}}}]"), "", "a")
+    }
+
+    #[test]
+    fn what_is_optional_or_will_be_put_back_is_not_missed() {
+        assert_says(&deleting(&map("site"), &reading("site", "")), &["Deployment default/api keeps running"]);
+        assert_eq!(deleting(&map("site"), &reading("site", "optional: true")), "");
+        assert_eq!(
+            deleting(
+                &map("site, ownerReferences: [{apiVersion: a.test/v1, kind: Site, name: site}]"),
+                &reading("site", "")
+            ),
+            ""
+        );
+        assert_eq!(deleting(&annotated(&map("site"), "helm.sh/hook: pre-upgrade"), &reading("site", "")), "");
+        let going = object("v1", "Namespace", "default, deletionTimestamp: '2026-01-01T00:00:00Z'", "");
+        assert_eq!(deleting(&map("site"), &(reading("site", "") + &going)), "");
+    }
+
+    #[test]
+    fn a_hashed_config_map_may_go_once_its_successor_is_there() {
+        let made = |name: &str, year: u16| map(&format!("{name}, creationTimestamp: '{year}-01-01T00:00:00Z'"));
+        let beside =
+            |other: String| deleting(&made("site-7d9c5b4f8k", 2025), &(reading("site-7d9c5b4f8k", "") + &other));
+        assert_eq!(beside(made("site-m2h6t9bb5c", 2026)), "");
+        assert_says(&beside(made("site-m2h6t9bb5c", 2024)), &["does not exist"]);
+        assert_says(&beside(made("site-production", 2026)), &["does not exist"]);
+    }
+
+    #[test]
+    fn a_deployment_tool_is_trusted_with_its_own_release() {
+        let of = |release: &str, manifest: &str| {
+            annotated(manifest, &format!("argocd.argoproj.io/tracking-id: '{release}:x'"))
+        };
+        let pruned =
+            |release, is_tool| messages(&of("shop", &map("site")), None, &of(release, &reading("site", "")), is_tool);
+        assert_eq!(pruned("shop", true), "");
+        assert_says(&[pruned("shop", false), pruned("other", true)].concat(), &["does not existDeployment"]);
+    }
+
+    #[test]
+    fn a_pool_is_missed_by_the_pods_that_only_it_can_hold() {
+        let pooled = app("api", "", "nodeSelector: {kubernetes.io/arch: arm64}", "p")
+            + &node("p", "karpenter.sh/nodepool: general, kubernetes.io/arch: arm64", "")
+            + &node("a", "", "");
+        let only = |arch: &str| {
+            any_pool().replace(
+                "nodeClassRef",
+                &format!("requirements: [{{key: kubernetes.io/arch, operator: In, values: [{arch}]}}], nodeClassRef"),
+            )
+        };
+        assert_says(&messages(&any_pool(), None, &pooled, false), &["Deployment default/api will stay Pending"]);
+        assert_says(
+            &messages(&any_pool(), Some(&only("amd64")), &pooled, false),
+            &["keeps running, but at its next restart will stay Pending"],
+        );
+        assert_eq!(messages(&any_pool(), Some(&only("arm64")), &pooled, false), "");
+    }
+
+    #[test]
+    fn classes_claims_and_ports_have_their_users() {
+        let class = object("scheduling.k8s.io/v1", "PriorityClass", "high", "value: 1");
+        assert_says(
+            &deleting(&class, &app("api", "", "priorityClassName: high", "a")),
+            &["will be refused: there is no PriorityClass high"],
+        );
+        assert_eq!(deleting(&class, &app("api", "", "", "a")), "");
+
+        let claim = object("v1", "PersistentVolumeClaim", "data-db-0", "spec: {volumeName: disk}");
+        assert_says(
+            &deleting(
+                &claim,
+                &app("api", "", "volumes: [{name: d, persistentVolumeClaim: {claimName: data-db-0}}]", "a"),
+            ),
+            &["data-db-0 does not exist"],
+        );
+        let set = deployment("db", "", "")
+            .replace("Deployment", "StatefulSet")
+            .replace("replicas: 1", "volumeClaimTemplates: [{metadata: {name: data}, spec: {storageClassName: fast}}]");
+        let storage = |name| object("storage.k8s.io/v1", "StorageClass", name, "provisioner: example.com/disk");
+        assert_says(&deleting(&storage("fast"), &(set.clone() + &claim)), &["no volume for another replica"]);
+        assert_eq!(deleting(&storage("slow"), &(set + &claim + &storage("fast"))), "");
+
+        let cart = |port: u16| within("store", &service("cart", &format!("ports: [{{port: {port}}}]")));
+        let client = app("api", "env: [{name: CART, value: 'http://cart.store.svc:80'}]", "", "a");
+        assert_says(&messages(&cart(80), Some(&cart(81)), &client, false), &["has no port 80"]);
+        assert_says(&deleting(&cart(80), &client), &["Service store/cart is deleted"]);
+    }
+
+    #[test]
+    fn a_gateway_its_class_and_a_grant_are_missed_by_their_routes() {
+        let of = |kind: &str, name: &str, spec: &str| {
+            object("gateway.networking.k8s.io/v1", kind, name, &format!("spec: {{{spec}}}"))
+        };
+        let all = [
+            of("GatewayClass", "envoy", "controllerName: example.com/envoy"),
+            of("Gateway", "front", "gatewayClassName: envoy, listeners: [{name: http, protocol: HTTP, port: 80}]"),
+            of(
+                "ReferenceGrant",
+                "in, namespace: store",
+                "from: [{group: gateway.networking.k8s.io, kind: HTTPRoute, namespace: default}], to: [{group: '', kind: Service}]",
+            ),
+            of(
+                "HTTPRoute",
+                "shop",
+                "parentRefs: [{name: front}], rules: [{backendRefs: [{name: cart, namespace: store, port: 80}]}]",
+            ),
+            within("store", &service("cart", "ports: [{port: 80}]")),
+        ];
+        for (deleted, victim) in [
+            (0, "Gateway default/front"),
+            (1, "HTTPRoute default/shop"),
+            (2, "HTTPRoute default/shop"),
+            (4, "HTTPRoute default/shop"),
+        ] {
+            assert_says(&deleting(&all[deleted], &all.concat()), &[victim]);
+        }
+    }
+}

@@ -1,0 +1,133 @@
+//! What drains, losses and deletions would do, before anyone makes them.
+
+mod advice;
+mod row;
+#[cfg(test)]
+mod tests;
+
+use crate::model::text::list;
+use crate::model::workload::Workload;
+use std::collections::BTreeSet;
+
+use self::advice::Advice;
+pub use self::row::Row;
+use super::batch::Batch;
+use super::change::Change;
+use super::review::Review;
+use super::users::with_view;
+use super::{Engine, Outcome};
+use crate::cluster::Cluster;
+use crate::model::{Effect, Kind, Object, ObjectRef};
+pub use crate::scheduler::eviction::Eviction;
+use crate::scheduler::eviction::Fates;
+
+#[derive(Default)]
+pub struct Scenario {
+    pub eviction: Eviction,
+    pub deleted: Vec<ObjectRef>,
+}
+
+pub struct Forecast {
+    pub batch: Batch,
+    pub rows: Vec<Row>,
+    pub notes: Vec<String>,
+}
+
+impl Scenario {
+    /// With all that its deletions take along.
+    fn spelt_out(&self, cluster: &Cluster) -> (Change, Eviction) {
+        let (mut eviction, mut removed) = (self.eviction.clone(), BTreeSet::new());
+        let mut next = self.deleted.clone();
+        while !next.is_empty() {
+            for id in next {
+                let is_replaced = || {
+                    cluster
+                        .stored(id.kind, &id.namespace, &id.name)
+                        .and_then(Object::as_workload)
+                        .is_none_or(|pod| !pod.is_bare())
+                };
+                match id.kind {
+                    Kind::Node => drop(eviction.lost.insert(id.name)),
+                    Kind::Pod if self.deleted.contains(&id) && is_replaced() => drop(eviction.deleted.insert(id)),
+                    _ => drop(removed.insert(id)),
+                }
+            }
+            let goes_along = |object: &Object| {
+                let meta = object.meta();
+                let is_removed = |kind: Kind, name: &str| {
+                    removed.contains(&ObjectRef::new(
+                        kind,
+                        if kind.is_namespaced() { &meta.namespace } else { "" },
+                        name,
+                    ))
+                };
+                let mut owners = meta.owner_references.iter().peekable();
+                let is_orphaned = owners.peek().is_some()
+                    && owners.all(|each| each.known_kind().is_some_and(|kind| is_removed(kind, &each.name)));
+                object.kind() != Kind::Node
+                    && (is_orphaned || is_removed(Kind::Namespace, &meta.namespace))
+                    && !is_removed(object.kind(), &meta.name)
+            };
+            next = cluster.objects("").filter(goes_along).map(|object| object.id()).collect();
+        }
+        let is_removed = |pool: &str| removed.contains(&ObjectRef::new(Kind::NodePool, "", pool));
+        eviction.drained.extend(
+            cluster.pods.nodes().filter(|node| node.pool().is_some_and(is_removed)).map(|node| node.name().to_owned()),
+        );
+        eviction.drained.retain(|name| !eviction.lost.contains(name));
+        (Change { removed: removed.into_iter().collect(), ..Change::default() }, eviction)
+    }
+}
+
+impl Engine {
+    /// Evictions are told of only in `namespace`, unless that is empty.
+    pub fn whatif(&self, scenario: &Scenario, namespace: &str, before: &Cluster) -> Forecast {
+        let (change, eviction) = scenario.spelt_out(before);
+        let after = change.applied_to(before);
+        let mut fates = eviction.fates(&after, &Advice { engine: self, cluster: &after });
+        fates.retain(|id, _| namespace.is_empty() || id.namespace == namespace);
+
+        let mut batch = Batch::default();
+        let workloads = fates.values().map(|fate| Object::Workload(fate.workload.clone()));
+        let review = Review { before: Some(before), fates: Some(&fates), ..self.forecast(&after) };
+        for object in workloads.chain(darkened(&change, &fates, before, &after)) {
+            self.collect(&object, Outcome { lapsed: Vec::new(), ..review.judge(&object, None) }, &after, &mut batch);
+        }
+        let told: BTreeSet<ObjectRef> = batch.findings.iter().map(|(_, judged)| judged.object.clone()).collect();
+        let start = batch.findings.len();
+        self.add_impact(&change, before, &after, &mut batch);
+        // Pods that move are restarted now, and their own finding says so.
+        let mut harms = batch.findings.split_off(start);
+        harms.retain(|(_, judged)| match fates.get(&judged.object) {
+            Some(fate) => {
+                judged.finding.effect != Effect::Unschedulable
+                    && !(judged.finding.stops_pods && fate.stranded.is_sure())
+            }
+            None => !(told.contains(&judged.object) && judged.rule == "service/selector"),
+        });
+        let rows = row::all(&change, &fates, &harms, before);
+        batch.findings.append(&mut harms);
+
+        let unseen = fates.values().filter(|fate| fate.lacks_template).map(|fate| fate.workload.id());
+        let unseen = Some(list(unseen)).filter(|names| !names.is_empty());
+        let unseen = unseen.map(|names| {
+            format!("The pods of {names} are taken to run anywhere, since no template of theirs can be seen")
+        });
+        let budgets = before.knowledge.why_unknown(Kind::PodDisruptionBudget).filter(|_| !eviction.drained.is_empty());
+        batch.skipped.extend(budgets.map(|why| ("disruption/drain-blocked", why)));
+        Forecast { batch, rows, notes: Vec::from_iter(unseen) }
+    }
+}
+
+/// The Services that may be left without a ready pod.
+fn darkened(change: &Change, fates: &Fates, before: &Cluster, after: &Cluster) -> Vec<Object> {
+    let down = fates.values().filter(|fate| fate.fewest_ready == 0).map(|fate| &*fate.workload);
+    let deleted = change.removed.iter().filter_map(|id| before.stored(id.kind, &id.namespace, &id.name)?.as_workload());
+    let selecting = |each: &Workload| {
+        with_view(after, |view| {
+            Vec::from_iter(view.services_selecting(each.namespace(), each.pod_labels()).map(|service| service.id()))
+        })
+    };
+    let services: BTreeSet<ObjectRef> = down.chain(deleted).flat_map(selecting).collect();
+    services.iter().filter_map(|id| after.stored(id.kind, &id.namespace, &id.name).cloned()).collect()
+}

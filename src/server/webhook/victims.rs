@@ -1,0 +1,103 @@
+//! Warns of what a deletion, or a write that takes something away, does to other objects. It never denies.
+
+use std::collections::BTreeSet;
+use std::time::Instant;
+
+use super::admission::{Admission, LARGE};
+use super::case::{self, Case, Matter};
+use super::review::{Request, Response};
+use super::{confirm, ledger, wording};
+use crate::engine::victims::{Alteration, USER_LIMIT};
+use crate::engine::{Judged, Stage, users};
+use crate::model::{Kind, Object, ObjectRef};
+
+const NAMED: usize = 3;
+/// They delete only what follows from another deletion.
+const CLEANERS: [&str; 3] = [
+    "system:serviceaccount:kube-system:generic-garbage-collector",
+    "system:serviceaccount:kube-system:namespace-controller",
+    "system:kube-controller-manager",
+];
+
+impl Admission {
+    /// Adds to the answer, but nothing that it already says by the same rule.
+    pub(super) async fn warn_of_victims(
+        &self,
+        request: &Request<'_>,
+        kind: Kind,
+        arrived: Instant,
+        response: &mut Response,
+    ) {
+        let is_foreseen = match &*request.operation {
+            "DELETE" => users::is_foreseen_on_delete(kind),
+            operation => users::is_foreseen_on_write(kind, operation == "UPDATE"),
+        };
+        if !is_foreseen || request.is_for_subresource() || response.denial.is_some() || !self.is_ready() {
+            return;
+        }
+        let is_large = [request.object, request.old_object].iter().flatten().any(|json| json.get().len() > LARGE);
+        let open = || self.open_alteration(request, kind);
+        let Some(case) = (if is_large { case::aside(open).await.flatten() } else { open() }) else { return };
+        let mut outcome = confirm::judge(&case, self.reads.as_ref(), &self.cluster, arrived).await;
+        outcome
+            .findings
+            .retain(|judged| !response.warnings.iter().any(|line| line.starts_with(&wording::line(judged.rule, ""))));
+        let (Matter::Alteration(alteration), false) = (&case.matter, outcome.findings.is_empty()) else { return };
+        response.warnings.extend(warnings(alteration, &outcome.findings));
+        outcome.findings.truncate(NAMED);
+        outcome.mode = self.mode_for(request);
+        for (key, rules) in ledger::record(request, &outcome, &self.metrics) {
+            response.audit.extend(response.audit.iter().all(|(known, _)| *known != key).then_some((key, rules)));
+        }
+    }
+
+    /// What cannot be read passes in silence, since nobody asked for a check of it.
+    fn open_alteration(&self, request: &Request, kind: Kind) -> Option<Case> {
+        let (engine, sender) = (self.engine.load_full(), request.sender());
+        let read = |json: Option<&serde_json::value::RawValue>| {
+            json.map(|json| self.parse(kind, json.get(), request.namespace())).transpose()
+        };
+        let is_from_a_tool = sender.username.starts_with("system:serviceaccount:") || request.field_manager() == "helm";
+        let alteration =
+            Alteration { old: read(request.old_object).ok()?, new: read(request.object).ok()?, is_from_a_tool };
+        let namespace = home(alteration.object()?);
+        let is_exempt =
+            engine.config.exempts_at_admission(namespace) || self.own_namespace.as_deref() == Some(namespace);
+        (!is_exempt && !CLEANERS.contains(&&*sender.username)).then(|| Case {
+            matter: Matter::Alteration(alteration),
+            engine,
+            cluster: self.cluster.current(),
+            stage: Stage::Validation,
+            sender: None,
+            is_large: false,
+        })
+    }
+}
+
+fn home(object: &Object) -> &str {
+    if object.kind() == Kind::Namespace { &object.meta().name } else { &object.meta().namespace }
+}
+
+/// A line that names the victims, and one with what happens to the first. A tenant learns no name of another namespace.
+fn warnings(alteration: &Alteration, findings: &[Judged]) -> Vec<String> {
+    let Some(object) = alteration.object() else { return Vec::new() };
+    let may_tell = |id: &ObjectRef| home(object).is_empty() || id.namespace == home(object);
+    let victims: BTreeSet<&ObjectRef> = findings.iter().map(|judged| &judged.object).collect();
+    let named: Vec<String> = victims.iter().filter(|id| may_tell(id)).take(NAMED).map(ToString::to_string).collect();
+    let number = format!(
+        "{}{}",
+        if victims.len() >= USER_LIMIT { "at least " } else { "" },
+        crate::model::text::count(victims.len(), "object")
+    );
+    let who = match victims.len() - named.len() {
+        _ if named.is_empty() => format!("{number} in other namespaces"),
+        0 => format!("{number}: {}", named.join(", ")),
+        rest => format!("{number}: {} and {rest} more", named.join(", ")),
+    };
+    let verb = if alteration.new.is_some() { "applying" } else { "deleting" };
+    let first = findings
+        .iter()
+        .find(|judged| may_tell(&judged.object))
+        .map(|judged| wording::line(judged.rule, &judged.message()));
+    [wording::line("impact", &format!("{verb} {} breaks {who}", object.id()))].into_iter().chain(first).collect()
+}
