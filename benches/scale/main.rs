@@ -95,12 +95,24 @@ fn medium() {
         ("Service", app.service()),
         ("Ingress", app.ingress()),
     ];
-    for (name, object, is_allowed) in healthy
-        .map(|(kind, object)| (format!("healthy {kind}"), object, true))
+    let deletion = |name: &str, victims: &str| {
+        let map = json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": name, "namespace": "team-7"}, "data": {"region": "eu-west-1"}});
+        let request = json!({"operation": "DELETE", "object": null, "oldObject": map});
+        let body = support::manifests::with(review(&map), json!({"request": request})).to_string();
+        let answer = webhook.post("/validate", &body).body;
+        assert!(answer.contains(victims) && answer.contains("warnings") != victims.is_empty(), "{answer}");
+        body
+    };
+    let others = [
+        ("Deployment that fits no node".to_owned(), body(&webhook, &huge, false), false),
+        ("deletion of an unused ConfigMap".to_owned(), deletion("spare", ""), true),
+        ("deletion of a ConfigMap that 50 Deployments read".to_owned(), deletion("settings", "50 objects"), true),
+    ];
+    for (name, body, is_allowed) in healthy
+        .map(|(kind, object)| (format!("healthy {kind}"), body(&webhook, &object, true), true))
         .into_iter()
-        .chain([("Deployment that fits no node".to_owned(), huge, false)])
+        .chain(others)
     {
-        let body = body(&webhook, &object, is_allowed);
         // The two take turns, so that a busy moment on the machine hits both.
         let mut rounds: Vec<(f64, f64)> = (0..ROUNDS)
             .map(|_| {
@@ -186,6 +198,16 @@ fn files() {
         );
         let megabytes = std::fs::metadata(&cluster).unwrap().len() / 1_000_000;
         println!("| `audit` of {size} from {megabytes} MB of JSON | {} |", measure(&["audit", "--cluster", &cluster]));
+        let whatif = |change: &[&str]| measure(&[&["whatif", "--cluster", &cluster], change].concat());
+        let pod = format!("pod/{}", size.pod(0, 0)["metadata"]["name"].as_str().unwrap());
+        println!(
+            "| `whatif` of one pod there, which is the time to load it | {} |",
+            whatif(&["--delete", &pod, "-n", "team-0"])
+        );
+        println!(
+            "| `whatif` of losing one of its three zones | {} |",
+            whatif(&["--lose", "topology.kubernetes.io/zone=eu-west-1a"])
+        );
     }
 }
 

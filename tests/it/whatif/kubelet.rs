@@ -98,9 +98,21 @@ impl State {
 
     fn lagging_budgets(&self) -> impl Iterator<Item = &Value> {
         self.budgets.iter().filter(|budget| {
-            let (status, ready) =
-                (&budget["status"], self.pods_of(budget).into_iter().filter(|pod| is_ready(pod)).count());
-            status["observedGeneration"] != 1 || status["currentHealthy"] != ready || !status["disruptedPods"].is_null()
+            let (status, pods) = (&budget["status"], self.pods_of(budget));
+            let is_covered = |workload: &&Value| {
+                let meta = &workload["metadata"];
+                meta["namespace"] == budget["metadata"]["namespace"]
+                    && pods.iter().any(|pod| pod["metadata"]["labels"]["app"] == meta["name"])
+            };
+            let expected = match budget["spec"]["minAvailable"].is_number() {
+                true => pods.len() as u64,
+                false => {
+                    self.workloads.iter().filter(is_covered).filter_map(|each| each["spec"]["replicas"].as_u64()).sum()
+                }
+            };
+            let has_counted = status["expectedPods"] == expected
+                && status["currentHealthy"] == pods.iter().filter(|pod| is_ready(pod)).count();
+            status["observedGeneration"] != 1 || !has_counted || !status["disruptedPods"].is_null()
         })
     }
 }
