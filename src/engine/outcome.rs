@@ -109,6 +109,8 @@ pub struct Outcome {
     pub suppressed: Vec<Suppressed>,
     /// The object's exceptions that silence nothing.
     pub lapsed: Vec<Lapsed>,
+    /// How many more objects a deletion harms than have findings.
+    pub more_victims: usize,
     /// That of the object's scope.
     pub mode: Mode,
     /// Rules that panicked.

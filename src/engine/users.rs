@@ -29,6 +29,12 @@ pub fn is_foreseen_on_write(kind: Kind, is_update: bool) -> bool {
         || is_update && matches!(kind, ConfigMap | Secret | Service | Namespace | NodePool)
 }
 
+/// Whether every user that `of` gives misses such an object once it is deleted.
+pub(super) fn are_all_harmed(kind: Kind) -> bool {
+    use Kind::*;
+    matches!(kind, ConfigMap | ServiceAccount | PersistentVolumeClaim | PriorityClass | RuntimeClass)
+}
+
 /// Whether a write takes anything away. Most do not.
 pub fn narrows(old: Option<&Object>, new: &Object) -> bool {
     match (old, new) {
@@ -65,7 +71,7 @@ pub(super) fn of(object: &Object, cluster: &Cluster) -> Vec<ObjectRef> {
     };
     let gateways = [Kind::Gateway, Kind::ListenerSet];
     match object {
-        Object::ConfigMap(_) => workloads(namespace, &|each| each.pod().refers_to(name)),
+        Object::ConfigMap(_) => workloads(namespace, &|each| each.pod().needs(false, name)),
         Object::Secret(_) => {
             let pulls_with_it = |each: &Workload| {
                 let account = cluster.service_accounts().get(namespace, each.pod().account());
@@ -75,7 +81,7 @@ pub(super) fn of(object: &Object, cluster: &Cluster) -> Vec<ObjectRef> {
                 Object::Ingress(ingress) => ingress.spec.tls.iter().any(|tls| tls.secret_name == name),
                 _ => each.as_gateway().into_iter().flat_map(Gateway::certificates).any(|each| each.name == name),
             };
-            let pods = workloads(namespace, &|each| each.pod().refers_to(name) || pulls_with_it(each));
+            let pods = workloads(namespace, &|each| each.pod().needs(true, name) || pulls_with_it(each));
             [pods, others(&[Kind::Ingress], namespace, &serves_it), others(&gateways, "", &serves_it)].concat()
         }
         Object::ServiceAccount(_) => workloads(namespace, &|each| each.pod().account() == name),

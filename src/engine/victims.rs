@@ -1,10 +1,11 @@
 //! What one deletion or write at admission does to the objects that use its object.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use super::change::{Change, Write};
 use super::impact::Impact;
-use super::{Action, Engine, Judged, Outcome, OverLimit, users};
+use super::{Action, Engine, Judged, Outcome, OverLimit, safeguards, users};
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::cluster::record::{Read, Scope};
@@ -12,8 +13,8 @@ use crate::model::{Kind, Meta, Object, ObjectRef};
 
 /// How many of an object's users are judged.
 pub const USER_LIMIT: usize = 500;
-/// No more than this many are judged on a brief budget.
-const FEW: usize = 4;
+/// How many victims a warning names. No more users are judged on a brief budget.
+pub const NAMED: usize = 3;
 
 /// An object before and after a request. At least one is there.
 pub struct Alteration {
@@ -91,11 +92,10 @@ impl Engine {
         let ids: BTreeSet<ObjectRef> =
             alteration.old.iter().chain(&alteration.new).flat_map(|each| users::of(each, cluster)).collect();
         let stored = ids.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name));
-        let users: Vec<&Object> = stored.filter(|user| !alteration.spares(user)).take(USER_LIMIT).collect();
+        let users: Vec<&Object> =
+            stored.filter(|user| safeguards::is_judged(user) && !alteration.spares(user)).collect();
         if users.is_empty() {
             return Outcome::default();
-        } else if budget <= Budget::BRIEF && users.len() > FEW {
-            return Outcome { over_limit: Some(OverLimit::Work), ..Outcome::default() };
         }
         let change = match &alteration.new {
             Some(new) => Change { written: vec![Write { object: new.clone(), replaces: None }], ..Change::default() },
@@ -106,21 +106,36 @@ impl Engine {
         alteration.old.iter().for_each(|old| before.insert(old.clone()));
         let after = change.applied_to(&before);
         let (impact, clock) = (Impact::new(self, &change, &before, &after), std::time::Instant::now());
-        let in_time = users.into_iter().take_while(|_| clock.elapsed() < Budget::TIME / 2);
-        let findings = in_time.flat_map(|user| impact.on(user)).filter(|judged| judged.enforced != Action::Patch);
-        Outcome {
-            findings: findings.map(|judged| resting_on_its_object(judged, &object.id()).into_warning()).collect(),
-            ..Outcome::default()
+        let (mut outcome, mut victims) = (Outcome::default(), 0);
+        for (judged_so_far, user) in users.iter().enumerate().take(USER_LIMIT) {
+            if victims == NAMED && alteration.new.is_none() && users::are_all_harmed(object.kind()) {
+                outcome.more_victims = users.len() - judged_so_far;
+                break;
+            } else if budget <= Budget::BRIEF && judged_so_far == NAMED {
+                return Outcome { over_limit: Some(OverLimit::Work), ..Outcome::default() };
+            } else if clock.elapsed() > Budget::TIME / 2 {
+                break;
+            }
+            let harms = impact.on(user).into_iter().filter(|judged| judged.enforced != Action::Patch);
+            let harms: Vec<Judged> = harms
+                .map(|judged| Judged { reads: to_confirm(&judged, alteration, victims == 0), ..judged.into_warning() })
+                .collect();
+            victims += usize::from(!harms.is_empty());
+            outcome.findings.extend(harms);
         }
+        outcome
     }
 }
 
-/// The victim may have been deleted or changed a moment ago, and the altered object needs no second reading.
-fn resting_on_its_object(judged: Judged, altered: &ObjectRef) -> Judged {
-    let named = |id: &ObjectRef| Read { kind: id.kind, scope: Scope::Named(id.namespace.clone(), id.name.clone()) };
-    let reads =
-        judged.reads.iter().filter(|read| **read != named(altered)).cloned().chain([named(&judged.object)]).collect();
-    Judged { reads, ..judged }
+/// The first victim may have been deleted a moment ago, and what cures a write may have come just before it.
+fn to_confirm(judged: &Judged, alteration: &Alteration, is_first: bool) -> Arc<[Read]> {
+    let victim = &judged.object;
+    let own = Read { kind: victim.kind, scope: Scope::Named(victim.namespace.clone(), victim.name.clone()) };
+    let cures = judged
+        .reads
+        .iter()
+        .filter(|read| alteration.new.as_ref().is_some_and(|new| new.kind() != read.kind) && !read.kind.is_workload());
+    cures.cloned().chain([own]).filter(|_| is_first).collect()
 }
 
 #[cfg(test)]

@@ -205,32 +205,34 @@ impl PodSpec {
         self.volumes.iter().enumerate().filter(move |(_, volume)| used.contains(volume.name.as_str()))
     }
 
-    /// Whether it names a ConfigMap or a Secret so.
-    pub fn refers_to(&self, name: &str) -> bool {
+    /// Whether it cannot do without a ConfigMap, or else a Secret, of this name.
+    pub fn needs(&self, is_secret: bool, name: &str) -> bool {
+        fn either<'a, T>(is_secret: bool, secret: &'a Option<T>, map: &'a Option<T>) -> Option<&'a T> {
+            if is_secret { secret } else { map }.as_ref()
+        }
         let in_variables = |container: &Container| {
             let keys = container.env.iter().filter_map(|each| each.value_from.as_ref());
-            keys.flat_map(|from| [&from.config_map_key_ref, &from.secret_key_ref])
-                .flatten()
-                .any(|each| each.name == name)
-                || container
-                    .env_from
-                    .iter()
-                    .flat_map(|from| [&from.config_map_ref, &from.secret_ref])
-                    .flatten()
-                    .any(|each| each.name == name)
+            let wholes =
+                container.env_from.iter().filter_map(|from| either(is_secret, &from.secret_ref, &from.config_map_ref));
+            keys.filter_map(|from| either(is_secret, &from.secret_key_ref, &from.config_map_key_ref))
+                .any(|each| each.name == name && !each.optional)
+                || wholes.into_iter().any(|each| each.name == name && !each.optional)
         };
         let in_volume = |volume: &Volume| {
             let projected = volume
                 .projected
                 .iter()
                 .flat_map(|each| &each.sources)
-                .flat_map(|each| [&each.config_map, &each.secret]);
-            projected.chain([&volume.config_map, &volume.secret]).flatten().any(|each| each.object_name() == name)
-                || volume.csi.iter().flat_map(|csi| &csi.node_publish_secret_ref).any(|each| each.name == name)
+                .filter_map(|each| either(is_secret, &each.secret, &each.config_map));
+            projected
+                .chain(either(is_secret, &volume.secret, &volume.config_map))
+                .any(|each| each.object_name() == name && !each.optional)
+                || is_secret
+                    && volume.csi.iter().flat_map(|csi| &csi.node_publish_secret_ref).any(|each| each.name == name)
         };
         self.all_containers().any(|(_, each)| in_variables(each))
-            || self.volumes.iter().any(in_volume)
-            || self.image_pull_secrets.iter().any(|each| each.name == name)
+            || self.used_volumes().any(|(_, volume)| in_volume(volume))
+            || is_secret && self.image_pull_secrets.iter().any(|each| each.name == name)
     }
 
     pub fn is_for_windows(&self) -> bool {

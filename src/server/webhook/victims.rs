@@ -1,5 +1,6 @@
 //! Warns of what a deletion, or a write that takes something away, does to other objects. It never denies.
 
+use crate::model::text::count;
 use std::collections::BTreeSet;
 use std::time::Instant;
 
@@ -7,11 +8,10 @@ use super::admission::{Admission, LARGE};
 use super::case::{self, Case, Matter};
 use super::review::{Request, Response};
 use super::{confirm, ledger, wording};
-use crate::engine::victims::{Alteration, USER_LIMIT};
-use crate::engine::{Judged, Stage, users};
+use crate::engine::victims::{Alteration, NAMED, USER_LIMIT};
+use crate::engine::{Outcome, Stage, users};
 use crate::model::{Kind, Object, ObjectRef};
 
-const NAMED: usize = 3;
 /// They delete only what follows from another deletion.
 const CLEANERS: [&str; 3] = [
     "system:serviceaccount:kube-system:generic-garbage-collector",
@@ -43,7 +43,7 @@ impl Admission {
             .findings
             .retain(|judged| !response.warnings.iter().any(|line| line.starts_with(&wording::line(judged.rule, ""))));
         let (Matter::Alteration(alteration), false) = (&case.matter, outcome.findings.is_empty()) else { return };
-        response.warnings.extend(warnings(alteration, &outcome.findings));
+        response.warnings.extend(warnings(alteration, &outcome));
         outcome.findings.truncate(NAMED);
         outcome.mode = self.mode_for(request);
         for (key, rules) in ledger::record(request, &outcome, &self.metrics) {
@@ -79,17 +79,14 @@ fn home(object: &Object) -> &str {
 }
 
 /// A line that names the victims, and one with what happens to the first. A tenant learns no name of another namespace.
-fn warnings(alteration: &Alteration, findings: &[Judged]) -> Vec<String> {
+fn warnings(alteration: &Alteration, Outcome { findings, more_victims, .. }: &Outcome) -> Vec<String> {
     let Some(object) = alteration.object() else { return Vec::new() };
     let may_tell = |id: &ObjectRef| home(object).is_empty() || id.namespace == home(object);
     let victims: BTreeSet<&ObjectRef> = findings.iter().map(|judged| &judged.object).collect();
     let named: Vec<String> = victims.iter().filter(|id| may_tell(id)).take(NAMED).map(ToString::to_string).collect();
-    let number = format!(
-        "{}{}",
-        if victims.len() >= USER_LIMIT { "at least " } else { "" },
-        crate::model::text::count(victims.len(), "object")
-    );
-    let who = match victims.len() - named.len() {
+    let all = victims.len() + more_victims;
+    let number = format!("{}{}", if victims.len() >= USER_LIMIT { "at least " } else { "" }, count(all, "object"));
+    let who = match all - named.len() {
         _ if named.is_empty() => format!("{number} in other namespaces"),
         0 => format!("{number}: {}", named.join(", ")),
         rest => format!("{number}: {} and {rest} more", named.join(", ")),
