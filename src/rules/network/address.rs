@@ -18,6 +18,7 @@ The rule reads hosts and ports in variables, in command lines, and in the Config
 that could be a Service's are kept, and nothing else of the value. It reports:
 
 - a port that the Service does not have, unless it is headless;
+- a Service that the change deletes;
 - a Service that is absent, if the address ends in `.svc` and its namespace is the pod's, or if a Service with a \
 like name, or the same name in another namespace, suggests a slip;
 - any absent Service in the command line of an init container, which then most likely waits for ever.
