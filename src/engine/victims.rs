@@ -45,11 +45,12 @@ impl Alteration {
             }
     }
 
-    /// Whether the request may be one step of a release's upgrade or removal, whose later steps reach this user.
-    fn spares(&self, user: &Object) -> bool {
+    /// Whether the request may be one step of a release's upgrade or removal, whose other steps reach this user.
+    fn spares(&self, user: &Object, cluster: &Cluster) -> bool {
         let Some(object) = self.object() else { return true };
         let is_later = self.new.is_none() && removal_order(user.kind()) >= removal_order(object.kind());
-        (self.is_from_a_tool || is_later)
+        let may_be_gone = !cluster.knowledge.is_current(user.kind());
+        (self.is_from_a_tool || is_later || may_be_gone)
             && object.meta().releases().iter().any(|release| user.meta().releases().contains(release))
     }
 }
@@ -93,7 +94,7 @@ impl Engine {
             alteration.old.iter().chain(&alteration.new).flat_map(|each| users::of(each, cluster)).collect();
         let stored = ids.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name));
         let users: Vec<&Object> =
-            stored.filter(|user| safeguards::is_judged(user) && !alteration.spares(user)).collect();
+            stored.filter(|user| safeguards::is_judged(user) && !alteration.spares(user, cluster)).collect();
         if users.is_empty() {
             return Outcome::default();
         }
@@ -204,6 +205,11 @@ mod tests {
             |release, is_tool| messages(&of("shop", &map("site")), None, &of(release, &reading("site", "")), is_tool);
         assert_eq!(pruned("shop", true), "");
         assert_says(&[pruned("shop", false), pruned("other", true)].concat(), &["does not existDeployment"]);
+
+        let mut lagging = cluster(&of("shop", &reading("site", "")));
+        lagging.knowledge.mark_lost(Kind::Deployment, "it could not be read again");
+        let by_hand = Alteration { old: parse(&of("shop", &map("site"))).pop(), new: None, is_from_a_tool: false };
+        assert!(Engine::new(Config::default()).victims(&by_hand, &lagging, Budget::FULL).findings.is_empty());
     }
 
     #[test]

@@ -19,6 +19,9 @@ use crate::scheduler::reason::Obstacle;
 /// The work of moving one pod in the cluster's maps, in the budget's units.
 const MOVE: usize = 300;
 
+/// More pods than this that found no node are tried again only once nothing else moves.
+const FEW_HOMELESS: usize = 50;
+
 pub struct Play<'p, 'a> {
     movers: &'p mut Movers<'a>,
     cluster: Cluster,
@@ -77,7 +80,7 @@ impl<'p, 'a> Play<'p, 'a> {
             has_changed |= has_moved;
             if !has_changed {
                 break;
-            } else if !has_moved || homeless.len() < self.nodes.len().min(50) * 4 && self.rng.bool() {
+            } else if !has_moved || homeless.len() < FEW_HOMELESS && self.rng.bool() {
                 let hopeful: Vec<Pod> = homeless.extract_if(.., |pod| self.may_yet_fit(&pod.mover)).collect();
                 self.queue.extend(hopeful);
                 has_changed = has_moved;
