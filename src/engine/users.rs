@@ -11,6 +11,7 @@ use crate::model::gateway_route::GatewayRoute;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Object, ObjectRef};
+use crate::rules::is_needed;
 use std::collections::BTreeSet;
 
 /// Whether the webhook says what the deletion of such an object breaks.
@@ -71,17 +72,18 @@ pub(super) fn of(object: &Object, cluster: &Cluster) -> Vec<ObjectRef> {
     };
     let gateways = [Kind::Gateway, Kind::ListenerSet];
     match object {
-        Object::ConfigMap(_) => workloads(namespace, &|each| each.pod().needs(false, name)),
+        Object::ConfigMap(_) => workloads(namespace, &|each| is_needed(each, false, name)),
         Object::Secret(_) => {
             let pulls_with_it = |each: &Workload| {
                 let account = cluster.service_accounts().get(namespace, each.pod().account());
-                account.is_some_and(|account| account.image_pull_secrets.iter().any(|each| each.name == name))
+                let of_account = account.into_iter().flat_map(|account| &account.image_pull_secrets);
+                each.pod().image_pull_secrets.iter().chain(of_account).any(|each| each.name == name)
             };
             let serves_it = |each: &Object| match each {
                 Object::Ingress(ingress) => ingress.spec.tls.iter().any(|tls| tls.secret_name == name),
                 _ => each.as_gateway().into_iter().flat_map(Gateway::certificates).any(|each| each.name == name),
             };
-            let pods = workloads(namespace, &|each| each.pod().needs(true, name) || pulls_with_it(each));
+            let pods = workloads(namespace, &|each| is_needed(each, true, name) || pulls_with_it(each));
             [pods, others(&[Kind::Ingress], namespace, &serves_it), others(&gateways, "", &serves_it)].concat()
         }
         Object::ServiceAccount(_) => workloads(namespace, &|each| each.pod().account() == name),

@@ -205,36 +205,6 @@ impl PodSpec {
         self.volumes.iter().enumerate().filter(move |(_, volume)| used.contains(volume.name.as_str()))
     }
 
-    /// Whether it cannot do without a ConfigMap, or else a Secret, of this name.
-    pub fn needs(&self, is_secret: bool, name: &str) -> bool {
-        fn either<'a, T>(is_secret: bool, secret: &'a Option<T>, map: &'a Option<T>) -> Option<&'a T> {
-            if is_secret { secret } else { map }.as_ref()
-        }
-        let in_variables = |container: &Container| {
-            let keys = container.env.iter().filter_map(|each| each.value_from.as_ref());
-            let wholes =
-                container.env_from.iter().filter_map(|from| either(is_secret, &from.secret_ref, &from.config_map_ref));
-            keys.filter_map(|from| either(is_secret, &from.secret_key_ref, &from.config_map_key_ref))
-                .any(|each| each.name == name && !each.optional)
-                || wholes.into_iter().any(|each| each.name == name && !each.optional)
-        };
-        let in_volume = |volume: &Volume| {
-            let projected = volume
-                .projected
-                .iter()
-                .flat_map(|each| &each.sources)
-                .filter_map(|each| either(is_secret, &each.secret, &each.config_map));
-            projected
-                .chain(either(is_secret, &volume.secret, &volume.config_map))
-                .any(|each| each.object_name() == name && !each.optional)
-                || is_secret
-                    && volume.csi.iter().flat_map(|csi| &csi.node_publish_secret_ref).any(|each| each.name == name)
-        };
-        self.all_containers().any(|(_, each)| in_variables(each))
-            || self.used_volumes().any(|(_, volume)| in_volume(volume))
-            || is_secret && self.image_pull_secrets.iter().any(|each| each.name == name)
-    }
-
     pub fn is_for_windows(&self) -> bool {
         self.os.as_ref().map(|os| os.name.as_str()).or(self.node_selector.value(super::node::OS)) == Some("windows")
     }

@@ -30,6 +30,7 @@ mod subject;
 pub mod testing;
 
 pub use context::Context;
+pub use reference::mounted::is_needed;
 pub use subject::{On, Subject};
 
 use crate::model::repair::Patch;

@@ -23,17 +23,14 @@ fn check(fate: &Fate, context: &mut Context) {
         return;
     }
     let will = if fate.evicted.is_sure() { "will" } else { "may" };
-    let (outcome, fix) = match (is_job, fate.is_node_lost) {
-        (true, _) => {
-            (format!("{will} be interrupted, and begin again"), "wait until it has ended, or let it resume its work")
-        }
-        (_, true) => {
-            (format!("{will} be down until its pods are placed again"), "spread its replicas over nodes and zones")
-        }
-        _ => (
-            format!("{will} be down until its pods are placed again"),
-            "run another replica, under a PodDisruptionBudget",
-        ),
+    let outcome = format!(
+        "{will} be {}",
+        if is_job { "interrupted, and begin again" } else { "down until its pods are placed again" }
+    );
+    let fix = match (is_job, fate.is_node_lost) {
+        (true, _) => "wait until it has ended, or let it resume its work",
+        (_, true) => "spread its replicas over nodes and zones",
+        _ => "run another replica, under a PodDisruptionBudget",
     };
     let is_spread =
         workload.pod().topology_spread_constraints.iter().any(|each| each.is_hard() && each.topology_key != HOSTNAME);

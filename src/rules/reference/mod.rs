@@ -13,7 +13,7 @@ mod endpoint_slice;
 mod issuer;
 mod kubectl;
 mod monitor;
-mod mounted;
+pub(super) mod mounted;
 mod priority_class;
 mod promises;
 mod provider;

@@ -79,6 +79,11 @@ fn needs(workload: &Workload, is_secret: bool) -> Vec<Need<'_>> {
     needs
 }
 
+/// Whether its pods cannot start without a ConfigMap, or else a Secret, of this name.
+pub fn is_needed(workload: &Workload, is_secret: bool, name: &str) -> bool {
+    needs(workload, is_secret).iter().any(|need| need.name == name)
+}
+
 impl Place {
     /// The fields that hold the object's name and the key.
     fn fields(self, workload: &Workload, is_secret: bool) -> (FieldPath, FieldPath) {

@@ -31,7 +31,6 @@ pub struct Index<'a> {
 
 #[derive(Default)]
 struct Covered<'a> {
-    pods: i64,
     healthy: i64,
     /// What the controllers of those pods are scaled to.
     scale: i64,
@@ -72,7 +71,6 @@ impl<'a> Index<'a> {
 impl<'a> Covered<'a> {
     fn add(&mut self, shape: &'a Shape, pods: usize, cluster: &Cluster) {
         let pods = i64::try_from(pods).unwrap_or(0);
-        self.pods += pods;
         self.healthy += if shape.ready && !shape.terminating { pods } else { 0 };
         let Some(controller @ (kind, name)) = &shape.workload else { return };
         let stored = cluster.stored(*kind, &shape.namespace, name).and_then(|each| each.as_workload());

@@ -63,7 +63,7 @@ impl Eviction {
             }
             plays.push(Play::new(&mut movers, seed).through(displaced.clone()));
         }
-        let fates = fate::sum_up(movers.into_fates(), &plays);
+        let fates = fate::sum_up(movers.fates, &plays);
         fates.into_iter().map(|fate| (fate.workload.id(), fate)).collect()
     }
 

@@ -133,10 +133,6 @@ impl<'a> Movers<'a> {
         Some(Pod { name, mover: self.mover(name, shape, node), stage: Stage::Doomed })
     }
 
-    pub fn into_fates(self) -> Vec<Fate> {
-        self.fates
-    }
-
     fn mover(&mut self, name: &'a str, old: &'a Shape, node: &str) -> Rc<Mover> {
         let has_identity = matches!(old.workload, Some((Kind::StatefulSet, _)));
         let key = (std::ptr::from_ref(old).addr(), if has_identity { name } else { "" });
@@ -148,9 +144,11 @@ impl<'a> Movers<'a> {
         self.work.restart_clock();
         let added = self.advisor.tolerations(&Candidate::new(&template, self.before, self.work));
         if template.kind == Kind::Pod || !added.is_empty() {
-            let spec = &mut Arc::make_mut(&mut template).spec.template.spec;
-            spec.node_name.clear();
-            spec.tolerations.extend(added);
+            let Workload { kind, spec, .. } = Arc::make_mut(&mut template);
+            spec.template.spec.tolerations.extend(added);
+            if *kind == Kind::Pod {
+                spec.template.spec.node_name.clear();
+            }
         }
         // A pod that is still waiting for a node will be ready if its siblings are.
         let ready = old.ready || node.is_empty() && self.fates.get(fate).is_some_and(|fate| fate.ready_before > 0);
@@ -182,7 +180,7 @@ impl<'a> Movers<'a> {
         let owner = stand_in(&ObjectRef::new(kind, &pod.namespace, &name), pod);
         let ready = self.before.pods.groups_of(&owner).filter(|group| group.shape.ready && !group.shape.terminating);
         let mut fate = Fate::of(workload.clone(), !is_stored, ready.map(|group| group.nodes.len()).sum());
-        fate.refusal = self.advisor.refusal(&workload).filter(|_| is_stored);
+        fate.refusal = if is_stored { self.advisor.refusal(&workload) } else { None };
         self.positions.insert(id, self.fates.len());
         self.fates.push(fate);
         (self.fates.len() - 1, workload)
