@@ -109,8 +109,8 @@ pub struct Outcome {
     pub suppressed: Vec<Suppressed>,
     /// The object's exceptions that silence nothing.
     pub lapsed: Vec<Lapsed>,
-    /// How many more objects a deletion harms than have findings.
-    pub more_victims: usize,
+    /// Objects that a deletion harms as it does the one that has findings.
+    pub more_victims: Vec<ObjectRef>,
     /// That of the object's scope.
     pub mode: Mode,
     /// Rules that panicked.

@@ -32,9 +32,8 @@ impl Alteration {
     /// Whether it takes nothing away, or only what is about to be put back.
     fn is_harmless(&self, cluster: &Cluster) -> bool {
         let Some(meta) = self.object().map(Object::meta) else { return true };
-        let is_going = |meta: &Meta| meta.is_terminating();
-        is_going(meta)
-            || cluster.namespaces().named(&meta.namespace).is_some_and(|each| is_going(&each.metadata))
+        meta.is_terminating()
+            || cluster.namespaces().named(&meta.namespace).is_some_and(|each| each.metadata.is_terminating())
             || match (&self.old, &self.new) {
                 (old, Some(new)) => !users::narrows(old.as_ref(), new),
                 (old, None) => {
@@ -109,8 +108,8 @@ impl Engine {
         let (impact, clock) = (Impact::new(self, &change, &before, &after), std::time::Instant::now());
         let (mut outcome, mut victims) = (Outcome::default(), 0);
         for (judged_so_far, user) in users.iter().enumerate().take(USER_LIMIT) {
-            if victims == NAMED && alteration.new.is_none() && users::are_all_harmed(object.kind()) {
-                outcome.more_victims = users.len() - judged_so_far;
+            if victims > 0 && alteration.new.is_none() && users::are_all_harmed(object.kind()) {
+                outcome.more_victims = users.iter().skip(judged_so_far).map(|each| each.id()).collect();
                 break;
             } else if budget <= Budget::BRIEF && judged_so_far == NAMED {
                 return Outcome { over_limit: Some(OverLimit::Work), ..Outcome::default() };

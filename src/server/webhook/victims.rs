@@ -82,10 +82,14 @@ fn home(object: &Object) -> &str {
 fn warnings(alteration: &Alteration, Outcome { findings, more_victims, .. }: &Outcome) -> Vec<String> {
     let Some(object) = alteration.object() else { return Vec::new() };
     let may_tell = |id: &ObjectRef| home(object).is_empty() || id.namespace == home(object);
-    let victims: BTreeSet<&ObjectRef> = findings.iter().map(|judged| &judged.object).collect();
+    let victims: BTreeSet<&ObjectRef> = findings.iter().map(|judged| &judged.object).chain(more_victims).collect();
     let named: Vec<String> = victims.iter().filter(|id| may_tell(id)).take(NAMED).map(ToString::to_string).collect();
-    let all = victims.len() + more_victims;
-    let number = format!("{}{}", if victims.len() >= USER_LIMIT { "at least " } else { "" }, count(all, "object"));
+    let all = victims.len();
+    let number = format!(
+        "{}{}",
+        if all >= USER_LIMIT && more_victims.is_empty() { "at least " } else { "" },
+        count(all, "object")
+    );
     let who = match all - named.len() {
         _ if named.is_empty() => format!("{number} in other namespaces"),
         0 => format!("{number}: {}", named.join(", ")),
