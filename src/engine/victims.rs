@@ -106,9 +106,10 @@ impl Engine {
         alteration.old.iter().for_each(|old| before.insert(old.clone()));
         let after = change.applied_to(&before);
         let (impact, clock) = (Impact::new(self, &change, &before, &after), std::time::Instant::now());
-        let (mut outcome, mut victims) = (Outcome::default(), 0);
+        let mut outcome = Outcome::default();
         for (judged_so_far, user) in users.iter().enumerate().take(USER_LIMIT) {
-            if victims > 0 && alteration.new.is_none() && users::are_all_harmed(object.kind()) {
+            let is_first = outcome.findings.is_empty();
+            if !is_first && alteration.new.is_none() && users::are_all_harmed(object.kind()) {
                 outcome.more_victims = users.iter().skip(judged_so_far).map(|each| each.id()).collect();
                 break;
             } else if budget <= Budget::BRIEF && judged_so_far == NAMED {
@@ -117,11 +118,9 @@ impl Engine {
                 break;
             }
             let harms = impact.on(user).into_iter().filter(|judged| judged.enforced != Action::Patch);
-            let harms: Vec<Judged> = harms
-                .map(|judged| Judged { reads: to_confirm(&judged, alteration, victims == 0), ..judged.into_warning() })
-                .collect();
-            victims += usize::from(!harms.is_empty());
-            outcome.findings.extend(harms);
+            let warning =
+                |judged: Judged| Judged { reads: to_confirm(&judged, alteration, is_first), ..judged.into_warning() };
+            outcome.findings.extend(harms.map(warning));
         }
         outcome
     }
