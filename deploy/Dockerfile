@@ -9,7 +9,7 @@ RUN cargo rustc --locked --release --bin foregate -- -C target-feature=+crt-stat
 
 # scripts/release.sh builds this stage alone, and gives it an /out of its own.
 FROM scratch
-# The roots are for the AWS APIs.
+# The roots are for the AWS APIs and registries.
 COPY --from=build /out/ca-certificates.crt /etc/ssl/certs/ca-certificates.crt
 COPY --from=build /out/foregate /foregate
 USER 65532:65532

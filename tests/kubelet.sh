@@ -12,6 +12,7 @@ if [[ ${1:-} == --inside ]]; then
 fi
 
 prepare_sandbox
+tests/tools/unpack.sh docker-registry >/dev/null
 root="$FOREGATE_TEST_IMAGES/web/root"
 mkdir -p "$root"/{bin,etc,run,var,www}
 cp /bin/busybox "$root/bin/"

@@ -106,6 +106,14 @@ rules:
   - gateway/section
   - gateway/shadowed
   - gateway/target-group-binding
+  - image
+  - image/absent
+  - image/access
+  - image/bare-shell
+  - image/command
+  - image/platform
+  - image/port
+  - image/user
   - ingress
   - ingress/backend-port
   - ingress/backend-service
@@ -242,5 +250,6 @@ patches:
   - extended-resource-toleration
   - fargate-label
   - pinned-toleration
+  - platform-selector
   - target-port
   - target-type

@@ -27,6 +27,12 @@ eks:
   # Or an eksctl file's text: --set-file eks.eksctl=cluster.yaml
   eksctl: ""
 
+images:
+  # Ask the registries that config.registries lists about the containers' images.
+  enabled: false
+  # Log in with the pods' pull Secrets. This grants `get` on all Secrets; the values stay in memory.
+  readPullSecrets: false
+
 audit:
   # How often to audit the cluster and write Events and reports, such as 10m. Empty for never.
   interval: ""

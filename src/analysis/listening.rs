@@ -1,6 +1,8 @@
 //! What a pod's spec proves about the ports that it does not listen on. A declaration alone proves nothing, since
 //! healthy programs listen on ports that they never declare.
 
+use super::images::Pulled;
+use crate::cluster::View;
 use crate::model::container::{Container, ContainerPort};
 use crate::model::pod::PodSpec;
 use crate::model::port::IntOrString;
@@ -45,6 +47,11 @@ pub fn is_mentioned(number: i32, workload: &Workload) -> bool {
     pod.all_containers().any(|(_, container)| container.mentions(number))
         || pod.ports().any(|port| port.container_port == number || port.host_port == number)
         || annotations.iter().any(|(_, value)| value.parse() == Ok(number))
+}
+
+/// Whether one of the pod's images exposes a port, or names it in its command or its variables.
+pub fn is_in_an_image(number: i32, pod: &PodSpec, view: View) -> bool {
+    Pulled::all_of(pod, view).any(|pulled| pulled.image.configs().any(|config| config.names_port(number)))
 }
 
 /// Whether a probe dials a declared port, so that the declaration is true of every ready pod.

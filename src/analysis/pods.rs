@@ -1,5 +1,6 @@
 //! A workload and the pods that it will make.
 
+use super::images::Pulled;
 use super::placement::outlook::Outlook;
 use super::placement::scheduling;
 use super::settings::Settings;
@@ -18,6 +19,7 @@ pub struct Pods<'a> {
     candidate: Remembered<Candidate<'a>>,
     outlook: Remembered<Outlook>,
     landing: Remembered<Landing<'a>>,
+    images: Remembered<Vec<Pulled<'a>>>,
 }
 
 impl<'a> Pods<'a> {
@@ -30,6 +32,7 @@ impl<'a> Pods<'a> {
             candidate: Remembered::default(),
             outlook: Remembered::default(),
             landing: Remembered::default(),
+            images: Remembered::default(),
         }
     }
 
@@ -46,6 +49,11 @@ impl<'a> Pods<'a> {
     /// Where they could ever run.
     pub fn landing(&self) -> &Landing<'a> {
         self.view.remembered(&self.landing, || scheduling::landing(self.candidate(), self.view))
+    }
+
+    /// The containers whose images were looked up.
+    pub fn images(&self) -> &[Pulled<'a>] {
+        self.view.remembered(&self.images, || Pulled::all_of(self.spec, self.view).collect()).as_slice()
     }
 
     /// Whether it is a Pod that was let in long ago. Later quotas and policies do not touch it.

@@ -6,6 +6,7 @@ use anyhow::{Result, bail, ensure};
 use clap::Args;
 use indicatif::ProgressIterator;
 
+use super::images::Images;
 use super::output::OutputArgs;
 use super::source::{self, SourceArgs};
 use super::{Global, progress};
@@ -30,7 +31,10 @@ impl Audit {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
         let engine = global.engine()?;
         let namespace = self.namespace.as_deref().unwrap_or_default();
-        let (cluster, notes) = self.read(global, namespace)?;
+        let (mut cluster, notes) = self.read(global, namespace)?;
+        if let Some(images) = Images::if_wanted(global, &engine.config)? {
+            images.add_all(namespace, &self.source, global, &mut cluster)?;
+        }
         let objects: Vec<Object> = cluster.objects(namespace).collect();
         ensure!(
             !objects.is_empty()
@@ -38,7 +42,7 @@ impl Audit {
                 || cluster.namespaces().named(namespace).is_some(),
             "namespace {namespace} does not exist"
         );
-        let bar = progress::bar("Auditing", objects.len());
+        let bar = progress::bar("Auditing", objects.len(), "objects");
         let is_counted = |kind: Kind| kind.holds_pods_or_routes() || kind == Kind::Node;
         let total = objects.iter().filter(|object| is_counted(object.kind())).count();
         ensure!(

@@ -44,7 +44,7 @@ impl Check {
         base.iter().for_each(|base| base.mark_removals(&mut inputs));
         input::expect_objects(&inputs, &deployed.unchecked)?;
         let clusters = Clusters::read(&inputs, &survey, global, &engine.config)?;
-        clusters.lay_under(&mut inputs, &survey);
+        clusters.lay_under(&mut inputs, &survey)?;
         if self.dry_run {
             dry_run::send(&mut inputs, &survey, global, &engine.config)?;
         }
@@ -52,7 +52,7 @@ impl Check {
 
         let mut report = Report::default();
         if let Some(base) = &mut base {
-            clusters.lay_under(&mut base.inputs, &survey);
+            clusters.lay_under(&mut base.inputs, &survey)?;
             let earlier = judge(&engine, &mut base.inputs);
             report.in_base = base.drop_known(&earlier, &inputs, &mut batches);
         }

@@ -3,19 +3,24 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Result, ensure};
 
 use super::Global;
+use super::images::Images;
 use super::input::Input;
 use super::source::{EksArgs, SourceArgs};
 use super::survey::Survey;
 use crate::cluster::Cluster;
 use crate::engine::config::{ClusterPaths, Config};
 use crate::model::Kind;
+use crate::sources::live::{self, pull_secrets::LivePullSecrets};
 
 /// By their positions in the configuration. `None` is the one of the command line.
 pub struct Clusters {
     read: BTreeMap<Option<usize>, Cluster>,
+    /// How to reach those that are live.
+    live: BTreeMap<Option<usize>, (SourceArgs, Global)>,
+    images: Option<Images>,
     pub notes: Vec<String>,
 }
 
@@ -28,16 +33,21 @@ impl Clusters {
             let all = written.chain(input.change.removed.iter().map(|id| id.namespace.as_str()));
             namespaces.entry(input.root.cluster).or_default().extend(all.filter(|name| !name.is_empty()));
         }
-        let mut clusters = Self { read: BTreeMap::new(), notes: Vec::new() };
+        let images = Images::if_wanted(global, config)?;
+        let mut clusters = Self { read: BTreeMap::new(), live: BTreeMap::new(), images, notes: Vec::new() };
         for (position, mut names) in namespaces {
             names.extend(names.is_empty().then_some(survey.namespace.as_str()));
             let names: Vec<String> = names.into_iter().map(str::to_owned).collect();
-            let cluster = match position.and_then(|at| config.clusters.get(at)) {
-                Some(own) => clusters
-                    .read_own(own, &names, survey, global)
-                    .with_context(|| format!("the cluster of {}", own.paths.join(", ")))?,
-                None => load(&survey.args.source, global, survey.args.is_live(), &names)?,
+            let own = position.and_then(|at| config.clusters.get(at));
+            let (source, global, is_live) = match own {
+                Some(own) => clusters.source_of(own, survey, global),
+                None => (survey.args.source.clone(), global.clone(), survey.args.is_live()),
             };
+            let cluster = load(&source, &global, is_live, &names).map_err(|error| match own {
+                Some(own) => error.context(format!("the cluster of {}", own.paths.join(", "))),
+                None => error,
+            })?;
+            clusters.live.extend(is_live.then_some((position, (source, global))));
             clusters.notes.extend(cluster.knowledge.confinement());
             clusters.read.insert(position, cluster);
         }
@@ -45,13 +55,7 @@ impl Clusters {
     }
 
     /// No cluster is contacted without `--live`, whatever the configuration says.
-    fn read_own(
-        &mut self,
-        own: &ClusterPaths,
-        namespaces: &[String],
-        survey: &Survey,
-        global: &Global,
-    ) -> Result<Cluster> {
+    fn source_of(&mut self, own: &ClusterPaths, survey: &Survey, global: &Global) -> (SourceArgs, Global, bool) {
         let is_live = survey.args.is_live() && own.context.is_some();
         let folder = global.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
         let snapshot = own.snapshot.as_ref().filter(|_| !is_live).map(|file| folder.join(file));
@@ -61,18 +65,22 @@ impl Clusters {
         }
         let source =
             SourceArgs { cluster: Vec::from_iter(snapshot), kubeconfig: survey.args.source.kubeconfig.clone() };
-        load(
-            &source,
-            &Global { context: own.context.clone(), eks: EksArgs::default(), ..global.clone() },
-            is_live,
-            namespaces,
-        )
+        (source, Global { context: own.context.clone(), eks: EksArgs::default(), ..global.clone() }, is_live)
     }
 
-    pub fn lay_under(&self, inputs: &mut [Input], survey: &Survey) {
-        for input in inputs {
+    pub fn lay_under(&self, inputs: &mut [Input], survey: &Survey) -> Result<()> {
+        for input in inputs.iter_mut() {
             self.read.get(&input.root.cluster).into_iter().for_each(|cluster| input.lay_over(cluster, survey));
         }
+        let Some(images) = &self.images else { return Ok(()) };
+        live::block_on(async {
+            let mut secrets = BTreeMap::new();
+            for (position, (source, global)) in &self.live {
+                secrets.insert(*position, LivePullSecrets::new(source.connect(global).await?.into()));
+            }
+            images.add_to_roots(inputs, |input| secrets.get(&input.root.cluster)).await;
+            Ok(())
+        })
     }
 }
 

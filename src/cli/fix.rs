@@ -52,7 +52,7 @@ impl Fix {
         let mut inputs = input::read(deployed.roots.clone(), &survey);
         input::expect_objects(&inputs, &[])?;
         let clusters = Clusters::read(&inputs, &survey, global, &engine.config)?;
-        clusters.lay_under(&mut inputs, &survey);
+        clusters.lay_under(&mut inputs, &survey)?;
         let mut batches = judge(&engine, &mut inputs);
         let earlier: HashSet<_> = batches.iter().flat_map(errors).map(Judged::fault).collect();
         let done = self.repair(&engine, &inputs, &batches);
@@ -66,7 +66,7 @@ impl Fix {
                 *file = done.files.get(&Arc::as_ptr(file)).unwrap_or(file).clone();
             }
             inputs = input::read(roots, &survey);
-            clusters.lay_under(&mut inputs, &survey);
+            clusters.lay_under(&mut inputs, &survey)?;
             batches = judge(&engine, &mut inputs);
         }
         let (mut told, mut left) = (HashSet::new(), 0);

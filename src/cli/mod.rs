@@ -7,6 +7,7 @@ mod check;
 mod clusters;
 mod dry_run;
 mod fix;
+mod images;
 mod input;
 mod judging;
 mod names;
@@ -60,6 +61,9 @@ struct Global {
     context: Option<String>,
     #[command(flatten)]
     eks: source::EksArgs,
+    /// Ask registries about the containers' images; without this, none is contacted
+    #[arg(long, global = true)]
+    images: bool,
 }
 
 #[derive(Subcommand)]

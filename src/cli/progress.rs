@@ -10,8 +10,10 @@ pub fn spinner(message: &'static str) -> ProgressBar {
     spinner
 }
 
-pub fn bar(message: &'static str, objects: usize) -> ProgressBar {
-    styled(ProgressBar::new(objects as u64), "{msg} {bar:30} {pos}/{len} objects").with_message(message)
+pub fn bar(message: &'static str, length: usize, things: &'static str) -> ProgressBar {
+    styled(ProgressBar::new(length as u64), "{msg} {bar:30} {pos}/{len} {prefix}")
+        .with_message(message)
+        .with_prefix(things)
 }
 
 fn styled(bar: ProgressBar, template: &str) -> ProgressBar {

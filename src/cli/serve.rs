@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::sync::atomic::Ordering;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use arc_swap::ArcSwap;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
@@ -22,9 +22,11 @@ use crate::server::listen::Address;
 use crate::server::periodic::Auditor;
 use crate::server::reload;
 use crate::server::webhook::admission::Admission;
+use crate::server::webhook::images::Images;
 use crate::server::webhook::metrics::Metrics;
 use crate::server::webhook::{routes, server};
 use crate::sources::live::fresh::FreshReads;
+use crate::sources::live::pull_secrets::LivePullSecrets;
 use crate::sources::live::{Api, watch};
 
 #[derive(Args)]
@@ -49,6 +51,9 @@ pub struct Serve {
     /// Audit the cluster this often, such as 10m, and write Events and reports
     #[arg(long, value_name = "DURATION", value_parser = duration)]
     audit_interval: Option<Duration>,
+    /// With --images, log in to registries with the pods' pull Secrets
+    #[arg(long)]
+    pull_secrets: bool,
     /// How long to go on answering after SIGTERM, while traffic moves to other replicas
     #[arg(long, default_value = "0s", value_name = "DURATION", value_parser = duration)]
     shutdown_delay: Duration,
@@ -79,21 +84,29 @@ impl Serve {
     }
 
     async fn serve(&self, global: &Global) -> Result<()> {
+        ensure!(
+            !self.pull_secrets || global.images && self.source.is_live(),
+            "--pull-secrets needs --images and a live cluster"
+        );
         let cluster = self.source.follow_outside(global).await?;
         let api = if self.source.is_live() {
             Some(Arc::new(self.source.connect_telling(global, |why| tracing::warn!("{why}")).await?))
         } else {
             None
         };
+        let secrets = api.clone().filter(|_| self.pull_secrets).map(LivePullSecrets::new);
         let admission = Arc::new(Admission {
             engine: ArcSwap::from_pointee(engine(Config::default(), self.mode)),
             cluster,
             reads: api.clone().map(FreshReads::new),
-
+            images: global.images.then(|| Images::new(secrets)).transpose()?,
             own_namespace: own_namespace(),
             metrics: Metrics::default(),
         });
         follow_config(global, self.mode, admission.clone())?;
+        if global.images && admission.engine.load().config.registries.is_empty() {
+            tracing::warn!("--images looks at no image until the configuration lists its registries");
+        }
         let tls = self.certificates.start(&self.name, api.as_deref(), &admission)?;
         self.start_audits(api.clone(), &admission)?;
         if let Some(api) = &api {
@@ -137,7 +150,10 @@ fn engine(mut config: Config, mode: Option<Mode>) -> Engine {
 fn follow_config(global: &Global, mode: Option<Mode>, admission: Arc<Admission>) -> Result<()> {
     let Some(path) = global.config.clone() else { return Ok(()) };
     reload::follow(vec![path.clone()], admission.metrics.reloads("config"), move || {
-        super::read_config(&path).map(|config| admission.engine.store(Arc::new(engine(config, mode))))
+        let config = super::read_config(&path)?;
+        admission.images.iter().try_for_each(|images| images.configure(&config.registries))?;
+        admission.engine.store(Arc::new(engine(config, mode)));
+        Ok(())
     })
 }
 

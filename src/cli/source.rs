@@ -15,7 +15,7 @@ use crate::sources::aws::Account;
 use crate::sources::live::{self, Api, SharedCluster};
 use crate::sources::{files, gitops};
 
-#[derive(Args)]
+#[derive(Args, Clone)]
 pub struct SourceArgs {
     /// Take the cluster from files: `kubectl get -o yaml` output, a snapshot or an eksctl file
     #[arg(long, value_name = "FILE")]
@@ -106,7 +106,16 @@ impl SourceArgs {
 
     /// A cluster for the webhook, in which what comes from outside the API server is kept current.
     pub async fn follow_outside(&self, global: &Global) -> Result<Arc<SharedCluster>> {
-        let cluster = Arc::new(SharedCluster::new(self.read_files(global, self.is_live())?));
+        let mut cluster = self.read_files(global, self.is_live())?;
+        // A tag may have moved since a snapshot was taken.
+        if self.is_live() {
+            cluster.ids(Kind::Image).iter().for_each(|id| cluster.remove(id));
+        }
+        // Reads of them are then recorded, which tells a review what to look up.
+        if global.images {
+            cluster.knowledge.mark_known(Kind::Image);
+        }
+        let cluster = Arc::new(SharedCluster::new(cluster));
         if let Some(name) = &global.eks.eks_cluster {
             Account::connect(name).await?.follow(cluster.clone()).await;
         }

@@ -1,17 +1,21 @@
 //! `foregate why`.
 
 use std::process::ExitCode;
+use std::sync::Arc;
 
 use anyhow::{Result, anyhow, bail};
 use clap::{Args, ValueEnum};
 
+use super::images::Images;
 use super::source::{self, SourceArgs};
 use super::{FOUND, Global, names, output, progress};
 use crate::cluster::Cluster;
 use crate::engine::Engine;
 use crate::engine::why::{Question, Request};
+use crate::model::Object;
 use crate::report::{Format, Report};
 use crate::sources::live::{self, partial::Partial};
+use crate::sources::registry::wanted::Pull;
 
 #[derive(Args)]
 pub struct Why {
@@ -48,14 +52,28 @@ impl Why {
     }
 
     async fn read(&self, engine: &Engine, global: &Global) -> Result<(Question, Cluster)> {
-        let _reading = progress::spinner("Reading the cluster");
+        let reading = progress::spinner("Reading the cluster");
         let mut question = self.question("default")?;
         let mut cluster = self.source.read_outside(global, self.source.is_live()).await?;
-        if self.source.is_live() {
-            let (api, mut partial) = (self.source.connect(global).await?, Partial::default());
+        let api = if self.source.is_live() { Some(Arc::new(self.source.connect(global).await?)) } else { None };
+        if let Some(api) = &api {
             question = self.question(api.client.default_namespace())?;
             cluster.version = Some(api.version().await?.into());
-            while partial.read(engine.follow(&question, &cluster).wanted, &api, &mut cluster).await {}
+        }
+        let mut partial = Partial::default();
+        let mut read_the_way = async |cluster: &mut Cluster| {
+            while let Some(api) = &api
+                && partial.read(engine.follow(&question, cluster).wanted, api, cluster).await
+            {}
+        };
+        read_the_way(&mut cluster).await;
+        if let Some(images) = Images::if_wanted(global, &engine.config)? {
+            let objects = engine.follow(&question, &cluster).objects(&cluster);
+            let pulls = Pull::all_of(objects.iter().filter_map(Object::as_workload), &cluster);
+            reading.finish_and_clear();
+            images.add(pulls, api.clone(), &mut cluster).await;
+            // An image's rules may need more of the cluster.
+            read_the_way(&mut cluster).await;
         }
         let path = engine.follow(&question, &cluster);
         source::read_target_health(global, &mut cluster, |group| path.passes(group)).await?;

@@ -100,6 +100,7 @@ impl Knowledge {
             (false, None, Kind::AwsNetwork | Kind::AwsAccess) => {
                 "the AWS account is not read without --eks-cluster".to_owned()
             }
+            (false, None, Kind::Image) => "registries are not read without --images".to_owned(),
             (false, None, _) => "no cluster was given".to_owned(),
         }
     }

@@ -24,6 +24,7 @@ pub use self::decision::{Action, Stage};
 pub use self::exceptions::{IGNORE_ANNOTATION, Lapse, Lapsed};
 pub use self::outcome::{Judged, Outcome, OverLimit, Silencer, Suppressed};
 use self::review::Review;
+pub use self::safeguards::is_judged;
 use crate::analysis::mutators;
 use crate::cluster::Cluster;
 use crate::model::Kind;

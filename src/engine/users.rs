@@ -155,6 +155,15 @@ pub(super) fn reaches_into(object: &Object, namespaces: &BTreeSet<&str>) -> bool
     all.any(|reference| namespaces.contains(reference.namespace.as_str()))
 }
 
+/// The workloads that an object selects, if it is a Service.
+pub fn selected_by<'a>(object: &Object, cluster: &'a Cluster) -> Vec<&'a Workload> {
+    let Object::Service(service) = object else { return Vec::new() };
+    let (namespace, selector) = (&service.metadata.namespace, &service.spec.selector);
+    let ids: Vec<ObjectRef> =
+        with_view(cluster, |view| view.workloads_matching(namespace, selector).map(Workload::id).collect());
+    ids.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name)?.as_workload()).collect()
+}
+
 pub(super) fn with_view<T>(cluster: &Cluster, read: impl FnOnce(View) -> T) -> T {
     read(View::new(cluster, &Record::default(), &Budget::new(Budget::FULL)))
 }

@@ -8,6 +8,7 @@ use super::{Labels, Meta, Resources};
 
 pub const HOSTNAME: &str = "kubernetes.io/hostname";
 pub const INSTANCE_TYPE: &str = "node.kubernetes.io/instance-type";
+pub const ARCH: &str = "kubernetes.io/arch";
 pub const OS: &str = "kubernetes.io/os";
 pub const ZONE: &str = "topology.kubernetes.io/zone";
 pub const MANAGED_GROUP: &str = "eks.amazonaws.com/nodegroup";

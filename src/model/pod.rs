@@ -44,10 +44,10 @@ projection! {
         pub hostname: String,
         pub hostname_override: Option<String>,
         pub subdomain: String,
- pub dns_policy: String,
- pub dns_config: Option<Box<DnsConfig>>,
- pub host_aliases: Vec<super::map::Dropped>,
- pub share_process_namespace: bool,
+        pub dns_policy: String,
+        pub dns_config: Option<Box<DnsConfig>>,
+        pub host_aliases: Vec<super::map::Dropped>,
+        pub share_process_namespace: bool,
         #[serde(rename = "setHostnameAsFQDN")]
         pub set_hostname_as_fqdn: bool,
         pub restart_policy: String,
@@ -63,11 +63,11 @@ projection! {
     }
 
     pub struct DnsConfig {
- pub nameservers: Vec<String>,
- pub searches: Vec<String>,
-}
+        pub nameservers: Vec<String>,
+        pub searches: Vec<String>,
+    }
 
-pub struct PodResourceClaim {
+    pub struct PodResourceClaim {
         pub name: String,
         pub resource_claim_name: String,
         pub resource_claim_template_name: String,

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use super::FieldPath;
 
-/// The repairs that the webhook may make. Each has a switch in the configuration.
+/// The repairs that `fix` makes unasked, and the webhook if a rule offers them. Each has a switch in the configuration.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum Patch {
     ExtendedResourceToleration,
@@ -12,6 +12,7 @@ pub enum Patch {
     FargateLabel,
     TargetType,
     TargetPort,
+    PlatformSelector,
 }
 
 impl Patch {
@@ -21,6 +22,7 @@ impl Patch {
         Self::FargateLabel,
         Self::TargetType,
         Self::TargetPort,
+        Self::PlatformSelector,
     ];
 
     pub const fn name(self) -> &'static str {
@@ -30,6 +32,7 @@ impl Patch {
             Self::FargateLabel => "fargate-label",
             Self::TargetType => "target-type",
             Self::TargetPort => "target-port",
+            Self::PlatformSelector => "platform-selector",
         }
     }
 

@@ -94,6 +94,7 @@ macro_rules! with_kinds {
             ClusterConfig(eksctl::ClusterConfig) in eks_configs: "eksctl.io/v1alpha5", "clusterconfigs", Cluster, Outside, OnDemand, Everything, 1;
             AwsNetwork(aws::AwsNetwork) in aws_networks: "foregate.dev/v1", "awsnetworks", Cluster, Outside, OnDemand, Everything, 1;
             AwsAccess(aws_access::AwsAccess) in aws_access: "foregate.dev/v1", "awsaccesses", Cluster, Outside, OnDemand, Everything, 1;
+            Image(image::Image) in images: "foregate.dev/v1", "images", Cluster, Outside, OnDemand, Nothing, 1;
             Other(manifest::Other): "foregate.dev/v1", "others", Namespace, Outside, OnDemand, Nothing, 1;
         }
     };

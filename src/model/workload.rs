@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::access::ServiceAccount;
 use super::container::status::ContainerStatus;
 use super::meta::{Condition, Named};
 use super::pod::{ContainerAt, PodSpec, PodTemplate};
@@ -212,6 +213,14 @@ impl Workload {
 
     pub fn pod(&self) -> &PodSpec {
         &self.spec.template.spec
+    }
+
+    /// The names of its pods' pull Secrets. Those that name none are given their ServiceAccount's.
+    pub fn pull_secrets<'a>(&'a self, account: impl FnOnce() -> Option<&'a ServiceAccount>) -> Vec<String> {
+        let own = &self.pod().image_pull_secrets;
+        let account = (own.is_empty() && !self.is_final()).then(account).flatten();
+        let names = account.map_or(own, |account| &account.image_pull_secrets).iter().map(|each| each.name.clone());
+        names.filter(|name| !name.is_empty()).collect()
     }
 
     pub fn pod_labels(&self) -> &Labels {

@@ -9,6 +9,7 @@ mod context;
 mod disruption;
 mod fargate;
 mod gateway;
+mod image;
 mod ingress;
 mod job;
 mod network;
@@ -50,6 +51,7 @@ const FAMILIES: &[&[&Rule]] = &[
     node::RULES,
     aws::RULES,
     container::RULES,
+    image::RULES,
     api::RULES,
     gateway::RULES,
     scaling::RULES,

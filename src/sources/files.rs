@@ -16,12 +16,16 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
     let (mut last_time, mut stated) = (None, None);
     for file in files {
         let (mut problems, mut outdated) = (Vec::new(), Vec::new());
+        let mut has_starts = true;
         let name = file.as_ref().map(|file| file.name.clone()).unwrap_or_default();
         reading.read(file, "default", &mut |entry| match entry {
             Entry::Object(object, _) if outdated.contains(&object.kind()) => {
                 super::snapshot::migrate(object).into_iter().for_each(|object| cluster.add(object))
             }
-            Entry::Object(object, _) => {
+            Entry::Object(mut object, _) => {
+                if !has_starts {
+                    super::snapshot::forget_starts(&mut object);
+                }
                 last_time = last_time.max(last_time_in(&object));
                 if object.kind().is_opaque() {
                     cluster.operated.add(&object.meta().namespace, &object.meta().name);
@@ -32,7 +36,7 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
             Entry::Snapshot(header) => {
                 outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
                 header.apply(cluster);
-                stated = header.clock();
+                (stated, has_starts) = (header.clock(), header.has_starts);
                 cluster.knowledge.snapshot =
                     Some(Snapshot { file: name.clone(), cluster: header.cluster, taken: header.taken });
             }

@@ -6,4 +6,6 @@ pub mod files;
 pub mod gitops;
 pub mod live;
 pub mod manifests;
+pub mod registry;
 pub mod snapshot;
+mod transport;

@@ -10,6 +10,7 @@ use serde_json::Value;
 use crate::cluster::Cluster;
 use crate::cluster::clock::Clock;
 use crate::cluster::knowledge::SetAside;
+use crate::model::container::start::Start;
 use crate::model::kind::Origin;
 use crate::model::version::minor;
 use crate::model::workload::Workload;
@@ -35,6 +36,8 @@ pub struct Header {
     #[serde(skip_serializing_if = "Option::is_none")]
     observed: Option<Timestamp>,
     has_statuses: bool,
+    /// Whether it tells how each container's command line begins.
+    pub has_starts: bool,
     server_version: Option<String>,
     read: Vec<String>,
     /// Why each other kind could not be read.
@@ -63,6 +66,7 @@ impl Header {
             kind: KIND.to_owned(),
             version: VERSION,
             has_statuses: true,
+            has_starts: true,
             server_version: cluster.version.as_deref().map(str::to_owned),
             ..Self::default()
         };
@@ -224,6 +228,14 @@ fn prune(value: &mut Value, drops_empty_maps: bool) {
             }
         }),
         _ => {}
+    }
+}
+
+/// For a snapshot without `has_starts`, in which a command line is only the few flags that rules read.
+pub fn forget_starts(object: &mut Object) {
+    if let Object::Workload(workload) = object {
+        let pod = &mut std::sync::Arc::make_mut(workload).spec.template.spec;
+        pod.containers.iter_mut().chain(&mut pod.init_containers).for_each(|each| each.start = Start::Unknown);
     }
 }
 

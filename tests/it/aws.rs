@@ -9,10 +9,10 @@ use std::collections::BTreeSet;
 use serde_json::{Value, json};
 
 use self::proxy::{Proxy, refusal};
-use crate::connection::relay::{CREDENTIALS, Relay};
 use crate::support::account::{Account, CLUSTER_TAG, element, pointed_at, send};
 use crate::support::manifests::*;
 use crate::support::process::{Daemon, foregate_command, free_port, run};
+use crate::support::relay::{CREDENTIALS, Relay};
 use crate::support::tls::{Answer, Identity};
 use crate::support::webhook::review;
 use crate::support::{ControlPlane, assert_says, eventually, foregate};

@@ -1,7 +1,5 @@
 //! How Foregate is reached, and how it reaches a cluster. Whatever it must take is put to the real kubectl too.
 
-pub mod relay;
-
 use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::Command;
@@ -10,10 +8,10 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use rcgen::SigningKey;
 use serde_json::{Value, json};
 
-use self::relay::{CREDENTIALS, Relay};
 use crate::support::control_plane::TOKEN;
 use crate::support::manifests::with;
 use crate::support::process::{Daemon, Run, foregate_command, free_port, run, tool};
+use crate::support::relay::{CREDENTIALS, Relay};
 use crate::support::tls::Identity;
 use crate::support::{ControlPlane, assert_says};
 

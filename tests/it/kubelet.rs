@@ -1,5 +1,6 @@
 //! Holds the rules to what a real kubelet and control plane do with each case. `tests/kubelet.sh` runs it.
 
+mod images;
 mod why;
 
 use std::collections::BTreeSet;
@@ -13,7 +14,7 @@ use crate::support::{ControlPlane, eventually, foregate};
 
 const CASES: &str = include_str!("kubelet/cases.yaml");
 /// The families whose judge is the kubelet or the API server.
-const FAMILIES: [&str; 6] = ["api", "container", "probe", "quota", "reference", "resources"];
+const FAMILIES: [&str; 7] = ["api", "container", "image", "probe", "quota", "reference", "resources"];
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields)]
@@ -27,6 +28,9 @@ struct Case {
     both: Value,
     broken: Value,
     healthy: Value,
+    /// The healthy application gets the same finding, which shows why that must not deny.
+    #[serde(default)]
+    looks_the_same: bool,
 }
 
 struct Application<'a> {
@@ -101,7 +105,8 @@ impl<'a> Application<'a> {
         let given: Vec<String> =
             own.map(|each| ["rule", "verdict", "action"].map(|key| text(each, key)).join(" ")).collect();
         let expected = format!("{} {}", self.case.rule, self.case.gives);
-        let is_right = if self.is_broken { given.contains(&expected) } else { given.is_empty() };
+        let is_right =
+            if self.is_broken || self.case.looks_the_same { given.contains(&expected) } else { given.is_empty() };
         (!is_right).then(|| format!("{}: Foregate gave {given:?}", self.name()))
     }
 
@@ -127,6 +132,7 @@ impl<'a> Application<'a> {
 fn verdicts_agree_with_what_happens_on_a_real_node() {
     let plane = ControlPlane::for_node(node::ADDRESS);
     let _node = Node::start(&plane);
+    let _registries = images::serve();
     let cases = cases();
     let applications: Vec<Application> = (cases.iter().enumerate())
         .flat_map(|(number, case)| {
@@ -137,8 +143,11 @@ fn verdicts_agree_with_what_happens_on_a_real_node() {
 
     let all: Vec<&Value> = applications.iter().flat_map(|each| &each.objects).collect();
     let list = json!({"apiVersion": "v1", "kind": "List", "items": all}).to_string();
-    let report =
-        foregate(&["check", "-", "--kubeconfig", plane.kubeconfig.to_str().unwrap(), "--format", "json"], &list).json();
+    let report = foregate(
+        &["check", "-", "--images", "--kubeconfig", plane.kubeconfig.to_str().unwrap(), "--format", "json"],
+        &list,
+    )
+    .json();
     let mut wrong: Vec<String> =
         applications.iter().filter_map(|each| each.misjudged(report["findings"].as_array().unwrap())).collect();
 

@@ -14,6 +14,7 @@ mod dry_run;
 mod formats;
 mod gateway;
 mod gitops;
+mod images;
 mod impact;
 mod input;
 mod install;

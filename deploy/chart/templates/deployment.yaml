@@ -90,6 +90,15 @@ spec:
             {{- with .Values.audit.interval }}
             - --audit-interval={{ . }}
             {{- end }}
+            {{- if (.Values.images).enabled }}
+            {{- if not (.Values.config).registries }}
+            {{- fail "images.enabled: list the registries that may be contacted under config.registries" }}
+            {{- end }}
+            - --images
+            {{- if .Values.images.readPullSecrets }}
+            - --pull-secrets
+            {{- end }}
+            {{- end }}
             {{- with .Values.eks.cluster }}
             - {{ printf "--eks-cluster=%s" . | quote }}
             {{- end }}

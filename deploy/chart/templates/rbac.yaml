@@ -30,6 +30,11 @@ rules:
     resources: [secrets]
     verbs: [list, watch]
   {{- end }}
+  {{- if and (.Values.images).enabled (.Values.images).readPullSecrets }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  {{- end }}
   {{- if $manages }}
   # To inject the CA bundle.
   - apiGroups: [admissionregistration.k8s.io]

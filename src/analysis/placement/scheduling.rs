@@ -2,7 +2,7 @@
 
 use crate::cluster::View;
 use crate::cluster::record::Scope;
-use crate::model::node::Node;
+use crate::model::node::{ARCH, Node};
 use crate::model::pod::PodTerm;
 use crate::model::quantity::is_extended;
 use crate::model::workload::Workload;
@@ -13,8 +13,10 @@ use crate::scheduler::filters::attachments;
 use crate::scheduler::filters::node::{matches_labels, untolerated};
 use crate::scheduler::filters::volumes::{self, Reach};
 use crate::scheduler::landing::Landing;
+use crate::scheduler::miss::Miss;
 use crate::scheduler::placement::{self, Stuck, attempt, conclude};
 use crate::scheduler::reason::Reason;
+use crate::scheduler::supply;
 use crate::scheduler::trial::Trial;
 
 const PLACED: KindSet = KindSet::of(&[Kind::Node, Kind::Pod]);
@@ -80,6 +82,17 @@ pub fn open_nodes<'a>(pod: &Candidate, view: View<'a>, is_beside: bool) -> Vec<&
         reasons.is_empty()
     });
     open.map(|(node, _)| node.name()).collect()
+}
+
+/// An imagined node of each pool and empty group that would give the pod a node of one architecture.
+pub fn new_nodes_of(architecture: &str, pod: &Candidate, view: View) -> Vec<Miss> {
+    if !pod.spec.node_name.is_empty() || pod.node_selector.value(ARCH).is_some_and(|own| own != architecture) {
+        return Vec::new();
+    }
+    note_supply(pod, view);
+    let mut pinned = pod.clone();
+    pinned.node_selector.insert(ARCH, architecture.to_owned());
+    supply::new_nodes(&pinned, view.for_scheduler().0)
 }
 
 pub fn landing<'a>(pod: &Candidate, view: View<'a>) -> Landing<'a> {

@@ -10,6 +10,7 @@ const PLACEMENT: Rules = &[
     "rollout/s",
     "node/",
     "container/os",
+    "image/platform",
     "runtime-",
     "csi-driver",
     "device-plugin",
@@ -44,11 +45,14 @@ pub const SEEKING: Rules = &[
     "no-selector",
 ];
 /// What a port in a command line or a variable can change.
-pub const LISTENING: Rules = &["target-port", "probe/port", "health-check", "stray-pods"];
+pub const LISTENING: Rules = &["target-port", "probe/port", "image/port", "health-check", "stray-pods"];
 
 /// The fields of workloads, Services and Ingresses.
 const FIELDS: &[(&str, Rules)] = &[
-    ("image imagePullSecrets serviceAccountName optional", &[]),
+    ("optional", &[]),
+    ("image", &["image/access"]),
+    ("imagePullSecrets serviceAccountName", &["image/a"]),
+    ("imagePullPolicy stdin tty", &["image/"]),
     ("volumeMounts", &["container/", "volume-name"]),
     ("hostname subdomain serviceName", &["hostname", "stateful-set"]),
     ("envFrom", &["variable", "sub-path"]),
@@ -72,7 +76,7 @@ const FIELDS: &[(&str, Rules)] = &[
     ),
     ("ports port hostNetwork", PORTS),
     ("livenessProbe readinessProbe startupProbe lifecycle", LISTENING),
-    ("securityContext", &["security", "unsupported", "container/"]),
+    ("securityContext", &["security", "unsupported", "container/", "image/user"]),
     ("persistentVolumeClaim ephemeral volumeClaimTemplates", &["volume", "shared-disk", "quota/", "csi-driver"]),
     ("selector", &["service/", "api/selector", "health-check", "target-type", "aws/"]),
     ("type clusterIP loadBalancerClass externalTrafficPolicy", &["service/s", "nlb/", "target-type", "aws/"]),

@@ -16,13 +16,14 @@ pub use self::scope::{Mode, Scope, Sender};
 use crate::analysis::settings::Settings;
 use crate::cluster::View;
 use crate::model::Aspect;
+use crate::model::image::registry::Registry;
 use crate::model::node::is_protected_taint;
 use crate::model::repair::Patch;
 use crate::model::text::{closest, glob_matches};
 use crate::rules;
 
 const VERSION: u64 = 1;
-const KEYS: [&str; 12] = [
+const KEYS: [&str; 13] = [
     "version",
     "mode",
     "scopes",
@@ -35,6 +36,7 @@ const KEYS: [&str; 12] = [
     "mutators",
     "patches",
     "clusters",
+    "registries",
 ];
 
 /// The cluster against which `check` judges some paths of a repository.
@@ -50,6 +52,7 @@ pub struct ClusterPaths {
 #[derive(Clone, Debug)]
 pub struct Config {
     pub clusters: Vec<ClusterPaths>,
+    pub registries: Vec<Registry>,
     pub mode: Mode,
     pub scopes: Vec<Scope>,
     actions: Actions,
@@ -64,6 +67,7 @@ pub struct Config {
 #[serde(default, rename_all = "camelCase")]
 struct Written {
     clusters: Vec<ClusterPaths>,
+    registries: Vec<Registry>,
     mode: Mode,
     scopes: Vec<Value>,
     no_override: Vec<String>,
@@ -83,6 +87,7 @@ impl Default for Config {
         Self {
             mode: Mode::Enforce,
             clusters: Vec::new(),
+            registries: Vec::new(),
             scopes: Vec::new(),
             actions: Actions::default(),
             no_override: Vec::new(),
@@ -114,6 +119,11 @@ impl Config {
         if let Some(at) = written.clusters.iter().position(|each| each.snapshot.is_none() && each.context.is_none()) {
             bail!("clusters[{at}]: give a `snapshot` or a `context`");
         }
+        if let Some((at, fault)) =
+            written.registries.iter().enumerate().find_map(|(at, each)| Some((at, each.fault()?)))
+        {
+            bail!("registries[{at}]: {fault}");
+        }
         let scopes = written
             .scopes
             .iter()
@@ -122,6 +132,7 @@ impl Config {
         let mut config = Self {
             mode: written.mode,
             clusters: written.clusters,
+            registries: written.registries,
             scopes: scopes.collect::<Result<_>>()?,
             actions: Actions::read(written.rules)?,
             no_override: written.no_override,

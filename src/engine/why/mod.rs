@@ -65,6 +65,10 @@ pub struct Cause {
 }
 
 impl Path {
+    pub fn objects(&self, cluster: &Cluster) -> Vec<Object> {
+        self.links.iter().flat_map(|links| judged_objects(links, cluster)).collect()
+    }
+
     pub fn passes(&self, group: &TargetGroup) -> bool {
         self.links.iter().flatten().any(|link| link.object == ObjectRef::outside(aws::TARGET_GROUP, &group.name))
     }

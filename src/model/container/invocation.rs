@@ -100,7 +100,7 @@ fn loopback_in(words: &[&str]) -> Vec<u16> {
     settings.filter_map(|(name, value)| address::on_loopback(name, value)).take(references::KEPT).collect()
 }
 
-fn joined(command: &[String]) -> Option<Joined> {
+pub(super) fn joined(command: &[String]) -> Option<Joined> {
     let program = command.first().filter(|program| program.contains(char::is_whitespace))?;
     let words: Vec<&str> = program.split_whitespace().collect();
     let (first, rest) = words.split_first()?;

@@ -9,6 +9,7 @@ pub mod mount;
 mod probe_path;
 pub mod references;
 pub mod shell;
+pub mod start;
 pub mod status;
 
 use std::fmt;
@@ -19,8 +20,10 @@ pub use probe_path::ProbePath;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use self::invocation::{Invocation, Surroundings};
+use self::start::Start;
 
 use super::Resources;
+use super::image::Reference;
 
 use super::port::{IntOrString, Protocol};
 
@@ -34,8 +37,12 @@ projection! {
         pub args: Arguments,
         pub invocation: Option<Box<Invocation>>,
         pub stdin: bool,
- /// It does not run its image's own entry point.
- pub has_command: bool,
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub tty: bool,
+        /// It does not run its image's own entry point.
+        pub has_command: bool,
+        #[serde(skip_serializing_if = "Start::is_left_to_image")]
+        pub start: Start,
         pub env: Vec<EnvVar>,
         pub env_from: Vec<EnvFrom>,
         pub ports: Vec<ContainerPort>,
@@ -168,6 +175,9 @@ impl Container {
         let around = Surroundings { env: &self.env, mounts: &self.volume_mounts };
         let (command, args) = (self.command.take_words(), self.args.take_words());
         self.has_command |= !command.is_empty();
+        if self.start.is_left_to_image() {
+            self.start = Start::of(&command, &args);
+        }
         self.invocation = self.invocation.take().or_else(|| Invocation::of(&command, &args, &around));
         let probes = [&mut self.liveness_probe, &mut self.readiness_probe, &mut self.startup_probe];
         let hooks = self.lifecycle.iter_mut().flat_map(|hooks| [&mut hooks.post_start, &mut hooks.pre_stop]).flatten();
@@ -193,6 +203,16 @@ impl Container {
     pub fn volume_names(&self) -> impl Iterator<Item = &str> {
         let mounted = self.volume_mounts.iter().map(|mount| mount.name.as_str());
         mounted.chain(self.volume_devices.iter().map(|device| device.name.as_str()))
+    }
+
+    /// The image that a node may ask a registry for.
+    pub fn pulls(&self) -> Option<Reference> {
+        Reference::parse(&self.image).filter(|_| self.image_pull_policy != "Never")
+    }
+
+    /// Whether a shell in it has something to wait on.
+    pub fn has_input(&self) -> bool {
+        self.stdin || self.tty
     }
 
     /// Whether an init container keeps running beside the others.

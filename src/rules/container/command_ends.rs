@@ -9,7 +9,7 @@ pub const RULE: Rule = Rule {
     documentation: "\
 A container of a Deployment, a StatefulSet or a DaemonSet is started again whenever it ends, even with success, and \
 ends up in CrashLoopBackOff. The rule knows a command that only prints or copies, a script that leaves its program \
-in the background, and a bare shell without `stdin`. An image could give these names another meaning, so the verdict \
+in the background, and a bare shell without `stdin` or `tty`. An image could give these names another meaning, so the verdict \
 is `suspect`.
 
 Run the program in the foreground. Work that is done once belongs in an init container or a Job.",
@@ -26,7 +26,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 "starts its program in the background, and ends",
                 "run the last program without &, or end the script with wait",
             ),
-            Some(Course::ReadsInput) if !container.stdin => {
+            Some(Course::ReadsInput) if !container.has_input() => {
                 ("is a shell with nothing to read", "give the shell a script with -c, or set stdin: true")
             }
             _ => continue,
@@ -55,6 +55,7 @@ mod tests {
         assert_says(&caught(RULE.id, "", &app("command: [bash]")), &["nothing to read"]);
         assert_quiet(RULE.id, "", &app("command: [/server/echo]"));
         assert_quiet(RULE.id, "", &app("command: [bash], stdin: true"));
+        assert_quiet(RULE.id, "", &app("command: [bash], tty: true"));
         assert_quiet(RULE.id, "", &app("command: [sh, -c, 'echo starting && httpd -f']"));
         assert_quiet(RULE.id, "", &app("command: [sh, -c, 'httpd -f & wait']"));
         assert_quiet(

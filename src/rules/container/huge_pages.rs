@@ -1,6 +1,6 @@
 use std::collections::BTreeSet;
 
-use super::start::by_kubelet;
+use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::model::quantity::Quantity;
 use crate::model::volume::Volume;

@@ -1,4 +1,5 @@
-use super::start::{by_kubelet, runner, with_symptom, word_field};
+use super::start::{runner, with_symptom, word_field};
+use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::analysis::symptom::{self, Failure};
 use crate::model::container::invocation::Word;

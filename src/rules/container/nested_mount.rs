@@ -1,5 +1,6 @@
 use super::files::{Files, innermost};
-use super::start::{Mount, by_runtime};
+use super::start::Mount;
+use crate::analysis::kubelet::by_runtime;
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
 use crate::model::{Finding, Verdict};

@@ -1,4 +1,4 @@
-use super::start::by_kubelet;
+use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::model::{Aspect, Finding};
 use crate::rules::{Context, On, Rule};

@@ -1,4 +1,5 @@
-use super::start::{by_kubelet, on_nodes};
+use super::start::on_nodes;
+use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::model::node::{Node, RuntimeFeatures};
 use crate::model::{Aspect, Finding};

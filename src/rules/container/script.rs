@@ -1,5 +1,6 @@
 use super::files::{Files, innermost};
-use super::start::{by_kubelet, runner, with_symptom, word_field};
+use super::start::{runner, with_symptom, word_field};
+use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::analysis::symptom::{self, Failure};
 use crate::cluster::View;

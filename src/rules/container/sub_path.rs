@@ -1,6 +1,7 @@
 use super::environment::may_be_supplied;
 use super::files::Files;
-use super::start::{Mount, by_kubelet};
+use super::start::Mount;
+use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
 use crate::model::container::references::for_kubelet;

@@ -17,7 +17,8 @@ The kubelet expands `$(NAME)` from the container's `env` and `envFrom`, and leav
 The rule reports:
 
 - `$NAME` or `${NAME}` of a declared variable, where no shell runs;
-- `$(NAME)` of a variable that the container does not have. The image's own variables do not count;
+- `$(NAME)` of a variable that the container does not have. The image's own variables do not count, and with \
+`--images` the finding says if it is one of those;
 - `$(NAME)` in a variable that comes before `NAME` in `env`;
 - `$(NAME)` in a probe, unless `NAME` has a plain `value`, and in any hook.
 
@@ -49,7 +50,7 @@ fn check(pods: &Pods, context: &mut Context) {
                     Some(other) if other > index => {
                         (format!("{name} is defined after it"), format!("move {name} above {} in env", variable.name))
                     }
-                    _ => undefined(name),
+                    _ => undefined(name, at, pods),
                 };
                 let field = pods.workload.container_field(at, "env").index(index).key("value");
                 let outcome =
@@ -81,7 +82,7 @@ fn in_command(
             (format!("in a probe, the kubelet expands $({name}) only from a plain value in env"), by_shell())
         }
         _ if may_be_supplied(name, container, pods, view) => return None,
-        _ => undefined(name),
+        _ => undefined(name, at, pods),
     };
     let is_plain = reference.needs_shell && reference.is_whole_word && role.is_empty();
     let repair = is_plain.then(|| Repair::suggest(field.clone(), format!("$({name})")));
@@ -89,7 +90,12 @@ fn in_command(
     Some(Finding::suspect(field, outcome).note("not expanded").fix(fix).repair(repair))
 }
 
-fn undefined(name: &str) -> (String, String) {
+fn undefined(name: &str, at: ContainerAt, pods: &Pods) -> (String, String) {
+    let mut configs = pods.images().iter().filter(|pulled| pulled.at == at).flat_map(|pulled| pulled.image.configs());
+    if configs.any(|config| config.variables.iter().any(|each| each == name)) {
+        let why = format!("only the image sets {name}, and the kubelet does not see the image's variables");
+        return (why, format!(r#"write out the value, or let a shell expand it: ["sh", "-c", "... ${name}"]"#));
+    }
     let why = format!("the kubelet finds no {name} in env or envFrom, and does not see the image's variables");
     (why, format!("define {name} in env, before its use, or write $$({name}) if the text is meant"))
 }

@@ -1,6 +1,6 @@
 use crate::analysis::backends::leads_to;
 use crate::analysis::health::Health;
-use crate::analysis::listening::{is_mentioned, only_way_in, takes_outside_configuration};
+use crate::analysis::listening::{is_in_an_image, is_mentioned, only_way_in, takes_outside_configuration};
 use crate::analysis::mutators::gets_sidecar;
 use crate::analysis::pods::Pods;
 use crate::analysis::symptom::{self, Failure, Symptom};
@@ -23,7 +23,7 @@ probe or `preStop` hook with an unknown name never runs, which only warns, as do
 end.
 
 Many programs serve their health on a port that they never declare, so an undeclared number is no finding by itself. \
-It is `suspect` if nothing in the pod mentions it, and it is the port of a Service that forwards to another. It is \
+It is `suspect` if nothing in the pod or, with `--images`, its images mentions it, and it is the port of a Service that forwards to another. It is \
 also `suspect` if a TCP probe, or an HTTP probe of `/`, misses the one port that the pod declares and a Service uses, \
 and the pod takes no outside configuration. In an audit, any undeclared number is reported once the kubelet's \
 connections to it are refused.
@@ -127,6 +127,9 @@ fn check_refused(health: &Health, context: &mut Context) {
 fn numeric_slip(method: &str, dial: &Dial, workload: &Workload, view: View) -> Option<String> {
     let (pod, IntOrString::Int(number)) = (workload.pod(), &dial.port) else { return None };
     if !matches!(dial.host.as_str(), "" | "localhost" | "127.0.0.1") || is_mentioned(*number, workload) {
+        return None;
+    }
+    if is_in_an_image(*number, pod, view) {
         return None;
     }
     let services = view.services_selecting(workload.namespace(), workload.pod_labels());

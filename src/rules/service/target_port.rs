@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use crate::analysis::backends::{Backends, leads_to};
 use crate::analysis::chain;
 use crate::analysis::listening::{
-    is_confirmed, is_mentioned, is_side_port, only_way_in, takes_outside_configuration, ways_in,
+    is_confirmed, is_in_an_image, is_mentioned, is_side_port, only_way_in, takes_outside_configuration, ways_in,
 };
 use crate::cluster::View;
 use crate::model::container::ContainerPort;
@@ -27,7 +27,7 @@ Healthy programs listen on ports that they never declare, so an undeclared targe
 warns if the pods declare the number with another protocol. It also warns if every container declares ports, no \
 Service reaches one that serves traffic, the target is mentioned nowhere in the pod, and either a probe confirms a \
 declared port or the pod takes no outside configuration. Ports named for metrics, health or administration do not \
-count as serving.
+count as serving. With `--images`, a port that an image exposes or names counts as mentioned.
 
 That finding is denied, although it is `suspect`, if the pods declare one number in all, no sidecar is injected, and \
 the Service is their only one or an Ingress routes to it. Headless Services get no finding, since their clients dial \
@@ -92,6 +92,7 @@ impl<'a> Slip<'a> {
             !ways.is_empty()
                 && !is_mentioned(target, workload)
                 && (ways.iter().any(|way| is_confirmed(way, pod)) || !takes_outside_configuration(pod))
+                && !is_in_an_image(target, pod, view)
         };
         let mut may_serve =
             backends.selected().filter(|each| each.serves() || each.kind == Kind::Pod && !each.metadata.is_hook());

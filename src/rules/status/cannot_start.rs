@@ -18,6 +18,8 @@ Correct what the message names: most often a command that the image lacks, or a 
 
 const CAUSES: &[&str] = &[
     "container/run-as-root",
+    "image/user",
+    "image/command",
     "container/runtime-feature",
     "reference/secret",
     "reference/config-map",

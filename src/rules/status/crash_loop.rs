@@ -19,6 +19,9 @@ Foregate reads no logs. `kubectl logs --previous` shows the program's last words
 };
 
 const CAUSES: &[&str] = &[
+    "image/platform",
+    "image/command",
+    "image/bare-shell",
     "container/command-ends",
     "container/joined-command",
     "container/script",

@@ -20,6 +20,8 @@ registries also say so of a repository that does not exist. A timeout means that
 const CAUSES: &[&str] = &[
     "container/image-name",
     "container/image-absent",
+    "image/absent",
+    "image/access",
     "reference/pull-secret",
     "aws/fargate-egress",
     "aws/fargate-dns",
@@ -30,9 +32,10 @@ fn check(health: &Health, context: &mut Context) {
         let says = |words: &[&str]| words.iter().any(|each| trouble.said.contains(each));
         let image = container_of(health, trouble).map_or("its image", |(_, container)| &container.image);
         let (fix, causes) = match () {
-            () if says(&["no match for platform", "no matching manifest"]) => {
-                ("build the image for the node's architecture, or select nodes that it was built for", &[][..])
-            }
+            () if says(&["no match for platform", "no matching manifest"]) => (
+                "build the image for the node's architecture, or select nodes that it was built for",
+                &["image/platform"][..],
+            ),
             () if says(&["401", "403", "nauthorized", "denied", "no basic auth", "authorization failed"])
                 && !says(&["not found"]) =>
             {
@@ -41,7 +44,9 @@ fn check(health: &Health, context: &mut Context) {
                     CAUSES,
                 )
             }
-            () if says(&["not found", "manifest unknown"]) => ("correct the image's name or tag, or push it", &[][..]),
+            () if says(&["not found", "manifest unknown"]) => {
+                ("correct the image's name or tag, or push it", &["image/absent"][..])
+            }
             () if says(&["Too Many Requests", "toomanyrequests"]) => {
                 ("log in to the registry, or pull from a mirror", CAUSES)
             }

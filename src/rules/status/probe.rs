@@ -21,6 +21,7 @@ Point the probe at a port and a path on which the program answers, or give a slo
 
 const CAUSES: &[&str] = &[
     "probe/port",
+    "image/port",
     "container/joined-command",
     "container/script",
     "network/loopback",

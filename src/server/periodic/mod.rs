@@ -9,6 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result};
+use futures::StreamExt;
 use parking_lot::Mutex;
 
 use crate::cluster::Cluster;
@@ -16,12 +17,17 @@ use crate::model::Kind;
 use crate::report::Report;
 use crate::server::webhook::admission::Admission;
 use crate::sources::live::Api;
+use crate::sources::registry::Registries;
+use crate::sources::registry::wanted::{self, Pull};
 
 /// How often a replica asks whether an audit is due, at least.
 const ASK_EVERY: Duration = Duration::from_secs(30);
 const AUDIT_TIMEOUT: Duration = Duration::from_secs(300);
 /// A broken watch makes findings look cured, so audits wait this long for it to recover.
 const WATCH_PATIENCE: Duration = Duration::from_secs(300);
+/// Few, so that reviews still find a turn at the registry.
+const IMAGES_AT_ONCE: usize = 4;
+const IMAGE_PATIENCE: Duration = Duration::from_secs(120);
 
 pub struct Auditor {
     pub api: Arc<Api>,
@@ -67,6 +73,22 @@ impl Auditor {
             let read = self.api.list(kind, "", &|object| cluster.lock().put(object)).await;
             cluster.lock().knowledge.mark(kind, read);
         }
-        cluster.into_inner()
+        let mut cluster = cluster.into_inner();
+        if let Some(images) = &self.admission.images {
+            add_images(&images.registries.load_full(), &mut cluster).await;
+        }
+        cluster
     }
+}
+
+/// No pull Secret is used, since what one tenant's showed would reach every tenant's report.
+async fn add_images(registries: &Arc<Registries>, cluster: &mut Cluster) {
+    let mut pulls = Vec::new();
+    for pull in Pull::all_of(cluster.workloads().all(), cluster) {
+        let keyring = pull.keyring(|_, _| std::future::ready(None)).await;
+        pulls.push((pull, keyring));
+    }
+    let answers = wanted::answers(registries, &pulls, IMAGES_AT_ONCE).take_until(tokio::time::sleep(IMAGE_PATIENCE));
+    let answers: Vec<_> = answers.collect().await;
+    wanted::store(answers.iter().filter_map(|(at, answer)| Some((&pulls.get(*at)?.0, answer))), cluster);
 }

@@ -7,6 +7,7 @@ use arc_swap::ArcSwap;
 use serde_json::value::RawValue;
 
 use super::case::{self, Case, Matter};
+use super::images::{Images, Inquiry};
 use super::metrics::Metrics;
 use super::review::{Request, Response};
 use super::{confirm, ledger, mutation, omitted, wording};
@@ -24,7 +25,8 @@ pub struct Admission {
     pub cluster: Arc<SharedCluster>,
     /// `None` when the cluster comes from files, and so cannot be stale.
     pub reads: Option<FreshReads>,
-
+    /// `None` without `--images`.
+    pub images: Option<Images>,
     pub own_namespace: Option<String>,
     pub metrics: Metrics,
 }
@@ -190,7 +192,8 @@ impl Admission {
 
     /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.
     async fn judge(&self, case: &Case, arrived: Instant) -> (Outcome, Response) {
-        let outcome = confirm::judge(case, self.reads.as_ref(), &self.cluster, arrived).await;
+        let mut inquiry = self.images.as_ref().map(|images| Inquiry::new(images, arrived));
+        let outcome = confirm::judge(case, self.reads.as_ref(), inquiry.as_mut(), &self.cluster, arrived).await;
         let knowledge = &case.cluster.knowledge;
         let is_missed = |kind: &Kind| matches!(kind.when(), When::Watched | When::Confirmed) && !knowledge.knows(*kind);
         let missed = outcome.unknown.iter().flat_map(|(_, kinds)| kinds.iter()).find(is_missed);
@@ -201,7 +204,12 @@ impl Admission {
             (None, Some(kind)) if case.stage == Stage::Validation => {
                 self.trouble("unknown", &format!("the object was not fully checked: {}", knowledge.why_unsure(kind)))
             }
-            (None, _) => Response::default(),
+            (None, _) => match inquiry.and_then(|inquiry| inquiry.trouble) {
+                Some(why) if case.stage == Stage::Validation => {
+                    self.trouble("registry", &format!("an image was not checked: {why}"))
+                }
+                _ => Response::default(),
+            },
         };
         response.warnings.extend(outcome.over_limit.iter().flat_map(|limit| self.over_limit(limit).warnings));
         for rule in &outcome.crashed {

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use jiff::SignedDuration;
 
 use super::case::Case;
+use super::images::Inquiry;
 use crate::cluster::Cluster;
 use crate::cluster::record::{Read, Scope};
 use crate::engine::Outcome;
@@ -27,16 +28,29 @@ const NAMED_LIMIT: usize = 8;
 const AWS_FACTS_LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 
 /// Judges until the findings rest only on fresh reads. A kind that cannot be had fresh is stale for this review.
-pub async fn judge(case: &Case, fresh: Option<&FreshReads>, shared: &SharedCluster, arrived: Instant) -> Outcome {
+pub async fn judge(
+    case: &Case,
+    fresh: Option<&FreshReads>,
+    mut images: Option<&mut Inquiry<'_>>,
+    shared: &SharedCluster,
+    arrived: Instant,
+) -> Outcome {
     let mut cluster = Cow::Borrowed(case.cluster.as_ref());
     if cluster.aws_read_at.is_some_and(|read| jiff::Timestamp::now().duration_since(read) > AWS_FACTS_LIFETIME) {
         cluster.to_mut().knowledge.mark_lost(Kind::ClusterConfig, "the facts from AWS are over a minute old");
+    }
+    if let Some(images) = &mut images {
+        images.open(case, &mut cluster).await;
     }
     let (mut done, mut round) = (BTreeSet::new(), 0);
     loop {
         let outcome = case.judge(&cluster).await;
         if outcome.findings.is_empty() {
             return outcome;
+        } else if let Some(images) = &mut images
+            && images.confirm(case, &outcome, &mut cluster).await
+        {
+            continue;
         }
         let needed = unconfirmed(&outcome, &cluster, &mut done);
         let Some(fresh) = fresh.filter(|_| !needed.is_empty()) else { return outcome };

@@ -3,6 +3,7 @@
 pub mod admission;
 mod case;
 mod confirm;
+pub mod images;
 mod latency;
 mod ledger;
 pub mod metrics;

@@ -38,7 +38,7 @@ impl Admission {
         let is_large = [request.object, request.old_object].iter().flatten().any(|json| json.get().len() > LARGE);
         let open = || self.open_alteration(request, kind);
         let Some(case) = (if is_large { case::aside(open).await.flatten() } else { open() }) else { return };
-        let mut outcome = confirm::judge(&case, self.reads.as_ref(), &self.cluster, arrived).await;
+        let mut outcome = confirm::judge(&case, self.reads.as_ref(), None, &self.cluster, arrived).await;
         outcome
             .findings
             .retain(|judged| !response.warnings.iter().any(|line| line.starts_with(&wording::line(judged.rule, ""))));

@@ -3,11 +3,14 @@
 use std::time::{Duration, SystemTime};
 
 use aws_config::SdkConfig;
+use aws_config::retry::RetryConfig;
+use aws_config::timeout::TimeoutConfig;
 use aws_credential_types::Credentials;
 use aws_credential_types::provider::ProvideCredentials;
 use aws_sigv4::http_request::{SignableBody, SignableRequest, SigningSettings, sign};
-use aws_smithy_http_client::Connector;
-use aws_smithy_runtime_api::client::http::HttpConnector;
+use aws_smithy_http_client::proxy::ProxyConfig;
+use aws_smithy_http_client::{Connector, tls};
+use aws_smithy_runtime_api::client::http::{HttpConnector, SharedHttpConnector, http_client_fn};
 use aws_smithy_runtime_api::client::orchestrator::{HttpRequest, HttpResponse};
 use aws_smithy_types::body::SdkBody;
 use aws_smithy_types::byte_stream::ByteStream;
@@ -16,9 +19,9 @@ use serde_json::Value;
 use super::endpoint::Service;
 use crate::model::hash_of;
 
-pub const ATTEMPTS: u32 = 5;
-pub const FIRST_RETRY: Duration = Duration::from_millis(200);
-pub const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
+const ATTEMPTS: u32 = 5;
+const FIRST_RETRY: Duration = Duration::from_millis(200);
+const ATTEMPT_TIMEOUT: Duration = Duration::from_secs(20);
 const FORM: (&str, &str) = ("content-type", "application/x-www-form-urlencoded; charset=utf-8");
 const JSON: (&str, &str) = ("content-type", "application/x-amz-json-1.1");
 /// Credentials are fetched again this long before they expire.
@@ -110,8 +113,35 @@ where
 }
 
 impl Client {
-    pub fn new(config: SdkConfig, region: String, connector: Connector) -> Self {
-        Self { config, region, connector, credentials: tokio::sync::Mutex::default() }
+    /// Takes the credentials, any endpoint and, unless given, the region from where the AWS CLI does.
+    /// `None` without a region.
+    pub async fn connect(region: Option<&str>) -> Option<Self> {
+        let provider = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
+        let own = Connector::builder().proxy_config(ProxyConfig::from_env()).tls_provider(provider.clone()).build();
+        // Each credential provider has timeouts of its own, which its connector must keep.
+        let by_settings = parking_lot::Mutex::new(std::collections::HashMap::new());
+        let client = http_client_fn(move |settings, components| {
+            let mut made = by_settings.lock();
+            let connector = made.entry((settings.connect_timeout(), settings.read_timeout())).or_insert_with(|| {
+                let mut builder =
+                    Connector::builder().proxy_config(ProxyConfig::from_env()).connector_settings(settings.clone());
+                builder.set_sleep_impl(components.sleep_impl());
+                SharedHttpConnector::new(builder.tls_provider(provider.clone()).build())
+            });
+            connector.clone()
+        });
+        let loader = aws_config::from_env();
+        let loader = match region {
+            Some(name) => loader.region(aws_config::Region::new(name.to_owned())),
+            None => loader,
+        };
+        let config = loader
+            .http_client(client)
+            .retry_config(RetryConfig::standard().with_max_attempts(ATTEMPTS).with_initial_backoff(FIRST_RETRY))
+            .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build())
+            .load()
+            .await;
+        Some(Self { region: config.region()?.to_string(), config, connector: own, credentials: Default::default() })
     }
 
     /// The answer's body. A call that is throttled or lost is made again, with back-off.

@@ -10,6 +10,7 @@ pub enum Service {
     Elb,
     Iam,
     Acm,
+    Ecr,
 }
 
 /// The start of its regions' names, its domain, and its dual-stack domain.
@@ -46,6 +47,7 @@ impl Service {
             Self::Elb => "elasticloadbalancing",
             Self::Iam => "iam",
             Self::Acm => "acm",
+            Self::Ecr => "ecr",
         }
     }
 
@@ -57,6 +59,7 @@ impl Service {
             Self::Elb => "Elastic Load Balancing v2",
             Self::Iam => "IAM",
             Self::Acm => "ACM",
+            Self::Ecr => "ECR",
         }
     }
 
@@ -92,6 +95,10 @@ impl Service {
             };
             return format!("iam{}.{place}{domain}", if is_fips { "-fips" } else { "" });
         }
+        if self == Self::Ecr {
+            let (api, fips) = (if is_dual_stack { "" } else { "api." }, if is_fips { "-fips" } else { "" });
+            return format!("{api}ecr{fips}.{region}.{domain}");
+        }
         // GovCloud's ordinary endpoints are its FIPS ones.
         if !is_fips || partition == GOV_CLOUD && !is_dual_stack {
             format!("{name}.{region}.{domain}")
@@ -105,7 +112,7 @@ impl Service {
 
 #[cfg(test)]
 mod tests {
-    use super::Service::{Acm, Ec2, Eks, Elb, Iam};
+    use super::Service::{Acm, Ec2, Ecr, Eks, Elb, Iam};
     use super::*;
 
     /// The hosts are those that botocore's endpoint rules give.
@@ -114,6 +121,9 @@ mod tests {
         for (service, region, is_fips, is_dual_stack, host) in [
             (Eks, "eu-west-1", false, false, "eks.eu-west-1.amazonaws.com"),
             (Acm, "eu-west-1", true, false, "acm-fips.eu-west-1.amazonaws.com"),
+            (Ecr, "eu-west-1", false, false, "api.ecr.eu-west-1.amazonaws.com"),
+            (Ecr, "us-gov-west-1", true, false, "api.ecr-fips.us-gov-west-1.amazonaws.com"),
+            (Ecr, "cn-north-1", false, true, "ecr.cn-north-1.api.amazonwebservices.com.cn"),
             (Iam, "eu-west-1", false, false, "iam.amazonaws.com"),
             (Iam, "eu-west-1", true, true, "iam-fips.global.api.aws"),
             (Iam, "us-gov-east-1", true, false, "iam.us-gov.amazonaws.com"),

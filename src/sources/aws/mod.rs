@@ -4,6 +4,7 @@ mod access;
 mod acm;
 mod balancers;
 mod client;
+pub mod ecr;
 mod eks;
 mod endpoint;
 mod iam;
@@ -15,14 +16,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use anyhow::{Context, Result, bail};
-use aws_config::retry::RetryConfig;
-use aws_config::timeout::TimeoutConfig;
-use aws_smithy_http_client::proxy::ProxyConfig;
-use aws_smithy_http_client::{Connector, tls};
-use aws_smithy_runtime_api::client::http::{SharedHttpConnector, http_client_fn};
 use jiff::Timestamp;
 
-use self::client::{ATTEMPT_TIMEOUT, ATTEMPTS, Client, FIRST_RETRY};
+use self::client::Client;
 use self::eks::Compute;
 use crate::model::aws::TargetGroup;
 
@@ -48,33 +44,10 @@ pub struct Account {
 }
 
 impl Account {
-    /// Takes the region, the credentials and any endpoint from where the AWS CLI does.
     pub async fn connect(name: &str) -> Result<Self> {
-        let provider = tls::Provider::Rustls(tls::rustls_provider::CryptoMode::Ring);
-        let own = Connector::builder().proxy_config(ProxyConfig::from_env()).tls_provider(provider.clone()).build();
-        // Each credential provider has timeouts of its own, which its connector must keep.
-        let by_settings = parking_lot::Mutex::new(std::collections::HashMap::new());
-        let client = http_client_fn(move |settings, components| {
-            let mut made = by_settings.lock();
-            let connector = made.entry((settings.connect_timeout(), settings.read_timeout())).or_insert_with(|| {
-                let mut builder =
-                    Connector::builder().proxy_config(ProxyConfig::from_env()).connector_settings(settings.clone());
-                builder.set_sleep_impl(components.sleep_impl());
-                SharedHttpConnector::new(builder.tls_provider(provider.clone()).build())
-            });
-            connector.clone()
-        });
-        let config = aws_config::from_env()
-            .http_client(client)
-            .retry_config(RetryConfig::standard().with_max_attempts(ATTEMPTS).with_initial_backoff(FIRST_RETRY))
-            .timeout_config(TimeoutConfig::builder().operation_attempt_timeout(ATTEMPT_TIMEOUT).build())
-            .load()
-            .await;
-        let region = config
-            .region()
-            .context("--eks-cluster needs a region; set AWS_REGION, or one in the AWS profile")?
-            .to_string();
-        Ok(Self { name: name.to_owned(), client: Client::new(config, region, own) })
+        let client = Client::connect(None).await;
+        let client = client.context("--eks-cluster needs a region; set AWS_REGION, or one in the AWS profile")?;
+        Ok(Self { name: name.to_owned(), client })
     }
 
     /// Reads everything once, and says what could not be read. Only a cluster that does not exist is an error.

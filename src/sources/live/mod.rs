@@ -6,6 +6,7 @@ pub mod dry_run;
 pub mod fresh;
 pub mod partial;
 pub mod probe;
+pub mod pull_secrets;
 mod pulse;
 mod raw;
 pub mod refusals;

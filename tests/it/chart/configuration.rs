@@ -16,6 +16,8 @@ const GOOD: &[&str] = &[
     "{tolerableTaints: [dedicated, node-role.kubernetes.io/worker]}",
     "{mutators: {a.example.com: [size, ports], b.example.com: []}}",
     "{patches: {target-port: false, fargate-label: true}}",
+    "{registries: [{host: '*.dkr.ecr.*.amazonaws.com'}, {host: '[::1]:5000', plainHttp: true}]}",
+    "{registries: [{host: docker.io, mirrors: ['a.test:5000/hub'], tokenHosts: [b.test], redirectHosts: ['*.c.test']}]}",
 ];
 
 /// Each with the word that both refusals must have.
@@ -42,6 +44,10 @@ const BAD: &[(&str, &str)] = &[
     ("{scopes: [{namespaceSelector: {matchExpressions: [{key: a}]}}]}", "operator"),
     ("{patches: {targetPort: false}}", "targetPort"),
     ("{patches: {target-port: 'off'}}", "target-port"),
+    ("{registries: [{host: 'https://a.test'}]}", "registries"),
+    ("{registries: [{mirrors: [a.test]}]}", "host"),
+    ("{registries: [{host: a.test, mirrors: ['https://b.test']}]}", "mirror"),
+    ("{registries: [{host: a.test, mirror: b.test}]}", "mirror"),
     ("{mutators: {a: [cpu]}}", "mutators"),
     ("{exemptNamespaces: [1]}", "exemptNamespaces"),
     ("{tolerableTaints: ['']}", "tolerableTaints"),

@@ -353,3 +353,99 @@
   both: {objects: [{apiVersion: v1, kind: LimitRange, metadata: {name: small}, spec: {limits: [{type: Container, max: {memory: 64Mi}}]}}]}
   broken: {container: {resources: {limits: {memory: 128Mi}}}}
   healthy: {container: {resources: {limits: {memory: 64Mi}}}}
+
+# What the image shows. `images.rs` fills the registries.
+- rule: image/absent
+  gives: waits warn
+  seen: "web:2: not found"
+  broken: {container: {image: "localhost:5000/web:2"}}
+  healthy: {container: {image: "localhost:5000/web:1"}}
+- rule: image/access
+  gives: waits warn
+  seen: "401 Unauthorized"
+  both:
+    container: {image: "localhost:5001/private:1", imagePullPolicy: Always}
+    pod: {imagePullSecrets: [{name: pull}]}
+  broken:
+    objects:
+      - {apiVersion: v1, kind: Secret, metadata: {name: pull}, type: kubernetes.io/dockercfg,
+         stringData: {.dockercfg: '{"localhost:5001": {"username": "puller", "password": "wrong"}}'}}
+  healthy:
+    objects:
+      - {apiVersion: v1, kind: Secret, metadata: {name: pull}, type: kubernetes.io/dockercfg,
+         stringData: {.dockercfg: '{"localhost:5001": {"username": "puller", "password": "wrong"}, "http://localhost:5001/priv": {"username": "puller", "password": "letmein"}}'}}
+- rule: image/platform
+  gives: fails deny
+  seen: no match for platform
+  broken: {container: {image: "localhost:5000/index:foreign"}}
+  healthy: {container: {image: "localhost:5000/index:both"}}
+- rule: image/platform
+  gives: fails deny
+  seen: no match for platform
+  broken: {container: {image: "localhost:5000/index:windows"}}
+  healthy: {container: {image: "localhost:5000/index:narrow"}}
+- rule: image/platform
+  gives: fails warn
+  seen: '"exitCode":'
+  looks_the_same: true
+  broken: {container: {image: "localhost:5000/single:foreign"}}
+  healthy: {container: {image: "localhost:5000/single:mislabelled"}}
+- rule: image/user
+  gives: fails deny
+  seen: image will run as root
+  both: {pod: {securityContext: {runAsNonRoot: true}}}
+  broken: {container: {image: "localhost:5000/web:1"}}
+  healthy: {container: {image: "localhost:5000/user:number"}}
+- rule: image/user
+  gives: fails deny
+  seen: non-numeric user (app)
+  both: {container: {image: "localhost:5000/user:name", securityContext: {runAsNonRoot: true}}}
+  broken: {}
+  healthy: {pod: {securityContext: {runAsUser: 1000}}}
+- rule: image/command
+  gives: fails deny
+  seen: no command specified
+  both: {container: {image: "localhost:5000/start:none"}}
+  broken: {}
+  healthy: {container: {args: [httpd, -f, -p, "8080", -h, /www]}}
+- rule: image/command
+  gives: fails deny
+  seen: executable file not found
+  both: {container: {image: "localhost:5000/start:entrypoint"}}
+  broken: {container: {command: [-f, -p, "8080", -h, /www]}}
+  healthy: {container: {args: [-f, -p, "8080", -h, /www]}}
+- rule: image/command
+  gives: fails deny
+  seen: executable file not found
+  both: {container: {args: [-f, -p, "8080", -h, /www]}}
+  broken: {container: {image: "localhost:5000/start:cleared"}}
+  healthy: {container: {image: "localhost:5000/start:entrypoint"}}
+- rule: image/command
+  gives: fails deny
+  seen: executable file not found
+  broken: {container: {image: "localhost:5000/start:flags"}}
+  healthy: {container: {image: "localhost:5000/start:cleared"}}
+- rule: image/command
+  gives: fails deny
+  seen: no such file or directory
+  both: {container: {args: [httpd -f -p 8080 -h /www]}}
+  broken: {container: {image: "localhost:5000/web:1"}}
+  healthy: {container: {image: "localhost:5000/start:script"}}
+- rule: image/command
+  gives: suspect warn
+  seen: '"exitCode":1'
+  both: {container: {image: "localhost:5000/start:entrypoint"}}
+  broken: {container: {args: [-f -p 8080 -h /www]}}
+  healthy: {}
+- rule: image/bare-shell
+  gives: suspect warn
+  seen: Completed
+  both: {container: {image: "localhost:5000/start:shell", readinessProbe: {httpGet: null, exec: {command: [test, -e, /www]}, initialDelaySeconds: 5}}}
+  broken: {}
+  healthy: {container: {tty: true}}
+- rule: image/port
+  gives: suspect warn
+  seen: connection refused
+  both: {container: {image: "localhost:5000/web:1"}}
+  broken: {container: {ports: [{name: http, containerPort: 80}]}}
+  healthy: {}

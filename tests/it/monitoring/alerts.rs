@@ -133,8 +133,9 @@ fn assert_cases(rules: &str, cases: &[Case]) {
     std::fs::write(folder.path().join("rules.yaml"), rules).unwrap();
     std::fs::write(folder.path().join("tests.yaml"), json!({"rule_files": ["rules.yaml"], "tests": tests}).to_string())
         .unwrap();
-    let promtool = run(&mut Command::new(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools/promtool.sh")), "").ok();
-    run(Command::new(promtool.stdout.trim()).current_dir(&folder).args(["test", "rules", "tests.yaml"]), "").ok();
+    // Newer releases of Debian give it a package of its own.
+    let promtool = crate::support::process::unpacked(&["promtool", "prometheus"]);
+    run(Command::new(promtool).current_dir(&folder).args(["test", "rules", "tests.yaml"]), "").ok();
 }
 
 #[test]

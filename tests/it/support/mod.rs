@@ -7,6 +7,8 @@ pub mod control_plane;
 pub mod manifests;
 pub mod node;
 pub mod process;
+pub mod registry;
+pub mod relay;
 pub mod tls;
 pub mod webhook;
 

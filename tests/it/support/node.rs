@@ -102,7 +102,7 @@ fn kubelet_config(plane: &ControlPlane) -> String {
         "containerRuntimeEndpoint": format!("unix://{SOCKET}"), "enableServer": false,
         "cgroupDriver": "cgroupfs", "cgroupsPerQOS": false, "enforceNodeAllocatable": [],
         "failSwapOn": false, "resolvConf": "", "oomScoreAdj": 0, "syncFrequency": "5s", "maxPods": 250,
-        "clusterDNS": ["10.96.0.10"], "clusterDomain": "cluster.local", "eventRecordQPS": 0,
+        "clusterDNS": ["10.96.0.10"], "clusterDomain": "cluster.local", "eventRecordQPS": 0, "registryPullQPS": 0,
         // The machine's disk may be nearly full, and the pause image cannot be pulled again.
         "evictionHard": {"memory.available": "1Mi"}, "imageGCHighThresholdPercent": 100,
     });

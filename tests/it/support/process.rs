@@ -25,6 +25,12 @@ pub fn tool(name: &str) -> PathBuf {
     own.map(|folder| folder.join(name)).filter(|path| path.exists()).unwrap_or_else(|| FETCHED.join(name))
 }
 
+/// A program from Debian, given the arguments of `tests/tools/unpack.sh`.
+pub fn unpacked(arguments: &[&str]) -> PathBuf {
+    let script = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/tools/unpack.sh");
+    run(Command::new(script).args(arguments), "").ok().stdout.trim().into()
+}
+
 #[derive(Debug)]
 pub struct Run {
     pub code: i32,
@@ -77,12 +83,13 @@ pub fn run(command: &mut Command, input: &str) -> Run {
     Run { code: output.status.code().unwrap_or(-1), stdout: text(&output.stdout), stderr: text(&output.stderr) }
 }
 
-/// The built program, cut off from any real cluster of the person who runs the tests.
+/// The built program, cut off from any real cluster and login of the person who runs the tests.
 pub fn foregate_command() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_foregate"));
     command
         .current_dir(env!("CARGO_MANIFEST_DIR"))
         .env("KUBECONFIG", "/nonexistent")
+        .env("DOCKER_CONFIG", "/nonexistent")
         .env_remove("KUBERNETES_SERVICE_HOST")
         .env_remove("CLICOLOR_FORCE");
     command

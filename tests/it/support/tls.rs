@@ -14,16 +14,18 @@ pub struct Identity {
 
 impl Identity {
     pub fn create(folder: &Path) -> Self {
+        // The second is the address of the API server's Service.
+        Self::for_hosts(folder, ["127.0.0.1", "10.96.0.1"])
+    }
+
+    pub fn for_hosts(folder: &Path, hosts: [&str; 2]) -> Self {
         let mut authority = rcgen::CertificateParams::default();
         authority.is_ca = rcgen::IsCa::Ca(rcgen::BasicConstraints::Unconstrained);
         authority.distinguished_name.push(rcgen::DnType::CommonName, "test authority");
         let authority = rcgen::CertifiedIssuer::self_signed(authority, rcgen::KeyPair::generate().unwrap()).unwrap();
         let key = rcgen::KeyPair::generate().unwrap();
-        // The second is the address of the API server's Service.
-        let cert = rcgen::CertificateParams::new(["127.0.0.1", "10.96.0.1"].map(str::to_owned))
-            .unwrap()
-            .signed_by(&key, &authority)
-            .unwrap();
+        let cert =
+            rcgen::CertificateParams::new(hosts.map(str::to_owned)).unwrap().signed_by(&key, &authority).unwrap();
         let identity =
             Self { cert_file: folder.join("tls.crt"), key_file: folder.join("tls.key"), ca_pem: authority.pem() };
         std::fs::write(&identity.cert_file, cert.pem()).unwrap();

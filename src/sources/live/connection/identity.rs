@@ -10,7 +10,7 @@ use rustls::sign::{CertifiedKey, SingleCertAndKey};
 use secrecy::ExposeSecret;
 
 use super::kubeconfig::contents;
-use super::trust;
+use crate::sources::transport::trust;
 
 /// Takes it out of the user, since rustls's usual way in refuses X.509 version 1, which `openssl x509 -req` makes.
 pub fn take(user: &mut AuthInfo) -> Result<Option<Arc<SingleCertAndKey>>> {

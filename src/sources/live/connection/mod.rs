@@ -5,9 +5,6 @@
 
 mod identity;
 mod kubeconfig;
-mod no_proxy;
-mod proxy;
-mod route;
 mod target;
 mod token;
 mod trust;
@@ -23,9 +20,10 @@ use hyper_util::rt::{TokioExecutor, TokioTimer};
 use kube::client::{AuthError, Body, ConfigExt};
 use tower::{BoxError, ServiceBuilder};
 
-use self::proxy::Proxy;
 use self::target::Target;
 use self::token::Token;
+use crate::sources::transport::proxy::Proxy;
+use crate::sources::transport::{self, route};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
 /// A request fails when nothing has come for this long. A watch ends before that, so its silence is no failure.
@@ -39,7 +37,7 @@ pub fn open(kubeconfig: Option<&Path>, context: Option<&str>, tell: fn(&str)) ->
 }
 
 fn client(Target { mut config, proxy_url, .. }: Target) -> Result<kube::Client> {
-    let proxy = Proxy::choose(&config.cluster_url, proxy_url.as_deref())?;
+    let proxy = Proxy::choose(&config.cluster_url, proxy_url.as_deref().map(|url| ("proxy-url", url)))?;
     let (identity, token) = (identity::take(&mut config.auth_info)?, Token::take(&mut config.auth_info)?);
     if identity.is_some() || token.is_some() {
         // kubectl runs no plugin for a user who has credentials.
@@ -77,14 +75,13 @@ fn client(Target { mut config, proxy_url, .. }: Target) -> Result<kube::Client> 
 
 /// The innermost cause, which says most. What a credential plugin wrote to standard output is left out.
 pub fn cause(error: &(dyn Error + 'static)) -> String {
-    let chain = || std::iter::successors(Some(error), |&error| error.source());
-    match chain().find_map(|error| error.downcast_ref()) {
+    match std::iter::successors(Some(error), |&error| error.source()).find_map(|error| error.downcast_ref()) {
         Some(AuthError::AuthExecRun { cmd, out }) => {
             let complaint = String::from_utf8_lossy(&out.stderr);
             format!("the credential plugin {cmd} failed ({}) {}", out.status, complaint.trim()).trim_end().to_owned()
         }
         Some(AuthError::AuthExecParse(_)) => "the credential plugin's output is not an ExecCredential".to_owned(),
         Some(AuthError::AuthExecStart(error)) => format!("cannot run the credential plugin: {error}"),
-        _ => chain().last().unwrap_or(error).to_string(),
+        _ => transport::cause(error),
     }
 }

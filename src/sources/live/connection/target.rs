@@ -7,7 +7,7 @@ use axum::http::Uri;
 use kube::config::AuthInfo;
 
 use super::kubeconfig::{Kubeconfig, contents};
-use super::trust;
+use crate::sources::transport::trust;
 
 const NO_CLUSTER: &str = "no cluster found; give --kubeconfig or --cluster";
 

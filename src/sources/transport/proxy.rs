@@ -19,22 +19,22 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    /// The kubeconfig's proxy has no exceptions. Without one, the environment decides.
-    pub fn choose(server: &Uri, proxy_url: Option<&str>) -> Result<Option<Self>> {
+    /// One that is configured, and comes with its setting's name, has no exceptions. Without one, the environment decides.
+    pub fn choose(server: &Uri, configured: Option<(&'static str, &str)>) -> Result<Option<Self>> {
         let from_environment = || {
             let is_plain = server.scheme_str() == Some("http");
             let exceptions = variable(["NO_PROXY", "no_proxy"]).unwrap_or_default().1;
             variable(if is_plain { ["HTTP_PROXY", "http_proxy"] } else { ["HTTPS_PROXY", "https_proxy"] })
                 .filter(|_| !no_proxy::exempts(&exceptions, server))
         };
-        let chosen = proxy_url.map(|url| ("proxy-url", url.to_owned())).or_else(from_environment);
+        let chosen = configured.map(|(origin, url)| (origin, url.to_owned())).or_else(from_environment);
         chosen
             .map(|(origin, url)| Self::parse(origin, &url).with_context(|| format!("{origin} is no proxy's URL")))
             .transpose()
     }
 
     /// No error quotes the text, which may hold a password.
-    fn parse(origin: &'static str, text: &str) -> Result<Self> {
+    pub fn parse(origin: &'static str, text: &str) -> Result<Self> {
         let url = Url::parse(&if text.contains("://") { text.to_owned() } else { format!("http://{text}") })?;
         let (scheme, usual_port, is_socks) = match url.scheme() {
             "http" => ("http", 80, false),

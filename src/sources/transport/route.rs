@@ -19,7 +19,7 @@ use tower::{BoxError, ServiceExt};
 
 use super::proxy::Proxy;
 
-type Dialer = BoxCloneSyncService<Uri, Stream, BoxError>;
+pub type Dialer = BoxCloneSyncService<Uri, Stream, BoxError>;
 
 pub fn connector(proxy: Option<Proxy>, tls: ClientConfig, server_name: Option<&str>) -> Result<HttpsConnector<Dialer>> {
     let name = server_name.map(|name| ServerName::try_from(name.to_owned())).transpose().context("tls-server-name")?;
@@ -38,7 +38,7 @@ pub fn connector(proxy: Option<Proxy>, tls: ClientConfig, server_name: Option<&s
             Dialer::new(tcp.map_response(direct).map_err(BoxError::from))
         }
         Some(proxy) => {
-            // As in kubectl, an https proxy is held to the cluster's TLS settings.
+            // As in kubectl, an https proxy is held to the server's TLS settings.
             let to_proxy = secured().wrap_connector(tcp);
             Dialer::new(tower::service_fn(move |server| {
                 let (proxy, to_proxy) = (proxy.clone(), to_proxy.clone());

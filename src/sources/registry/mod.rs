@@ -1,0 +1,199 @@
+//! Reads what registries say of images.
+//!
+//! The client is put together from hyper and small crates. oci-client reads replies of any size, gives credentials to
+//! whichever realm a registry names, and hides `Retry-After`.
+
+pub mod cache;
+mod documents;
+mod hosts;
+pub mod keyring;
+mod line;
+mod login;
+mod pull;
+mod repository;
+mod session;
+pub mod wanted;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::{Duration, Instant};
+
+use anyhow::{Context, Result};
+use futures::FutureExt;
+use lru::LruCache;
+use parking_lot::Mutex;
+use tokio::sync::Semaphore;
+
+use self::cache::{Cache, recent};
+use self::hosts::Hosts;
+use self::keyring::Keyring;
+use self::line::Line;
+use self::login::OwnLogins;
+use self::repository::Contents;
+use self::session::Passes;
+use super::transport::proxy::Proxy;
+use super::transport::trust;
+use crate::model::image::registry::{Registry, host_matches};
+use crate::model::image::{Image, Reference};
+
+/// How many look-ups run at once at one registry, and how many may wait there and in all.
+pub const CONCURRENT: usize = 16;
+const PENDING_AT_ONE: usize = 64;
+const PENDING: usize = 256;
+/// How many answers, images by digest, registries and tokens of each are kept.
+const ANSWERS: usize = 2048;
+const HOSTS: usize = 64;
+const PASSES: usize = 128;
+const TAG_LIFETIME: Duration = Duration::from_mins(1);
+const FAILURE_LIFETIME: Duration = Duration::from_secs(15);
+
+pub struct Registries {
+    pub settings: Vec<Registry>,
+    /// Only the hosts that `settings` names are contacted.
+    is_confined: bool,
+    hosts: Mutex<LruCache<String, Arc<Host>>>,
+    /// By the fingerprints of the pod's logins too, so that no tenant learns what only another may see.
+    answers: Cache<(Reference, Vec<String>, bool), Answer>,
+    contents: Contents,
+    own_logins: OwnLogins,
+    pending: Semaphore,
+}
+
+struct Host {
+    line: Line,
+    passes: Passes,
+    pending: Semaphore,
+    running: Semaphore,
+    /// A caller has waited for it in vain, and it has finished no look-up since.
+    is_overdue: AtomicBool,
+}
+
+#[derive(Clone)]
+pub struct Answer {
+    pub image: Arc<Image>,
+    /// The registry refused each of the pod's logins.
+    pub is_refused: bool,
+    /// Some of it is unknown, for a reason that may pass.
+    pub is_trouble: bool,
+    /// Once read, it cannot change.
+    is_lasting: bool,
+}
+
+impl Answer {
+    fn unknown(image: &Reference, why: &str, is_trouble: bool) -> Self {
+        let unread = Some(format!("{} could not be read: {why}", image.registry));
+        Self { image: Arc::new(Image { unread, ..Image::default() }), is_refused: false, is_trouble, is_lasting: false }
+            .named(image)
+    }
+
+    fn named(mut self, image: &Reference) -> Self {
+        Arc::make_mut(&mut self.image).metadata.name = image.to_string();
+        self
+    }
+
+    fn lifetime(&self) -> Duration {
+        match self.image.unread.is_none() && self.image.absence.is_none() {
+            true if self.is_lasting => Duration::MAX,
+            true => TAG_LIFETIME,
+            false => FAILURE_LIFETIME,
+        }
+    }
+}
+
+impl Registries {
+    pub fn new(settings: Vec<Registry>, is_confined: bool) -> Result<Arc<Self>> {
+        for (at, each) in settings.iter().enumerate() {
+            trust::system_and(&each.ca).with_context(|| format!("registries[{at}].ca"))?;
+            let proxy = each.proxy.as_deref().map(|url| Proxy::parse("the configuration", url));
+            proxy.transpose().with_context(|| format!("registries[{at}].proxy is no proxy's URL"))?;
+        }
+        Ok(Arc::new(Self {
+            settings,
+            is_confined,
+            hosts: recent(HOSTS),
+            answers: Cache::new(ANSWERS, Answer::lifetime),
+            contents: recent(ANSWERS),
+            own_logins: OwnLogins::default(),
+            pending: Semaphore::new(PENDING),
+        }))
+    }
+
+    pub fn may_contact(&self, image: &Reference) -> bool {
+        !self.is_confined || self.settings_of(&image.registry).is_some()
+    }
+
+    /// With `since`, the registry is asked again unless it was asked then or later, or the answer cannot change.
+    pub async fn ask(self: &Arc<Self>, image: &Reference, keyring: &Keyring, since: Option<Instant>) -> Answer {
+        if !self.may_contact(image) {
+            return Answer::unknown(image, "it is not among the configuration's registries", false);
+        }
+        let logins = keyring.logins.iter().map(|login| login.fingerprint.clone()).collect();
+        let key = (image.clone(), logins, keyring.is_whole);
+        let look_up = || self.clone().look_up(image.clone(), keyring.clone());
+        if since.is_some() && image.is_pinned() {
+            let known = self.answers.get(key.clone(), None, look_up).await;
+            if known.lifetime() == Duration::MAX {
+                return known;
+            }
+        }
+        self.answers.get(key, since, look_up).await
+    }
+
+    /// Stops waiting at the deadline, and does not wait at all for a registry that has just missed one.
+    /// The look-up goes on, for the next caller.
+    pub async fn ask_by(
+        self: &Arc<Self>,
+        image: &Reference,
+        keyring: &Keyring,
+        since: Option<Instant>,
+        deadline: Instant,
+    ) -> Answer {
+        let mut asked = std::pin::pin!(self.ask(image, keyring, since));
+        if let Some(answer) = asked.as_mut().now_or_never() {
+            return answer;
+        }
+        let is_worth_waiting = |host: &Arc<Host>| !host.is_overdue.load(Ordering::Relaxed) && Instant::now() < deadline;
+        if let Some(host) = self.host_of(image).filter(is_worth_waiting) {
+            match tokio::time::timeout_at(deadline.into(), asked).await {
+                Ok(answer) => return answer,
+                Err(_) => host.is_overdue.store(true, Ordering::Relaxed),
+            }
+        }
+        Answer::unknown(image, "it did not answer in time", true)
+    }
+
+    async fn look_up(self: Arc<Self>, image: Reference, keyring: Keyring) -> Answer {
+        let Some(host) = self.host_of(&image) else {
+            return Answer::unknown(&image, "its address is not valid", false);
+        };
+        let (Ok(_in_all), Ok(_here)) = (self.pending.try_acquire(), host.pending.try_acquire()) else {
+            return Answer::unknown(&image, "too many look-ups wait for it", true);
+        };
+        let _turn = host.running.acquire().await;
+        let answer = pull::look_up(&self, &image, &keyring).await;
+        host.is_overdue.fetch_and(answer.is_trouble, Ordering::Relaxed);
+        if let Some(why) = &answer.image.unread {
+            tracing::info!(%image, "{why}");
+        }
+        answer
+    }
+
+    /// The first entry that matches counts.
+    fn settings_of(&self, registry: &str) -> Option<&Registry> {
+        self.settings.iter().find(|each| host_matches(&each.host, registry))
+    }
+
+    fn host_of(&self, image: &Reference) -> Option<Arc<Host>> {
+        let open = || {
+            let settings = self.settings_of(&image.registry).cloned().unwrap_or_default();
+            Ok::<_, ()>(Arc::new(Host {
+                line: Line::new(Hosts::of(image, settings, self.is_confined).ok_or(())?),
+                passes: recent(PASSES),
+                pending: Semaphore::new(PENDING_AT_ONE),
+                running: Semaphore::new(CONCURRENT),
+                is_overdue: false.into(),
+            }))
+        };
+        self.hosts.lock().try_get_or_insert_ref(&image.registry, open).ok().cloned()
+    }
+}
