@@ -357,9 +357,9 @@
 # What the image shows. `images.rs` fills the registries.
 - rule: image/absent
   gives: waits warn
-  seen: "web:2: not found"
-  broken: {container: {image: "localhost:5000/web:2"}}
-  healthy: {container: {image: "localhost:5000/web:1"}}
+  seen: "server:2: not found"
+  broken: {container: {image: "localhost:5000/server:2"}}
+  healthy: {container: {image: "localhost:5000/server:1"}}
 - rule: image/access
   gives: waits warn
   seen: "401 Unauthorized"
@@ -394,7 +394,7 @@
   gives: fails deny
   seen: image will run as root
   both: {pod: {securityContext: {runAsNonRoot: true}}}
-  broken: {container: {image: "localhost:5000/web:1"}}
+  broken: {container: {image: "localhost:5000/server:1"}}
   healthy: {container: {image: "localhost:5000/user:number"}}
 - rule: image/user
   gives: fails deny
@@ -429,7 +429,7 @@
   gives: fails deny
   seen: no such file or directory
   both: {container: {args: [httpd -f -p 8080 -h /www]}}
-  broken: {container: {image: "localhost:5000/web:1"}}
+  broken: {container: {image: "localhost:5000/server:1"}}
   healthy: {container: {image: "localhost:5000/start:script"}}
 - rule: image/command
   gives: suspect warn
@@ -446,6 +446,6 @@
 - rule: image/port
   gives: suspect warn
   seen: connection refused
-  both: {container: {image: "localhost:5000/web:1"}}
+  both: {container: {image: "localhost:5000/server:1"}}
   broken: {container: {ports: [{name: http, containerPort: 80}]}}
   healthy: {}

@@ -26,7 +26,7 @@ pub fn serve() -> [Registry; 2] {
     let web = |changes: Value| Image::with_layer(&format!("linux/{own}"), with(usual.clone(), changes), &files);
     let (open, private) = (Registry::start(5000, false, None), Registry::start(5001, true, None));
     for (name, image) in [
-        ("web:1", linux(own)),
+        ("server:1", linux(own)),
         ("index:foreign", Image::index(&[linux(foreign)])),
         ("index:both", Image::index(&[linux(foreign), linux(own)])),
         ("index:windows", Image::index(&[built_for(format!("windows/{own}"))])),
