@@ -8,6 +8,7 @@ use crate::support::manifests::{node, with};
 
 /// One application in this many has topology spread and anti-affinity.
 pub const CHOOSY_EVERY: usize = 5;
+const GATEWAY_API: &str = "gateway.networking.k8s.io/v1";
 const REVISION: &str = "6d4cf56db6";
 
 #[derive(Clone, Copy)]
@@ -26,8 +27,8 @@ impl fmt::Display for Size {
 }
 
 pub struct App {
-    index: usize,
-    name: String,
+    pub index: usize,
+    pub name: String,
     namespace: String,
     replicas: usize,
 }
@@ -72,6 +73,24 @@ impl Size {
             json!({"metadata": metadata, "spec": {"nodeName": format!("node-{}", index % self.nodes)}, "status": status}),
         )
     }
+
+    /// Such a pod is a workload of its own, and is kept whole. Its variables' names are its application's own.
+    pub fn unowned_pod(self, index: usize) -> Value {
+        let (mut pod, app) = (self.pod(index, 0), index / (self.pods / self.apps));
+        let variable = |at| json!({"name": format!("APP_{app}_SETTING_{at}"), "value": format!("value-{index}-{at}")});
+        pod["spec"]["containers"][0]["env"] = (0..15).map(variable).collect();
+        with(pod, json!({"metadata": {"ownerReferences": null}}))
+    }
+}
+
+/// One that admits the routes of every namespace, and its class.
+pub fn gateway() -> [Value; 2] {
+    let listener =
+        json!({"name": "http", "port": 80, "protocol": "HTTP", "allowedRoutes": {"namespaces": {"from": "All"}}});
+    [
+        json!({"apiVersion": GATEWAY_API, "kind": "GatewayClass", "metadata": {"name": "envoy"}, "spec": {"controllerName": "gateway.envoyproxy.io/gatewayclass-controller"}}),
+        json!({"apiVersion": GATEWAY_API, "kind": "Gateway", "metadata": {"name": "edge", "namespace": "team-0"}, "spec": {"gatewayClassName": "envoy", "listeners": [listener]}}),
+    ]
 }
 
 fn worker(index: usize) -> Value {
@@ -90,11 +109,11 @@ fn worker(index: usize) -> Value {
 }
 
 impl App {
-    fn selector(&self) -> Value {
+    pub fn selector(&self) -> Value {
         json!({"app.kubernetes.io/name": self.name, "app.kubernetes.io/instance": self.name})
     }
 
-    fn object(&self, api_version: &str, kind: &str, spec: Value) -> Value {
+    pub fn object(&self, api_version: &str, kind: &str, spec: Value) -> Value {
         let labels = with(
             self.selector(),
             json!({"app.kubernetes.io/managed-by": "Helm", "app.kubernetes.io/version": "1.4.2"}),
@@ -130,6 +149,26 @@ impl App {
             "Deployment",
             json!({"replicas": self.replicas, "selector": {"matchLabels": self.selector()}, "template": template}),
         )
+    }
+
+    pub fn too_large(&self) -> Value {
+        let mut huge = with(self.deployment(), json!({"metadata": {"name": "huge"}}));
+        huge["spec"]["template"]["spec"]["containers"][0]["resources"] = json!({"requests": {"cpu": "150"}});
+        huge
+    }
+
+    pub fn route(&self) -> Value {
+        let rule = json!({"matches": [{"path": {"type": "PathPrefix", "value": "/"}}], "backendRefs": [{"name": self.name, "port": 80}]});
+        let parent = json!({"name": "edge", "namespace": "team-0"});
+        self.object(
+            GATEWAY_API,
+            "HTTPRoute",
+            json!({"parentRefs": [parent], "hostnames": [format!("{}.example.org", self.name)], "rules": [rule]}),
+        )
+    }
+
+    pub fn grouped_ingress(&self) -> Value {
+        with(self.ingress(), json!({"metadata": {"annotations": {"alb.ingress.kubernetes.io/group.name": "shared"}}}))
     }
 
     fn replica_set(&self) -> Value {
