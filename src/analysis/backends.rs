@@ -1,5 +1,9 @@
 //! The workloads behind a Service, seen from either side.
 
+use std::rc::Rc;
+
+use foldhash::HashMap;
+
 use super::mutators::gets_sidecar;
 use super::route::Route;
 use crate::cluster::View;
@@ -8,16 +12,21 @@ use crate::model::port::IntOrString;
 use crate::model::service::{Service, ServicePort};
 use crate::model::text::list;
 use crate::model::workload::Workload;
-use crate::model::{Aspect, Doubt, Finding, Kind, Object};
+use crate::model::{Aspect, Doubt, Finding, Kind, Labels, Object};
 
 /// A Service with the long-lived workloads that it selects, of which there is at least one.
+#[derive(Clone)]
 pub struct Backends<'a> {
     pub service: &'a Service,
-    pub workloads: Vec<&'a Workload>,
+    pub workloads: Rc<[&'a Workload]>,
     /// The workload under judgement, if it is not the Service that is judged.
     pub seen_from: Option<&'a Workload>,
     /// Bare or operator-made pods that are selected too, and may be the ones that serve.
-    pub bystanders: Vec<&'a Workload>,
+    pub bystanders: Rc<[&'a Workload]>,
+    /// All that is selected declares the same ports.
+    pub is_uniform: bool,
+    /// How much the pods say of their ports, with which the rules compare each of the Service's.
+    size: usize,
 }
 
 /// Few roles may list ReplicationControllers, and few clusters have any. Their being unread only holds back a denial.
@@ -25,7 +34,7 @@ const USUAL_KINDS: [Kind; 5] = [Kind::Deployment, Kind::StatefulSet, Kind::Daemo
 
 impl<'a> Backends<'a> {
     pub fn of(service: &'a Service, view: View<'a>) -> Option<Self> {
-        Self::gather(service, None, view)
+        Self::gather(service, None, view)?.within_budget(view)
     }
 
     /// Those of a Service, or one for each Service that selects a workload.
@@ -34,7 +43,15 @@ impl<'a> Backends<'a> {
             Object::Service(service) => Self::of(service, view).into_iter().collect(),
             Object::Workload(workload) if workload.serves() => {
                 let services = view.services_selecting(workload.namespace(), workload.pod_labels());
-                services.filter_map(|service| Self::gather(service, Some(workload), view)).collect()
+                // Services with one selector have the same workloads.
+                let mut gathered: HashMap<&Labels, Option<Self>> = HashMap::default();
+                let of = |service: &'a Service| {
+                    let alike = gathered
+                        .entry(&service.spec.selector)
+                        .or_insert_with(|| Self::gather(service, Some(workload), view));
+                    Self { service, ..alike.clone()? }.within_budget(view)
+                };
+                services.filter_map(of).collect()
             }
             _ => Vec::new(),
         }
@@ -51,18 +68,19 @@ impl<'a> Backends<'a> {
         let live = stored.filter(|each| !is_replaced(each) && !each.metadata.is_terminating() && !each.is_finished());
         let (workloads, bystanders): (Vec<_>, Vec<_>) =
             seen_from.into_iter().chain(live).partition(|each| each.serves());
-        let backends = Self { service, workloads, seen_from, bystanders };
-        // The rules compare each of the Service's ports with all that each pod says of its own.
-        let size = |each: &Workload| {
-            each.pod().running_containers().map(|one| 4 + one.ports.len() + one.env.len()).sum::<usize>()
-        };
-        let work = backends.selected().map(size).sum::<usize>().saturating_mul(service.spec.ports.len());
-        (!backends.workloads.is_empty() && view.spend(work)).then_some(backends)
+        let (first, all) = (workloads.first()?.pod(), || workloads.iter().chain(&bystanders).map(|each| each.pod()));
+        let size = all().flat_map(|pod| pod.running_containers()).map(|one| 4 + one.ports.len() + one.env.len()).sum();
+        let is_uniform = all().skip(1).all(|pod| pod.ports().eq(first.ports()));
+        Some(Self { service, workloads: workloads.into(), seen_from, bystanders: bystanders.into(), is_uniform, size })
+    }
+
+    fn within_budget(self, view: View) -> Option<Self> {
+        view.spend(self.size.saturating_mul(self.service.spec.ports.len())).then_some(self)
     }
 
     /// Everything selected, whether meant to serve or not.
     pub fn selected(&self) -> impl Iterator<Item = &'a Workload> {
-        self.workloads.iter().chain(&self.bystanders).copied()
+        self.workloads.iter().chain(self.bystanders.iter()).copied()
     }
 
     /// "Deployment shop/api declares 8080 (http)", for each workload.

@@ -24,7 +24,7 @@ pub fn probes_on<'a>(service: &'a Service, port: &ServicePort, view: View<'a>) -
             .filter_map(|(_, probe)| probe.http_get.as_ref())
             .filter(move |dial| target.is_some() && number(&dial.port) == target)
     };
-    Backends::of(service, view).into_iter().flat_map(|backends| backends.workloads).flat_map(of).collect()
+    Backends::of(service, view).iter().flat_map(|backends| backends.workloads.iter().copied()).flat_map(of).collect()
 }
 
 /// Judges a health-check port, which is `traffic-port`, a number, or the name of one of the Service's ports.

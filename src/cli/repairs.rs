@@ -1,7 +1,6 @@
 //! Decides where each repair is to be written, and whether that is certain.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use super::input::Input;
@@ -115,17 +114,23 @@ fn users(inputs: &[Input]) -> HashMap<PathBuf, usize> {
 }
 
 /// The text with the repairs, and how each went.
-pub fn applied(text: &str, repairs: &[(&Origin, &Repair)]) -> (String, Vec<Result<(), &'static str>>) {
-    let (mut text, mut document) = (text.to_owned(), None::<Range<usize>>);
+pub fn applied(text: &str, repairs: &[(&Origin, &Repair)]) -> (String, Vec<rewrite::Applied>) {
     let mut order: Vec<_> = repairs.iter().enumerate().collect();
-    // The last document goes first, so that the others stay where they were read.
-    order.sort_by_key(|(_, (origin, _))| std::cmp::Reverse(origin.document.range.start));
-    let mut results = vec![Ok(()); repairs.len()];
-    for (position, (origin, repair)) in order {
-        let read_at = &origin.document.range;
-        let range =
-            document.insert(document.clone().filter(|range| range.start == read_at.start).unwrap_or(read_at.clone()));
-        results[position] = rewrite::apply(&mut text, range, &origin.within, repair);
+    order.sort_by_key(|(_, (origin, _))| origin.document.range.start);
+    let (mut edited, mut copied, mut results) = (String::new(), 0, vec![Ok(()); repairs.len()]);
+    for of_one in order.chunk_by(|(_, (a, _)), (_, (b, _))| a.document.range.start == b.document.range.start) {
+        let Some(read_at) = of_one.first().map(|(_, (origin, _))| &origin.document.range) else { continue };
+        // No more than the document's last line follows it, so an edit moves little text.
+        let line = text.get(read_at.end.max(copied)..).and_then(|rest| rest.split_inclusive('\n').next());
+        let end = if copied > read_at.end { copied } else { read_at.end + line.map_or(0, str::len) };
+        edited.push_str(text.get(copied..end).unwrap_or_default());
+        copied = end;
+        let mut range =
+            edited.len().saturating_sub(copied - read_at.start)..edited.len().saturating_sub(copied - read_at.end);
+        let own: Vec<_> = of_one.iter().map(|(_, (origin, repair))| (&origin.within, *repair)).collect();
+        for ((position, _), result) in of_one.iter().zip(rewrite::apply(&mut edited, &mut range, &own)) {
+            results[*position] = result;
+        }
     }
-    (text, results)
+    (edited + text.get(copied..).unwrap_or_default(), results)
 }

@@ -75,7 +75,7 @@ impl Ailing {
             id: instance.id(),
             workload: (kind, name),
             owner: meta.owner().map(|owner| owner.name.clone()).unwrap_or_default(),
-            node: instance.pod().node_name.clone(),
+            node: instance.node_name().to_owned(),
             created: meta.creation_timestamp,
             is_finished: instance.is_finished(),
             gates: instance.pod().readiness_gates.clone(),

@@ -7,7 +7,9 @@ use crate::model::endpoints::SERVICE_LABEL;
 use crate::model::gateway::Gateway;
 use crate::model::gateway_route::GatewayRoute;
 use crate::model::ingress::{GROUP_ANNOTATION, Ingress};
+use crate::model::pod_labels::is_added_by_controller;
 use crate::model::selector::Selector;
+use crate::model::storage::PersistentVolume;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, Meta, Object, hash_of};
 
@@ -28,12 +30,36 @@ impl Token {
             (_, Some(listing)) => {
                 listing.values.iter().map(|value| Self::new(&listing.key, namespace, value)).collect()
             }
-            _ => vec![Self::new("any labels", namespace, "")],
+            _ => vec![Self::of_required_key(namespace, selector).unwrap_or(Self::new("any labels", namespace, ""))],
         }
     }
 
+    /// For a selector that needs a key to exist, unless nearly every pod has that.
+    pub fn of_required_key(namespace: &str, selector: &Selector) -> Option<Self> {
+        let required = selector.match_expressions.iter().filter(|each| each.operator == "Exists");
+        required.into_iter().find_map(|each| Self::of_key(namespace, &each.key))
+    }
+
+    fn of_key(namespace: &str, key: &str) -> Option<Self> {
+        let is_usual = key == "app" || key.starts_with("app.kubernetes.io/") || is_added_by_controller(key);
+        (!is_usual).then(|| Self::new("label key", namespace, key))
+    }
+
+    fn keys<'a>(namespace: &'a str, labels: &'a Labels) -> impl Iterator<Item = Self> + 'a {
+        labels.keys().filter_map(move |key| Self::of_key(namespace, key))
+    }
+
     pub fn of_pod<'a>(namespace: &'a str, labels: &'a Labels) -> impl Iterator<Item = Self> + 'a {
-        Self::labels(namespace, labels).chain([Self::new("any labels", namespace, "")])
+        Self::labels(namespace, labels).chain(Self::keys(namespace, labels)).chain([Self::new(
+            "any labels",
+            namespace,
+            "",
+        )])
+    }
+
+    /// For the free volumes on nodes with a label or, without one, for those that name no plain labels.
+    pub fn of_free_volume(class: &str, label: Option<(&str, &str)>) -> Self {
+        Self(hash_of(("free at", class, label)))
     }
 
     /// For what names a Service in its settings.
@@ -71,8 +97,9 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
         | Object::VerticalPodAutoscaler(scaler) => {
             vec![Token::new("target", &meta.namespace, &scaler.spec.scale_target_ref.name)]
         }
-        Object::PodDisruptionBudget(budget) => {
-            budget.spec.selector.iter().flat_map(|each| Token::of_selector(&meta.namespace, each)).collect()
+        Object::PodDisruptionBudget(_) | Object::NetworkPolicy(_) => {
+            let without_labels = pod_selector(object).into_iter().filter(|each| each.match_labels.is_empty());
+            without_labels.flat_map(|each| Token::of_selector(&meta.namespace, each)).collect()
         }
         Object::Application(_) => by_name(meta),
         Object::Gateway(gateway) | Object::ListenerSet(gateway) => gateway_tokens(gateway),
@@ -90,10 +117,7 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
         Object::ExternalSecret(maker) => by_secrets(meta, maker.secret_names()),
         Object::SealedSecret(maker) => by_secrets(meta, maker.secret_names()),
         Object::SecretProviderClass(maker) => by_secrets(meta, maker.secret_names()),
-        Object::PersistentVolume(volume) => vec![match &volume.spec.claim_ref {
-            Some(claim) => Token::new("claim", &claim.namespace, &claim.name),
-            None => Token::new("free", "", volume.class_name()),
-        }],
+        Object::PersistentVolume(volume) => volume_tokens(volume),
         Object::ConfigMap(map) => map
             .autoscaler
             .iter()
@@ -110,15 +134,37 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
         Object::EndpointSlice(_) => {
             Vec::from_iter(meta.labels.value(SERVICE_LABEL).map(|name| Token::new("backend", &meta.namespace, name)))
         }
-        Object::NetworkPolicy(policy) => Token::of_selector(&meta.namespace, &policy.spec.pod_selector),
         _ => object.as_gateway_route().map(route_tokens).unwrap_or_default(),
     }
 }
 
 /// Tokens of which only the rarest is indexed, for lookups that present all that the object could have.
 pub(super) fn alternative_tokens(object: &Object) -> impl Iterator<Item = Token> {
-    let service = if let Object::Service(service) = object { Some(service) } else { None };
-    service.into_iter().flat_map(|service| Token::labels(&service.metadata.namespace, &service.spec.selector))
+    let labels = match object {
+        Object::Service(service) => Some(&service.spec.selector),
+        _ => pod_selector(object).map(|selector| &selector.match_labels),
+    };
+    labels.into_iter().flat_map(|labels| Token::labels(&object.meta().namespace, labels))
+}
+
+fn pod_selector(object: &Object) -> Option<&Selector> {
+    match object {
+        Object::PodDisruptionBudget(budget) => budget.spec.selector.as_ref(),
+        Object::NetworkPolicy(policy) => Some(&policy.spec.pod_selector),
+        _ => None,
+    }
+}
+
+/// A free volume is filed under the labels of the nodes that it is on, if they are plain.
+fn volume_tokens(volume: &PersistentVolume) -> Vec<Token> {
+    let class = volume.class_name();
+    if let Some(claim) = &volume.spec.claim_ref {
+        return vec![Token::new("claim", &claim.namespace, &claim.name)];
+    }
+    let places = volume
+        .places()
+        .map(|places| places.into_iter().map(|label| Token::of_free_volume(class, Some(label))).collect());
+    [vec![Token::new("free", "", class)], places.unwrap_or_else(|| vec![Token::of_free_volume(class, None)])].concat()
 }
 
 /// Every namespace has these two, so nobody looks for them in another.
@@ -183,6 +229,7 @@ fn workload_tokens(workload: &Workload) -> Vec<Token> {
         classes.map(|csi| Token::new("secret class", namespace, &csi.volume_attributes.secret_provider_class));
     let name = workload.serves().then(|| by_name(&workload.metadata)).into_iter().flatten();
     Token::labels(namespace, workload.pod_labels())
+        .chain(Token::keys(namespace, workload.pod_labels()))
         .chain(images)
         .chain(kind)
         .chain(claims)

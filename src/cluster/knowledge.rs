@@ -77,7 +77,8 @@ impl Knowledge {
     }
 
     pub fn set_aside(&self) -> impl Iterator<Item = &SetAside> {
-        self.set_aside.values().map(Arc::as_ref)
+        // Nearly every read asks, and even an empty map's iterator allocates.
+        (!self.set_aside.is_empty()).then(|| self.set_aside.values()).into_iter().flatten().map(Arc::as_ref)
     }
 
     pub fn why_unknown(&self, kind: Kind) -> Option<String> {

@@ -2,12 +2,13 @@
 
 use std::sync::Arc;
 
-use imbl::OrdMap;
+use imbl::{OrdMap, OrdSet};
 
 pub use super::shape::{QuotaClass, Shape, as_scheduled};
 use crate::model::node::Node;
+use crate::model::selector::Selector;
 use crate::model::workload::Workload;
-use crate::model::{Kind, ObjectRef, Resources, hash_of};
+use crate::model::{Kind, Labels, ObjectRef, Resources, hash_of};
 
 /// What the pods of one class in a namespace add up to.
 #[derive(Clone, Default)]
@@ -60,10 +61,16 @@ struct Entry {
 struct InNamespace {
     pods: OrdMap<Arc<str>, Entry>,
     groups: OrdMap<ShapeId, Arc<Group>>,
+    /// Each group under the hash of each of its labels.
+    labelled: OrdSet<(u64, ShapeId)>,
     usage: Arc<Vec<Usage>>,
 }
 
 impl InNamespace {
+    fn under(&self, label: u64) -> impl Iterator<Item = ShapeId> {
+        self.labelled.range(all_under(label)).map(|(_, id)| *id)
+    }
+
     fn account(&mut self, shape: &Shape, change: fn(&mut Resources, &Resources)) {
         let usage = Arc::make_mut(&mut self.usage);
         if usage.iter().all(|each| each.class != shape.quota_class) {
@@ -114,6 +121,33 @@ impl Pods {
         self.namespaces.get(namespace).into_iter().flat_map(|each| each.groups.values().map(Arc::as_ref))
     }
 
+    /// Some groups, among which are all that have these labels.
+    pub fn groups_labelled(&self, namespace: &str, labels: &Labels) -> Vec<&Group> {
+        self.groups_under(namespace, |stored| {
+            let rarest = rarest(labels.iter().map(hash_of), |label| stored.under(label))?;
+            Some(stored.under(rarest).collect())
+        })
+    }
+
+    /// The same for a selector.
+    pub fn groups_selected(&self, namespace: &str, selector: &Selector) -> Vec<&Group> {
+        match listed_labels(selector).filter(|_| selector.match_labels.is_empty()) {
+            Some(listed) => {
+                self.groups_under(namespace, |stored| Some(listed.flat_map(|label| stored.under(label)).collect()))
+            }
+            None => self.groups_labelled(namespace, &selector.match_labels),
+        }
+    }
+
+    /// `ids` gives `None` for all.
+    fn groups_under(&self, namespace: &str, ids: impl FnOnce(&InNamespace) -> Option<Vec<ShapeId>>) -> Vec<&Group> {
+        let Some(stored) = self.namespaces.get(namespace) else { return Vec::new() };
+        let Some(mut ids) = ids(stored) else { return self.groups_in(namespace).collect() };
+        ids.sort_unstable();
+        ids.dedup();
+        ids.iter().filter_map(|id| stored.groups.get(id).map(Arc::as_ref)).collect()
+    }
+
     pub fn usage_in(&self, namespace: &str) -> &[Usage] {
         self.namespaces.get(namespace).map_or(&[], |each| each.usage.as_slice())
     }
@@ -158,8 +192,8 @@ impl Pods {
 
     /// The groups whose anti-affinity might select a pod. The caller tests their terms.
     pub fn repelling(&self, pod: &Shape) -> impl Iterator<Item = &Group> {
-        let tokens = pod.labels.iter().map(hash_of).chain([ANY_LABELS]);
-        let found = tokens.flat_map(|token| self.repelling.range((token, (0, 0))..=(token, (u64::MAX, u64::MAX))));
+        let tokens = pod.labels.iter().map(hash_of).chain([ANY_LABELS]).take_while(|_| !self.repelling.is_empty());
+        let found = tokens.flat_map(|token| self.repelling.range(all_under(token)));
         let mut shapes: Vec<(ShapeId, &Shape)> = found.map(|((_, id), shape)| (*id, shape.as_ref())).collect();
         shapes.sort_unstable_by_key(|(id, _)| *id);
         shapes.dedup_by_key(|(id, _)| *id);
@@ -208,12 +242,12 @@ impl Pods {
         if pod.is_finished() {
             self.remove_pod(pod.namespace(), &pod.metadata.name);
         } else {
-            self.place(&pod.metadata.name, Shape::of(pod), &pod.pod().node_name);
+            self.place(&pod.metadata.name, Shape::of(pod), pod.node_name());
         }
     }
 
     /// Adds or replaces a pod. `node` is empty for one that is not scheduled.
-    pub fn place(&mut self, name: &str, shape: Shape, node: &str) {
+    pub fn place(&mut self, name: &str, mut shape: Shape, node: &str) {
         let hash = (hash_of(shape.workload.as_ref().map(|(kind, name)| (kind, name.as_str()))), hash_of(&shape));
         let stored = self.namespaces.get(shape.namespace.as_str()).and_then(|each| each.pods.get(name));
         if stored.is_some_and(|entry| entry.shape == hash && &*entry.node == node) {
@@ -221,18 +255,24 @@ impl Pods {
         }
         self.remove_pod(&shape.namespace, name);
         let node: Arc<str> = self.hosts.get_key_value(node).map_or_else(|| node.into(), |(shared, _)| shared.clone());
-        let namespace = self.namespaces.entry(shape.namespace.as_str().into()).or_default();
-        let group = namespace
-            .groups
-            .entry(hash)
-            .or_insert_with(|| Arc::new(Group { shape: Arc::new(shape), nodes: Vec::new() }));
+        let (namespace, mut repelled) =
+            (self.namespaces.entry(shape.namespace.as_str().into()).or_default(), Vec::new());
+        let group = namespace.groups.entry(hash).or_insert_with(|| {
+            shape.labels.iter().for_each(|label| _ = namespace.labelled.insert((hash_of(label), hash)));
+            for selector in shape.anti_affinity.iter().flat_map(|term| &term.label_selector) {
+                let labels = selector.match_labels.iter().map(hash_of);
+                let one = rarest(labels, |label| self.repelling.range(all_under(label)));
+                repelled.extend(one.map_or_else(|| repelled_labels(selector), |label| vec![label]));
+            }
+            shape.labels.intern();
+            [&mut shape.requests, &mut shape.limits].into_iter().for_each(Resources::intern);
+            Arc::new(Group { shape: Arc::new(shape), nodes: Vec::with_capacity(1) })
+        });
         let shape = group.shape.clone();
         Arc::make_mut(group).nodes.push(node.clone());
         namespace.account(&shape, Resources::add);
         namespace.pods.insert(name.into(), Entry { shape: hash, node: node.clone() });
-        for token in repelled_labels(&shape) {
-            self.repelling.entry((token, hash)).or_insert_with(|| shape.clone());
-        }
+        self.repelling.extend(repelled.into_iter().map(|label| ((label, hash), shape.clone())));
         if !node.is_empty() {
             Arc::make_mut(self.hosts.entry(node).or_default()).add(shape);
         }
@@ -246,7 +286,9 @@ impl Pods {
         remove_one(&mut group.nodes, |node| *node == entry.node);
         if group.nodes.is_empty() {
             namespace.groups.remove(&entry.shape);
-            repelled_labels(&shape).for_each(|token| drop(self.repelling.remove(&(token, entry.shape))));
+            shape.labels.iter().for_each(|label| _ = namespace.labelled.remove(&(hash_of(label), entry.shape)));
+            let selectors = shape.anti_affinity.iter().flat_map(|term| &term.label_selector);
+            selectors.flat_map(repelled_labels).for_each(|label| drop(self.repelling.remove(&(label, entry.shape))));
         }
         namespace.account(&shape, Resources::subtract);
         if namespace.pods.is_empty() {
@@ -264,16 +306,34 @@ impl Pods {
 /// The token of an anti-affinity term that requires no single label.
 const ANY_LABELS: u64 = 0;
 
-fn repelled_labels(shape: &Shape) -> impl Iterator<Item = u64> {
-    let selectors = shape.anti_affinity.iter().filter_map(|term| term.label_selector.as_ref());
-    selectors.flat_map(|selector| {
-        let listed = selector.match_expressions.iter().find(|each| each.operator == "In");
-        match (selector.match_labels.iter().last(), listed) {
-            (Some(label), _) => vec![hash_of(label)],
-            (None, Some(listed)) => listed.values.iter().map(|value| hash_of((listed.key.as_str(), value))).collect(),
-            (None, None) => vec![ANY_LABELS],
+/// Every label that an anti-affinity term may be filed under.
+fn repelled_labels(selector: &Selector) -> Vec<u64> {
+    match listed_labels(selector) {
+        _ if !selector.match_labels.is_empty() => selector.match_labels.iter().map(hash_of).collect(),
+        Some(listed) => listed.collect(),
+        None => vec![ANY_LABELS],
+    }
+}
+
+/// Labels of which a selector requires one.
+fn listed_labels(selector: &Selector) -> Option<impl Iterator<Item = u64>> {
+    let listed = selector.match_expressions.iter().find(|each| each.operator == "In")?;
+    Some(listed.values.iter().map(|value| hash_of((listed.key.as_str(), value))))
+}
+
+fn all_under(label: u64) -> std::ops::RangeInclusive<(u64, ShapeId)> {
+    (label, (0, 0))..=(label, (u64::MAX, u64::MAX))
+}
+
+/// The label with the fewest entries. They are counted side by side, so a common one costs no more than the rarest.
+fn rarest<I: Iterator>(labels: impl Iterator<Item = u64>, entries: impl Fn(u64) -> I) -> Option<u64> {
+    let mut counting: Vec<(u64, I)> = labels.map(|label| (label, entries(label))).collect();
+    while counting.len() > 1 {
+        if let Some(ended) = counting.iter_mut().find_map(|(label, rest)| rest.next().is_none().then_some(*label)) {
+            return Some(ended);
         }
-    })
+    }
+    counting.first().map(|(label, _)| *label)
 }
 
 fn remove_one<T>(items: &mut Vec<T>, is_it: impl Fn(&T) -> bool) {

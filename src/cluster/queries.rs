@@ -164,15 +164,23 @@ impl Cluster {
     }
 
     /// The existing volumes that an unbound claim could be bound to.
-    pub fn volumes_for(&self, claim: &PersistentVolumeClaim) -> Vec<&PersistentVolume> {
-        let class = self.storage_class_name(claim);
-        let suitable = |token| {
-            let mut volumes: Vec<_> =
-                self.volumes().indexed(token).filter(|volume| volume.suits(claim, class)).collect();
-            volumes.sort_by_key(|volume| &volume.metadata.name);
-            volumes
-        };
-        let reserved = suitable(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
-        if reserved.is_empty() { suitable(Token::new("free", "", class)) } else { reserved }
+    pub fn volumes_for<'a, 'c>(
+        &'a self,
+        claim: &'c PersistentVolumeClaim,
+    ) -> impl Iterator<Item = &'a PersistentVolume> + use<'a, 'c> {
+        let (reserved, free) = (
+            Token::new("claim", &claim.metadata.namespace, &claim.metadata.name),
+            Token::new("free", "", self.storage_class_name(claim)),
+        );
+        self.suitable(claim, if self.suitable(claim, reserved).next().is_some() { reserved } else { free })
+    }
+
+    /// The volumes under a token that suit a claim.
+    pub fn suitable<'a, 'c>(
+        &'a self,
+        claim: &'c PersistentVolumeClaim,
+        token: Token,
+    ) -> impl Iterator<Item = &'a PersistentVolume> + use<'a, 'c> {
+        self.volumes().indexed(token).filter(|volume| volume.suits(claim, self.storage_class_name(claim)))
     }
 }

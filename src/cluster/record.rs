@@ -46,11 +46,14 @@ pub struct Record {
     names: RefCell<String>,
     /// Where the entries of the present rule, or analysis, begin.
     start: Cell<usize>,
+    /// Whether any read was of an unknown kind.
+    has_unknown: Cell<bool>,
 }
 
 impl Default for Record {
     fn default() -> Self {
-        Self { entries: Vec::with_capacity(128).into(), names: String::with_capacity(1024).into(), start: Cell::new(0) }
+        let (entries, names) = (Vec::with_capacity(128).into(), String::with_capacity(1024).into());
+        Self { entries, names, start: Cell::new(0), has_unknown: Cell::new(false) }
     }
 }
 
@@ -65,6 +68,7 @@ impl Record {
             names.push_str(name);
             (names.len() - name.len(), names.len())
         });
+        self.has_unknown.set(self.has_unknown.get() || !unknown.is_empty());
         self.entries.borrow_mut().push(Entry { kinds, unknown, scope });
     }
 
@@ -80,6 +84,11 @@ impl Record {
     /// The kinds of which it got an unknown or incomplete answer.
     pub fn unknown(&self) -> KindSet {
         self.gather(|entry| entry.unknown)
+    }
+
+    /// Whether the present rule got only whole answers.
+    pub fn knows_all(&self) -> bool {
+        !self.has_unknown.get() || self.unknown().is_empty()
     }
 
     pub fn reads(&self) -> Vec<Read> {

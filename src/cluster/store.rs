@@ -89,7 +89,9 @@ impl<'a, T> Shelf<'a, T> {
     }
 
     pub fn all(self) -> impl Iterator<Item = &'a T> + use<'a, T> {
-        self.store.objects.values().flat_map(OrdMap::values).filter_map(self.projection)
+        // Most kinds have no objects, and even an empty map's iterator allocates.
+        let namespaces = (!self.is_empty()).then(|| self.store.objects.values());
+        namespaces.into_iter().flatten().flat_map(OrdMap::values).filter_map(self.projection)
     }
 
     pub fn in_namespace(self, namespace: &str) -> impl Iterator<Item = &'a T> + use<'a, T> {

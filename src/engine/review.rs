@@ -128,6 +128,9 @@ impl Review<'_> {
             let rule = check.rule.id;
             record.begin_rule();
             let has_crashed = catch_unwind(AssertUnwindSafe(|| check.on.check(&subject, &mut context))).is_err();
+            if !has_crashed && context.is_silent() && record.knows_all() && !budget.is_spent() {
+                continue;
+            }
             let (findings, skipped) = context.take();
             outcome.skipped.extend(skipped.into_iter().map(|why| (rule, why)));
             outcome.unknown.extend(Some((rule, record.unknown())).filter(|(_, kinds)| !kinds.is_empty()));

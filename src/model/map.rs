@@ -3,32 +3,33 @@
 use std::fmt;
 use std::marker::PhantomData;
 
+use compact_str::CompactString;
 use serde::de::{IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
-use super::Quantity;
+use super::{Quantity, Shared};
 
-/// Entries sorted by key in one allocation: a tree's nodes would cost several times the data.
+/// Entries sorted by key in one list, since a tree's nodes would cost several times the data. `None` if it has none.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub struct Map<V>(Vec<(String, V)>);
+pub struct Map<V: Eq>(Option<Shared<Vec<(CompactString, V)>>>);
 
 pub type Labels = Map<String>;
 pub type Resources = Map<Quantity>;
 /// The keys of a map whose values are dropped unread.
 pub type Keys = Map<Dropped>;
 
-impl<V> Default for Map<V> {
+impl<V: Eq> Default for Map<V> {
     fn default() -> Self {
-        Self(Vec::new())
+        Self(None)
     }
 }
 
-impl<V> Map<V> {
+impl<V: Eq> Map<V> {
     pub fn get(&self, key: &str) -> Option<&V> {
         // Comparing for equality is cheaper than for order, since it looks at the length first.
-        let entry = match self.0.len() {
-            ..=32 => self.0.iter().find(|(candidate, _)| candidate == key),
-            _ => self.0.get(self.position(key).ok()?),
+        let entry = match self.entries() {
+            few if few.len() <= 32 => few.iter().find(|(candidate, _)| candidate == key),
+            many => many.get(self.position(key).ok()?),
         };
         entry.map(|(_, value)| value)
     }
@@ -37,20 +38,8 @@ impl<V> Map<V> {
         self.get(key).is_some()
     }
 
-    pub fn insert(&mut self, key: impl Into<String>, value: V) {
-        let key = key.into();
-        match self.position(&key) {
-            Ok(at) => self.0[at].1 = value,
-            Err(at) => self.0.insert(at, (key, value)),
-        }
-    }
-
-    pub fn retain(&mut self, mut keep: impl FnMut(&str, &mut V) -> bool) {
-        self.0.retain_mut(|(key, value)| keep(key, value));
-    }
-
     pub fn iter(&self) -> impl Iterator<Item = (&str, &V)> + Clone {
-        self.0.iter().map(|(key, value)| (key.as_str(), value))
+        self.entries().iter().map(|(key, value)| (key.as_str(), value))
     }
 
     pub fn keys(&self) -> impl Iterator<Item = &str> + Clone {
@@ -58,15 +47,43 @@ impl<V> Map<V> {
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.entries().len()
     }
 
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.0.is_none()
+    }
+
+    fn entries(&self) -> &[(CompactString, V)] {
+        self.0.as_ref().map_or(&[], |entries| entries)
     }
 
     fn position(&self, key: &str) -> Result<usize, usize> {
-        self.0.binary_search_by(|(candidate, _)| candidate.as_str().cmp(key))
+        self.entries().binary_search_by(|(candidate, _)| candidate.as_str().cmp(key))
+    }
+}
+
+impl<V: Eq + Clone> Map<V> {
+    pub fn insert(&mut self, key: impl AsRef<str>, value: V) {
+        let (position, entries) = (self.position(key.as_ref()), self.0.get_or_insert_default());
+        match position {
+            Ok(at) => entries[at].1 = value,
+            Err(at) => entries.insert(at, (key.as_ref().into(), value)),
+        }
+    }
+
+    pub fn retain(&mut self, mut keep: impl FnMut(&str, &mut V) -> bool) {
+        self.0.take_if(|entries| {
+            entries.retain_mut(|(key, value)| keep(key, value));
+            entries.is_empty()
+        });
+    }
+
+    pub fn intern(&mut self)
+    where
+        V: std::hash::Hash + Send + Sync + 'static,
+    {
+        self.0.iter_mut().for_each(Shared::intern);
     }
 }
 
@@ -110,42 +127,49 @@ impl Resources {
 
     /// Takes from `defaults` each resource that is not listed here.
     pub fn fill_from(&mut self, defaults: &Resources) {
-        self.combine(defaults, |mine, _| mine);
+        if defaults.keys().any(|name| !self.has(name)) {
+            self.combine(defaults, |mine, _| mine);
+        }
     }
 
     fn combine(&mut self, other: &Resources, merge: impl Fn(Quantity, Quantity) -> Quantity) {
-        for (name, &theirs) in other.iter() {
-            match self.position(name) {
-                Ok(at) => self.0[at].1 = merge(self.0[at].1, theirs),
-                Err(at) => self.0.insert(at, (name.to_owned(), theirs)),
+        if self.is_empty() || other.is_empty() {
+            self.0 = self.0.take().or_else(|| other.0.clone());
+            return;
+        }
+        let entries: &mut Vec<_> = self.0.get_or_insert_default();
+        for (name, theirs) in other.entries() {
+            match entries.binary_search_by(|(own, _)| own.cmp(name)) {
+                Ok(at) => entries[at].1 = merge(entries[at].1, *theirs),
+                Err(at) => entries.insert(at, (name.clone(), *theirs)),
             }
         }
     }
 }
 
-impl<K: Into<String>, V> FromIterator<(K, V)> for Map<V> {
+impl<K: Into<CompactString>, V: Eq> FromIterator<(K, V)> for Map<V> {
     /// The last of several entries with one key wins.
     fn from_iter<I: IntoIterator<Item = (K, V)>>(pairs: I) -> Self {
-        let mut entries: Vec<(String, V)> = pairs.into_iter().map(|(key, value)| (key.into(), value)).collect();
+        let mut entries: Vec<(CompactString, V)> = pairs.into_iter().map(|(key, value)| (key.into(), value)).collect();
         if !entries.is_sorted_by(|a, b| a.0 < b.0) {
             entries.reverse();
             entries.sort_by(|a, b| a.0.cmp(&b.0));
             entries.dedup_by(|a, b| a.0 == b.0);
         }
-        Self(entries)
+        Self((!entries.is_empty()).then(|| entries.into()))
     }
 }
 
-impl<V: Serialize> Serialize for Map<V> {
+impl<V: Eq + Serialize> Serialize for Map<V> {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_map(self.iter())
     }
 }
 
-impl<'de, V: Deserialize<'de>> Deserialize<'de> for Map<V> {
+impl<'de, V: Eq + Deserialize<'de>> Deserialize<'de> for Map<V> {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         struct Entries<V>(PhantomData<V>);
-        impl<'de, V: Deserialize<'de>> Visitor<'de> for Entries<V> {
+        impl<'de, V: Eq + Deserialize<'de>> Visitor<'de> for Entries<V> {
             type Value = Map<V>;
 
             fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -153,7 +177,7 @@ impl<'de, V: Deserialize<'de>> Deserialize<'de> for Map<V> {
             }
 
             fn visit_map<A: MapAccess<'de>>(self, mut access: A) -> Result<Map<V>, A::Error> {
-                let mut entries: Vec<(String, V)> = Vec::new();
+                let mut entries: Vec<(CompactString, V)> = Vec::new();
                 while let Some(entry) = access.next_entry()? {
                     entries.push(entry);
                 }

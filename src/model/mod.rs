@@ -58,6 +58,7 @@ pub mod scaler;
 pub mod secret;
 pub mod selector;
 pub mod service;
+pub mod shared;
 pub mod storage;
 pub mod sysctl;
 pub mod table;
@@ -75,6 +76,7 @@ pub use map::{Labels, Map, Resources};
 pub use meta::{Meta, ObjectRef};
 pub use object::Object;
 pub use quantity::Quantity;
+pub use shared::Shared;
 
 /// A fast hash for indexes and fingerprints. It is never stored, since it may differ between builds.
 pub fn hash_of(value: impl std::hash::Hash) -> u64 {

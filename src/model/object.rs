@@ -23,8 +23,9 @@ macro_rules! objects {
         }
 
         impl Object {
-            fn read(kind: Kind, json: &str) -> serde_json::Result<Self> {
-                let input = &mut serde_json::Deserializer::from_str(json);
+            /// It is in no namespace until `placed_in`. Give it only serde_json's reader of text: a second would
+            /// double the code for every projection.
+            pub fn read<'de, D: serde::Deserializer<'de>>(kind: Kind, input: D) -> Result<Self, D::Error> {
                 Ok(match kind {
                     $(Kind::$kind => Self::$kind(Arc::new(Deserialize::deserialize(input)?)),)*
                     _ => Self::Workload(Arc::new(Workload::read(kind, input)?)),
@@ -36,6 +37,17 @@ macro_rules! objects {
                     Self::Workload(workload) => workload.to_json(),
                     $(Self::$kind(object) => serde_json::to_value(object),)*
                 }
+            }
+
+            /// Makes it as small as it can be, for a cache that holds it long.
+            pub fn compact(&mut self) {
+                match self {
+                    Self::Workload(workload) if workload.is_derived() => return,
+                    Self::Workload(workload) => Arc::make_mut(workload).intern(),
+                    // A copy has no spare capacity.
+                    $(Self::$kind(object) => *object = Arc::new(<$projection>::clone(object)),)*
+                }
+                self.meta_mut().labels.intern();
             }
 
             pub fn kind(&self) -> Kind {
@@ -85,7 +97,7 @@ impl std::error::Error for ShapeError {}
 impl Object {
     /// Reads JSON text. `namespace` is for an object that names none.
     pub fn from_json(kind: Kind, json: &str, namespace: &str) -> Result<Self, ShapeError> {
-        match Self::read(kind, json) {
+        match Self::read(kind, &mut serde_json::Deserializer::from_str(json)) {
             Ok(object) => Ok(object.placed_in(namespace)),
             // The slow way copes with nulls, and names the field at fault.
             Err(_) => match serde_json::from_str(json) {
@@ -97,13 +109,17 @@ impl Object {
 
     pub fn from_value(kind: Kind, mut value: Value, namespace: &str) -> Result<Self, ShapeError> {
         drop_nulls(&mut value);
-        // Going through text keeps to one deserializer; a second would double the code for every projection.
         let json = value.to_string();
-        Self::read(kind, &json).map(|object| object.placed_in(namespace)).map_err(|error| {
-            let problem = error.to_string();
-            let problem = problem.rsplit_once(" at line ").map_or(problem.as_str(), |(problem, _)| problem);
-            ShapeError { field: field_at(&value, error.column().saturating_sub(1)), problem: without_value(problem) }
-        })
+        Self::read(kind, &mut serde_json::Deserializer::from_str(&json))
+            .map(|object| object.placed_in(namespace))
+            .map_err(|error| {
+                let problem = error.to_string();
+                let problem = problem.rsplit_once(" at line ").map_or(problem.as_str(), |(problem, _)| problem);
+                ShapeError {
+                    field: field_at(&value, error.column().saturating_sub(1)),
+                    problem: without_value(problem),
+                }
+            })
     }
 
     /// The projection as a manifest, which reads back as an equal object.
@@ -148,7 +164,8 @@ impl Object {
         if let Self::Workload(workload) = self { Some(workload) } else { None }
     }
 
-    fn placed_in(mut self, namespace: &str) -> Self {
+    /// `namespace` is for an object that names none.
+    pub fn placed_in(mut self, namespace: &str) -> Self {
         let kind = self.kind();
         let meta = self.meta_mut();
         if !kind.is_namespaced() {

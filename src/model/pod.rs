@@ -9,12 +9,12 @@ use super::node::Taint;
 use super::port::{IntOrString, Protocol};
 use super::selector::{NodeSelector, Selector};
 use super::volume::Volume;
-use super::{Labels, Meta, Resources};
+use super::{Labels, Meta, Resources, Shared};
 
 projection! {
     pub struct PodTemplate {
         pub metadata: Meta,
-        pub spec: PodSpec,
+        pub spec: Shared<PodSpec>,
     }
 
     pub struct PodSpec {
@@ -24,7 +24,8 @@ projection! {
         pub resources: Requirements,
         pub overhead: Resources,
         pub resource_claims: Vec<PodResourceClaim>,
-        pub node_name: String,
+        /// A Pod's is kept beside its spec, so `Workload::node_name` is the way to it.
+        pub(super) node_name: String,
         pub node_selector: Labels,
         pub affinity: Affinity,
         pub tolerations: Vec<Toleration>,
@@ -203,6 +204,20 @@ impl PodSpec {
         let containers = self.all_containers().map(|(_, container)| container).take_while(|_| !self.volumes.is_empty());
         let used: foldhash::HashSet<&str> = containers.flat_map(Container::volume_names).collect();
         self.volumes.iter().enumerate().filter(move |(_, volume)| used.contains(volume.name.as_str()))
+    }
+
+    /// The API server ends the name of each Pod's token volume in letters of chance.
+    pub(super) fn forget_token_suffix(&mut self) {
+        const TOKEN: &str = "kube-api-access-";
+        let [own] = &Vec::from_iter(
+            self.volumes.iter().map(|each| each.name.clone()).filter(|name| name.starts_with(TOKEN)),
+        )[..] else {
+            return;
+        };
+        let mounts =
+            self.containers.iter_mut().chain(&mut self.init_containers).flat_map(|each| &mut each.volume_mounts);
+        let names = mounts.map(|mount| &mut mount.name).chain(self.volumes.iter_mut().map(|volume| &mut volume.name));
+        names.filter(|name| *name == own).for_each(|name| name.truncate(TOKEN.len()));
     }
 
     pub fn is_for_windows(&self) -> bool {

@@ -120,6 +120,17 @@ impl PersistentVolumeClaim {
 }
 
 impl PersistentVolume {
+    /// Labels of which each of its nodes has one. `None` if there are none, or the scheduler may read others for them.
+    pub fn places(&self) -> Option<Vec<(&str, &str)>> {
+        let mut places = Vec::new();
+        for term in &self.spec.node_affinity.required.as_ref()?.node_selector_terms {
+            let listed = term.match_expressions.iter().find(|each| each.operator == "In")?;
+            places.extend(listed.values.iter().map(|value| (listed.key.as_str(), value.as_str())));
+        }
+        Some(places)
+            .filter(|places| !places.is_empty() && places.iter().all(|(key, _)| !key.starts_with("failure-domain.")))
+    }
+
     pub fn class_name(&self) -> &str {
         self.metadata.annotation(CLASS_ANNOTATION).unwrap_or(&self.spec.storage_class_name)
     }

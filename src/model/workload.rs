@@ -9,14 +9,16 @@ use super::pod::{ContainerAt, PodSpec, PodTemplate};
 use super::port::IntOrString;
 use super::selector::Selector;
 use super::storage::PersistentVolumeClaim;
-use super::{FieldPath, Kind, Labels, Meta, ObjectRef, Resources, hash_of};
+use super::{FieldPath, Kind, Labels, Meta, ObjectRef, Resources, Shared, hash_of};
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Workload {
     pub kind: Kind,
     pub metadata: Meta,
-    pub spec: WorkloadSpec,
+    pub spec: Shared<WorkloadSpec>,
     pub status: WorkloadStatus,
+    /// A Pod's `nodeName`, without which alike Pods have one spec.
+    node: String,
 }
 
 projection! {
@@ -74,7 +76,7 @@ pub service_name: String,
  pub reason: String,
  #[serde(deserialize_with = "super::remark::read")]
  pub message: String,
-        pub conditions: Vec<Condition>,
+        pub conditions: Shared<Vec<Condition>>,
         pub replicas: i32,
         pub ready_replicas: i32,
         pub updated_replicas: i32,
@@ -156,15 +158,21 @@ impl WorkloadStatus {
 }
 
 impl Workload {
+    pub fn empty(kind: Kind, metadata: Meta) -> Self {
+        Self { kind, metadata, spec: Shared::default(), status: WorkloadStatus::default(), node: String::new() }
+    }
+
     /// The API server stamps a Pod only after every mutation, so no webhook will change a stamped one.
     pub fn is_final(&self) -> bool {
         self.kind == Kind::Pod && self.metadata.creation_timestamp.is_some()
     }
 
     pub fn read<'de, D: serde::Deserializer<'de>>(kind: Kind, input: D) -> Result<Self, D::Error> {
+        let mut node = String::new();
         let (metadata, spec, status) = match kind {
             Kind::Pod => {
-                let Written::<PodSpec> { metadata, spec, mut status } = Written::deserialize(input)?;
+                let Written::<Shared<PodSpec>> { metadata, mut spec, mut status } = Written::deserialize(input)?;
+                node = std::mem::take(&mut spec.node_name);
                 status.trim();
                 let (labels, annotations) = (metadata.labels.clone(), metadata.annotations.clone());
                 let template = PodTemplate { metadata: Meta { labels, annotations, ..Meta::default() }, spec };
@@ -183,13 +191,16 @@ impl Workload {
             }
             _ => Written::deserialize(input).map(|Written { metadata, spec, status }| (metadata, spec, status))?,
         };
-        Ok(Self { kind, metadata, spec, status })
+        Ok(Self { kind, metadata, spec: spec.into(), status, node })
     }
 
     pub fn to_json(&self) -> serde_json::Result<serde_json::Value> {
-        let Self { kind, metadata, spec, status } = self.clone();
+        let (Self { kind, metadata, status, node, .. }, mut spec) = (self.clone(), WorkloadSpec::clone(&self.spec));
         match kind {
-            Kind::Pod => serde_json::to_value(Written { metadata, spec: spec.template.spec, status }),
+            Kind::Pod => {
+                spec.template.spec.node_name = node;
+                serde_json::to_value(Written { metadata, spec: spec.template.spec, status })
+            }
             Kind::CronJob => {
                 let spec = CronSpec { suspend: spec.suspend, job_template: JobTemplate { spec } };
                 serde_json::to_value(Written { metadata, spec, status })
@@ -209,6 +220,28 @@ impl Workload {
 
     pub fn namespace(&self) -> &str {
         &self.metadata.namespace
+    }
+
+    /// The node that its pods name, if any.
+    pub fn node_name(&self) -> &str {
+        if self.kind == Kind::Pod { &self.node } else { &self.pod().node_name }
+    }
+
+    /// Takes a Pod off its node. A template keeps the one that it names.
+    pub fn unbind(&mut self) {
+        self.node.clear();
+    }
+
+    /// Lets it share what it has in common with others that are stored.
+    pub fn intern(&mut self) {
+        let template = &mut self.spec.template;
+        template.metadata.labels.intern();
+        if self.kind == Kind::Pod && !template.spec.volumes.is_empty() {
+            template.spec.forget_token_suffix();
+        }
+        template.spec.intern();
+        self.spec.intern();
+        self.status.conditions.intern();
     }
 
     pub fn pod(&self) -> &PodSpec {

@@ -6,42 +6,57 @@ pub mod render;
 pub mod save;
 mod splice;
 
+use std::collections::{HashMap, VecDeque};
 use std::ops::Range;
 
 use crate::engine::edits;
 use crate::model::FieldPath;
-use crate::model::repair::Repair;
+use crate::model::field::pointer;
+use crate::model::repair::{Edit, Repair};
 use crate::sources::manifests::yaml;
 
-/// Applies a repair to the object at `within` in one document of `text`, and moves the document's end accordingly.
-/// The result is read back and must be exactly what the repair means; if not, nothing changes.
-pub fn apply(
-    text: &mut String,
-    document: &mut Range<usize>,
-    within: &FieldPath,
-    repair: &Repair,
-) -> Result<(), &'static str> {
-    const UNSAFE: &str =
-        "the place is shared through an anchor or merge key, or is written in a way that cannot be edited safely";
-    let (mut edited, mut range) = (text.clone(), document.clone());
-    let read = |text: &str, range: &Range<usize>| yaml::tree(text, range.clone()).ok_or(UNSAFE);
-    for edit in &repair.edits {
-        let edit = edit.at(within.join(edit.field().steps()));
-        let root = read(&edited, &range)?;
-        let mut expected = root.to_json();
-        edits::apply(&edit, &mut expected).ok_or("the field is not in this file as the repair expects it")?;
-        if expected == root.to_json() {
-            continue;
-        }
-        let (replaced, replacement) =
-            splice::plan(&edited, &root, &edit).filter(|(at, _)| edited.get(at.clone()).is_some()).ok_or(UNSAFE)?;
-        range.end = (range.end + replacement.len()).saturating_sub(replaced.len());
-        edited.replace_range(replaced, &replacement);
-        if read(&edited, &range)?.to_json() != expected {
-            return Err(UNSAFE);
-        }
+const UNSAFE: &str =
+    "the place is shared through an anchor or merge key, or is written in a way that cannot be edited safely";
+
+pub type Applied = Result<(), &'static str>;
+
+/// Applies repairs, each to the object at its path in one document of `text`, and moves the document's end accordingly.
+/// The result is read back and must be exactly what they mean; a repair for which it is not changes nothing.
+pub fn apply(text: &mut String, document: &mut Range<usize>, repairs: &[(&FieldPath, &Repair)]) -> Vec<Applied> {
+    let (before, range) = (text.get(document.start..).unwrap_or_default().to_owned(), document.clone());
+    let applied = apply_together(text, document, repairs);
+    if applied.is_err() {
+        text.replace_range(range.start.., &before);
+        *document = range;
     }
-    (*text, *document) = (edited, range);
+    if applied.is_ok() || repairs.len() < 2 {
+        return vec![applied; repairs.len()];
+    }
+    repairs.chunks(repairs.len().div_ceil(2)).flat_map(|half| apply(text, document, half)).collect()
+}
+
+/// Each round makes the next edit of every object, so that a `List` is read a few times and not once for each.
+fn apply_together(text: &mut String, document: &mut Range<usize>, repairs: &[(&FieldPath, &Repair)]) -> Applied {
+    let mut waiting: HashMap<&FieldPath, VecDeque<&Edit>> = HashMap::new();
+    repairs.iter().for_each(|(within, repair)| waiting.entry(within).or_default().extend(&repair.edits));
+    let mut root = yaml::tree(text, document.clone()).ok_or(UNSAFE)?;
+    let mut expected = root.to_json();
+    while waiting.values().any(|edits| !edits.is_empty()) {
+        let mut splices = Vec::new();
+        for (within, edit) in waiting.iter_mut().filter_map(|(within, edits)| Some((within, edits.pop_front()?))) {
+            const MISSING: &str = "the field is not in this file as the repair expects it";
+            let object = expected.pointer_mut(&pointer(within.steps())).ok_or(MISSING)?;
+            let unedited = object.clone();
+            edits::apply(edit, object).ok_or(MISSING)?;
+            if *object != unedited {
+                splices.push(splice::plan(text, &root, &edit.at(within.join(edit.field().steps()))).ok_or(UNSAFE)?);
+            }
+        }
+        let length = text.len();
+        splice::make(text, splices).ok_or(UNSAFE)?;
+        document.end = (document.end + text.len()).saturating_sub(length);
+        root = yaml::tree(text, document.clone()).filter(|root| root.to_json() == expected).ok_or(UNSAFE)?;
+    }
     Ok(())
 }
 
@@ -50,17 +65,23 @@ mod tests {
     use serde_json::{Value, json};
 
     use super::*;
-    use crate::model::repair::Edit;
 
     fn edited(text: &str, edit: Edit) -> Result<String, &'static str> {
         let (mut text, mut range) = (text.to_owned(), 0..text.len());
-        apply(
-            &mut text,
-            &mut range,
-            &FieldPath::default(),
-            &Repair { patch: None, summary: String::new(), edits: vec![edit] },
-        )
-        .map(|()| text)
+        apply(&mut text, &mut range, &[(&FieldPath::default(), &Repair::suggest_edits("", vec![edit]))])[0]
+            .map(|()| text)
+    }
+
+    #[test]
+    fn a_repair_that_cannot_be_made_spoils_no_other_of_its_list() {
+        let mut text = "items:\n- a: 1\n- a: &shared 1\n- a: *shared\n- a: 1\n".to_owned();
+        let places = [0, 1, 3, 3].map(|at| FieldPath::of("items").index(at));
+        let repairs = ["a", "a", "b.c", "b.d"].map(|field| Repair::suggest(FieldPath::of(field), 2));
+        let mut range = 0..text.len();
+        let applied = apply(&mut text, &mut range, &Vec::from_iter(places.iter().zip(&repairs)));
+        assert_eq!(applied, [Ok(()), Err(UNSAFE), Ok(()), Ok(())]);
+        assert_eq!(text, "items:\n- a: 2\n- a: &shared 1\n- a: *shared\n- a: 1\n  b:\n    c: 2\n    d: 2\n");
+        assert_eq!(range, 0..text.len());
     }
 
     fn set(text: &str, field: &str, value: impl Into<Value>) -> String {

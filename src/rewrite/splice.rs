@@ -47,6 +47,20 @@ pub fn plan(text: &str, root: &Node, edit: &Edit) -> Option<Splice> {
     }
 }
 
+/// `None` if they overlap. The text is then as it was.
+pub fn make(text: &mut String, mut splices: Vec<Splice>) -> Option<()> {
+    splices.sort_by_key(|(replaced, _)| replaced.start);
+    let start = splices.first().map_or(text.len(), |(replaced, _)| replaced.start);
+    let (mut rest, mut copied) = (String::new(), start);
+    for (replaced, replacement) in &splices {
+        rest.extend([text.get(copied..replaced.start)?, replacement]);
+        copied = replaced.end;
+    }
+    rest.push_str(text.get(copied..)?);
+    text.replace_range(start.., &rest);
+    Some(())
+}
+
 fn rename(text: &str, root: &Node, steps: &[Step], name: &str) -> Option<Splice> {
     let (last, around) = steps.split_last()?;
     let map = around.iter().try_fold(root, |node, step| match step {

@@ -2,13 +2,18 @@
 
 use std::sync::{Arc, LazyLock};
 
+use crate::analysis::request::Request;
 use crate::cluster::Cluster;
 use crate::engine::Engine;
 use crate::engine::change::Change;
 use crate::engine::config::Config;
 use crate::model::autoscaler::AutoscalerStatus;
-use crate::model::{FieldPath, Meta, Object, Quantity, text, version};
-use crate::sources::manifests::location::SourceFile;
+use crate::model::image::Reference;
+use crate::model::image::registry::host_matches;
+use crate::model::{FieldPath, Meta, Object, Quantity, address, text, version};
+use crate::sources::manifests::location::{Origin, SourceFile};
+use crate::sources::manifests::trace::{Layer, Trace};
+use crate::sources::manifests::yaml::is_line_break;
 use crate::sources::manifests::{self, Entry, Reading};
 
 static ENGINE: LazyLock<Engine> =
@@ -37,8 +42,7 @@ pub fn manifests(text: &str) {
                 let _ = crate::rewrite::apply(
                     &mut text.to_owned(),
                     &mut origin.document.range.clone(),
-                    &origin.within,
-                    repair,
+                    &[(&origin.within, repair)],
                 );
             }
         }
@@ -62,4 +66,54 @@ pub fn values(text: &str) {
     text::glob_matches(pattern, subject);
     text::nearest(pattern, [subject]);
     assert!(!text::printable(text).contains(char::is_control));
+}
+
+/// Addresses, image references and URLs. What is kept of one reads back as the same.
+pub fn names(text: &str) {
+    let (name, value) = text.split_once(' ').unwrap_or(("API_URL", text));
+    address::on_loopback(name, value);
+    for found in address::in_value(name, value).chain(address::in_words([text].into_iter())) {
+        let is_label = |label: &str| label.bytes().all(|c| c.is_ascii_lowercase() || c.is_ascii_digit() || c == b'-');
+        assert!(is_label(&found.service) && is_label(&found.namespace) && text.contains(&found.service), "{found:?}");
+    }
+    if let Some(image) = Reference::parse(text) {
+        let whole = image.to_string();
+        // Its parts go into a URL as they are.
+        assert!(whole.chars().all(|c| c.is_ascii_alphanumeric() || "._-/:@[]".contains(c)), "{whole}");
+        assert!(!image.repository.contains("..") && !image.version.starts_with('.') && !image.version.contains('/'));
+        assert!(host_matches(&image.registry, &image.registry));
+        assert!(image.ecr_region().is_none_or(|region| image.registry.contains(region)));
+        // `library/` may take a name over the limit.
+        assert!(image.repository.len() > 255 || Reference::parse(&whole) == Some(image), "{whole}");
+    }
+    if let Some(request) = Request::parse(text).ok().filter(|request| request.scheme.starts_with("http")) {
+        assert!(!request.path.contains(['?', '#']) && !request.host.contains(['@', '/']), "{text}");
+    }
+}
+
+/// Takes rendered text, and after each line `===` one of its inputs. Every field must lead to a line that exists.
+pub fn source_maps(text: &str) {
+    let texts: Vec<&str> = text.splitn(4, "\n===\n").collect();
+    let file = |at: usize| SourceFile::new(at.to_string(), texts[at].to_owned());
+    let inputs = (1..texts.len()).flat_map(|at| Origin::documents_in(&file(at).into(), |_| true));
+    let layers: Vec<Layer> = inputs.map(|(origin, _)| Layer::Field(origin, FieldPath::default())).collect();
+    let Some(start) = layers.first().cloned() else { return };
+    let mut rendered = file(0);
+    rendered.trace = Some(Arc::new(Trace::new(start, layers.clone()).with_chart(None, layers)));
+    for (origin, value) in Origin::documents_in(&rendered.into(), |_| true) {
+        let mut fields = vec![(FieldPath::default(), &value)];
+        for _ in 0..64 {
+            let Some((field, value)) = fields.pop() else { break };
+            for field in [field.clone(), field.clone().key("absent")] {
+                let place = origin.locate(&field);
+                let source = place.file.parse::<usize>().ok().and_then(|at| texts.get(at));
+                assert!(source.is_some_and(|source| (1..=source.split(is_line_break).count()).contains(&place.line)));
+                assert!(place.excerpt.get(place.highlight).is_some());
+                origin.document.file.trace.iter().for_each(|trace| drop(trace.source_of(&origin, &field)));
+            }
+            fields.extend(value.as_object().into_iter().flatten().map(|(key, inner)| (field.clone().key(key), inner)));
+            let items = value.as_array().into_iter().flatten().enumerate();
+            fields.extend(items.map(|(at, inner)| (field.clone().index(at), inner)));
+        }
+    }
 }

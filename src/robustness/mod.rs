@@ -6,11 +6,15 @@ use proptest::prelude::*;
 use proptest::sample::{Index, select};
 use serde_json::{Value, json};
 
+use crate::analysis::request::Request;
+use crate::model::address;
 use crate::sources::manifests::location::SourceFile;
 use crate::sources::manifests::{Reading, split, yaml};
 
 /// One or more objects of most kinds, which refer to each other.
 const EVERYTHING: &str = include_str!("everything.yaml");
+/// A rendering, its kustomization, its base and some values.
+const RENDERING: &str = include_str!("rendering.txt");
 
 fn documents() -> Vec<Value> {
     let trees = split::documents(EVERYTHING, 0).into_iter().map(|range| yaml::tree(EVERYTHING, range).unwrap());
@@ -69,6 +73,20 @@ fn words() -> impl Strategy<Value = String> {
     prop_oneof![select(awkward.to_vec()).prop_map(str::to_owned), "\\PC{0,6}"]
 }
 
+/// Each cut is a place, how many bytes go, and what comes for them.
+fn cuts() -> impl Strategy<Value = Vec<(Index, usize, String)>> {
+    prop::collection::vec((any::<Index>(), 0..12_usize, "[-:#&*!|>'\"{}\\[\\], \n\r\té]{0,3}"), 1..12)
+}
+
+fn damaged(text: &str, cuts: &[(Index, usize, String)]) -> String {
+    let mut text = text.to_owned();
+    for (place, length, insertion) in cuts {
+        let start = text.floor_char_boundary(place.index(text.len()));
+        text.replace_range(start..text.floor_char_boundary(start + length), insertion);
+    }
+    text
+}
+
 #[test]
 fn the_fixture_is_read_whole() {
     assert_eq!(crate::rules::testing::parse(EVERYTHING).len(), documents().len());
@@ -80,6 +98,8 @@ fn inputs_that_once_failed_stay_fixed() {
     for text in &found {
         exercise::manifests(text);
         exercise::values(text);
+        exercise::names(text);
+        exercise::source_maps(text);
     }
 }
 
@@ -99,13 +119,26 @@ proptest! {
     }
 
     #[test]
-    fn the_reader_survives_damaged_text(cuts in prop::collection::vec((any::<Index>(), 0..12_usize, "[-:#&*!|>'\"{}\\[\\], \n\r\té]{0,3}"), 1..12)) {
-        let mut text = EVERYTHING.to_owned();
-        for (place, length, insertion) in cuts {
-            let start = text.floor_char_boundary(place.index(text.len()));
-            text.replace_range(start..text.floor_char_boundary(start + length), &insertion);
-        }
-        exercise::manifests(&text);
+    fn the_reader_survives_damaged_text(cuts in cuts()) {
+        exercise::manifests(&damaged(EVERYTHING, &cuts));
+    }
+
+    #[test]
+    fn a_rendered_field_leads_to_a_line_of_its_damaged_inputs(cuts in cuts()) {
+        exercise::source_maps(&damaged(RENDERING, &cuts[..cuts.len().min(3)]));
+    }
+
+    #[test]
+    fn names_read_back_and_hold_nothing_odd(texts in prop::collection::vec("([a-c1A_.:/@#?\\[\\]=, é-]|://|http|localhost|\\.svc|docker\\.io|sha256:[0-9a-f]{64}|--url ){1,9}", 50)) {
+        texts.iter().for_each(|text| exercise::names(text));
+    }
+
+    #[test]
+    fn no_part_of_a_password_is_taken_for_a_host(password in "z[z1:/?#@,.]{0,8}z") {
+        let url = format!("postgres://me:{password}@db:5432/shop");
+        let found = address::in_value("DB_URL", &url).chain(address::in_words(["--url", &url].into_iter()));
+        prop_assert!(found.into_iter().all(|each| each.service == "db" && each.port == Some(5432)));
+        prop_assert!(Request::parse(&url.replace(['/', '?', '#'], "")).ok().is_none_or(|request| request.host == "db"));
     }
 
     #[test]

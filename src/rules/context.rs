@@ -82,6 +82,10 @@ impl<'a> Context<'a> {
         }
     }
 
+    pub fn is_silent(&self) -> bool {
+        self.findings.is_empty() && self.skipped.is_empty()
+    }
+
     /// The findings of the rule that has run, and why it was skipped.
     pub fn take(&mut self) -> (Vec<Finding>, Vec<String>) {
         (std::mem::take(&mut self.findings), std::mem::take(&mut self.skipped))

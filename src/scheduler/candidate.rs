@@ -241,7 +241,7 @@ pub fn with_label_keys(term: &PodTerm, labels: &Labels) -> PodTerm {
 fn fargate_profile<'a>(workload: &Workload, cluster: &'a Cluster) -> Option<&'a FargateProfile> {
     let template = &workload.spec.template.metadata;
     let opted_out = template.annotation(COMPUTE_TYPE) == Some("ec2");
-    if opted_out || workload.kind == Kind::DaemonSet || !workload.pod().node_name.is_empty() {
+    if opted_out || workload.kind == Kind::DaemonSet || !workload.node_name().is_empty() {
         return None;
     }
     let named = template.labels.value(FARGATE_PROFILE_LABEL);

@@ -22,8 +22,8 @@ impl<'a> Landing<'a> {
     }
 
     pub fn of(pod: &Candidate, cluster: &'a Cluster) -> Self {
-        if !pod.spec.node_name.is_empty() {
-            let named = cluster.pods.host(&pod.spec.node_name).map(|(node, _)| node.as_ref());
+        if !pod.workload.node_name().is_empty() {
+            let named = cluster.pods.host(pod.workload.node_name()).map(|(node, _)| node.as_ref());
             return Self { nodes: Vec::from_iter(named), ..Self::default() };
         } else if pod.is_on_fargate() {
             return Self::default();

@@ -54,17 +54,16 @@ pub struct Attempt<'a> {
 /// Puts up to `wanted` pods on the existing nodes.
 pub fn attempt<'a>(mut trial: Trial<'a>, cluster: &'a Cluster, wanted: u32) -> Attempt<'a> {
     let (mut placed, mut reasons, mut misses, mut tries) = (Vec::new(), Vec::new(), Vec::new(), 0);
-    let wanted = if trial.first_choice_matters() { 1 } else { wanted.min(REPLICA_LIMIT) as usize };
+    let wanted = if trial.first_choice_matters() { 1 } else { wanted.clamp(1, REPLICA_LIMIT) as usize };
     // A pod placed late in one pass can open a spread domain that the pass has left behind.
     loop {
         let (before, mut could_preempt) = (placed.len(), false);
         misses.clear();
         for (node, host) in hosts(cluster) {
-            while trial.place(node, host, &mut reasons) {
-                placed.push(node.as_ref());
-                if placed.len() >= wanted {
-                    return Attempt { placed, misses: None };
-                }
+            let here = trial.place(node, host, wanted - placed.len(), &mut reasons);
+            placed.extend(std::iter::repeat_n(node.as_ref(), here));
+            if placed.len() == wanted {
+                return Attempt { placed, misses: None };
             }
             could_preempt = could_preempt || trial.could_preempt(node, host, &reasons);
             record(&mut misses, node, &reasons);

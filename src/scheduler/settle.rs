@@ -19,7 +19,7 @@ pub fn settle<'a>(workloads: impl Iterator<Item = &'a Workload>, cluster: &'a Cl
         !matches!(workload.kind, Kind::Job | Kind::CronJob) && !workload.metadata.is_hook() && !workload.is_derived()
     };
     let is_placed_by_hand = |workload: &Workload| {
-        workload.kind == Kind::Pod && (!workload.pod().node_name.is_empty() || workload.is_finished())
+        workload.kind == Kind::Pod && (!workload.node_name().is_empty() || workload.is_finished())
     };
     let workloads: Vec<&Workload> = workloads.filter(stays).filter(|each| !is_placed_by_hand(each)).collect();
     let budgets: Vec<Budget> = workloads.iter().map(|_| Budget::new(Budget::FULL)).collect();
@@ -85,7 +85,7 @@ fn nodes_for(pod: &Candidate, cluster: &Cluster) -> Vec<String> {
     let wanted = pod.workload.replicas().min(REPLICA_LIMIT);
     let is_scheduled = wanted > 0
         && pod.has_default_scheduler()
-        && pod.spec.node_name.is_empty()
+        && pod.workload.node_name().is_empty()
         && pod.spec.scheduling_gates.is_empty();
     let placed = if is_scheduled { attempt(Trial::new(pod, cluster), cluster, wanted).placed } else { Vec::new() };
     placed

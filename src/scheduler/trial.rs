@@ -13,6 +13,7 @@ use super::filters::volumes::Volumes;
 use super::reason::{Obstacle, Reason};
 use crate::cluster::Cluster;
 use crate::cluster::pods::{Host, Shape};
+use crate::model::Quantity;
 use crate::model::node::Node;
 
 pub struct Trial<'a> {
@@ -71,13 +72,31 @@ impl<'a> Trial<'a> {
         }
     }
 
-    /// Puts the pod on a node if it fits there. Otherwise `reasons` says why not.
-    pub fn place(&mut self, node: &'a Node, host: &Host, reasons: &mut Vec<Reason>) -> bool {
-        self.check(node, host, reasons);
-        if reasons.is_empty() {
+    /// Puts up to `wanted` pods on a node, and says how many. If they are fewer, `reasons` says why.
+    /// The last of all is not recorded, so the trial ends with it.
+    pub fn place(&mut self, node: &'a Node, host: &Host, wanted: usize, reasons: &mut Vec<Reason>) -> usize {
+        for placed in 0..wanted {
+            self.check(node, host, reasons);
+            if !reasons.is_empty() {
+                return placed;
+            } else if placed + 1 == wanted || placed == 0 && self.holds(wanted, node, host) {
+                break;
+            }
             self.put_down(&self.pod.shape, node, host);
         }
-        reasons.is_empty()
+        wanted
+    }
+
+    /// Whether a node that takes one pod is sure to take so many, since they vie for nothing but resources.
+    fn holds(&self, pods: usize, node: &Node, host: &Host) -> bool {
+        let (shape, spec, load) = (&self.pod.shape, self.pod.spec, self.load(node, host));
+        let fits = |(name, each): (&str, &Quantity)| {
+            let free = node.allocatable().amount(name) - load.requested.amount(name);
+            each.milli().saturating_mul(pods as i128) <= free.milli()
+        };
+        (shape.anti_affinity.is_empty() && shape.host_ports.is_empty() && shape.claims.is_empty())
+            && (spec.topology_spread_constraints.is_empty() && self.attachments.is_empty())
+            && shape.requests.iter().all(fits)
     }
 
     /// Whether evicting the node's pods of lower priority would remove `reasons`.

@@ -234,7 +234,7 @@ fn prune(value: &mut Value, drops_empty_maps: bool) {
 /// For a snapshot without `has_starts`, in which a command line is only the few flags that rules read.
 pub fn forget_starts(object: &mut Object) {
     if let Object::Workload(workload) = object {
-        let pod = &mut std::sync::Arc::make_mut(workload).spec.template.spec;
+        let pod = &mut *std::sync::Arc::make_mut(workload).spec.template.spec;
         pod.containers.iter_mut().chain(&mut pod.init_containers).for_each(|each| each.start = Start::Unknown);
     }
 }

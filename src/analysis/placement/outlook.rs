@@ -20,7 +20,7 @@ pub struct Outlook {
 
 impl Outlook {
     pub fn of(pod: &Candidate, view: View, settings: &Settings) -> Self {
-        if !pod.has_default_scheduler() || !pod.spec.node_name.is_empty() {
+        if !pod.has_default_scheduler() || !pod.workload.node_name().is_empty() {
             return Self::default();
         }
         let Some(stuck) = place(pod, view) else { return Self::default() };

@@ -86,7 +86,7 @@ pub fn open_nodes<'a>(pod: &Candidate, view: View<'a>, is_beside: bool) -> Vec<&
 
 /// An imagined node of each pool and empty group that would give the pod a node of one architecture.
 pub fn new_nodes_of(architecture: &str, pod: &Candidate, view: View) -> Vec<Miss> {
-    if !pod.spec.node_name.is_empty() || pod.node_selector.value(ARCH).is_some_and(|own| own != architecture) {
+    if !pod.workload.node_name().is_empty() || pod.node_selector.value(ARCH).is_some_and(|own| own != architecture) {
         return Vec::new();
     }
     note_supply(pod, view);
@@ -103,7 +103,7 @@ pub fn landing<'a>(pod: &Candidate, view: View<'a>) -> Landing<'a> {
 /// Whether a DaemonSet's controller would make a pod, as far as the nodes are known.
 pub fn has_daemon_node(workload: &Workload, view: View) -> bool {
     let pod = candidate(workload, view).as_template();
-    let (mut nodes, pinned) = (view.nodes(), &pod.spec.node_name);
+    let (mut nodes, pinned) = (view.nodes(), workload.node_name());
     let is_open = |node: &Node| untolerated(&pod, node).all(|(_, taint)| taint.is_transient());
     !nodes.is_complete
         || nodes.any(|node| (pinned.is_empty() || pinned == node.name()) && matches_labels(&pod, node) && is_open(node))

@@ -62,18 +62,32 @@ impl<'a> View<'a> {
 
     /// The workloads whose pod template has every label of a Service's selector.
     pub fn workloads_matching(self, namespace: &str, selector: &Labels) -> Set<'a, std::vec::IntoIter<&'a Workload>> {
+        let Set { items, budget, is_complete } = self.any_workloads_matching(namespace, selector);
+        let mut items = items.map(Vec::from_iter);
+        items.iter_mut().for_each(|found| found.sort_unstable_by_key(|each| (&each.metadata.name, each.kind.name())));
+        Set { items: items.map(Vec::into_iter), budget, is_complete }
+    }
+
+    /// The same in no fixed order, for a caller that may need only one.
+    pub fn any_workloads_matching<'s>(
+        self,
+        namespace: &'s str,
+        selector: &'s Labels,
+    ) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a, 's>> {
         let odd = self.cluster.knowledge.set_aside();
         let gaps =
             odd.filter(|odd| odd.id.namespace == namespace && odd.pod_labels.includes(selector)).map(|odd| odd.id.kind);
         self.set_with(self.read(WORKLOADS, Scope::Namespace(namespace), gaps.collect()), || {
-            let all = self.cluster.workloads();
-            let rarest = Token::labels(namespace, selector).min_by_key(|token| all.count_under(*token));
-            let mut found: Vec<&Workload> = (rarest.into_iter().flat_map(|token| all.indexed(token)))
-                .take_while(|_| self.spend(4 + selector.len()))
-                .filter(|each| each.namespace() == namespace && each.pod_labels().includes(selector))
-                .collect();
-            found.sort_by_key(|each| (&each.metadata.name, each.kind.name()));
-            found.into_iter()
+            let mut rarest: Option<&[Object]> = None;
+            for token in Token::labels(namespace, selector) {
+                let bucket = self.cluster.indexed(Kind::Deployment, token);
+                if rarest.insert(rarest.filter(|other| other.len() < bucket.len()).unwrap_or(bucket)).len() < 2 {
+                    break;
+                }
+            }
+            (rarest.unwrap_or_default().iter().filter_map(Object::as_workload))
+                .take_while(move |_| self.spend(4 + selector.len()))
+                .filter(move |each| each.namespace() == namespace && each.pod_labels().includes(selector))
         })
     }
 
@@ -82,6 +96,7 @@ impl<'a> View<'a> {
         self.set(WORKLOADS, Scope::Namespace(namespace), || {
             let (all, labels) = (self.cluster.workloads(), &selector.match_labels);
             let rarest = Token::labels(namespace, labels).min_by_key(|token| all.count_under(*token));
+            let rarest = rarest.or_else(|| Token::of_required_key(namespace, selector));
             let mut found: Vec<&Workload> =
                 match (rarest, selector.match_expressions.iter().any(|each| each.operator == "In")) {
                     (Some(token), _) => all.indexed(token).collect(),
@@ -250,6 +265,11 @@ impl<'a> View<'a> {
         self.set(Kind::Pod, Scope::Anywhere, || self.cluster.pods.groups_in(namespace))
     }
 
+    /// Some pods of a namespace, among which are all that have these labels.
+    pub fn pods_labelled(self, namespace: &str, labels: &Labels) -> Set<'a, std::vec::IntoIter<&'a Group>> {
+        self.set(Kind::Pod, Scope::Anywhere, || self.cluster.pods.groups_labelled(namespace, labels).into_iter())
+    }
+
     pub fn pods_on(self, node: &str) -> Set<'a, impl Iterator<Item = &'a Shape> + use<'a>> {
         let host = self.cluster.pods.host(node);
         self.set(Kind::Pod, Scope::Anywhere, || host.into_iter().flat_map(|(_, host)| &host.pods).map(Arc::as_ref))
@@ -281,9 +301,12 @@ impl<'a> View<'a> {
         self.set(Kind::StorageClass, Scope::Namespace(""), || self.cluster.storage_class_of(claim).into_iter()).next()
     }
 
-    /// The existing volumes that an unbound claim could be bound to.
-    pub fn volumes_for(self, claim: &PersistentVolumeClaim) -> Set<'a, std::vec::IntoIter<&'a PersistentVolume>> {
+    /// The existing volumes that an unbound claim could be bound to, in no fixed order.
+    pub fn volumes_for<'c>(
+        self,
+        claim: &'c PersistentVolumeClaim,
+    ) -> Set<'a, impl Iterator<Item = &'a PersistentVolume> + use<'a, 'c>> {
         self.counts_as_read(Kind::StorageClass, Scope::Namespace(""));
-        self.set(Kind::PersistentVolume, Scope::Namespace(""), || self.cluster.volumes_for(claim).into_iter())
+        self.set(Kind::PersistentVolume, Scope::Namespace(""), || self.cluster.volumes_for(claim))
     }
 }

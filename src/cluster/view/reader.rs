@@ -63,7 +63,8 @@ impl<'a, T> Reader<'a, T> {
     }
 
     pub fn is_empty(self) -> bool {
-        self.all().next().is_none()
+        let is_allowed = self.view.set(self.kind, self.everywhere(), || std::iter::once(())).next().is_some();
+        !is_allowed || self.shelf.is_empty()
     }
 
     pub fn in_namespace(self, namespace: &str) -> Set<'a, impl Iterator<Item = &'a T> + use<'a, T>> {

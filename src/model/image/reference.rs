@@ -17,10 +17,11 @@ pub struct Reference {
 impl Reference {
     pub fn parse(image: &str) -> Option<Self> {
         let Parts { registry, repository, tag, digest } = fault(image).is_none().then(|| Parts::of(image))?;
-        let registry = registry.filter(|host| *host != "index.docker.io").unwrap_or(DOCKER_HUB);
+        let registry = registry.map(str::to_ascii_lowercase).filter(|host| host != "index.docker.io");
+        let registry = registry.unwrap_or_else(|| DOCKER_HUB.to_owned());
         let library = if registry == DOCKER_HUB && !repository.contains('/') { "library/" } else { "" };
-        is_host(registry).then(|| Self {
-            registry: registry.to_ascii_lowercase(),
+        (is_host(&registry) && (registry.contains(['.', ':']) || registry == "localhost")).then(|| Self {
+            registry,
             repository: format!("{library}{repository}"),
             version: digest.or(tag).unwrap_or("latest").to_owned(),
         })

@@ -21,7 +21,10 @@ fn check(pods: &Pods, context: &mut Context) {
     let is_efs = |name: &str| {
         let claim = view.claims().get(workload.namespace(), name).found();
         let volume = claim.and_then(|claim| {
-            view.volumes().named(&claim.spec.volume_name).found().or_else(|| view.volumes_for(claim).next())
+            view.volumes()
+                .named(&claim.spec.volume_name)
+                .found()
+                .or_else(|| view.volumes_for(claim).min_by_key(|each| &each.metadata.name))
         });
         volume.and_then(|volume| volume.spec.csi.as_ref()).is_some_and(|csi| csi.driver == EFS)
     };

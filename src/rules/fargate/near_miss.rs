@@ -29,7 +29,7 @@ fn check(pods: &Pods, context: &mut Context) {
     // A stored Pod was matched once, when it was made.
     if !uses_fargate
         || workload.kind == Kind::DaemonSet
-        || !pods.spec.node_name.is_empty()
+        || !pods.workload.node_name().is_empty()
         || !view.demand(Kind::ClusterConfig)
     {
         return;

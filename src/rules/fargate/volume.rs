@@ -89,8 +89,9 @@ fn kind_of(volume: &PersistentVolume) -> Option<&str> {
 
 fn of_claim(field: FieldPath, name: &str, claim: &PersistentVolumeClaim, view: View) -> Option<Finding> {
     let bound = view.volumes().named(&claim.spec.volume_name).found();
-    let suitable: Vec<_> =
+    let mut suitable: Vec<_> =
         if claim.spec.volume_name.is_empty() { view.volumes_for(claim).collect() } else { bound.into_iter().collect() };
+    suitable.sort_by_key(|each| &each.metadata.name);
     if let Some(first) = suitable.first() {
         return of_kind(field, name, kind_of(first)?)
             .filter(|_| suitable.iter().all(|volume| kind_of(volume) != Some(EFS)));

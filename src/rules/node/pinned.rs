@@ -21,7 +21,7 @@ Remove `nodeName`, and use a `nodeSelector` if the pod must run on particular no
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let (name, view) = (&pods.spec.node_name, context.view);
+    let (name, view) = (pods.workload.node_name(), context.view);
     // A stored Pod with a status got its node from the scheduler, or has been let in by the kubelet.
     let is_bound = pods.workload.status.phase == "Running"
         || !pods.workload.status.conditions.is_empty() && pods.workload.kind == Kind::Pod;

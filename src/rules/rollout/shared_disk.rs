@@ -44,7 +44,7 @@ fn check(pods: &Pods, context: &mut Context) {
     };
     let update = SurgeOnly::of(pods, context).filter(|update| update.is_under_way);
     if (update.is_none() && workload.replicas() < 2)
-        || !pods.spec.node_name.is_empty()
+        || !pods.workload.node_name().is_empty()
         || pods.outlook().stuck.is_some()
     {
         return;

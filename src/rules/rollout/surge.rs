@@ -47,7 +47,7 @@ fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String
     let (pod, view) = (pods.candidate(), context.view);
     let is_own_obstacle =
         !(pod.shape.anti_affinity.is_empty() && pod.shape.host_ports.is_empty() && pod.shape.claims.is_empty());
-    let is_scheduled = pod.has_default_scheduler() && pod.spec.node_name.is_empty();
+    let is_scheduled = pod.has_default_scheduler() && pod.workload.node_name().is_empty();
     if !(update.is_under_way || is_own_obstacle)
         || !is_scheduled
         || pods.outlook().stuck.is_some()

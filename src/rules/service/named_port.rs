@@ -120,7 +120,7 @@ fn only_in_sidecar(
     name: &str,
     view: View,
 ) -> Option<Finding> {
-    let pods = || backends.workloads.iter().chain(&backends.bystanders).map(|each| each.pod());
+    let pods = || backends.selected().map(|each| each.pod());
     let mut regular = pods().flat_map(|pod| &pod.containers).flat_map(|container| &container.ports);
     if regular.any(|each| leads_to(port, each)) || *view.possible_versions().end() >= NAMES_IN_SIDECARS {
         return None;

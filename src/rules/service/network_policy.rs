@@ -117,7 +117,7 @@ fn check_service(service: &Service, context: &mut Context) {
     let view = context.view;
     let backends = (!view.network_policies().is_empty()).then(|| Backends::of(service, view)).flatten();
     if let Some(mixup) =
-        backends.iter().flat_map(|backends| &backends.workloads).find_map(|each| mixup(service, each, view))
+        backends.iter().flat_map(|backends| backends.workloads.iter()).find_map(|each| mixup(service, each, view))
     {
         context.report(mixup.echo(FieldPath::of("spec.ports")));
     }

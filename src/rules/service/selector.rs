@@ -151,14 +151,14 @@ fn is_empty(service: &Service, replaced: Option<&Workload>, view: View) -> bool 
     }
     let stays =
         |each: &Workload| replaced.is_none_or(|new| (new.kind, &new.metadata.name) != (each.kind, &each.metadata.name));
-    let has_workload = |labels: &Labels| view.workloads_matching(namespace, labels).any(stays);
+    let has_workload = |labels: &Labels| view.any_workloads_matching(namespace, labels).any(stays);
     if has_workload(selector) {
         return false;
     }
     let mut written = selector.clone();
     written.retain(|key, _| !is_added_by_controller(key));
     let has_pods = || {
-        let mut shapes = view.pods_in(namespace).map(|group| &group.shape);
+        let mut shapes = view.pods_labelled(namespace, selector).map(|group| &group.shape);
         shapes.any(|shape| {
             shape.labels.includes(selector)
                 && !shape.terminating

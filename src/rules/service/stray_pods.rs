@@ -1,4 +1,4 @@
-use crate::analysis::backends::Backends;
+use crate::analysis::backends::{Backends, leads_to};
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::service::ServicePort;
@@ -31,7 +31,7 @@ fn listens(workload: &Workload, port: &ServicePort) -> bool {
 
 fn check(backends: &Backends, context: &mut Context) {
     let service = backends.service;
-    if service.is_headless() || backends.selected().count() < 2 {
+    if service.is_headless() || backends.selected().nth(1).is_none() {
         return;
     }
     let mut numeric = service.spec.ports.iter().filter(|port| matches!(port.target(), IntOrString::Int(_)));
@@ -40,6 +40,9 @@ fn check(backends: &Backends, context: &mut Context) {
     else {
         return;
     };
+    if backends.is_uniform && server.pod().ports().any(|declared| leads_to(port, declared)) {
+        return;
+    }
     let is_stray = |each: &&Workload| {
         (each.serves() || each.kind == Kind::CronJob)
             && each.replicas() > 0

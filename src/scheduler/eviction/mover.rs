@@ -144,11 +144,9 @@ impl<'a> Movers<'a> {
         self.work.restart_clock();
         let added = self.advisor.tolerations(&Candidate::new(&template, self.before, self.work));
         if template.kind == Kind::Pod || !added.is_empty() {
-            let Workload { kind, spec, .. } = Arc::make_mut(&mut template);
-            spec.template.spec.tolerations.extend(added);
-            if *kind == Kind::Pod {
-                spec.template.spec.node_name.clear();
-            }
+            let template = Arc::make_mut(&mut template);
+            template.spec.template.spec.tolerations.extend(added);
+            template.unbind();
         }
         // A pod that is still waiting for a node will be ready if its siblings are.
         let ready = old.ready || node.is_empty() && self.fates.get(fate).is_some_and(|fate| fate.ready_before > 0);
@@ -190,7 +188,7 @@ impl<'a> Movers<'a> {
 /// For a controller that cannot be seen.
 fn stand_in(id: &ObjectRef, pod: &Shape) -> Arc<Workload> {
     let metadata = Meta { name: id.name.clone(), namespace: id.namespace.clone(), ..Meta::default() };
-    let mut workload = Workload { kind: id.kind, metadata, spec: Default::default(), status: Default::default() };
+    let mut workload = Workload::empty(id.kind, metadata);
     workload.spec.template.metadata.labels = pod.labels.clone();
     workload.spec.template.spec.volumes = pod.claims.iter().map(|claim| volume_of(claim, claim.clone())).collect();
     Arc::new(workload)

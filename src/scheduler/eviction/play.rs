@@ -166,8 +166,8 @@ impl<'p, 'a> Play<'p, 'a> {
             taste: self.taste,
             may_preempt: mover.shape.priority > *lowest_priority,
         };
-        let (node, victims) = match &new.spec.node_name {
-            name if self.cluster.pods.host(name).is_some() => (name.clone(), Vec::new()),
+        let (node, victims) = match new.workload.node_name() {
+            name if self.cluster.pods.host(name).is_some() => (name.to_owned(), Vec::new()),
             name if !name.is_empty() => return false,
             _ if new.is_on_fargate() || was_on_fargate() => return self.add_node(pod, usize::MAX, "Fargate"),
             _ => match search.room_for(&new, &mut self.rng) {
@@ -267,8 +267,8 @@ impl<'p, 'a> Play<'p, 'a> {
             (Some(name), ..) => {
                 fate.obstacles = vec![format!("its StatefulSet makes {} only once {name} is ready", pod.name)]
             }
-            _ if !new.spec.node_name.is_empty() => {
-                fate.obstacles = vec![format!("its template names node {}", new.spec.node_name)]
+            _ if !new.workload.node_name().is_empty() => {
+                fate.obstacles = vec![format!("its template names node {}", new.workload.node_name())]
             }
             _ => {}
         }

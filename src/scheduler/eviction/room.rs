@@ -162,7 +162,7 @@ fn is_tied_to_a_node(pod: &Candidate, cluster: &Cluster) -> bool {
     let names_one = |term: &NodeTerm| {
         term.match_expressions.iter().chain(&term.match_fields).any(|each| each.operator == "In" && is_name(&each.key))
     };
-    let reaches = volumes::reaches(pod, cluster);
-    let mut selectors = pod.spec.affinity.node_affinity.required.iter().chain(reaches.iter().map(|reach| &reach.nodes));
+    let reaches = Vec::from_iter(volumes::reaches(pod, cluster).iter().map(volumes::Reach::nodes));
+    let mut selectors = pod.spec.affinity.node_affinity.required.iter().chain(&reaches);
     pod.node_selector.keys().any(is_name) || selectors.any(|each| each.node_selector_terms.iter().all(names_one))
 }

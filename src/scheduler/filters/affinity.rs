@@ -92,22 +92,21 @@ impl<'a> Affinity<'a> {
                 nodes(group).for_each(|node| state.count_their_terms(&group.shape, node, 1));
             }
         }
-        if !state.terms.is_empty() || !shape.anti_affinity.is_empty() {
-            for namespace in cluster.pods.namespaces().take_while(|_| affords()) {
-                if !state.terms.iter().chain(&shape.anti_affinity).any(|term| covers(term, shape, namespace, cluster)) {
-                    continue;
-                }
-                for group in cluster.pods.groups_in(namespace).take_while(|_| affords()) {
-                    if state
-                        .terms
-                        .iter()
-                        .chain(&shape.anti_affinity)
-                        .any(|term| selects(term, shape, &group.shape, cluster))
-                    {
-                        nodes(group).for_each(|node| state.count_our_terms(&group.shape, node, 1));
-                    }
-                }
+        let mut selected: Vec<&Group> = Vec::new();
+        for term in state.terms.iter().chain(&shape.anti_affinity) {
+            let Some(selector) = &term.label_selector else { continue };
+            let is_local = term.namespace_selector.is_none() && term.namespaces.is_empty();
+            let others = cluster.pods.namespaces().take_while(|_| !is_local && affords());
+            let namespaces = others.filter(|namespace| covers(term, shape, namespace, cluster));
+            for namespace in namespaces.chain(is_local.then_some(shape.namespace.as_str())) {
+                let groups = cluster.pods.groups_selected(namespace, selector).into_iter().take_while(|_| affords());
+                selected.extend(groups.filter(|group| selector.matches(&group.shape.labels)));
             }
+        }
+        selected.sort_unstable_by_key(|group| std::ptr::from_ref(*group));
+        selected.dedup_by_key(|group| std::ptr::from_ref(*group));
+        for group in selected {
+            nodes(group).for_each(|node| state.count_our_terms(&group.shape, node, 1));
         }
         state
     }

@@ -24,6 +24,10 @@ impl<'a> Attachments<'a> {
         Self { pod, cluster, wanted: wanted(pod, cluster) }
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.wanted.is_empty()
+    }
+
     /// A reason's index is that of a volume in `wanted`, and its amount is the limit.
     pub fn check(&self, node: &Node, host: &Host, reasons: &mut Vec<Reason>) {
         let Some(limits) = self.wanted.first().and_then(|_| self.cluster.csi_nodes().named(node.name())) else {

@@ -6,7 +6,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::node::{matches_labels, untolerated};
 use crate::cluster::Cluster;
-use crate::cluster::pods::Shape;
+use crate::cluster::pods::{Group, Shape};
 use crate::model::node::Node;
 use crate::model::pod::Spread as Written;
 use crate::model::selector::{Requirement, Selector};
@@ -42,7 +42,12 @@ impl<'a> Spread<'a> {
         if state.constraints.is_empty() {
             return state;
         }
-        for group in cluster.pods.groups_in(&pod.shape.namespace).take_while(|_| pod.budget.spend(pod.weight)) {
+        let selectors = state.constraints.iter().flat_map(|each| &each.selector).filter(|each| !each.is_empty());
+        let groups = selectors.flat_map(|selector| cluster.pods.groups_selected(&pod.shape.namespace, selector));
+        let mut groups: Vec<&Group> = groups.take_while(|_| pod.budget.spend(pod.weight)).collect();
+        groups.sort_unstable_by_key(|group| std::ptr::from_ref(*group));
+        groups.dedup_by_key(|group| std::ptr::from_ref(*group));
+        for group in groups {
             if state.constraints.iter().any(|constraint| constraint.counts(&group.shape)) {
                 group
                     .nodes

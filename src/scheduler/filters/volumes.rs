@@ -1,6 +1,7 @@
 //! Where a pod's volumes can be attached. A claim that is absent or can never bind is the reference rules' matter.
 
 use crate::cluster::Cluster;
+use crate::cluster::indexes::Token;
 use crate::cluster::pods::Shape;
 use crate::model::node::{Node, ZONE};
 use crate::model::selector::{NodeSelector, NodeTerm, Requirement};
@@ -14,19 +15,41 @@ pub struct Reach<'a> {
     pub claim: &'a PersistentVolumeClaim,
     /// The volume's position in the pod; `None` for a StatefulSet's claim template.
     pub volume_index: Option<usize>,
-    pub nodes: NodeSelector,
+    cluster: &'a Cluster,
+    /// All but those of its free volumes that have `places`, which may be very many and are looked up by node.
+    listed: NodeSelector,
     /// The claim is not bound yet, so a volume that is created later could widen this.
     pub awaits_volume: bool,
 }
 
 impl Reach<'_> {
+    pub fn nodes(&self) -> NodeSelector {
+        let mut volumes: Vec<_> = self.cluster.volumes_for(self.claim).take_while(|_| self.awaits_volume).collect();
+        volumes.retain(|volume| is_placed(volume));
+        volumes.sort_by_key(|volume| &volume.metadata.name);
+        let terms = volumes.into_iter().filter_map(volume_terms).flatten();
+        NodeSelector { node_selector_terms: terms.chain(self.listed.node_selector_terms.clone()).collect() }
+    }
+
+    fn includes(&self, node: &Node) -> bool {
+        let (claim, cluster) = (self.claim, self.cluster);
+        let has_free_volume = || {
+            let tokens = node
+                .labels()
+                .iter()
+                .map(|(key, value)| Token::of_free_volume(cluster.storage_class_name(claim), Some((key, value))));
+            let mut terms = tokens.flat_map(|token| cluster.suitable(claim, token)).filter_map(volume_terms).flatten();
+            terms.any(|term| term.matches(node.name(), node.labels()))
+        };
+        self.listed.matches(node.name(), node.labels())
+            || self.awaits_volume && !is_reserved(claim, cluster) && has_free_volume()
+    }
+
     /// The labels of its nodes, in words.
     pub fn place(&self) -> String {
-        let terms = self
-            .nodes
-            .node_selector_terms
-            .iter()
-            .map(|term| list(term.match_expressions.iter().chain(&term.match_fields)));
+        let nodes = self.nodes();
+        let terms =
+            nodes.node_selector_terms.iter().map(|term| list(term.match_expressions.iter().chain(&term.match_fields)));
         terms.take(3).collect::<Vec<_>>().join(" or ")
     }
 }
@@ -63,7 +86,7 @@ impl<'a> Volumes<'a> {
     }
 
     pub fn check(&self, node: &Node, reasons: &mut Vec<Reason>) {
-        if let Some(index) = self.reaches.iter().position(|reach| !reach.nodes.matches(node.name(), node.labels())) {
+        if let Some(index) = self.reaches.iter().position(|reach| !reach.includes(node)) {
             reasons.push(Reason::new(Obstacle::Volume, index));
         }
         if let Some((index, ..)) = self.exclusive.iter().find(|(.., users)| *users > 0) {
@@ -97,8 +120,8 @@ pub fn reaches<'a>(pod: &Candidate<'a>, cluster: &'a Cluster) -> Vec<Reach<'a>> 
     };
     let claims = from_volumes.chain(templates.iter().filter(is_new).map(|template| (None, template)));
     let reach = |(volume_index, claim): (Option<usize>, &'a PersistentVolumeClaim)| {
-        let nodes = NodeSelector { node_selector_terms: terms(claim, cluster)? };
-        Some(Reach { claim, volume_index, nodes, awaits_volume: claim.spec.volume_name.is_empty() })
+        let listed = NodeSelector { node_selector_terms: terms(claim, cluster)? };
+        Some(Reach { claim, volume_index, cluster, listed, awaits_volume: claim.spec.volume_name.is_empty() })
     };
     claims.filter_map(reach).collect()
 }
@@ -119,8 +142,22 @@ fn terms(claim: &PersistentVolumeClaim, cluster: &Cluster) -> Option<Vec<NodeTer
             ..NodeTerm::default()
         }
     });
-    let existing: Option<Vec<Vec<NodeTerm>>> = cluster.volumes_for(claim).into_iter().map(volume_terms).collect();
-    Some(existing?.into_iter().flatten().chain(provisioned).collect::<Vec<_>>()).filter(|terms| !terms.is_empty())
+    let mut volumes: Vec<&PersistentVolume> = match is_reserved(claim, cluster) {
+        true => cluster.volumes_for(claim).collect(),
+        false => cluster.suitable(claim, Token::of_free_volume(cluster.storage_class_name(claim), None)).collect(),
+    };
+    volumes.sort_by_key(|volume| &volume.metadata.name);
+    let existing: Vec<Vec<NodeTerm>> = volumes.into_iter().map(volume_terms).collect::<Option<_>>()?;
+    let terms: Vec<NodeTerm> = existing.into_iter().flatten().chain(provisioned).collect();
+    Some(terms).filter(|terms| !terms.is_empty() || cluster.volumes_for(claim).any(is_placed))
+}
+
+fn is_placed(volume: &PersistentVolume) -> bool {
+    volume.spec.claim_ref.is_none() && volume.places().is_some()
+}
+
+fn is_reserved(claim: &PersistentVolumeClaim, cluster: &Cluster) -> bool {
+    cluster.volumes_for(claim).next().is_some_and(|volume| volume.spec.claim_ref.is_some())
 }
 
 /// The scheduler reads the term of an in-tree cloud disk as its CSI driver would have written it.

@@ -228,8 +228,8 @@ fn wishes(pod: &Candidate, cluster: &Cluster) -> Vec<Vec<Requirement>> {
         values: Vec::new(),
     });
     let mut choices = vec![pod.selector_requirements().chain(present).collect::<Vec<_>>()];
-    let reaches = volumes::reaches(pod, cluster);
-    for selector in pod.spec.affinity.node_affinity.required.iter().chain(reaches.iter().map(|reach| &reach.nodes)) {
+    let reaches = Vec::from_iter(volumes::reaches(pod, cluster).iter().map(volumes::Reach::nodes));
+    for selector in pod.spec.affinity.node_affinity.required.iter().chain(&reaches) {
         let terms = selector.node_selector_terms.iter().map(|term| term.match_expressions.as_slice());
         let combined: Vec<_> = terms
             .flat_map(|term| choices.iter().map(move |chosen| [chosen, term].concat()))

@@ -9,7 +9,8 @@ use serde_json::value::RawValue;
 use super::case::{self, Case, Matter};
 use super::images::{Images, Inquiry};
 use super::metrics::Metrics;
-use super::review::{Request, Response};
+use super::request::Request;
+use super::response::Response;
 use super::{confirm, ledger, mutation, omitted, wording};
 use crate::engine::change::Write;
 use crate::engine::config::{Mode, Scope, Sender};
@@ -80,7 +81,8 @@ impl Admission {
             return answer;
         } else if !self.engine.load().config.has_mode(Mode::Enforce) {
             return Response::default();
-        } else if let (Some(old), Some(new), "Pod") = (request.old_object, request.object, request.kind.kind.as_ref()) {
+        } else if let (Some(old), Some(new), "Pod") = (request.old_object, request.object(), request.kind.kind.as_ref())
+        {
             let patch =
                 mutation::restore_tolerations(old.get(), new.get()).filter(|_| self.mode_for(request) == Mode::Enforce);
             return Response { patch, ..Response::default() };
@@ -98,7 +100,7 @@ impl Admission {
         if let (Some(old), Some(json)) = (replaces, request.old_object) {
             mutation::keep_restorations(&mut outcome.findings, old, json.get());
         }
-        if let Some(json) = request.object.filter(|_| !outcome.findings.is_empty()) {
+        if let Some(json) = request.object().filter(|_| !outcome.findings.is_empty()) {
             response.patch = mutation::patch(object, json.get(), &outcome.findings);
             if response.patch.is_none() {
                 return self.trouble("patch", "a patch did not fit the object");
@@ -134,11 +136,12 @@ impl Admission {
         let is_write =
             (is_update || request.operation == "CREATE") && kind.is_admitted() && !request.is_for_subresource();
         // A Pod's spec is all but fixed, so its updates are labels and finalizers.
-        let (Some(json), true) = (request.object, is_write && !(is_update && kind == Kind::Pod)) else {
+        let projected = request.take_projected();
+        if !is_write || is_update && kind == Kind::Pod || projected.is_none() && request.object().is_none() {
             return Err(Response::default());
-        };
-        let is_large = json.get().len() + request.old_object.map_or(0, |old| old.get().len()) > LARGE;
-        let read = || self.read(request, kind, json, stage, is_large);
+        }
+        let is_large = request.unread_size() > LARGE;
+        let read = || self.read(request, kind, projected, stage, is_large);
         if !is_large {
             return read();
         }
@@ -149,7 +152,7 @@ impl Admission {
         &self,
         request: &Request,
         kind: Kind,
-        json: &RawValue,
+        projected: Option<Object>,
         stage: Stage,
         is_large: bool,
     ) -> Result<Case, Response> {
@@ -158,7 +161,9 @@ impl Admission {
             self.parse(kind, json, namespace)
                 .map_err(|(reason, why)| self.trouble(reason, &format!("the object was not checked: {why}")))
         };
-        let mut object = read(json.get())?;
+        let json = || request.object().map_or("", RawValue::get);
+        let mut object =
+            projected.map_or_else(|| read(json()), |object| Ok(object.placed_in(or_default(namespace))))?;
         let namespace = object.meta().namespace.as_str();
         if engine.config.exempts_at_admission(namespace) || self.own_namespace.as_deref() == Some(namespace) {
             return Err(Response { audit: vec![("exempt", "namespace".to_owned())], ..Response::default() });
@@ -166,11 +171,12 @@ impl Admission {
             return Err(self.trouble("unsynced", "the object was not checked: Foregate is still reading the cluster"));
         }
         // An update without its old object cannot be shown to introduce anything.
-        let old =
-            (request.operation == "UPDATE").then(|| read(request.old_object.unwrap_or(json).get())).transpose()?;
+        let old = (request.operation == "UPDATE")
+            .then(|| read(request.old_object.map_or_else(json, RawValue::get)))
+            .transpose()?;
         // In warn mode, validation tells what would have been patched.
         if stage == Stage::Mutation || engine.config.has_mode(Mode::Warn) {
-            omitted::undo_defaults(&mut object, json.get(), old.as_ref());
+            omitted::undo_defaults(&mut object, json, old.as_ref());
         }
         if stage == Stage::Validation && kind == Kind::Pod {
             // Tells the engine that no webhook will change this Pod any more.
@@ -186,7 +192,7 @@ impl Admission {
         if json.len() > 2 * MAP_LIMIT && json.bytes().filter(|byte| *byte == b'{').count() > MAP_LIMIT {
             return Err(("limit", format!("it has over the limit of {MAP_LIMIT} maps")));
         }
-        let object = Object::from_json(kind, json, if namespace.is_empty() { "default" } else { namespace });
+        let object = Object::from_json(kind, json, or_default(namespace));
         object.map_err(|error| ("unreadable", error.to_string()))
     }
 
@@ -238,4 +244,8 @@ impl Admission {
         response.warnings = wording::within_budget(response.warnings);
         response
     }
+}
+
+fn or_default(namespace: &str) -> &str {
+    if namespace.is_empty() { "default" } else { namespace }
 }

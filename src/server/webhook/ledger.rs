@@ -1,7 +1,7 @@
 //! Accounts for a review in the log, the metrics and the API server's audit log.
 
 use super::metrics::Metrics;
-use super::review::Request;
+use super::request::Request;
 use super::wording::rule_list;
 use crate::engine::{Action, Judged, Lapse, Outcome, Suppressed};
 

@@ -13,14 +13,14 @@ use crate::model::service::ServicePort;
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 
 /// Takes the default off each `targetPort` that is known to have been left out.
-pub fn undo_defaults(object: &mut Object, json: &str, old: Option<&Object>) {
+pub fn undo_defaults<'a>(object: &mut Object, json: impl FnOnce() -> &'a str, old: Option<&Object>) {
     let Object::Service(service) = object else { return };
     // With several ports nothing is patched, so there is nothing to find out.
     let [port] = service.spec.ports.as_slice() else { return };
     if port.target_port != Some(IntOrString::Int(port.port)) {
         return;
     }
-    let Ok(written) = serde_json::from_str::<Value>(json) else { return };
+    let Ok(written) = serde_json::from_str::<Value>(json()) else { return };
     // `kubectl replace` leaves no record of what was written, but it drops our annotation along with our value.
     let was_replaced = old.is_some_and(|old| mutation::recorded(old).any(|patch| patch == Patch::TargetPort))
         && !service.metadata.annotations.has(PATCHED_ANNOTATION);

@@ -15,9 +15,9 @@ use futures::FutureExt;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::Semaphore;
 
-use super::admission::Admission;
+use super::admission::{Admission, LARGE};
 use super::registration;
-use super::review::Request;
+use super::request::Request;
 use super::tls::Tls;
 
 /// An UPDATE carries two objects of up to 3 MiB.
@@ -93,7 +93,7 @@ async fn review(hook: Hook, admission: &Admission, body: Body) -> Response {
         }
     };
     let arrived = Instant::now();
-    let request = match Request::parse(&body) {
+    let request = match Request::parse(&body, matches!(hook, Hook::Validate) && body.len() <= LARGE) {
         Ok(request) => request,
         Err(why) => return (StatusCode::BAD_REQUEST, format!("not an AdmissionReview: {why}\n")).into_response(),
     };

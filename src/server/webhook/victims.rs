@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use super::admission::{Admission, LARGE};
 use super::case::{self, Case, Matter};
-use super::review::{Request, Response};
+use super::request::Request;
+use super::response::Response;
 use super::{confirm, ledger, wording};
 use crate::engine::victims::{Alteration, NAMED, USER_LIMIT};
 use crate::engine::{Outcome, Stage, users};
@@ -35,7 +36,7 @@ impl Admission {
         if !is_foreseen || request.is_for_subresource() || response.denial.is_some() || !self.is_ready() {
             return;
         }
-        let is_large = [request.object, request.old_object].iter().flatten().any(|json| json.get().len() > LARGE);
+        let is_large = [request.object(), request.old_object].iter().flatten().any(|json| json.get().len() > LARGE);
         let open = || self.open_alteration(request, kind);
         let Some(case) = (if is_large { case::aside(open).await.flatten() } else { open() }) else { return };
         let mut outcome = confirm::judge(&case, self.reads.as_ref(), None, &self.cluster, arrived).await;
@@ -59,7 +60,7 @@ impl Admission {
         };
         let is_from_a_tool = sender.username.starts_with("system:serviceaccount:") || request.field_manager() == "helm";
         let alteration =
-            Alteration { old: read(request.old_object).ok()?, new: read(request.object).ok()?, is_from_a_tool };
+            Alteration { old: read(request.old_object).ok()?, new: read(request.object()).ok()?, is_from_a_tool };
         let namespace = home(alteration.object()?);
         let is_exempt =
             engine.config.exempts_at_admission(namespace) || self.own_namespace.as_deref() == Some(namespace);

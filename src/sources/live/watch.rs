@@ -204,7 +204,8 @@ impl Follower {
     }
 }
 
-fn put(read: Result<Object, SetAside>, cluster: &mut Cluster) {
+fn put(mut read: Result<Object, SetAside>, cluster: &mut Cluster) {
+    read.iter_mut().for_each(Object::compact);
     if let Err(odd) = &read
         && cluster.knowledge.set_aside().all(|earlier| earlier != odd)
     {
