@@ -26,6 +26,8 @@ use crate::sources::transport::proxy::Proxy;
 use crate::sources::transport::{self, route};
 
 const CONNECT_LIMIT: Duration = Duration::from_secs(10);
+/// Each kind has a connection, which keeps the buffer that its list has grown.
+const READ_BUFFER: usize = 64 << 10;
 /// A request fails when nothing has come for this long. A watch ends before that, so its silence is no failure.
 const SILENCE_LIMIT: Duration = Duration::from_secs(33);
 
@@ -58,6 +60,7 @@ fn client(Target { mut config, proxy_url, .. }: Target) -> Result<kube::Client> 
     connector.set_reset_reader_on_write(true);
     let http = hyper_util::client::legacy::Client::builder(TokioExecutor::new())
         .pool_timer(TokioTimer::new())
+        .http1_max_buf_size(READ_BUFFER)
         .build(connector);
     let service = ServiceBuilder::new()
         .layer(config.base_uri_layer())
