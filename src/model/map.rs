@@ -10,7 +10,7 @@ use serde::{Deserialize, Deserializer, Serialize, Serializer};
 use super::{Quantity, Shared};
 
 /// Entries sorted by key in one list, since a tree's nodes would cost several times the data. `None` if it has none.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash)]
 pub struct Map<V: Eq>(Option<Shared<Vec<(CompactString, V)>>>);
 
 pub type Labels = Map<String>;
@@ -21,6 +21,13 @@ pub type Keys = Map<Dropped>;
 impl<V: Eq> Default for Map<V> {
     fn default() -> Self {
         Self(None)
+    }
+}
+
+/// Without its wrappers, since the allowance for aliases takes the length of this for its size.
+impl<V: Eq + fmt::Debug> fmt::Debug for Map<V> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_map().entries(self.iter()).finish()
     }
 }
 

@@ -1,6 +1,7 @@
 //! Parts that alike objects have in common, and that are copied only when one of them changes.
 
 use std::any::Any;
+use std::fmt;
 use std::hash::Hash;
 use std::ops::{Deref, DerefMut};
 use std::sync::{Arc, Mutex, Weak};
@@ -14,7 +15,7 @@ const SLOTS: usize = 4096;
 
 static RECENT: Mutex<[Option<Weak<dyn Any + Send + Sync>>; SLOTS]> = Mutex::new([const { None }; SLOTS]);
 
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[derive(Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(transparent)]
 pub struct Shared<T: Eq>(Arc<T>);
 
@@ -27,6 +28,12 @@ impl<T: Eq + Hash + Clone + Send + Sync + 'static> Shared<T> {
         let known = slot.as_ref().and_then(Weak::upgrade).and_then(|known| known.downcast::<T>().ok());
         self.0 = known.filter(|known| *known == self.0).unwrap_or_else(|| Arc::new(T::clone(&self.0)));
         *slot = Some(Arc::<T>::downgrade(&self.0));
+    }
+}
+
+impl<T: Eq + fmt::Debug> fmt::Debug for Shared<T> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        self.0.fmt(out)
     }
 }
 
