@@ -1,6 +1,7 @@
 //! The object under judgement, with what several rules need worked out once, and how checks are given it.
 
 use super::Context;
+use crate::analysis::alb::group::Group;
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::alb::targets::Target;
 use crate::analysis::backends::Backends;
@@ -27,6 +28,7 @@ pub struct Subject<'a> {
     pods: Option<Pods<'a>>,
     backends: Remembered<Vec<Backends<'a>>>,
     alb: Remembered<Option<Alb<'a>>>,
+    group: Remembered<Group<'a>>,
     targets: Remembered<Vec<Target<'a>>>,
     albs_in_front: Remembered<Vec<Alb<'a>>>,
     nlb: Remembered<Option<Nlb<'a>>>,
@@ -44,6 +46,7 @@ impl<'a> Subject<'a> {
             pods,
             backends: Remembered::default(),
             alb: Remembered::default(),
+            group: Remembered::default(),
             targets: Remembered::default(),
             albs_in_front: Remembered::default(),
             nlb: Remembered::default(),
@@ -65,6 +68,8 @@ pub enum On {
     Route(fn(Route, &mut Context)),
     /// An Ingress that becomes an ALB.
     Alb(fn(&Alb, &mut Context)),
+    /// The same, with the other members of its IngressGroup.
+    Group(fn(&Group, &mut Context)),
     /// The same, with its target groups.
     Targets(fn(&Alb, &[Target], &mut Context)),
     /// A Service, with each ALB that routes to it.
@@ -97,7 +102,9 @@ impl On {
             Self::Workload(_) | Self::Running(_) | Self::Evicted(_) => kind.is_workload(),
             Self::Status(kinds, _) => kinds.contains(&kind),
             Self::Service(_) | Self::Behind(_) | Self::Darkened(_) | Self::Nlb(_) => kind == Kind::Service,
-            Self::Ingress(_) | Self::Route(_) | Self::Alb(_) | Self::Targets(_) => kind == Kind::Ingress,
+            Self::Ingress(_) | Self::Route(_) | Self::Alb(_) | Self::Group(_) | Self::Targets(_) => {
+                kind == Kind::Ingress
+            }
             Self::Backends(_) => kind.is_workload() || kind == Kind::Service,
             Self::Scaling(_) => {
                 matches!(kind, Kind::HorizontalPodAutoscaler | Kind::ScaledObject | Kind::VerticalPodAutoscaler)
@@ -141,6 +148,12 @@ impl On {
             (Self::Alb(check), Object::Ingress(ingress), _) => {
                 if let Some(alb) = view.remembered(&subject.alb, || Alb::of(ingress, view)) {
                     check(alb, context);
+                    context.qualify(|finding| alb.qualified(finding));
+                }
+            }
+            (Self::Group(check), Object::Ingress(ingress), _) => {
+                if let Some(alb) = view.remembered(&subject.alb, || Alb::of(ingress, view)) {
+                    check(view.remembered(&subject.group, || alb.group(view)), context);
                     context.qualify(|finding| alb.qualified(finding));
                 }
             }

@@ -2,6 +2,7 @@ use std::collections::BTreeSet;
 
 use super::merge::{self, IMPLIED};
 use super::table::{self, ANNOTATIONS, Scope};
+use crate::analysis::alb::group::Group;
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::balancer::refused;
 use crate::model::{Doubt, FieldPath, Finding, Kind};
@@ -24,12 +25,11 @@ Of a member in another namespace, the finding gives no value, and the server giv
 
 Use the other member's value, leave the annotation out, or choose another `group.name`.",
     patches: &[],
-    on: &[On::Alb(check)],
+    on: &[On::Group(check)],
 };
 
-fn check(alb: &Alb, context: &mut Context) {
-    let group = alb.group(context.view);
-    let siblings = &group.siblings;
+fn check(group: &Group, context: &mut Context) {
+    let Group { own: alb, siblings } = group;
     if siblings.is_empty() {
         return;
     }
@@ -58,7 +58,7 @@ fn check(alb: &Alb, context: &mut Context) {
         if alb.predates(row.since) || is_superseded || name.starts_with("frontend-nlb-") && !has_frontend_nlb {
             continue;
         }
-        let found = siblings.iter().find_map(|other| Some((other, merge::conflict(row, name, &group, other)?)));
+        let found = siblings.iter().find_map(|other| Some((other, merge::conflict(row, name, group, other)?)));
         if let Some((other, found)) = found.filter(|_| !group.skips(name)) {
             let finding = conflict(field(name), name, &format!("{name} {}", found.mine), other, Some(&found.theirs));
             context.report(alb.since(row.since.max(found.since), finding));

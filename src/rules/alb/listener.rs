@@ -1,4 +1,4 @@
-use crate::analysis::alb::group::MEMBER_LIMIT;
+use crate::analysis::alb::group::{Group, MEMBER_LIMIT};
 use crate::analysis::alb::owner::{Alb, PREFIX, field};
 use crate::analysis::annotations::listeners::Listener;
 use crate::analysis::annotations::syntax::items;
@@ -23,15 +23,14 @@ In an IngressGroup another member may still bring what is missing, so nothing is
 
 Set `listen-ports: '[{\"HTTP\": 80}, {\"HTTPS\": 443}]'` and a `certificate-arn`.",
     patches: &[],
-    on: &[On::Alb(check)],
+    on: &[On::Group(check)],
 };
 
 const BOTH: &str = r#"listen-ports: '[{"HTTP": 80}, {"HTTPS": 443}]'"#;
 
-fn check(alb: &Alb, context: &mut Context) {
+fn check(Group { own: alb, siblings }: &Group, context: &mut Context) {
     let Some(own) = alb.listeners() else { return };
-    let siblings = alb.siblings(context.view);
-    let Some(mut finding) = redirect(alb, &own, &siblings).or_else(|| certificate(alb, &own, &siblings)) else {
+    let Some(mut finding) = redirect(alb, &own, siblings).or_else(|| certificate(alb, &own, siblings)) else {
         return;
     };
     if alb.group_name().is_some() {

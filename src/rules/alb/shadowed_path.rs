@@ -1,5 +1,6 @@
 use std::cmp::Reverse;
 
+use crate::analysis::alb::group::Group;
 use crate::analysis::alb::owner::{Alb, PREFIX};
 use crate::analysis::alb::paths::patterns;
 use crate::analysis::annotations::json;
@@ -23,7 +24,7 @@ to HTTPS hides nothing. A path that leads to the same backend anyway gets no fin
 
 Put the narrow path first, use `pathType: Prefix` for both, or give the catch-all a higher `group.order`.",
     patches: &[],
-    on: &[On::Alb(check)],
+    on: &[On::Group(check)],
 };
 
 /// An ALB takes 100 rules unless its quota is raised.
@@ -52,8 +53,7 @@ fn rules_of<'a>(alb: &'a Alb<'a>) -> Vec<AlbRule<'a>> {
     rules
 }
 
-fn check(alb: &Alb, context: &mut Context) {
-    let siblings = alb.siblings(context.view);
+fn check(Group { own: alb, siblings }: &Group, context: &mut Context) {
     if siblings.is_empty() && alb.ingress.paths().nth(1).is_none() {
         return;
     }
@@ -61,7 +61,7 @@ fn check(alb: &Alb, context: &mut Context) {
     let (before, after) = siblings.split_at(siblings.partition_point(|member| member.rank() < rank));
     let (earlier, own): (Vec<_>, _) = (before.iter().flat_map(rules_of).collect(), rules_of(alb));
     let hidden = own.iter().enumerate().filter_map(|(index, rule)| {
-        Some((rule, rule.hidden_by(earlier.iter().chain(own.iter().take(index)), &siblings)?))
+        Some((rule, rule.hidden_by(earlier.iter().chain(own.iter().take(index)), siblings)?))
     });
     for (rule, first) in hidden.take(REPORTED) {
         let is_own = std::ptr::eq(first.alb, alb);
@@ -88,7 +88,7 @@ fn check(alb: &Alb, context: &mut Context) {
                 .contradicts(Kind::Ingress, &first.alb.ingress.metadata),
         });
     }
-    let later = after.iter().flat_map(rules_of).filter_map(|rule| Some((rule.hidden_by(own.iter(), &siblings)?, rule)));
+    let later = after.iter().flat_map(rules_of).filter_map(|rule| Some((rule.hidden_by(own.iter(), siblings)?, rule)));
     for (first, rule) in later.take(REPORTED) {
         let outcome = format!(
             "will take the requests of {}: its path {} comes first in their group",
