@@ -154,6 +154,11 @@ impl Kind {
         self.row().revision
     }
 
+    /// Whether it is served, or not, by the API server's own version and flags, and not by a CRD.
+    pub fn is_gated(self) -> bool {
+        self.origin() == Origin::Optional && matches!(self.group(), "admissionregistration.k8s.io" | "resource.k8s.io")
+    }
+
     pub fn is_workload(self) -> bool {
         Self::WORKLOADS.contains(&self)
     }

@@ -70,6 +70,22 @@ fn a_mutating_webhook_that_was_added_a_moment_ago_counts() {
 }
 
 #[test]
+fn a_kind_that_the_api_server_has_switched_off_is_not_asked_for_in_each_review() {
+    const REVIEWS: usize = 100;
+    let plane = ControlPlane::api_only(&[]);
+    plane.apply(&two_pools()).ok();
+    let (proxy, webhook) = install_behind_proxy(&plane);
+    let huge = with(deployment("huge", cpu("150"), json!({})), json!({"metadata": {"namespace": "default"}}));
+    proxy.take_paths();
+    (0..REVIEWS).for_each(|_| assert_eq!(webhook.review("/validate", &huge)["allowed"], false));
+    let paths = proxy.take_paths();
+    let asked = |part: &str| paths.iter().filter(|path| path.split('?').next().unwrap().ends_with(part)).count();
+    // A CRD may come with any apply. The watches look for both now and then.
+    assert!(asked("/apis/karpenter.sh") >= REVIEWS, "{paths:#?}");
+    assert!(asked("/apis/admissionregistration.k8s.io") < REVIEWS, "{paths:#?}");
+}
+
+#[test]
 fn a_namespace_that_was_labelled_a_moment_ago_counts() {
     let plane = ControlPlane::api_only(&[]);
     let resizer = resizer(json!({"matchLabels": {"resize": "on"}}));

@@ -97,6 +97,11 @@ impl Api {
         seen.as_ref().is_some_and(|(_, groups)| groups.iter().all(|each| each != group))
     }
 
+    /// Whether a kind that has been looked for is missing, and no apply can bring it.
+    pub fn is_switched_off(&self, kind: Kind) -> bool {
+        kind.is_gated() && !self.served.lock().contains_key(&kind)
+    }
+
     /// Call on a 404, so that a CRD that has gone or changed is looked for again.
     pub fn forget(&self, kind: Kind) {
         self.served.lock().remove(&kind);

@@ -79,6 +79,8 @@ impl FreshReads {
         let kind = read.kind;
         let (wanted, gone) = match &read.scope {
             Scope::Anywhere => return Ok(Vec::new()),
+            // That changes only when the API server restarts, which the watches notice.
+            _ if self.api.is_switched_off(kind) => return Ok(Vec::new()),
             Scope::Named(namespace, name) => (vec![ObjectRef::new(kind, namespace, name)], Vec::new()),
             Scope::Namespace(namespace) => {
                 let heads = self.sets.get((kind, namespace.clone()), since, self.heads(kind, namespace)).await?;
