@@ -42,6 +42,7 @@ impl<'a> Dial<'a> {
                 let key = variable.value_from.as_ref().and_then(|from| from.config_map_key_ref.as_ref());
                 let indirect = key.and_then(|key| in_map(&key.name)?.get(&key.key));
                 variable
+                    .clues()
                     .addresses
                     .iter()
                     .chain(indirect)

@@ -21,7 +21,7 @@ pub fn probes_on<'a>(service: &'a Service, port: &ServicePort, view: View<'a>) -
         let target = number(&port.target());
         let probes = workload.pod().running_containers().flat_map(|container| container.probes());
         probes
-            .filter_map(|(_, probe)| probe.http_get.as_ref())
+            .filter_map(|(_, probe)| probe.http_get.as_deref())
             .filter(move |dial| target.is_some() && number(&dial.port) == target)
     };
     Backends::of(service, view).iter().flat_map(|backends| backends.workloads.iter().copied()).flat_map(of).collect()

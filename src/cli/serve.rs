@@ -16,6 +16,7 @@ use tracing_subscriber::prelude::*;
 use super::Global;
 use super::certificates::CertificateArgs;
 use super::source::SourceArgs;
+use crate::cluster::ailing::Ailing;
 use crate::engine::Engine;
 use crate::engine::config::{Config, Mode};
 use crate::server::listen::Address;
@@ -132,7 +133,10 @@ impl Serve {
     }
 
     fn start_audits(&self, api: Option<Arc<Api>>, admission: &Arc<Admission>) -> Result<()> {
-        let Some(interval) = self.audit_interval.filter(|interval| !interval.is_zero()) else { return Ok(()) };
+        let Some(interval) = self.audit_interval.filter(|interval| !interval.is_zero()) else {
+            admission.cluster.update(|cluster| cluster.ailing = Ailing::unwanted());
+            return Ok(());
+        };
         let (api, namespace) = api
             .zip(admission.own_namespace.clone())
             .context("--audit-interval needs a live cluster and POD_NAMESPACE")?;

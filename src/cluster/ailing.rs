@@ -38,9 +38,15 @@ pub struct Ailing {
     /// By the hashes of its workload and of itself.
     instances: OrdMap<(u64, u64), Arc<Instance>>,
     workloads: OrdMap<u64, u64>,
+    is_unwanted: bool,
 }
 
 impl Ailing {
+    /// One that stays empty, for a server that only admits: no review reads a status.
+    pub fn unwanted() -> Self {
+        Self { is_unwanted: true, ..Self::default() }
+    }
+
     /// Newest first.
     pub fn of(&self, kind: Kind, namespace: &str, name: &str) -> Vec<&Instance> {
         let workload = hash_of((kind, namespace, name));
@@ -60,6 +66,9 @@ impl Ailing {
     }
 
     pub(super) fn insert(&mut self, instance: &Workload) {
+        if self.is_unwanted {
+            return;
+        }
         let (meta, status) = (&instance.metadata, &instance.status);
         self.remove(instance.kind, &meta.namespace, &meta.name);
         let workload = match instance.kind {

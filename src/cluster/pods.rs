@@ -61,14 +61,36 @@ struct Entry {
 struct InNamespace {
     pods: OrdMap<Arc<str>, Entry>,
     groups: OrdMap<ShapeId, Arc<Group>>,
-    /// Each group under the hash of each of its labels.
-    labelled: OrdSet<(u64, ShapeId)>,
+    /// Each group under the hash of all its labels, which many groups share.
+    alike: OrdSet<(u64, ShapeId)>,
+    /// Each of those hashes under the hash of each of its labels.
+    labelled: OrdSet<(u64, u64)>,
     usage: Arc<Vec<Usage>>,
 }
 
 impl InNamespace {
+    fn sets_with(&self, label: u64) -> impl Iterator<Item = u64> {
+        self.labelled.range((label, 0)..=(label, u64::MAX)).map(|(_, set)| *set)
+    }
+
     fn under(&self, label: u64) -> impl Iterator<Item = ShapeId> {
-        self.labelled.range(all_under(label)).map(|(_, id)| *id)
+        self.sets_with(label).flat_map(|set| self.alike.range(all_under(set))).map(|(_, id)| *id)
+    }
+
+    fn index(&mut self, labels: &Labels, id: ShapeId) {
+        let set = hash_of(labels);
+        if self.alike.range(all_under(set)).next().is_none() {
+            self.labelled.extend(labels.iter().map(|label| (hash_of(label), set)));
+        }
+        self.alike.insert((set, id));
+    }
+
+    fn unindex(&mut self, labels: &Labels, id: ShapeId) {
+        let set = hash_of(labels);
+        self.alike.remove(&(set, id));
+        if self.alike.range(all_under(set)).next().is_none() {
+            labels.iter().for_each(|label| _ = self.labelled.remove(&(hash_of(label), set)));
+        }
     }
 
     fn account(&mut self, shape: &Shape, change: fn(&mut Resources, &Resources)) {
@@ -124,7 +146,7 @@ impl Pods {
     /// Some groups, among which are all that have these labels.
     pub fn groups_labelled(&self, namespace: &str, labels: &Labels) -> Vec<&Group> {
         self.groups_under(namespace, |stored| {
-            let rarest = rarest(labels.iter().map(hash_of), |label| stored.under(label))?;
+            let rarest = rarest(labels.iter().map(hash_of), |label| stored.sets_with(label))?;
             Some(stored.under(rarest).collect())
         })
     }
@@ -257,8 +279,10 @@ impl Pods {
         let node: Arc<str> = self.hosts.get_key_value(node).map_or_else(|| node.into(), |(shared, _)| shared.clone());
         let (namespace, mut repelled) =
             (self.namespaces.entry(shape.namespace.as_str().into()).or_default(), Vec::new());
+        if !namespace.groups.contains_key(&hash) {
+            namespace.index(&shape.labels, hash);
+        }
         let group = namespace.groups.entry(hash).or_insert_with(|| {
-            shape.labels.iter().for_each(|label| _ = namespace.labelled.insert((hash_of(label), hash)));
             for selector in shape.anti_affinity.iter().flat_map(|term| &term.label_selector) {
                 let labels = selector.match_labels.iter().map(hash_of);
                 let one = rarest(labels, |label| self.repelling.range(all_under(label)));
@@ -286,7 +310,7 @@ impl Pods {
         remove_one(&mut group.nodes, |node| *node == entry.node);
         if group.nodes.is_empty() {
             namespace.groups.remove(&entry.shape);
-            shape.labels.iter().for_each(|label| _ = namespace.labelled.remove(&(hash_of(label), entry.shape)));
+            namespace.unindex(&shape.labels, entry.shape);
             let selectors = shape.anti_affinity.iter().flat_map(|term| &term.label_selector);
             selectors.flat_map(repelled_labels).for_each(|label| drop(self.repelling.remove(&(label, entry.shape))));
         }
@@ -339,5 +363,32 @@ fn rarest<I: Iterator>(labels: impl Iterator<Item = u64>, entries: impl Fn(u64) 
 fn remove_one<T>(items: &mut Vec<T>, is_it: impl Fn(&T) -> bool) {
     if let Some(at) = items.iter().position(is_it) {
         items.swap_remove(at);
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn labels(pairs: &[(&str, &str)]) -> Labels {
+        pairs.iter().map(|(key, value)| (*key, (*value).to_owned())).collect()
+    }
+
+    #[test]
+    fn pods_with_the_same_labels_are_found_until_the_last_has_gone() {
+        let mut pods = Pods::default();
+        for (name, app) in [("a", "web"), ("b", "web"), ("c", "db")] {
+            let (labels, workload) = (labels(&[("app", app), ("team", "shop")]), Some((Kind::Pod, name.to_owned())));
+            pods.place(name, Shape { namespace: "shop".to_owned(), labels, workload, ..Shape::default() }, "");
+        }
+        let counts = |pods: &Pods| {
+            [("app", "web"), ("team", "shop")].map(|one| pods.groups_labelled("shop", &labels(&[one])).len())
+        };
+        assert_eq!(counts(&pods), [2, 3]);
+        pods.remove_pod("shop", "a");
+        assert_eq!(counts(&pods), [1, 2]);
+        pods.remove_pod("shop", "b");
+        assert_eq!(counts(&pods), [0, 1]);
+        assert_eq!(pods.namespaces["shop"].labelled.len(), 2);
     }
 }

@@ -35,7 +35,7 @@ impl<V: Eq> Map<V> {
     pub fn get(&self, key: &str) -> Option<&V> {
         // Comparing for equality is cheaper than for order, since it looks at the length first.
         let entry = match self.entries() {
-            few if few.len() <= 32 => few.iter().find(|(candidate, _)| candidate == key),
+            few if few.len() <= 32 => few.iter().find(|(candidate, _)| candidate.as_str() == key),
             many => many.get(self.position(key).ok()?),
         };
         entry.map(|(_, value)| value)

@@ -48,6 +48,11 @@ macro_rules! objects {
                     $(Self::$kind(object) => *object = Arc::new(<$projection>::clone(object)),)*
                 }
                 self.meta_mut().labels.intern();
+                if let Self::Node(node) = self {
+                    // A search of all nodes then reads one list for each size of machine.
+                    let status = &mut Arc::make_mut(node).status;
+                    [&mut status.capacity, &mut status.allocatable].into_iter().for_each(super::Resources::intern);
+                }
             }
 
             pub fn kind(&self) -> Kind {

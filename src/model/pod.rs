@@ -220,6 +220,13 @@ impl PodSpec {
         names.filter(|name| *name == own).for_each(|name| name.truncate(TOKEN.len()));
     }
 
+    /// Few sizes of container are in use, however much the specs differ.
+    pub(super) fn intern_amounts(&mut self) {
+        for Container { resources, .. } in self.containers.iter_mut().chain(&mut self.init_containers) {
+            [&mut resources.requests, &mut resources.limits].into_iter().for_each(Resources::intern);
+        }
+    }
+
     pub fn is_for_windows(&self) -> bool {
         self.os.as_ref().map(|os| os.name.as_str()).or(self.node_selector.value(super::node::OS)) == Some("windows")
     }

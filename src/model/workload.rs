@@ -239,6 +239,7 @@ impl Workload {
         if self.kind == Kind::Pod && !template.spec.volumes.is_empty() {
             template.spec.forget_token_suffix();
         }
+        template.spec.intern_amounts();
         template.spec.intern();
         self.spec.intern();
         self.status.conditions.intern();

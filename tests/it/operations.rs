@@ -130,3 +130,20 @@ fn the_periodic_audit_publishes_findings_and_clears_them_when_cured() {
     eventually("both are cleared", || (events().is_empty() && report().status == 404).then_some(()));
     assert_eq!(hourly.iter().map(audits).sum::<usize>(), 1);
 }
+
+#[test]
+fn the_periodic_audit_reads_the_statuses_of_pods() {
+    let plane = ControlPlane::api_only(&[]);
+    plane.create(&namespace("foregate")).ok();
+    let spec = json!({"nodeName": "a", "containers": [{"name": "main", "image": "registry.example.com/web:1"}]});
+    plane.create(&json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web", "namespace": "default"}, "spec": spec})).ok();
+    let path = "/api/v1/namespaces/default/pods/web";
+    let waiting = json!({"waiting": {"reason": "ImagePullBackOff", "message": "manifest unknown"}});
+    let status =
+        json!({"name": "main", "image": "web", "imageID": "", "ready": false, "restartCount": 0, "state": waiting});
+    let stuck = with(plane.get(path), json!({"status": {"containerStatuses": [status]}}));
+    plane.call("PUT", &format!("{path}/status"), &stuck).ok();
+    let _server = Webhook::in_pod(plane.kubeconfig.to_str().unwrap(), &["--audit-interval=1s"]).ready();
+    let is_told = || plane.kubectl("describe pod web").stdout.contains("[status/image-pull]");
+    eventually("the audit tells of it", || is_told().then_some(()));
+}

@@ -1,12 +1,11 @@
-//! What is kept of a container's arguments and environment, either of which may hold secrets.
+//! What is kept of a container's arguments, which may hold secrets.
 
 use crate::model::map::Dropped;
 use serde::{Deserialize, Serialize};
 
 use super::controller_flags::CONTROLLER_FLAGS;
 use super::invocation::Invocation;
-use super::{ValueFrom, mentions, references};
-use crate::model::address::{self, Address};
+use super::mentions;
 
 const PORT_FLAG: &str = "--port=";
 const MENTION_FLAG: &str = "--mentions=";
@@ -91,65 +90,10 @@ fn is_port_flag(name: &str) -> bool {
 }
 
 /// The port of an address that can only be the container's own, such as `:8080` or `0.0.0.0:8080`.
-fn own_address(text: &str) -> Option<u16> {
+pub(super) fn own_address(text: &str) -> Option<u16> {
     let (host, port) = text.trim_end_matches('/').rsplit_once(':')?;
     let host = host.rsplit('/').next().unwrap_or(host);
     matches!(host, "" | "0.0.0.0" | "[::]" | "+" | "*").then(|| port.parse().ok())?
-}
-
-/// An environment variable without its value.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(from = "WrittenEnvVar", rename_all = "camelCase")]
-pub struct EnvVar {
-    pub name: String,
-    pub value_from: Option<Box<ValueFrom>>,
-    /// The port that a variable such as `PORT` tells the program to listen on.
-    pub listen_port: Option<u16>,
-    /// The other ports that its value names.
-    pub mentions: Vec<u16>,
-    pub has_value: bool,
-    /// The upper-case names that its value has as `$(NAME)`.
-    pub refers_to: Box<[String]>,
-    pub addresses: Box<[Address]>,
-    /// The port on which it tells the program to listen on loopback; 0 stands for any.
-    pub loopback: Option<u16>,
-}
-
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-struct WrittenEnvVar {
-    name: String,
-    value: Option<serde_json::Value>,
-    value_from: Option<Box<ValueFrom>>,
-    listen_port: Option<u16>,
-    mentions: Vec<u16>,
-    has_value: bool,
-    refers_to: Vec<String>,
-    addresses: Vec<Address>,
-    loopback: Option<u16>,
-}
-
-impl From<WrittenEnvVar> for EnvVar {
-    fn from(written: WrittenEnvVar) -> Self {
-        let ends = ["HTTP_PORT", "HTTPS_PORT", "GRPC_PORT", "SERVER_PORT", "LISTEN_PORT", "APP_PORT", "METRICS_PORT"];
-        let names_port = written.name == "PORT" || ends.iter().any(|end| written.name.ends_with(end));
-        let value = written.value.as_ref().and_then(serde_json::Value::as_str).unwrap_or_default();
-        let port = own_address(value).or_else(|| value.parse().ok().filter(|_| names_port));
-        let mut mentions = mentions::in_variable(&written.name, value);
-        mentions.retain(|other| Some(*other) != port);
-        mentions.extend(written.mentions);
-        let names = references::for_kubelet(value).filter(|name| references::is_upper_case(name)).map(str::to_owned);
-        Self {
-            listen_port: written.listen_port.or(port),
-            mentions,
-            has_value: written.has_value || !value.is_empty(),
-            refers_to: written.refers_to.into_iter().chain(names).take(references::KEPT).collect(),
-            addresses: written.addresses.into_iter().chain(address::in_value(&written.name, value)).collect(),
-            loopback: written.loopback.or_else(|| address::on_loopback(&written.name, value)),
-            name: written.name,
-            value_from: written.value_from,
-        }
-    }
 }
 
 /// The command of a probe or a hook.
@@ -202,14 +146,5 @@ mod tests {
         );
         assert_eq!(kept.flag("--ingress-class"), Some("alb"));
         assert_eq!(from_value::<Arguments>(to_value(&kept).unwrap()).unwrap().kept, kept.kept);
-    }
-
-    #[test]
-    fn a_variable_keeps_at_most_its_listening_port() {
-        let port = |name, value| from_value::<EnvVar>(json!({"name": name, "value": value})).unwrap().listen_port;
-        assert_eq!(port("PORT", "8080"), Some(8080));
-        assert_eq!(port("ASPNETCORE_URLS", "http://+:5000"), Some(5000));
-        assert_eq!(port("DB_PORT", "5432"), None);
-        assert_eq!(port("PIN", "1234"), None);
     }
 }

@@ -11,13 +11,15 @@ pub mod references;
 pub mod shell;
 pub mod start;
 pub mod status;
+mod variable;
 
 use std::fmt;
 
-pub use command_line::{Arguments, EnvVar, Exec};
+pub use command_line::{Arguments, Exec};
 pub use mount::VolumeMount;
 pub use probe_path::ProbePath;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+pub use variable::EnvVar;
 
 use self::invocation::{Invocation, Surroundings};
 use self::start::Start;
@@ -99,10 +101,10 @@ projection! {
 
     /// A probe or a lifecycle hook.
     pub struct Handler {
-        pub http_get: Option<Dial>,
-        pub tcp_socket: Option<Dial>,
-        pub grpc: Option<Dial>,
-        pub exec: Option<Exec>,
+        pub http_get: Option<Box<Dial>>,
+        pub tcp_socket: Option<Box<Dial>>,
+        pub grpc: Option<Box<Dial>>,
+        pub exec: Option<Box<Exec>>,
     }
 
     pub struct Dial {
@@ -197,7 +199,10 @@ impl Container {
 
     /// Those in its own variables and its command line.
     pub fn addresses(&self) -> impl Iterator<Item = &super::address::Address> {
-        self.env.iter().flat_map(|each| &each.addresses).chain(self.invocation.iter().flat_map(|each| &each.addresses))
+        self.env
+            .iter()
+            .flat_map(|each| &each.clues().addresses)
+            .chain(self.invocation.iter().flat_map(|each| &each.addresses))
     }
 
     pub fn volume_names(&self) -> impl Iterator<Item = &str> {
@@ -242,13 +247,14 @@ impl Container {
     pub fn mentions(&self, port: i32) -> bool {
         let commands = self.handlers().filter_map(|(_, handler)| Some(&handler.exec.as_ref()?.command));
         let in_commands = commands.chain([&self.command, &self.args]).flat_map(Arguments::mentions);
-        let in_env = self.env.iter().flat_map(|each| each.listen_port.iter().chain(&each.mentions).copied());
+        let in_env =
+            self.env.iter().map(EnvVar::clues).flat_map(|each| each.listen_port.iter().chain(&each.mentions).copied());
         in_commands.chain(in_env).any(|named| i32::from(named) == port)
     }
 
     /// Whether the command line or a variable such as `PORT` tells the program to listen on `port`.
     pub fn is_told_to_listen_on(&self, port: i32) -> bool {
-        let from_env = self.env.iter().filter_map(|variable| variable.listen_port);
+        let from_env = self.env.iter().filter_map(|variable| variable.clues().listen_port);
         self.command.ports().chain(self.args.ports()).chain(from_env).any(|named| i32::from(named) == port)
     }
 }
@@ -258,7 +264,7 @@ impl Handler {
     pub fn dial(&self) -> Option<(&'static str, &Dial)> {
         [("httpGet", &self.http_get), ("tcpSocket", &self.tcp_socket), ("grpc", &self.grpc)]
             .into_iter()
-            .find_map(|(field, dial)| Some((field, dial.as_ref()?)))
+            .find_map(|(field, dial)| Some((field, dial.as_deref()?)))
     }
 }
 

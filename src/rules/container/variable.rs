@@ -41,7 +41,7 @@ fn check(pods: &Pods, context: &mut Context) {
             }
         }
         for (index, variable) in container.env.iter().enumerate() {
-            for name in variable.refers_to.iter().take_while(|_| view.spend(container.env.len())) {
+            for name in variable.clues().refers_to.iter().take_while(|_| view.spend(container.env.len())) {
                 let defined_at = container.env.iter().position(|each| each.name == *name);
                 if defined_at.is_some_and(|other| other < index) || may_be_supplied(name, container, pods, view) {
                     continue;

@@ -33,7 +33,8 @@ fn check(pods: &Pods, context: &mut Context) {
     let (pod, view) = (pods.spec, context.view);
     let Some(pulled) = pods.images().iter().find(|pulled| pulled.at == ("containers", 0)) else { return };
     let container = pulled.container;
-    let is_unmoved = container.start == Start::Image && container.env.iter().all(|each| each.listen_port.is_none());
+    let is_unmoved =
+        container.start == Start::Image && container.env.iter().all(|each| each.clues().listen_port.is_none());
     if !is_unmoved || pod.running_containers().count() > 1 || takes_outside_configuration(pod) {
         return;
     }

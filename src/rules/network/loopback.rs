@@ -23,7 +23,7 @@ fn check(pods: &Pods, context: &mut Context) {
     let (workload, view) = (pods.workload, context.view);
     for (index, container) in pods.spec.containers.iter().enumerate() {
         let from_flags = container.invocation.iter().flat_map(|each| each.loopback.iter().copied());
-        for number in container.env.iter().filter_map(|each| each.loopback).chain(from_flags).map(i32::from) {
+        for number in container.env.iter().filter_map(|each| each.clues().loopback).chain(from_flags).map(i32::from) {
             // Without a port, it can only be about the one that the pod has.
             let only = pods
                 .spec

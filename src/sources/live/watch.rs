@@ -28,6 +28,8 @@ const LOOK_EVERY: Duration = Duration::from_millis(500);
 const FAILURES_AT_START: u32 = 3;
 /// Events that are ready together are published together.
 const BATCH: usize = 250;
+/// All kinds are listed at once, so their pages make the peak of memory. In a cluster, more requests cost little.
+const PAGE_LIMIT: u32 = 100;
 
 /// Starts one task for each kind, and one for the server's version.
 pub fn start(api: &Arc<Api>, cluster: &Arc<SharedCluster>) {
@@ -112,7 +114,8 @@ async fn follow(kind: Kind, api: Arc<Api>, shared: Arc<SharedCluster>) {
 impl Follower {
     async fn watch(&mut self, client: &kube::Client, resource: &kube::api::ApiResource) -> End {
         let (pulse, shared) = (Pulse::new(), self.shared.clone());
-        let config = watcher::Config::default().page_size(api::page_size(self.kind)).timeout(WATCH_SECONDS);
+        let config =
+            watcher::Config::default().page_size(api::page_size(self.kind).min(PAGE_LIMIT)).timeout(WATCH_SECONDS);
         let events = watcher::watcher(kube::Api::<Raw>::all_with(pulse.client(client), resource), config);
         let mut batches = std::pin::pin!(events.default_backoff().ready_chunks(BATCH));
         loop {

@@ -111,8 +111,8 @@ impl Configuration {
             command: Opening::of(&entrypoint, &cmd),
             exposed: distinct(tcp),
             may_inherit_ports: last_expose.is_some_and(|at| self.history.iter().skip(at).any(|step| !step.empty_layer)),
-            listens: distinct(words.ports().chain(variables.iter().filter_map(|each| each.listen_port))),
-            mentions: distinct(words.mentions().chain(variables.iter().flat_map(|each| each.mentions.clone()))),
+            listens: distinct(words.ports().chain(variables.iter().filter_map(|each| each.clues().listen_port))),
+            mentions: distinct(words.mentions().chain(variables.iter().flat_map(|each| each.clues().mentions.clone()))),
             variables: distinct(variables.iter().map(|each| cut(&each.name))),
         };
         Build { platform: platform(&self.os, &self.architecture), config: Some(config) }
