@@ -9,6 +9,8 @@ mod cluster;
 mod engine;
 #[path = "../src/model/mod.rs"]
 mod model;
+#[path = "../src/parallel.rs"]
+mod parallel;
 #[path = "../src/rewrite/mod.rs"]
 mod rewrite;
 #[path = "../src/rules/mod.rs"]

@@ -8,6 +8,7 @@ mod cli;
 mod cluster;
 mod engine;
 mod model;
+mod parallel;
 mod report;
 mod rewrite;
 #[cfg(test)]

@@ -34,10 +34,19 @@ pub struct Host {
     pub is_fargate: bool,
     pub requested: Resources,
     pub pods: Vec<Arc<Shape>>,
+    /// No pod here has a lower one. It never rises, and starts at the usual 0.
+    priority_floor: i32,
 }
 
 impl Host {
+    /// Those that a pod of this priority may preempt. Mostly there are none, which then takes no search.
+    pub fn pods_below(&self, priority: i32) -> Vec<Arc<Shape>> {
+        let searched = if priority > self.priority_floor { self.pods.as_slice() } else { &[] };
+        searched.iter().filter(|pod| pod.priority < priority).cloned().collect()
+    }
+
     pub fn add(&mut self, pod: Arc<Shape>) {
+        self.priority_floor = self.priority_floor.min(pod.priority);
         self.requested.add(&pod.requests);
         self.pods.push(pod);
     }
@@ -372,6 +381,16 @@ mod tests {
 
     fn labels(pairs: &[(&str, &str)]) -> Labels {
         pairs.iter().map(|(key, value)| (*key, (*value).to_owned())).collect()
+    }
+
+    #[test]
+    fn a_pod_of_no_priority_may_preempt_one_of_less() {
+        let mut host = Host::default();
+        let counts = |host: &Host| [-10, 0, 1].map(|priority| host.pods_below(priority).len());
+        host.add(Arc::default());
+        assert_eq!(counts(&host), [0, 0, 1]);
+        host.add(Arc::new(Shape { priority: -10, ..Shape::default() }));
+        assert_eq!(counts(&host), [0, 1, 2]);
     }
 
     #[test]

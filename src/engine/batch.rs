@@ -11,6 +11,7 @@ use super::{Action, Engine, Judged, Lapsed, Outcome, Stage, Suppressed, Terms, l
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::model::{KindSet, Meta, Object, ObjectRef, Verdict};
+use crate::parallel;
 use crate::scheduler::settle::settle;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
@@ -50,9 +51,11 @@ impl Engine {
         let within_limits = change.objects().filter(|object| limits::exceeded_by(object).is_none());
         let settled = settle(within_limits.filter_map(Object::as_workload), &after);
         let review = Review { before: Some(before), ..self.forecast(&settled) };
-        for write in &change.written {
-            self.collect(&write.object, review.judge(&write.object, write.replaces.as_ref()), &after, &mut batch);
-        }
+        parallel::in_order(
+            &change.written,
+            &|write, judged| judged((write.object.clone(), review.judge(&write.object, write.replaces.as_ref()))),
+            &mut |(object, outcome)| self.collect(&object, outcome, &after, &mut batch),
+        );
         self.add_impact(change, before, &after, &mut batch);
         let checked: HashSet<ObjectRef> = change.objects().map(Object::id).collect();
         batch.drop_echoes(|id| checked.contains(id));

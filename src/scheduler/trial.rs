@@ -105,13 +105,7 @@ impl<'a> Trial<'a> {
         if !self.pod.may_preempt || !reasons.iter().all(helps) {
             return false;
         }
-        let victims: Vec<Arc<Shape>> = self
-            .load(node, host)
-            .pods
-            .iter()
-            .filter(|other| other.priority < self.pod.shape.priority)
-            .cloned()
-            .collect();
+        let victims = self.load(node, host).pods_below(self.pod.shape.priority);
         if victims.is_empty() {
             return false;
         }

@@ -85,8 +85,7 @@ impl Search<'_> {
             return Room::On { node: node.name().to_owned(), victims: Vec::new() };
         }
         let Some((node, host)) = rng.choice(crowded) else { return Room::Nowhere(misses) };
-        let mut lesser: Vec<Arc<Shape>> =
-            host.pods.iter().filter(|each| each.priority < pod.shape.priority).cloned().collect();
+        let mut lesser: Vec<Arc<Shape>> = host.pods_below(pod.shape.priority);
         rng.shuffle(&mut lesser);
         // The scheduler spares the pods that a budget guards before those of a higher priority.
         if self.cluster.budgets().is_empty() || rng.bool() {

@@ -11,10 +11,11 @@ use super::parts::{self, Head, Part, Type};
 use super::placeholder::{self, Place};
 use super::remarks;
 use super::yaml::{self, Parsed, SyntaxError};
-use super::{Entry, File, Problem, causes, parallel, split, templates, unfinished, unjudged, versions};
+use super::{Entry, File, Problem, causes, split, templates, unfinished, unjudged, versions};
 use crate::model::kind::group_of;
 use crate::model::manifest::Manifest;
 use crate::model::{FieldPath, Kind, Object};
+use crate::parallel;
 use crate::sources::snapshot;
 
 /// Reads the files of one run.

@@ -8,7 +8,6 @@ mod schema;
 mod unknown_fields;
 
 pub mod location;
-mod parallel;
 mod parts;
 pub mod placeholder;
 pub mod private;

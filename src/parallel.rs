@@ -1,16 +1,16 @@
-//! Reads the parts of a large file on several threads, and passes the results on in the file's order.
+//! Works on many parts on several threads, and passes the results on in the parts' order.
 
 use std::sync::mpsc::sync_channel;
 
-/// How many parts a thread reads between hand-overs. A file with few parts is not worth a thread.
+/// How many parts a thread does between hand-overs. Few parts are not worth a thread.
 const CHUNK: usize = 128;
 const THREAD_LIMIT: usize = 8;
 
-pub type Read<'a, Part, Found> = dyn Fn(&Part, &mut dyn FnMut(Found)) + Sync + 'a;
+pub type Work<'a, Part, Found> = dyn Fn(&Part, &mut dyn FnMut(Found)) + Sync + 'a;
 
-pub fn in_order<Part: Sync, Found: Send>(parts: &[Part], read: &Read<Part, Found>, found: &mut dyn FnMut(Found)) {
+pub fn in_order<Part: Sync, Found: Send>(parts: &[Part], work: &Work<Part, Found>, found: &mut dyn FnMut(Found)) {
     if parts.len() <= 2 * CHUNK {
-        return parts.iter().for_each(|part| read(part, found));
+        return parts.iter().for_each(|part| work(part, found));
     }
     let threads = std::thread::available_parallelism().map_or(1, usize::from).min(THREAD_LIMIT);
     std::thread::scope(|scope| {
@@ -19,7 +19,7 @@ pub fn in_order<Part: Sync, Found: Send>(parts: &[Part], read: &Read<Part, Found
             scope.spawn(move || {
                 parts.chunks(CHUNK).skip(first).step_by(threads).try_for_each(|chunk| {
                     let mut results = Vec::with_capacity(CHUNK);
-                    chunk.iter().for_each(|part| read(part, &mut |result| results.push(result)));
+                    chunk.iter().for_each(|part| work(part, &mut |result| results.push(result)));
                     sender.send(results).ok()
                 })
             });
