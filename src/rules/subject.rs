@@ -55,6 +55,14 @@ impl<'a> Subject<'a> {
             fates,
         }
     }
+
+    /// Runs the check if the Ingress becomes an ALB, which then qualifies the findings.
+    fn check_alb(&self, ingress: &'a Ingress, context: &mut Context, check: impl FnOnce(&Alb<'a>, &mut Context)) {
+        if let Some(alb) = self.view.remembered(&self.alb, || Alb::of(ingress, self.view)) {
+            check(alb, context);
+            context.qualify(|finding| alb.qualified(finding));
+        }
+    }
 }
 
 /// A check of one sort of object.
@@ -145,23 +153,14 @@ impl On {
                     }
                 }
             }
-            (Self::Alb(check), Object::Ingress(ingress), _) => {
-                if let Some(alb) = view.remembered(&subject.alb, || Alb::of(ingress, view)) {
-                    check(alb, context);
-                    context.qualify(|finding| alb.qualified(finding));
-                }
-            }
-            (Self::Group(check), Object::Ingress(ingress), _) => {
-                if let Some(alb) = view.remembered(&subject.alb, || Alb::of(ingress, view)) {
-                    check(view.remembered(&subject.group, || alb.group(view)), context);
-                    context.qualify(|finding| alb.qualified(finding));
-                }
-            }
+            (Self::Alb(check), Object::Ingress(ingress), _) => subject.check_alb(ingress, context, check),
+            (Self::Group(check), Object::Ingress(ingress), _) => subject.check_alb(ingress, context, |alb, context| {
+                check(view.remembered(&subject.group, || alb.group(view)), context);
+            }),
             (Self::Targets(check), Object::Ingress(ingress), _) => {
-                if let Some(alb) = view.remembered(&subject.alb, || Alb::of(ingress, view)) {
+                subject.check_alb(ingress, context, |alb, context| {
                     check(alb, view.remembered(&subject.targets, || alb.targets(view)).as_slice(), context);
-                    context.qualify(|finding| alb.qualified(finding));
-                }
+                })
             }
             (Self::Behind(check), Object::Service(service), _) => {
                 let in_front = || {
