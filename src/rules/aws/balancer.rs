@@ -54,12 +54,12 @@ fn opens_targets(own_groups: Option<&str>, manages: Option<&str>, controller: Op
 
 impl<'a> Balancer<'a> {
     fn of_alb(alb: &Alb<'a>, view: View<'a>, before: Option<View>) -> Self {
-        let siblings = alb.siblings(view);
-        let members = || [alb].into_iter().chain(&siblings);
-        let shared = |name| members().find_map(|member| member.setting(name));
-        let subnets = match members().find_map(|member| member.params?.spec.subnets.as_ref()) {
+        let group = alb.group(view);
+        let subnets = match group.members().find_map(|member| member.params?.spec.subnets.as_ref()) {
             Some(chosen) => (!chosen.ids.is_empty()).then(|| chosen.ids.iter().map(String::as_str).collect()),
-            None => alb.unseen_params().is_none().then(|| shared("subnets").into_iter().flat_map(items).collect()),
+            None => {
+                alb.unseen_params().is_none().then(|| group.setting("subnets").into_iter().flat_map(items).collect())
+            }
         };
         let is_served = |member: &Alb| {
             let stored = || before?.ingresses().get(member.namespace(), &member.ingress.metadata.name).found();
@@ -72,17 +72,17 @@ impl<'a> Balancer<'a> {
             is_alb: true,
             owner: if alb.is_auto_mode { Owner::AutoMode } else { Owner::Controller },
             controller: alb.controller,
-            is_public: shared("scheme").or_else(|| alb.flag("--default-load-balancer-scheme"))
+            is_public: group.setting("scheme").or_else(|| alb.flag("--default-load-balancer-scheme"))
                 == Some("internet-facing"),
             subnets,
             opens_targets: opens_targets(
-                shared("security-groups"),
-                shared("manage-backend-security-group-rules"),
+                group.setting("security-groups"),
+                group.setting("manage-backend-security-group-rules"),
                 alb.controller,
             ),
             backends,
-            hostname: members().find_map(|member| member.ingress.status.hostname()),
-            is_served: members().any(is_served),
+            hostname: group.members().find_map(|member| member.ingress.status.hostname()),
+            is_served: group.members().any(is_served),
             tag: alb.owner_tag(),
         }
     }
