@@ -1,0 +1,110 @@
+{{- $name := include "foregate.name" . }}
+{{- $manages := eq .Values.tls.source "self" }}
+{{- $account := include "foregate.serviceAccount" . }}
+{{- if dig "create" true .Values.serviceAccount }}
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: {{ $account }}
+  {{- include "foregate.placed" . | nindent 2 }}
+  {{- with .Values.serviceAccount.annotations }}
+  annotations:
+    {{- toYaml . | nindent 4 }}
+  {{- end }}
+---
+{{- end }}
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "foregate.labels" . | nindent 4 }}
+rules:
+  {{- range $group, $resources := .Files.Get "watched.yaml" | fromYaml }}
+  - apiGroups: [{{ quote $group }}]
+    resources: [{{ join ", " $resources }}]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if .Values.rbac.readSecrets }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [list, watch]
+  {{- end }}
+  {{- if and (.Values.images).enabled (.Values.images).readPullSecrets }}
+  - apiGroups: [""]
+    resources: [secrets]
+    verbs: [get]
+  {{- end }}
+  {{- if $manages }}
+  # To inject the CA bundle.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
+    resourceNames: [{{ $name }}]
+    verbs: [get, patch]
+  {{- end }}
+  {{- if .Values.audit.interval }}
+  - apiGroups: [""]
+    resources: [events]
+    verbs: [list, create, patch, delete]
+  - apiGroups: [openreports.io]
+    resources: [reports, clusterreports]
+    verbs: [list, create, patch, delete]
+  - apiGroups: [gateway.networking.k8s.io]
+    resources: [backendtlspolicies]
+    verbs: [list]
+  - apiGroups: [argoproj.io]
+    resources: [applications]
+    verbs: [list]
+  - apiGroups: [external-secrets.io]
+    resources: [clustersecretstores, secretstores]
+    verbs: [list]
+  - apiGroups: [monitoring.coreos.com]
+    resources: [podmonitors, prometheusagents, prometheuses, servicemonitors]
+    verbs: [list]
+  - apiGroups: [discovery.k8s.io]
+    resources: [endpointslices]
+    verbs: [list]
+  - apiGroups: [elbv2.k8s.aws]
+    resources: [targetgroupbindings]
+    verbs: [list]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "foregate.labels" . | nindent 4 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: {{ $name -}} }
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote .Release.Namespace -}} }
+{{- if or $manages .Values.audit.interval }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: {{ $name }}
+  {{- include "foregate.placed" . | nindent 2 }}
+rules:
+  {{- if $manages }}
+  - apiGroups: [""]
+    resources: [secrets]
+    resourceNames: [{{ $name }}-tls]
+    verbs: [get, create, patch, update]
+  {{- end }}
+  {{- if .Values.audit.interval }}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [{{ $name }}-audit]
+    verbs: [get, create, patch, update]
+  {{- end }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: {{ $name }}
+  {{- include "foregate.placed" . | nindent 2 }}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: {{ $name -}} }
+subjects:
+  - {kind: ServiceAccount, name: {{ $account }}, namespace: {{ quote .Release.Namespace -}} }
+{{- end }}

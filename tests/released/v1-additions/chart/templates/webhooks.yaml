@@ -1,0 +1,78 @@
+{{- if .Values.webhook.enabled }}
+{{- $name := include "foregate.name" . }}
+{{- range $path, $kind := dict "mutate" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: {{ $kind }}
+metadata:
+  name: {{ $name }}
+  labels:
+    {{- include "foregate.labels" $ | nindent 4 }}
+  {{- if eq $.Values.tls.source "certManager" }}
+  annotations:
+    cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
+  {{- end }}
+webhooks:
+  - name: {{ $path }}.foregate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: {{ $.Values.webhook.failurePolicy }}
+    timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
+    {{- if eq $path "mutate" }}
+    reinvocationPolicy: IfNeeded
+    # An update only ever gets back a patch that is on record.
+    matchConditions:
+      - name: created-or-patched
+        expression: >-
+          request.operation == 'CREATE' ||
+          (has(oldObject.metadata.annotations) && 'foregate.dev/patched' in oldObject.metadata.annotations)
+    {{- end }}
+    {{- include "foregate.webhookTarget" (dict "root" $ "path" $path) | nindent 4 }}
+    rules:
+      - {operations: [CREATE{{ if eq $path "mutate" }}, UPDATE{{ end }}], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
+      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], scope: Namespaced, resources: [horizontalpodautoscalers]}
+      {{- range $group, $resources := dict "" "replicationcontrollers, services" "apps" "daemonsets, deployments, replicasets, statefulsets" "batch" "cronjobs, jobs" "networking.k8s.io" "ingresses" "policy" "poddisruptionbudgets" }}
+      - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: [v1], scope: Namespaced, resources: [{{ $resources }}]}
+      {{- end }}
+      {{- range $group, $resources := dict "autoscaling.k8s.io" "verticalpodautoscalers" "keda.sh" "scaledobjects" "elbv2.k8s.aws" "targetgroupbindings" "gateway.networking.k8s.io" "backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes" }}
+      - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: ["*"], scope: Namespaced, resources: [{{ $resources }}]}
+      {{- end }}
+  {{- $impact := $.Values.webhook.impact | default dict }}
+  {{- if and (eq $path "validate") (dig "enabled" true $impact) }}
+  - name: impact.foregate.dev
+    admissionReviewVersions: [v1]
+    sideEffects: None
+    failurePolicy: Ignore
+    timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
+    # These keep busy objects away: statuses, leader locks and Helm's records of releases.
+    matchConditions:
+      - name: not-a-cleaner
+        expression: >-
+          !(request.userInfo.username in ['system:serviceaccount:kube-system:generic-garbage-collector',
+          'system:serviceaccount:kube-system:namespace-controller', 'system:kube-controller-manager'])
+      - name: deleted-without-an-owner
+        expression: request.operation != 'DELETE' || !has(oldObject.metadata.ownerReferences)
+      - name: not-a-lock-or-a-record
+        expression: >-
+          !(request.kind.kind in ['ConfigMap', 'Secret']) ||
+          !(has(oldObject.metadata.annotations) && 'control-plane.alpha.kubernetes.io/leader' in oldObject.metadata.annotations) &&
+          !(has(oldObject.metadata.labels) && 'owner' in oldObject.metadata.labels && oldObject.metadata.labels.owner == 'helm')
+      - name: loses-a-key
+        expression: >-
+          request.operation != 'UPDATE' || !(request.kind.kind in ['ConfigMap', 'Secret']) ||
+          has(oldObject.data) && oldObject.data.exists(key, !has(object.data) || !(key in object.data)) ||
+          has(oldObject.binaryData) && oldObject.binaryData.exists(key, !has(object.binaryData) || !(key in object.binaryData))
+    {{- include "foregate.webhookTarget" (dict "root" $ "path" $path) | nindent 4 }}
+    rules:
+      - {operations: [UPDATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [configmaps{{ if $impact.secrets }}, secrets{{ end }}]}
+      - {operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims, serviceaccounts, services]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [limitranges, resourcequotas]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [namespaces]}
+      - {operations: [CREATE, UPDATE], apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies]}
+      - {operations: [UPDATE, DELETE], apiGroups: [karpenter.sh], apiVersions: ["*"], resources: [nodepools]}
+      {{- range $group, $resources := dict "gateway.networking.k8s.io" "gatewayclasses, gateways, referencegrants" "networking.k8s.io" "ingressclasses" "node.k8s.io" "runtimeclasses" "scheduling.k8s.io" "priorityclasses" "storage.k8s.io" "storageclasses" }}
+      - {operations: [DELETE], apiGroups: [{{ $group }}], apiVersions: ["*"], resources: [{{ $resources }}]}
+      {{- end }}
+  {{- end }}
+{{- end }}
+{{- end }}
