@@ -1,6 +1,5 @@
 //! The logins in pull Secrets, and which of them the kubelet would try for an image.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use base64::Engine;
@@ -16,44 +15,59 @@ use crate::model::image::registry::host_matches;
 /// How many logins are tried for one image.
 const TRIED: usize = 4;
 
-/// Each login with its host and the start of the paths that it is for.
+/// The entries of one Secret.
 #[derive(Default)]
-pub struct PullSecret(Vec<(String, String, Login)>);
+pub struct PullSecret(Vec<Entry>);
 
-#[derive(Default, Deserialize)]
-#[serde(default)]
 struct Entry {
-    username: String,
-    password: String,
-    auth: String,
+    host: String,
+    /// The start of the paths that it is for.
+    path: String,
+    /// `None` for an empty entry, with which the kubelet pulls without a login.
+    login: Option<Login>,
 }
 
 impl PullSecret {
     /// A Secret of another type has no logins. `None` if its text cannot be read.
     pub fn read(secret: &Value) -> Option<Self> {
-        let (key, within) = match secret.get("type").and_then(Value::as_str) {
-            Some("kubernetes.io/dockerconfigjson") => (".dockerconfigjson", "/auths"),
-            Some("kubernetes.io/dockercfg") => (".dockercfg", ""),
+        let (key, has_auths) = match secret.get("type").and_then(Value::as_str) {
+            Some("kubernetes.io/dockerconfigjson") => (".dockerconfigjson", true),
+            Some("kubernetes.io/dockercfg") => (".dockercfg", false),
             _ => return Some(Self::default()),
         };
         let written = |field: &str| secret.get(field)?.get(key)?.as_str();
         let text = written("stringData").map(str::to_owned).or_else(|| decoded(written("data")?))?;
-        let entries =
-            BTreeMap::<String, Entry>::deserialize(serde_json::from_str::<Value>(&text).ok()?.pointer(within)?);
-        let read = |(place, entry): (String, Entry)| {
-            let pair = if entry.auth.is_empty() {
-                format!("{}:{}", entry.username, entry.password)
-            } else {
-                decoded(&entry.auth)?
-            };
-            let (user, password) = pair.split_once(':')?;
-            let place = place.trim_start_matches("https://").trim_start_matches("http://");
-            let (host, path) = place.split_once('/').unwrap_or((place, ""));
-            let path = path.strip_prefix("v1/").or(path.strip_prefix("v2/")).unwrap_or(path);
-            Some((host.to_owned(), path.to_owned(), Login::with_password(user, password)))
-        };
-        entries.ok()?.into_iter().map(read).collect::<Option<_>>().map(Self)
+        let config: Value = serde_json::from_str(&text).ok()?;
+        let places = if has_auths { field(&config, "auths") } else { &config };
+        if places.is_null() {
+            return Some(Self::default());
+        }
+        let entries = places.as_object()?.iter().map(|(place, entry)| Entry::read(place, entry));
+        entries.collect::<Option<_>>().map(Self)
     }
+}
+
+impl Entry {
+    fn read(place: &str, entry: &Value) -> Option<Self> {
+        let text = |name: &str| Option::<&str>::deserialize(field(entry, name)).ok().map(Option::unwrap_or_default);
+        let pair = match text("auth")? {
+            "" => format!("{}:{}", text("username")?, text("password")?),
+            auth => decoded(auth)?,
+        };
+        let (user, password) = pair.split_once(':')?;
+        let is_empty = user.is_empty() && password.is_empty();
+        let place = place.trim_start_matches("https://").trim_start_matches("http://");
+        let (host, path) = place.split_once('/').unwrap_or((place, ""));
+        let path = path.strip_prefix("v1/").or(path.strip_prefix("v2/")).unwrap_or(path);
+        let login = if is_empty { None } else { Some(Login::with_password(user, password)) };
+        Some(Self { host: host.to_owned(), path: path.to_owned(), login })
+    }
+}
+
+/// The kubelet reads this JSON with Go's library, for which `Username` is `username`.
+fn field<'a>(object: &'a Value, name: &str) -> &'a Value {
+    let mut fields = object.as_object().into_iter().flatten();
+    fields.rfind(|(key, _)| key.eq_ignore_ascii_case(name)).map_or(&Value::Null, |(_, value)| value)
 }
 
 fn decoded(base64: &str) -> Option<String> {
@@ -64,22 +78,23 @@ fn decoded(base64: &str) -> Option<String> {
 #[derive(Clone)]
 pub struct Keyring {
     pub logins: Vec<Login>,
-    /// No Secret was unreadable, and no login is left out.
+    /// The kubelet tries these logins and nothing else: no Secret was unreadable, and no entry is left out.
     pub is_whole: bool,
 }
 
 impl Keyring {
     pub fn of(secrets: &[Option<Arc<PullSecret>>], image: &Reference) -> Self {
-        let matching = |registry: &str| -> Vec<Login> {
+        let matching = |registry: &str| -> Vec<&Entry> {
             let all = secrets.iter().flatten().flat_map(|secret| &secret.0);
-            let own = all.filter(|(host, path, _)| host_matches(host, registry) && image.repository.starts_with(path));
-            own.map(|(.., login)| login.clone()).collect()
+            all.filter(|entry| host_matches(&entry.host, registry) && image.repository.starts_with(&entry.path))
+                .collect()
         };
-        let mut logins = matching(&image.registry);
-        if logins.is_empty() && image.registry == DOCKER_HUB {
-            logins = matching("index.docker.io");
+        let mut entries = matching(&image.registry);
+        if entries.is_empty() && image.registry == DOCKER_HUB {
+            entries = matching("index.docker.io");
         }
-        let is_whole = secrets.iter().all(Option::is_some) && logins.len() <= TRIED;
+        let mut logins: Vec<Login> = entries.iter().filter_map(|entry| entry.login.clone()).collect();
+        let is_whole = secrets.iter().all(Option::is_some) && logins.len() == entries.len() && logins.len() <= TRIED;
         logins.truncate(TRIED);
         Self { logins, is_whole }
     }
@@ -122,5 +137,23 @@ mod tests {
         assert_eq!(logins(&of_type("kubernetes.io/dockercfg"), "r.test/web"), ["a:b"]);
         assert_eq!(logins(&of_type("Opaque"), "r.test/web"), [""; 0]);
         assert!(PullSecret::read(&of_type("kubernetes.io/dockerconfigjson")).is_none());
+    }
+
+    #[test]
+    fn the_keys_have_any_case() {
+        let config = json!({"Auths": {"r.test": {"Username": "a", "Password": "b", "auth": null}}}).to_string();
+        let secret = json!({"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": config}});
+        assert_eq!(logins(&secret, "r.test/web"), ["a:b"]);
+    }
+
+    #[test]
+    fn an_empty_entry_is_a_pull_without_a_login() {
+        for empty in [json!({}), json!(null), json!({"username": "", "password": ""}), json!({"auth": "Og=="})] {
+            let config = json!({"auths": {"r.test": empty, "*.test": {"auth": "YTpi"}}}).to_string();
+            let secret = json!({"type": "kubernetes.io/dockerconfigjson", "stringData": {".dockerconfigjson": config}});
+            let image = Reference::parse("r.test/web").unwrap();
+            let keyring = Keyring::of(&[PullSecret::read(&secret).map(Arc::new)], &image);
+            assert_eq!((keyring.logins.len(), keyring.is_whole), (1, false), "{empty}");
+        }
     }
 }
