@@ -33,6 +33,11 @@ images:
   # Log in with the pods' pull Secrets. This grants `get` on all Secrets; the values stay in memory.
   readPullSecrets: false
 
+dryRunPods:
+  # Beside a mutating webhook that Foregate does not know, faults only warn. With this, a dry run of the Pod settles
+  # them. It grants `create` on pods, and adds a ValidatingAdmissionPolicy (Kubernetes 1.30) that allows only dry runs.
+  enabled: false
+
 audit:
   # How often to audit the cluster and write Events and reports, such as 10m. Empty for never.
   interval: ""

@@ -113,14 +113,26 @@ rules:
   - apiGroups: ["keda.sh"]
     resources: [scaledobjects]
     verbs: [list, watch]
+  - apiGroups: ["kyverno.io"]
+    resources: [clusterpolicies, policies]
+    verbs: [list, watch]
   - apiGroups: ["multicluster.x-k8s.io"]
     resources: [serviceimports]
+    verbs: [list, watch]
+  - apiGroups: ["mutations.gatekeeper.sh"]
+    resources: [assign, assignimage, assignmetadata, modifyset]
+    verbs: [list, watch]
+  - apiGroups: ["networking.istio.io"]
+    resources: [sidecars]
     verbs: [list, watch]
   - apiGroups: ["networking.k8s.io"]
     resources: [ingressclasses, ingresses, networkpolicies]
     verbs: [list, watch]
   - apiGroups: ["node.k8s.io"]
     resources: [runtimeclasses]
+    verbs: [list, watch]
+  - apiGroups: ["policies.kyverno.io"]
+    resources: [mutatingpolicies, namespacedmutatingpolicies]
     verbs: [list, watch]
   - apiGroups: ["policy"]
     resources: [poddisruptionbudgets]
@@ -246,9 +258,8 @@ spec:
               app.kubernetes.io/name: "foregate"
               app.kubernetes.io/instance: "foregate"
       securityContext:
+        # The image gives its user by number. OpenShift assigns another, and refuses a pod that names one.
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: foregate
@@ -300,6 +311,9 @@ metadata:
   labels:
     app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
+  annotations:
+    # AKS would otherwise edit namespaceSelector, and Helm 4's next upgrade would conflict with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: mutate.foregate.dev
     admissionReviewVersions: [v1]
@@ -344,6 +358,9 @@ metadata:
   labels:
     app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
+  annotations:
+    # AKS would otherwise edit namespaceSelector, and Helm 4's next upgrade would conflict with that.
+    admissions.enforcer/disabled: "true"
 webhooks:
   - name: validate.foregate.dev
     admissionReviewVersions: [v1]

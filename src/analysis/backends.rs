@@ -4,7 +4,7 @@ use std::rc::Rc;
 
 use foldhash::HashMap;
 
-use super::mutators::gets_sidecar;
+use super::mutators::sidecar::gets_sidecar;
 use super::route::Route;
 use crate::cluster::View;
 use crate::model::container::ContainerPort;

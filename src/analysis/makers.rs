@@ -1,19 +1,18 @@
 //! Who will, or might, make an object that is not there yet.
 
+use super::rights::{SEARCHED, empowered_account, has_named_writer, has_operator_that_creates, has_power};
+use super::whereabouts::has_unused_near_miss;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
-use crate::model::access::{Binding, Power};
+use crate::model::access::Power;
 use crate::model::workload::Workload;
+use crate::model::{Doubt, Finding, Kind, Labels, Meta};
 
-use crate::model::access::Role;
-use crate::model::{Doubt, Finding, Kind, Meta};
-
-/// How many of a namespace's bindings or workloads are searched for one that could make an object.
-const SEARCHED: usize = 200;
 /// An installer has done its work by the time that a workload is this old.
 const SETTING_UP: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);
 const SECRET_MAKERS: [Kind; 4] =
     [Kind::Certificate, Kind::ExternalSecret, Kind::SealedSecret, Kind::SecretProviderClass];
+const POD_MAKERS: [&str; 5] = ["pods", "deployments", "statefulsets", "daemonsets", "jobs"];
 
 /// Whether a known controller has been asked to make a Secret.
 pub fn is_promised(namespace: &str, name: &str, view: View) -> bool {
@@ -30,38 +29,63 @@ pub fn is_promised(namespace: &str, name: &str, view: View) -> bool {
 
 /// Lowers a finding about an absent ConfigMap or Secret where something unseen may make it.
 pub fn unless_made(finding: Finding, kind: Kind, namespace: &str, name: &str, view: View) -> Finding {
-    let (power, makers, is_copied) = match kind {
-        Kind::Secret => (
-            Power::CreateSecrets,
-            &SECRET_MAKERS[..],
-            view.secrets().namesakes(name).any(|each| is_replicated(&each.metadata)),
-        ),
-        _ => (
-            Power::CreateConfigMaps,
-            &[][..],
-            view.config_maps().namesakes(name).any(|each| is_replicated(&each.metadata)),
-        ),
+    let is_copied = match kind {
+        Kind::Secret => view.secrets().namesakes(name).any(|each| is_replicated(&each.metadata)),
+        _ => view.config_maps().namesakes(name).any(|each| is_replicated(&each.metadata)),
     };
-    let doubt = (is_copied.then(|| "a replicator may copy it here".to_owned()))
-        .or_else(|| operator_in(namespace, view))
-        .or_else(|| {
-            let account = empowered_account(namespace, power, view)?;
-            Some(format!("ServiceAccount {account} may create {} here, so a pod may make it", kind.plural()))
-        })
+    if is_copied {
+        return finding.doubt(Doubt::MayBeMade, Some("a replicator may copy it here".to_owned()));
+    }
+    let makers = if kind == Kind::Secret { &SECRET_MAKERS[..] } else { &[] };
+    let doubt = operator_of(kind, namespace, name, view)
+        .or_else(|| pod_that_makes(kind, namespace, name, view))
         .or_else(|| makers.iter().find_map(|maker| view.why_unknown(*maker)));
     finding.doubt(Doubt::MayBeMade, doubt)
 }
 
-/// Whether a workload that sets things up has been given the right to make such an object: an install Job, an init
-/// container, or one that is being installed beside `needy`.
-pub fn has_installer(kind: Kind, needy: &Workload, view: View) -> bool {
-    let power = if kind == Kind::Secret { Power::CreateSecrets } else { Power::CreateConfigMaps };
+fn pod_that_makes(kind: Kind, namespace: &str, name: &str, view: View) -> Option<String> {
+    let account = empowered_account(namespace, power_to_create(kind), view)?;
+    if has_unused_near_miss(kind, namespace, name, view) {
+        return None;
+    }
+    Some(format!("ServiceAccount {account} may create {} here, so a pod may make it", kind.plural()))
+}
+
+fn power_to_create(kind: Kind) -> Power {
+    if kind == Kind::Secret { Power::CreateSecrets } else { Power::CreateConfigMaps }
+}
+
+/// Why an operator may make an absent object: its name derives from a custom resource, or the operator of one has the
+/// right to. A near miss of a name that nothing else uses is better evidence than either.
+pub fn operator_of(kind: Kind, namespace: &str, name: &str, view: View) -> Option<String> {
+    let why = if view.derives_from_custom_resource(namespace, name) {
+        "its name derives from a custom resource, whose operator may make it".to_owned()
+    } else if has_operator_that_creates(&[kind.resource()], namespace, view) {
+        format!("the operator of a custom resource in namespace {namespace} may create {}", kind.plural())
+    } else {
+        return None;
+    };
+    if has_unused_near_miss(kind, namespace, name, view) { None } else { Some(why) }
+}
+
+/// Whether an operator is evidently about to make an object that `needy` names, so that its absence is no finding.
+pub fn is_awaited(kind: Kind, namespace: &str, name: &str, needy: &Meta, view: View) -> bool {
+    is_new(needy, view)
+        && view.derives_from_custom_resource(namespace, name)
+        && !has_unused_near_miss(kind, namespace, name, view)
+}
+
+/// Whether something that sets things up has been given the right to make a ConfigMap or a Secret: by its name, or to
+/// an install Job, an init container, or a workload that is being installed beside `needy`.
+pub fn has_installer(kind: Kind, name: &str, needy: &Workload, view: View) -> bool {
     let namespace = needy.namespace();
-    view.workloads_in(namespace).take(SEARCHED).any(|each| {
+    let may_make_it = |each: &Workload| {
         let is_sibling = each.serves() && is_new(&each.metadata, view) && each.id() != needy.id();
         let sets_up = each.kind == Kind::Job && !each.is_finished() || !each.pod().init_containers.is_empty();
-        (sets_up || is_sibling) && has_power(namespace, each.pod().account(), power, view)
-    })
+        (sets_up || is_sibling) && has_power(namespace, each.pod().account(), power_to_create(kind), view)
+    };
+    view.workloads_in(namespace).take(SEARCHED).any(may_make_it)
+        || has_named_writer(kind.resource(), namespace, name, view)
 }
 
 /// Whether whatever an object's installer makes may still be on its way.
@@ -69,17 +93,25 @@ pub fn is_new(meta: &Meta, view: View) -> bool {
     meta.creation_timestamp.is_none_or(|created| view.as_of().duration_since(created) < SETTING_UP)
 }
 
-/// Who might make pods in a namespace at run time.
-pub fn pod_maker_in(namespace: &str, view: View) -> Option<String> {
-    operator_in(namespace, view).or_else(|| {
-        let account = empowered_account(namespace, Power::CreatePods, view)?;
-        Some(format!("ServiceAccount {account} may create pods here, so a pod may make them"))
-    })
+/// Why an operator may make the pods that a Service or a budget selects by these labels.
+pub fn operator_of_pods(selecting: &Meta, labels: &Labels, view: View) -> Option<String> {
+    let namespace = selecting.namespace.as_str();
+    let mut names = labels.iter().flat_map(|(key, value)| [key, value.as_str()]).chain([selecting.name.as_str()]);
+    if names.any(|name| view.derives_from_custom_resource(namespace, name)) {
+        return Some("its name or a label derives from a custom resource, whose operator may make the pods".to_owned());
+    }
+    if has_operator_that_creates(&POD_MAKERS, namespace, view) {
+        return Some(format!("the operator of a custom resource in namespace {namespace} may create pods"));
+    }
+    None
 }
 
-pub fn operator_in(namespace: &str, view: View) -> Option<String> {
-    view.has_operator(namespace)
-        .then(|| format!("namespace {namespace} has custom resources, whose operator may make it"))
+/// The same, or why a pod may make them.
+pub fn maker_of_pods(selecting: &Meta, labels: &Labels, view: View) -> Option<String> {
+    operator_of_pods(selecting, labels, view).or_else(|| {
+        let account = empowered_account(&selecting.namespace, Power::CreatePods, view)?;
+        Some(format!("ServiceAccount {account} may create pods here, so a pod may make them"))
+    })
 }
 
 fn is_replicated(meta: &Meta) -> bool {
@@ -87,31 +119,64 @@ fn is_replicated(meta: &Meta) -> bool {
     meta.annotations.keys().any(|key| marks.iter().any(|mark| key.ends_with(mark)))
 }
 
-/// An account with a power, under which some workload of the namespace runs.
-fn empowered_account<'a>(namespace: &str, power: Power, view: View<'a>) -> Option<&'a str> {
-    let accounts = view.workloads_in(namespace).take(SEARCHED).map(|each| each.pod().account());
-    let mut accounts: Vec<&str> = accounts.collect();
-    accounts.sort_unstable();
-    accounts.dedup();
-    accounts.into_iter().find(|account| has_power(namespace, account, power, view))
-}
+#[cfg(test)]
+mod tests {
+    use crate::cluster::Cluster;
+    use crate::model::Verdict::{self, Suspect, Waits};
+    use crate::model::custom_resource::CustomResource;
+    use crate::rules::testing::*;
 
-/// Whether a ServiceAccount has a power in its own namespace.
-pub fn has_power(namespace: &str, account: &str, power: Power, view: View) -> bool {
-    let grants = |binding: &Binding| {
-        let name = binding.role_ref.name.as_str();
-        let role = role_of(binding, view);
-        // A cluster file need not list the roles that Kubernetes makes.
-        role.map_or(matches!(name, "cluster-admin" | "admin" | "edit"), |role| role.powers.contains(&power))
-    };
-    let [named, implied] = [namespace, ""].map(|written| Token::new("subject", written, account));
-    let local = [named, implied].into_iter().flat_map(|token| view.role_bindings().indexed(token));
-    let local = local.filter(|binding| binding.metadata.namespace == namespace);
-    local.chain(view.cluster_role_bindings().indexed(named)).any(grants)
-}
+    fn beside(kind: &str, name: &str, others: &str) -> Cluster {
+        let mut stored = cluster(&(node("a", "", "") + others));
+        let spec = serde_json::json!({"output": {"accountName": "runner"}});
+        stored.operated.add(&CustomResource::new("default", "example.com", kind, name).with_spec(&spec));
+        stored
+    }
 
-pub fn role_of<'a>(binding: &Binding, view: View<'a>) -> Option<&'a Role> {
-    let (namespace, name) = (&binding.metadata.namespace, &binding.role_ref.name);
-    if binding.role_ref.kind == "Role" { view.roles().get(namespace, name) } else { view.cluster_roles().named(name) }
-        .found()
+    fn running_as(account: &str, stored: &Cluster) -> Verdict {
+        judge_with("", stored, &deployment("api", "", &format!("serviceAccountName: {account}")))[0].finding.verdict
+    }
+
+    #[test]
+    fn a_name_must_derive_from_a_custom_resource() {
+        let database = beside("Database", "orders", "");
+        for derived in ["orders-reader", "database-backup", "runner"] {
+            assert_eq!(running_as(derived, &database), Suspect, "{derived}");
+        }
+        assert_eq!(running_as("billing", &database), Waits);
+        assert_eq!(running_as("orders-reader", &beside("PrometheusRule", "orders", "")), Waits);
+    }
+
+    #[test]
+    fn or_its_operator_must_have_the_right() {
+        let role = |name: &str, creates: &str| {
+            let rules = format!(
+                "rules: [{{resources: [databases], verbs: [watch]}}, {{resources: [{creates}], verbs: [create]}}]"
+            );
+            object("rbac.authorization.k8s.io/v1", "ClusterRole", name, &rules)
+        };
+        let verdict = |kind: &str, role: String| running_as("billing", &beside(kind, "orders", &role));
+        assert_eq!(verdict("Database", role("operator", "serviceaccounts")), Suspect);
+        assert_eq!(verdict("Database", role("operator", "secrets")), Waits);
+        assert_eq!(verdict("Queue", role("operator", "serviceaccounts")), Waits);
+        assert_eq!(verdict("Database", role("admin", "serviceaccounts")), Waits);
+    }
+
+    #[test]
+    fn a_near_miss_that_nothing_else_uses_beats_the_operator() {
+        let account = object("v1", "ServiceAccount", "orders-reader", "");
+        assert_eq!(running_as("orders-raeder", &beside("Database", "orders", &account)), Waits);
+        let in_use = account + &deployment("other", "", "serviceAccountName: orders-reader");
+        assert_eq!(running_as("orders-raeder", &beside("Database", "orders", &in_use)), Suspect);
+    }
+
+    #[test]
+    fn a_backend_that_is_named_after_a_custom_resource_is_awaited() {
+        let backend = "spec: {defaultBackend: {service: {name: orders-ui, port: {number: 80}}}}";
+        let door = object("networking.k8s.io/v1", "Ingress", "door", backend);
+        let is_told = |name: &str| {
+            judge_with("", &beside("Board", name, ""), &door).iter().any(|each| each.rule == "ingress/backend-service")
+        };
+        assert_eq!([is_told("orders"), is_told("other")], [false, true]);
+    }
 }

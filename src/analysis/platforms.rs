@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use super::foreign::are_for_windows;
 use super::placement::describe;
 use super::placement::scheduling::new_nodes_of;
 use super::pods::Pods;
@@ -31,7 +32,7 @@ pub fn unless_all_suit(pods: &Pods, suits: impl Fn(&Platform) -> bool, view: Vie
     for labels in view.nodes().map(labels_of) {
         present.extend((!present.contains(&labels)).then_some(labels));
     }
-    let os = if pods.spec.is_for_windows() { "windows" } else { "linux" };
+    let os = if are_for_windows(pods, view) { "windows" } else { "linux" };
     let may_grow = !view.node_pools().is_empty() || !view.eks_configs().is_empty();
     let new = ARCHITECTURES.into_iter().filter(|_| may_grow).map(|architecture| (os, architecture));
     if present.into_iter().chain(new).all(|(os, architecture)| suits(&Platform::new(os, architecture))) {

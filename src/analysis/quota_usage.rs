@@ -5,7 +5,7 @@ use crate::cluster::pods::{QuotaClass, Shape};
 use crate::model::policy::{ResourceQuota, Scope};
 use crate::model::quantity::is_extended;
 use crate::model::workload::Workload;
-use crate::model::{Quantity, Resources};
+use crate::model::{Aspect, Finding, Quantity, Resources};
 
 /// The quotas whose scopes cover a pod.
 pub fn covering<'a>(pod: &'a Shape, view: View<'a>) -> impl Iterator<Item = &'a ResourceQuota> {
@@ -78,4 +78,11 @@ pub fn by_others(key: &str, quota: &ResourceQuota, workload: &Workload, before: 
         of_pod(key, &super::placement::scheduling::candidate(stored, before).shape) * stored.replicas()
     });
     (unseen - own_unseen).max(Quantity::ZERO) + of_namespace(key, quota, after) - own
+}
+
+/// Other amounts would cure a finding about a quota, and so would a priority or a deadline that is outside its scopes.
+pub fn depends_on_pod(finding: Finding, quota: &ResourceQuota) -> Finding {
+    let finding = finding.depends_on(Aspect::Size);
+    let has_scopes = !quota.spec.scopes.is_empty() || !quota.spec.scope_selector.match_expressions.is_empty();
+    if has_scopes { finding.depends_on(Aspect::Placement) } else { finding }
 }

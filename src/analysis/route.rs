@@ -143,6 +143,14 @@ impl<'a> Route<'a> {
             .or(ports.first().filter(|_| ports.len() == 1))
     }
 
+    /// Whether it evidently means a port of the Service to which no other object routes. If not, the apply that brings
+    /// the route may be about to give the Service a further port.
+    pub fn has_evident_port(self, service: &'a Service, view: View<'a>) -> bool {
+        let Some(meant) = self.meant(service) else { return false };
+        let is_taken_by = |other: &Route| other.id() != self.id() && other.port.matches(meant);
+        self.by_target(service).is_some() || !Route::to(service, view).iter().any(is_taken_by)
+    }
+
     pub fn service_field(self) -> FieldPath {
         match self.declared {
             Declared::Ingress(_, path) => path.field("name"),

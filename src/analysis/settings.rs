@@ -15,41 +15,14 @@ pub struct Settings {
     pub disabled_patches: BTreeSet<Patch>,
 }
 
-/// The first match counts. One that injects a sidecar only when a label or annotation asks changes nothing by itself.
-const KNOWN_MUTATORS: &[(&str, &[Aspect])] = &[
-    ("*foregate.dev", &[]),
-    ("pod-identity-webhook", &[]),
-    ("iam-for-pods.amazonaws.com", &[]),
-    ("vpc-resource-mutating-webhook", &[]),
-    ("*.vpc.k8s.aws", &[]),
-    ("*-amazon-eks-fargate-*", &[]),
-    ("aws-load-balancer-webhook", &[]),
-    ("eks-load-balancing-webhook", &[]),
-    ("*.elbv2.k8s.aws", &[]),
-    ("amazon-cloudwatch-observability-*", &[]),
-    ("*sidecar-injector.istio.io", &[Aspect::Ports]),
-    ("istio-sidecar-injector*", &[Aspect::Ports]),
-    ("linkerd-proxy-injector*", &[]),
-    ("tap-injector.linkerd.io", &[]),
-    ("vault.hashicorp.com", &[]),
-    ("*vault-agent-injector*", &[]),
-    ("*opentelemetry-operator*", &[]),
-    ("*.opentelemetry.io", &[]),
-    ("*vpa.k8s.io", &[Aspect::Size]),
-    ("datadog.webhook.autoscaling", &[Aspect::Size]),
-    ("datadog.webhook.*", &[]),
-    ("*.datadoghq.com", &[]),
-];
-
 impl Settings {
     pub fn allows(&self, patch: Patch) -> bool {
         !self.disabled_patches.contains(&patch)
     }
 
-    /// What a mutator that goes by one of these names can cure, or `None` if it is not known.
-    pub fn reach_of(&self, names: [&str; 2]) -> Option<&[Aspect]> {
-        let configured = self.mutators.iter().map(|(pattern, aspects)| (pattern.as_str(), aspects.as_slice()));
-        let mut all = configured.chain(KNOWN_MUTATORS.iter().copied());
-        all.find(|(pattern, _)| names.iter().any(|name| glob_matches(pattern, name))).map(|(_, aspects)| aspects)
+    /// What the configuration says that a mutator with one of these names can cure.
+    pub fn configured_reach(&self, names: &[&str]) -> Option<&[Aspect]> {
+        let is_its = |pattern: &str| names.iter().any(|name| glob_matches(pattern, name));
+        self.mutators.iter().find(|(pattern, _)| is_its(pattern)).map(|(_, aspects)| aspects.as_slice())
     }
 }

@@ -7,10 +7,12 @@ use clap::Args;
 use indicatif::ProgressIterator;
 
 use super::images::Images;
+use super::installed::Installation;
 use super::output::OutputArgs;
 use super::source::{self, SourceArgs};
 use super::{Global, progress};
 use crate::cluster::Cluster;
+use crate::engine::Engine;
 use crate::model::{Kind, Meta, Object};
 use crate::report::{Report, webhooks};
 use crate::sources::live;
@@ -29,9 +31,10 @@ pub struct Audit {
 
 impl Audit {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
-        let engine = global.engine()?;
+        let given = global.engine()?;
         let namespace = self.namespace.as_deref().unwrap_or_default();
-        let (mut cluster, notes) = self.read(global, namespace)?;
+        let (mut cluster, mut notes) = self.read(global, namespace)?;
+        let engine = self.as_installed(given, &cluster, global, &mut notes)?;
         if let Some(images) = Images::if_wanted(global, &engine.config)? {
             images.add_all(namespace, &self.source, global, &mut cluster)?;
         }
@@ -52,8 +55,37 @@ impl Audit {
         let batch = engine.audit(objects.into_iter().progress_with(bar), &cluster);
         let mut report = Report::of_audit(batch, total, &cluster.knowledge);
         report.webhooks = webhooks::states(&cluster, self.probe(global, &cluster)?.as_ref());
-        report.notes = [notes, engine.unknown_mutators(&cluster)].concat();
+        report.notes = notes;
+        if namespace.is_empty() {
+            report.weakening.extend(engine.weakening_mutators(&cluster));
+        }
         self.output.finish(report)
+    }
+
+    /// The engine that the cluster's own Foregate runs, unless a configuration is given.
+    fn as_installed(
+        &self,
+        given: Engine,
+        cluster: &Cluster,
+        global: &Global,
+        notes: &mut Vec<String>,
+    ) -> Result<Engine> {
+        let Some(installation) = Installation::find(cluster) else { return Ok(given) };
+        let mut engine = given;
+        if global.config.is_none() && self.source.is_live() {
+            let place = format!("ConfigMap {}/{}", installation.namespace, installation.name);
+            match live::block_on(async { installation.read_config(&self.source.connect(global).await?).await }) {
+                Ok(Some(config)) => {
+                    engine = Engine::new(config);
+                    notes.push(format!("The installed configuration was used, from {place}"));
+                }
+                Ok(None) => {}
+                Err(why) => {
+                    notes.push(format!("The default configuration was used, since {place} cannot be read: {why:#}"))
+                }
+            }
+        }
+        Ok(engine.with_pod_dry_runs(installation.has_pod_dry_runs))
     }
 
     /// A dry run in a namespace that the webhooks see, if they are registered.

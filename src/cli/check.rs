@@ -22,7 +22,7 @@ pub struct Check {
     /// Report only what has changed since this git revision, and take what it no longer has for deleted
     #[arg(long, value_name = "REF")]
     base: Option<String>,
-    /// With --live, also send each object to the API server as a dry run, and report what it refuses
+    /// With --live, also send each object to the API server as a dry run, to see what it refuses and what its webhooks cure
     #[arg(long)]
     dry_run: bool,
     #[command(flatten)]
@@ -34,7 +34,7 @@ pub struct Check {
 
 impl Check {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
-        let engine = global.engine()?;
+        let engine = global.engine()?.with_pod_dry_runs(self.dry_run);
         ensure!(self.input.is_live() || !self.dry_run, "--dry-run needs --live, since it asks the API server");
         let mut survey = Survey::new(&self.input, global, &engine.config)?;
         survey.is_dry_run = self.dry_run;
@@ -46,7 +46,7 @@ impl Check {
         let clusters = Clusters::read(&inputs, &survey, global, &engine.config)?;
         clusters.lay_under(&mut inputs, &survey)?;
         if self.dry_run {
-            dry_run::send(&mut inputs, &survey, global, &engine.config)?;
+            dry_run::send(&mut inputs, &survey, global, &engine)?;
         }
         let mut batches = judge(&engine, &mut inputs);
 

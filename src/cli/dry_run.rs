@@ -7,29 +7,28 @@ use futures::StreamExt;
 use serde::Deserialize;
 use serde_json::Value;
 
-use super::Global;
 use super::input::{Document, Input};
 use super::survey::Survey;
+use super::{Global, pod_dry_runs};
+use crate::engine::Engine;
 use crate::engine::batch::Batch;
 use crate::engine::change::Change;
-use crate::engine::config::Config;
 use crate::model::kind::{Origin, group_of};
 use crate::model::manifest::{Manifest, Refusal};
 use crate::model::text::list;
 use crate::model::{Effect, FieldPath, Kind, Meta, Verdict};
-use crate::sources::live::dry_run::{Answer, DryRun, Outcome};
+use crate::sources::live::dry_run::{Answer, CONCURRENT_REQUESTS, DryRun, Outcome};
 use crate::sources::live::{self, Api, refusals};
 use crate::sources::manifests::placeholder::{self, Place};
 use crate::sources::manifests::remarks;
 
 const RULE: &str = "api/refused";
-const CONCURRENT_REQUESTS: usize = 8;
 
-pub fn send(inputs: &mut [Input], survey: &Survey, global: &Global, config: &Config) -> Result<()> {
+pub fn send(inputs: &mut [Input], survey: &Survey, global: &Global, engine: &Engine) -> Result<()> {
     let positions: BTreeSet<Option<usize>> = inputs.iter().map(|input| input.root.cluster).collect();
     live::block_on(async {
         for position in positions {
-            let own = position.and_then(|at| config.clusters.get(at));
+            let own = position.and_then(|at| engine.config.clusters.get(at));
             let context = own.map_or(&global.context, |own| &own.context).clone();
             let inputs = inputs.iter_mut().filter(|input| input.root.cluster == position);
             if own.is_some() && context.is_none() {
@@ -40,14 +39,14 @@ pub fn send(inputs: &mut [Input], survey: &Survey, global: &Global, config: &Con
             }
             let api = survey.args.source.connect(&Global { context, ..global.clone() }).await?;
             for input in inputs {
-                send_root(&api, input).await;
+                send_root(&api, engine, input).await;
             }
         }
         Ok(())
     })
 }
 
-async fn send_root(api: &Api, input: &mut Input) {
+async fn send_root(api: &Api, engine: &Engine, input: &mut Input) {
     let documents = std::mem::take(&mut input.documents).into_iter().map(|each| (each.origin.value(), each));
     let objects: Vec<(Value, Document)> = documents.filter(|(object, _)| is_sent(object)).collect();
     let dry_run = DryRun::prepare(api, objects.iter().map(|(object, _)| object)).await;
@@ -64,7 +63,7 @@ async fn send_root(api: &Api, input: &mut Input) {
         let (api_version, kind) = (text(object, "/apiVersion"), text(object, "/kind"));
         let mut found = match answer {
             _ if siblings.groups.contains(group_of(api_version)) => continue,
-            Answer::Accepted => continue,
+            Answer::Accepted(_) => continue,
             Answer::Untried(why) => {
                 untried.entry(why).or_default().push(format!("{kind} {}", text(object, "/metadata/name")));
                 continue;
@@ -88,6 +87,7 @@ async fn send_root(api: &Api, input: &mut Input) {
         }
     }
     input.notes.extend(untried.into_iter().map(|(why, names)| format!("{} had no dry run: {why}", list(names))));
+    pod_dry_runs::send(api, &dry_run, &objects, engine, input).await;
 }
 
 fn text<'a>(object: &'a Value, pointer: &str) -> &'a str {

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use super::survey::Survey;
 use crate::cluster::Cluster;
 use crate::engine::change::Change;
+use crate::model::custom_resource::CustomResource;
 use crate::model::meta::{HELM_NAMESPACE, HELM_RELEASE};
 use crate::model::{Object, ObjectRef};
 use crate::sources::gitops::Piece;
@@ -96,7 +97,7 @@ impl Input {
 
     fn write(&mut self, object: Object, origin: Origin, positions: &mut HashMap<ObjectRef, usize>) {
         let (id, file) = (object.id(), origin.document.file.clone());
-        self.change.custom_resources.extend(id.kind.is_opaque().then(|| (id.namespace.clone(), id.name.clone())));
+        self.change.custom_resources.extend(id.kind.is_opaque().then(|| CustomResource::of_id(&id)));
         if object.meta().manifest.as_ref().is_some_and(|manifest| manifest.removal.is_some()) {
             self.unknown.push(Problem::hiding(&origin));
         }
@@ -127,8 +128,8 @@ impl Input {
         };
         const EXPAND: &str = "pipe it through what completes it to `foregate check -`, or leave it out with --exclude";
         match entry {
-            Entry::Custom { namespace, name, .. } => {
-                self.change.custom_resources.insert((namespace, name));
+            Entry::Custom { resource, .. } => {
+                self.change.custom_resources.insert(resource);
                 self.others += 1;
             }
             Entry::Object(..) | Entry::Snapshot(_) => {}

@@ -1,5 +1,6 @@
 //! `foregate serve`.
 
+use std::collections::BTreeSet;
 use std::process::ExitCode;
 use std::sync::Arc;
 use std::sync::atomic::Ordering;
@@ -55,6 +56,9 @@ pub struct Serve {
     /// With --images, log in to registries with the pods' pull Secrets
     #[arg(long)]
     pull_secrets: bool,
+    /// Settle what an unknown mutating webhook may cure by a dry run of the Pod; needs `create` on pods
+    #[arg(long)]
+    dry_run_pods: bool,
     /// How long to go on answering after SIGTERM, while traffic moves to other replicas
     #[arg(long, default_value = "0s", value_name = "DURATION", value_parser = duration)]
     shutdown_delay: Duration,
@@ -89,6 +93,7 @@ impl Serve {
             !self.pull_secrets || global.images && self.source.is_live(),
             "--pull-secrets needs --images and a live cluster"
         );
+        ensure!(!self.dry_run_pods || self.source.is_live(), "--dry-run-pods needs a live cluster");
         let cluster = self.source.follow_outside(global).await?;
         let api = if self.source.is_live() {
             Some(Arc::new(self.source.connect_telling(global, |why| tracing::warn!("{why}")).await?))
@@ -97,10 +102,11 @@ impl Serve {
         };
         let secrets = api.clone().filter(|_| self.pull_secrets).map(LivePullSecrets::new);
         let admission = Arc::new(Admission {
-            engine: ArcSwap::from_pointee(engine(Config::default(), self.mode)),
+            engine: ArcSwap::from_pointee(engine(Config::default(), self.mode, self.dry_run_pods)),
             cluster,
             reads: api.clone().map(FreshReads::new),
             images: global.images.then(|| Images::new(secrets)).transpose()?,
+            dry_run_api: api.clone().filter(|_| self.dry_run_pods),
             own_namespace: own_namespace(),
             metrics: Metrics::default(),
         });
@@ -146,9 +152,9 @@ impl Serve {
     }
 }
 
-fn engine(mut config: Config, mode: Option<Mode>) -> Engine {
+fn engine(mut config: Config, mode: Option<Mode>, has_pod_dry_runs: bool) -> Engine {
     config.mode = mode.unwrap_or(config.mode);
-    Engine::new(config).for_tenants()
+    Engine::new(config).for_tenants().with_pod_dry_runs(has_pod_dry_runs)
 }
 
 fn follow_config(global: &Global, mode: Option<Mode>, admission: Arc<Admission>) -> Result<()> {
@@ -156,7 +162,7 @@ fn follow_config(global: &Global, mode: Option<Mode>, admission: Arc<Admission>)
     reload::follow(vec![path.clone()], admission.metrics.reloads("config"), move || {
         let config = super::read_config(&path)?;
         admission.images.iter().try_for_each(|images| images.configure(&config.registries))?;
-        admission.engine.store(Arc::new(engine(config, mode)));
+        admission.engine.store(Arc::new(engine(config, mode, admission.dry_run_api.is_some())));
         Ok(())
     })
 }
@@ -170,14 +176,17 @@ async fn keep_time(admission: Arc<Admission>) {
     }
 }
 
-/// Logs each once, and again if it goes and comes back.
+/// Keeps their metric current. Logs each once, and again if it goes and comes back.
 async fn tell_of_unknown_mutators(admission: Arc<Admission>) {
-    let mut told = Vec::new();
+    let mut told = BTreeSet::new();
     loop {
         tokio::time::sleep(Duration::from_secs(2)).await;
-        let unknown = admission.engine.load().unknown_mutators(&admission.cluster.current());
-        unknown.iter().filter(|line| !told.contains(*line)).for_each(|line| tracing::warn!("{line}"));
-        told = unknown;
+        let unknown = admission.engine.load().weakening_mutators(&admission.cluster.current());
+        if unknown != told {
+            admission.metrics.observe_mutators(&unknown);
+            unknown.difference(&told).for_each(|mutator| tracing::warn!("{}", mutator.explanation()));
+            told = unknown;
+        }
     }
 }
 

@@ -9,6 +9,8 @@ pub mod budget;
 mod builtin;
 pub mod clock;
 mod departed;
+pub mod dry_runs;
+mod foreign_nodes;
 pub mod indexes;
 pub mod knowledge;
 mod operated;
@@ -22,12 +24,15 @@ pub mod view;
 
 use std::sync::Arc;
 
+use imbl::OrdMap;
 use jiff::Timestamp;
 
 use self::addresses::Addresses;
 use self::ailing::Ailing;
 use self::clock::Clock;
 use self::departed::Departed;
+use self::dry_runs::PodDryRun;
+use self::foreign_nodes::ForeignNodes;
 use self::indexes::key;
 use self::knowledge::{Knowledge, SetAside};
 use self::operated::Operated;
@@ -36,7 +41,7 @@ use self::revisions::Revisions;
 use self::store::{Shelf, Store};
 use crate::model::kind::Origin;
 use crate::model::workload::Workload;
-use crate::model::{Kind, Object, ObjectRef};
+use crate::model::{Kind, Meta, Object, ObjectRef};
 
 pub use self::view::{Lookup, View};
 
@@ -52,6 +57,9 @@ pub struct Cluster {
     pub addresses: Addresses,
     pub operated: Operated,
     pub departed: Departed,
+    foreign_nodes: ForeignNodes,
+    /// By workload. Only the private copy of one review or one check has any.
+    pub dry_runs: OrdMap<ObjectRef, PodDryRun>,
     /// The API server's version, such as `v1.34.3-eks-113cf36`.
     pub version: Option<Arc<str>>,
     /// When this picture was true. Rules have no clock.
@@ -73,6 +81,8 @@ impl Default for Cluster {
             addresses: Addresses::default(),
             operated: Operated::default(),
             departed: Departed::default(),
+            foreign_nodes: ForeignNodes::default(),
+            dry_runs: OrdMap::new(),
             version: None,
             as_of: Timestamp::default(),
             recorded: None,
@@ -109,6 +119,10 @@ impl Cluster {
         Shelf { store: self.store(Kind::Deployment), projection: Object::as_workload }
     }
 
+    fn metadata(&self, kind: Kind) -> Shelf<'_, Meta> {
+        Shelf { store: self.store(kind), projection: |object| Some(object.meta()) }
+    }
+
     /// Adds an object, in place of any with the same identity.
     pub fn insert(&mut self, object: Object) {
         self.operated.insert(object.kind(), object.meta());
@@ -118,6 +132,7 @@ impl Cluster {
         match object {
             Object::Node(node) => {
                 self.addresses.insert_node(&node);
+                self.foreign_nodes.insert(&node);
                 self.pods.insert_node(node);
             }
             Object::ControllerRevision(revision) => {
@@ -168,6 +183,7 @@ impl Cluster {
             Kind::Node => {
                 self.pods.host(&id.name).into_iter().for_each(|(node, _)| self.addresses.remove_node(node));
                 self.pods.remove_node(&id.name);
+                self.foreign_nodes.remove(&id.name);
             }
             Kind::Pod => {
                 self.pods.remove_pod(&id.namespace, &id.name);

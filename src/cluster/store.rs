@@ -20,6 +20,10 @@ impl Store {
         self.objects.get(namespace)?.get(key)
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.objects.is_empty()
+    }
+
     /// The objects of a namespace, or of all if it is empty.
     pub fn within<'a>(&'a self, namespace: &str) -> impl Iterator<Item = &'a Object> + use<'a> {
         let everywhere = namespace.is_empty().then(|| self.objects.values());
@@ -122,7 +126,7 @@ impl<'a, T> Shelf<'a, T> {
     }
 
     pub fn is_empty(self) -> bool {
-        self.store.objects.is_empty()
+        self.store.is_empty()
     }
 
     /// The objects under a token, in no fixed order.

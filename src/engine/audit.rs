@@ -32,6 +32,8 @@ impl Engine {
             audited.insert(object.id());
         }
         batch.drop_echoes(|id| audited.contains(id));
+        let stored = audited.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name));
+        self.note_weakened(stored.filter_map(Object::as_workload), false, cluster, &mut batch);
         diagnosis::put_causes_for_symptoms(&mut batch.findings);
         batch
     }

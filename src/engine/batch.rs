@@ -7,9 +7,9 @@ use super::change::Change;
 use super::config::Mode;
 use super::decision::is_deniable;
 use super::review::Review;
-use super::{Action, Engine, Judged, Lapsed, Outcome, Stage, Suppressed, Terms, limits};
+use super::weakened::UnknownMutator;
+use super::{Action, Engine, Judged, Lapsed, Outcome, Suppressed, Terms, limits};
 use crate::cluster::Cluster;
-use crate::cluster::budget::Budget;
 use crate::model::{KindSet, Meta, Object, ObjectRef, Verdict};
 use crate::parallel;
 use crate::scheduler::settle::settle;
@@ -38,6 +38,8 @@ pub struct Batch {
     pub lapsed: Vec<Lapsed>,
     /// Those with objects that the webhook could be sent.
     pub namespaces: BTreeMap<String, Standing>,
+    /// The unknown mutators that see pods, by namespace.
+    pub weakened: BTreeMap<String, BTreeSet<UnknownMutator>>,
     /// The kinds that a rule needed, and that could not be read.
     pub unread: KindSet,
     /// The kinds that `skipped` already tells of.
@@ -59,6 +61,13 @@ impl Engine {
         self.add_impact(change, before, &after, &mut batch);
         let checked: HashSet<ObjectRef> = change.objects().map(Object::id).collect();
         batch.drop_echoes(|id| checked.contains(id));
+        self.note_weakened(change.objects().filter_map(Object::as_workload), true, &after, &mut batch);
+        // One that sees only a Service's stored pods, or whose dry run has failed.
+        for (_, judged) in &batch.findings {
+            if let Some(mutator) = judged.weakened_by() {
+                batch.weakened.entry(judged.object.namespace.clone()).or_default().insert(mutator.clone());
+            }
+        }
         batch
     }
 
@@ -77,7 +86,7 @@ impl Engine {
     }
 
     pub(super) fn forecast<'a>(&'a self, cluster: &'a Cluster) -> Review<'a> {
-        let terms = Terms { stage: Stage::Forecast, sender: None, budget: Budget::FULL };
+        let terms = Terms::forecast();
         Review { engine: self, cluster, before: None, terms, is_audit: false, fates: None }
     }
 
@@ -144,8 +153,9 @@ impl Batch {
                 return true;
             };
             let original = originals.get_mut(&(judged.rule, other.object.clone(), judged.finding.key.clone()));
-            // The other side is at hand and says nothing only if it is exempt, which then holds for the echo too.
-            let keep_echo = !is_at_hand(&other.object);
+            // The other side is at hand and says nothing only if it is exempt. That holds for its own namespace alone.
+            let is_foreign = other.object.namespace != judged.object.namespace;
+            let keep_echo = !is_at_hand(&other.object) || is_foreign && original.is_none();
             if let Some(keep_original) = original.filter(|_| keep_echo) {
                 *keep_original = false;
             }

@@ -4,6 +4,7 @@ use super::users;
 use std::collections::BTreeSet;
 
 use crate::cluster::Cluster;
+use crate::model::custom_resource::CustomResource;
 use crate::model::kind::Dependents;
 use crate::model::{Kind, Object, ObjectRef};
 
@@ -12,8 +13,8 @@ use crate::model::{Kind, Object, ObjectRef};
 pub struct Change {
     pub written: Vec<Write>,
     pub removed: Vec<ObjectRef>,
-    /// The namespace and name of each custom resource that it writes and no rule reads.
-    pub custom_resources: BTreeSet<(String, String)>,
+    /// Those that it writes and no rule reads.
+    pub custom_resources: BTreeSet<CustomResource>,
 }
 
 pub struct Write {
@@ -51,7 +52,7 @@ impl Change {
             });
         }
         self.objects().for_each(|object| after.add(object.clone()));
-        self.custom_resources.iter().for_each(|(namespace, name)| after.operated.add(namespace, name));
+        self.custom_resources.iter().for_each(|resource| after.operated.add(resource));
         after
     }
 

@@ -62,7 +62,7 @@ pub struct Decision {
 
 /// Whether a finding is denied by default, were our picture of the cluster sure.
 pub fn is_deniable(finding: &Finding) -> bool {
-    (finding.verdict == Verdict::Fails || finding.effect == Effect::DeadService)
+    (finding.verdict == Verdict::Fails || finding.effect == Effect::DeadPort)
         && finding.doubts.iter().all(|doubt| doubt.is_our_trouble())
 }
 

@@ -132,7 +132,9 @@ pub(super) fn apply(
     }
     for judged in std::mem::take(&mut outcome.findings) {
         // A fault between two objects is one fault, so the exception of the one that has it first-hand holds for both.
+        // But nobody may silence another namespace's findings.
         let other = judged.finding.contradicts.first().filter(|_| judged.finding.is_echo).map(|each| &each.object);
+        let other = other.filter(|id| id.namespace.is_empty() || id.namespace == judged.object.namespace);
         let other = other.and_then(|id| cluster.stored(id.kind, &id.namespace, &id.name));
         let holding = Exception::all_of(object).chain(other.into_iter().flat_map(Exception::all_of)).find(|each| {
             each.names().any(|name| rules::is_named(judged.rule, name)) && each.ended(cluster.as_of).is_none()

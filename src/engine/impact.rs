@@ -105,7 +105,7 @@ impl<'a> Impact<'a> {
 impl Judged {
     /// For a finding on an object that is not written.
     pub(super) fn into_warning(self) -> Self {
-        Self { action: Action::Warn, enforced: Action::Warn, ..self }
+        Self { action: Action::Warn, enforced: Action::Warn, is_held: false, ..self }
     }
 }
 

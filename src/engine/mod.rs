@@ -1,20 +1,24 @@
 //! Runs the rules on a change, applies the safeguards, and turns findings into actions.
 
+mod apply_order;
 mod audit;
 pub mod batch;
 pub mod change;
 pub mod config;
 mod decision;
 mod diagnosis;
+mod dry_run;
 pub mod edits;
 mod exceptions;
 mod impact;
 mod limits;
 mod outcome;
+mod releases;
 mod review;
 mod safeguards;
 pub mod users;
 pub mod victims;
+pub mod weakened;
 pub mod whatif;
 pub mod why;
 
@@ -23,10 +27,11 @@ use self::config::{Config, Mode, RuleAction, Scope, Sender};
 pub use self::decision::{Action, Stage};
 pub use self::exceptions::{IGNORE_ANNOTATION, Lapse, Lapsed};
 pub use self::outcome::{Judged, Outcome, OverLimit, Silencer, Suppressed};
+pub use self::releases::Apply;
 use self::review::Review;
 pub use self::safeguards::is_judged;
-use crate::analysis::mutators;
 use crate::cluster::Cluster;
+use crate::cluster::budget::Budget;
 use crate::model::Kind;
 use crate::rules::{self, On, Rule};
 
@@ -35,6 +40,7 @@ pub struct Engine {
     /// For each scope and then for all else, by kind.
     checks: Vec<Vec<Vec<Check>>>,
     is_for_tenants: bool,
+    has_pod_dry_runs: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -52,6 +58,14 @@ pub struct Terms<'a> {
     pub sender: Option<&'a Sender>,
     /// For each object, in the units of `Budget`.
     pub budget: usize,
+    pub apply: Apply,
+}
+
+impl Terms<'_> {
+    /// For a command that says what the webhook would do.
+    pub fn forecast() -> Self {
+        Self { stage: Stage::Forecast, sender: None, budget: Budget::FULL, apply: Apply::default() }
+    }
 }
 
 impl Engine {
@@ -70,7 +84,7 @@ impl Engine {
             Kind::ALL.iter().map(|kind| all.iter().copied().filter(|check| check.on.judges(*kind)).collect()).collect()
         };
         let checks = config.scopes.iter().map(Some).chain([None]).map(by_kind).collect();
-        Self { checks, config, is_for_tenants: false }
+        Self { checks, config, is_for_tenants: false, has_pod_dry_runs: false }
     }
 
     /// For the server, which reads with its own rights: a finding then tells of no namespace but its object's.
@@ -96,11 +110,6 @@ impl Engine {
     fn checks_of(&self, scope: Option<usize>, kind: Kind) -> &[Check] {
         let by_kind = scope.map_or(self.checks.last(), |at| self.checks.get(at));
         by_kind.and_then(|all| all.get(kind as usize)).map_or(&[], Vec::as_slice)
-    }
-
-    /// A line for each mutating webhook or policy that weakens enforcement, because nothing says what it changes.
-    pub fn unknown_mutators(&self, cluster: &Cluster) -> Vec<String> {
-        users::with_view(cluster, |view| mutators::unknown(view, &self.config.settings))
     }
 }
 

@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::config::Mode;
 use super::{Action, Lapsed};
+use crate::analysis::mutators::{Hold, UnknownMutator};
 use crate::cluster::budget::Budget;
 use crate::cluster::record::Read;
 use crate::model::repair::{Patch, Repair};
@@ -25,6 +26,10 @@ pub struct Judged {
     pub patch: Option<Patch>,
     /// Why it is not denied or patched, if only because something that it rests on is unread or stale.
     pub withheld: Option<String>,
+    /// What may still change the pods and cure it.
+    pub hold: Option<Hold>,
+    /// It would be denied or patched, but for `hold`.
+    pub is_held: bool,
     /// What its rule read, and its safeguards.
     pub reads: Arc<[Read]>,
 }
@@ -37,6 +42,17 @@ impl Judged {
     /// What warn mode keeps from happening.
     pub fn would(&self) -> Option<Action> {
         Some(self.enforced).filter(|enforced| *enforced != self.action)
+    }
+
+    /// The unknown mutator that alone keeps it from being denied or patched.
+    pub fn weakened_by(&self) -> Option<&UnknownMutator> {
+        if self.is_held { self.hold.as_ref()?.unknown.as_ref() } else { None }
+    }
+
+    /// The workload of whose Pod a dry run would settle it.
+    pub fn awaited_dry_run(&self) -> Option<&ObjectRef> {
+        let hold = self.hold.as_ref()?;
+        if hold.unknown.as_ref()?.shows_in_dry_run { Some(&hold.workload) } else { None }
     }
 
     /// What stays the same for one fault from one judging to the next.

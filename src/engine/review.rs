@@ -7,11 +7,13 @@ use std::sync::Arc;
 
 use super::config::{Mode, RuleAction};
 use super::decision::{Circumstances, decide};
+use super::releases::Step;
 use super::{
-    Action, Check, Engine, Judged, Outcome, OverLimit, Silencer, Stage, Suppressed, Terms, exceptions, limits,
+    Action, Check, Engine, Judged, Outcome, OverLimit, Silencer, Stage, Suppressed, Terms, dry_run, exceptions, limits,
     safeguards,
 };
 use crate::analysis::chain;
+use crate::analysis::mutators::Hold;
 use crate::cluster::budget::Budget;
 use crate::cluster::record::{Read, Record, Scope};
 use crate::cluster::{Cluster, View};
@@ -33,6 +35,14 @@ pub(super) struct Review<'a> {
 
 /// Whether an UPDATE is excused a rule's finding.
 type Excuse<'e> = &'e dyn Fn(&'static str, &Finding, View) -> bool;
+
+/// A finding that has been through the safeguards.
+struct Weighed {
+    finding: Finding,
+    hold: Option<Hold>,
+    /// True for an UPDATE if the fault was already there, or involves another object.
+    is_inherited: bool,
+}
 
 /// How the findings about one object are decided.
 #[derive(Clone, Copy)]
@@ -80,6 +90,10 @@ impl Review<'_> {
         Outcome { mode, ..outcome }
     }
 
+    fn step<'s>(&'s self, object: &'s Object) -> Step<'s> {
+        Step { object, apply: self.terms.apply, cluster: self.cluster, before: self.before }
+    }
+
     fn introduced<'c>(
         &self,
         object: &Object,
@@ -95,7 +109,7 @@ impl Review<'_> {
         let Some(old) = old else { return run(object, &|_, _, _| false) };
         let earlier = LazyCell::new(|| run(old, &|_, _, _| false));
         run(object, &|rule, finding, view| {
-            !safeguards::is_own(finding, object)
+            !self.step(object).is_own(finding)
                 || safeguards::keeps_or_restores_template(object, old, view)
                 || earlier.over_limit.is_some()
                 || earlier.crashed.contains(&rule)
@@ -158,14 +172,24 @@ impl Review<'_> {
         excuse: Excuse,
     ) -> Vec<Judged> {
         let (rule, config, knowledge) = (check.rule, &self.engine.config, &self.cluster.knowledge);
-        let weigh = |finding| {
-            let finding = safeguards::doubt_pods(finding, object, self.before.is_some(), view, &config.settings)?;
+        let step = self.step(object);
+        let mut weighed: Vec<Weighed> = Vec::new();
+        for finding in findings {
+            let Some(finding) = safeguards::doubt_pods(finding, object, view, &config.settings) else { continue };
+            if step.is_half_done(&finding) {
+                continue;
+            }
+            let hold = safeguards::hold(&finding, object, self.before.is_some(), view, &config.settings);
+            let settled = match hold {
+                Some(_) => Some(finding),
+                None => dry_run::settle(finding, check, object, view, &config.settings),
+            };
+            let Some(finding) = settled else { continue };
             for other in finding.contradicts.iter().map(|other| &other.object) {
                 view.counts_as_read(other.kind, Scope::Named(&other.namespace, &other.name));
             }
-            Some((excuse(rule.id, &finding, view), finding))
-        };
-        let weighed: Vec<(bool, Finding)> = findings.into_iter().filter_map(weigh).collect();
+            weighed.push(Weighed { is_inherited: excuse(rule.id, &finding, view), finding, hold });
+        }
 
         // The labels that put the namespace in its scope may just have changed.
         config.scope_of(&object.meta().namespace, self.terms.sender, view);
@@ -175,18 +199,28 @@ impl Review<'_> {
         let stale = record.kinds().iter().find(|kind| knowledge.knows(*kind) && !knowledge.is_current(*kind));
         let trouble = unread.or(stale.map(|kind| (Doubt::Stale, kind)));
         let reads: Arc<[Read]> = record.reads().into();
-        let judge = |(is_inherited, mut finding): (bool, Finding)| {
-            finding.doubts.extend(trouble.map(|(doubt, _)| doubt));
-            let circumstances = Circumstances {
-                stage,
-                configured: check.configured,
-                is_enforced: !config.exempts_at_admission(&object.meta().namespace),
-                patch: finding.patch().filter(|patch| rule.patches.contains(patch) && config.settings.allows(*patch)),
-                is_pod: object.kind() == Kind::Pod,
-                is_spared: safeguards::is_spared(&finding, object, view),
-                is_inherited,
+        let judge = |Weighed { is_inherited, mut finding, hold }: Weighed| {
+            let decision_for = |finding: &Finding| {
+                let circumstances = Circumstances {
+                    stage,
+                    configured: check.configured,
+                    is_enforced: !config.exempts_at_admission(&object.meta().namespace),
+                    patch: finding
+                        .patch()
+                        .filter(|patch| rule.patches.contains(patch) && config.settings.allows(*patch)),
+                    is_pod: object.kind() == Kind::Pod,
+                    is_spared: step.spares(finding),
+                    is_inherited,
+                };
+                decide(finding, circumstances)
             };
-            let decision = decide(&finding, circumstances);
+            let without_hold = decision_for(&finding).action;
+            if let Some(hold) = &hold {
+                finding = finding.doubt(hold.doubt, Some(hold.why.clone()));
+            }
+            let is_held = without_hold != Action::Warn && decision_for(&finding).action == Action::Warn;
+            finding.doubts.extend(trouble.map(|(doubt, _)| doubt));
+            let decision = decision_for(&finding);
             let withheld = trouble
                 .filter(|_| decision.is_withheld && !check.on.needs_status() && self.fates.is_none())
                 .map(|(_, kind)| knowledge.why_unsure(kind));
@@ -208,6 +242,8 @@ impl Review<'_> {
                 is_lowered: check.configured == Some(RuleAction::Warn),
                 patch: decision.patch,
                 withheld,
+                hold,
+                is_held: is_held && is_sent,
                 reads: reads.clone(),
             }
         };

@@ -1,20 +1,15 @@
 //! What keeps a denial from being wrong, whichever rule asks for it.
 
+use crate::analysis::foreign::on_their_platform;
+use crate::analysis::mutators::{self, Hold};
 use crate::analysis::placement::requests::unsure_amounts;
 use crate::analysis::placement::scheduling::has_daemon_node;
-use crate::cluster::Cluster;
-use crate::model::repair::Patch;
-use jiff::SignedDuration;
-
-use crate::analysis::mutators::may_change;
+use crate::analysis::pods::Pods;
 use crate::analysis::settings::Settings;
-use crate::cluster::View;
-use crate::model::finding::Counterpart;
+use crate::cluster::{Cluster, View};
+use crate::model::repair::Patch;
 use crate::model::workload::Workload;
 use crate::model::{Aspect, Doubt, Effect, Finding, Kind, Object, Verdict};
-
-/// An object of the same release that is older than this may be about to change in the same upgrade.
-const SETTLED: SignedDuration = SignedDuration::from_mins(5);
 
 /// Copies of a template are left to their owner, and what is finished or going away is left alone.
 pub fn is_judged(object: &Object) -> bool {
@@ -30,27 +25,6 @@ pub fn is_observed(object: &Object) -> bool {
     !object.meta().is_terminating() && !object.as_workload().is_some_and(is_spent)
 }
 
-/// Whether a finding that would be denied on CREATE only warns.
-pub fn is_spared(finding: &Finding, object: &Object, view: View) -> bool {
-    let is_settled =
-        |other: &Counterpart| other.created.is_some_and(|created| view.as_of().duration_since(created) > SETTLED);
-    object.meta().owner().is_some()
-        || finding
-            .contradicts
-            .iter()
-            .chain(&finding.capacity)
-            .any(|other| is_settled(other) && shares_release(object, other))
-}
-
-fn shares_release(object: &Object, other: &Counterpart) -> bool {
-    !other.releases.is_empty() && object.meta().releases().iter().any(|release| other.releases.contains(release))
-}
-
-/// Whether a fault lies in the object alone, and in nothing that its release is changing beside it.
-pub fn is_own(finding: &Finding, object: &Object) -> bool {
-    finding.contradicts.is_empty() && !finding.capacity.iter().any(|other| shares_release(object, other))
-}
-
 /// Whether an UPDATE leaves the pods as they are, or as they once were.
 pub fn keeps_or_restores_template(new: &Object, old: &Object, view: View) -> bool {
     new.as_workload().zip(old.as_workload()).is_some_and(|(new, old)| {
@@ -59,21 +33,17 @@ pub fn keeps_or_restores_template(new: &Object, old: &Object, view: View) -> boo
 }
 
 /// Adds the doubts that hold for any finding about pods. `None` if the finding is then not worth telling.
-pub fn doubt_pods(
-    finding: Finding,
-    object: &Object,
-    is_in_a_file: bool,
-    view: View,
-    settings: &Settings,
-) -> Option<Finding> {
+pub fn doubt_pods(mut finding: Finding, object: &Object, view: View, settings: &Settings) -> Option<Finding> {
     if finding.effect == Effect::Refused {
         return Some(finding.doubted(Doubt::Elsewhere));
     }
-    if matches!(finding.effect, Effect::Observed | Effect::Foreseen) {
+    if !is_forecast_for_pods(&finding) {
         return Some(finding);
     }
-    let peers = finding.peers.iter().filter_map(|id| view.workload(id.kind, &id.namespace, &id.name).found());
-    let workloads: Vec<&Workload> = object.as_workload().into_iter().chain(peers).collect();
+    if let Some(workload) = object.as_workload() {
+        finding = on_their_platform(finding, &Pods::new(workload, view, settings), view)?;
+    }
+    let workloads = workloads_of(&finding, object, view);
     let concerned = if object.as_workload().is_some() { 1 } else { workloads.len() };
     let all_dormant =
         workloads.iter().take(concerned).map(|each| dormancy(each, finding.effect, view)).collect::<Option<Vec<_>>>();
@@ -83,18 +53,33 @@ pub fn doubt_pods(
         let why = if object.as_workload().is_some() { why } else { "its workloads make no pods just now" };
         return (!is_passing).then(|| finding.doubt(Doubt::Dormant, Some(why.to_owned())));
     }
-    if finding.doubts.iter().any(|doubt| doubt.lowers_verdict()) {
-        return Some(finding);
+    if finding.depends_on.contains(&Aspect::Size) && !is_doubted(&finding) {
+        let why = workloads.iter().find_map(|each| unsure_amounts(each, view));
+        finding = finding.doubt(Doubt::Mutated, why);
     }
-    let change = finding.depends_on.iter().find_map(|&aspect| {
-        let doubt = if aspect == Aspect::Ports { Doubt::Sidecar } else { Doubt::Mutated };
-        let why = workloads.iter().find_map(|each| {
-            let defaults = (aspect == Aspect::Size).then(|| unsure_amounts(each, view)).flatten();
-            defaults.or_else(|| may_change(each, is_in_a_file, aspect, view, settings))
-        });
-        Some((doubt, why?))
-    });
-    Some(change.into_iter().fold(finding, |finding, (doubt, why)| finding.doubt(doubt, Some(why))))
+    Some(finding)
+}
+
+/// What may still change the pods and cure a finding that nothing else puts in doubt.
+pub fn hold(finding: &Finding, object: &Object, is_in_a_file: bool, view: View, settings: &Settings) -> Option<Hold> {
+    if finding.depends_on.is_empty() || !is_forecast_for_pods(finding) || is_doubted(finding) {
+        return None;
+    }
+    mutators::hold(finding, &workloads_of(finding, object, view), is_in_a_file, view, settings)
+}
+
+fn is_forecast_for_pods(finding: &Finding) -> bool {
+    !matches!(finding.effect, Effect::Refused | Effect::Observed | Effect::Foreseen)
+}
+
+fn is_doubted(finding: &Finding) -> bool {
+    finding.doubts.iter().any(|doubt| doubt.lowers_verdict())
+}
+
+/// The judged workload, and the others whose pods could cure the finding.
+fn workloads_of<'a>(finding: &Finding, object: &'a Object, view: View<'a>) -> Vec<&'a Workload> {
+    let peers = finding.peers.iter().filter_map(|id| view.workload(id.kind, &id.namespace, &id.name).found());
+    object.as_workload().into_iter().chain(peers).collect()
 }
 
 /// Why a workload makes no pod that could suffer this effect just now.

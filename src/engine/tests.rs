@@ -22,7 +22,7 @@ fn actions(config: &str, cluster_yaml: &str, new: &str, old: Option<&str>) -> Ve
 }
 
 #[test]
-fn a_contradiction_is_denied_only_on_create_and_outside_a_settled_release() {
+fn a_contradiction_is_denied_only_on_create_and_if_the_other_side_is_not_about_to_change() {
     let pods = deployment("api", "ports: [{name: http, containerPort: 80}]", "");
     let wrong = service("api", "selector: {app: api}, ports: [{port: 80, targetPort: web}]");
     let right = wrong.replace("web", "http");
@@ -30,7 +30,11 @@ fn a_contradiction_is_denied_only_on_create_and_outside_a_settled_release() {
     assert_eq!(actions("", &pods, &wrong, None), [Action::Deny]);
     assert_eq!(actions("", &pods, &wrong, Some(&right)), [Action::Warn]);
     assert_eq!(actions("", &created("11:50:00"), &with_meta(&wrong, HELM), None), [Action::Warn]);
-    assert_eq!(actions("", &created("11:59:00"), &with_meta(&wrong, HELM), None), [Action::Deny]);
+    // The Deployment is sent after the Service, whatever its age.
+    assert_eq!(actions("", &created("11:59:00"), &with_meta(&wrong, HELM), None), [Action::Warn]);
+    let sent = |time: &str| with_meta(&wrong, &format!("{HELM}, creationTimestamp: '2026-01-01T{time}Z'"));
+    assert_eq!(actions("", &sent("11:59:00"), &with_meta(&pods, HELM), None), [Action::Deny]);
+    assert_eq!(actions("", &sent("11:50:00"), &with_meta(&pods, HELM), None), [Action::Warn]);
     assert_eq!(
         actions("", &created("11:50:00"), &with_meta(&wrong, &HELM.replace("shop", "other")), None),
         [Action::Deny]
@@ -117,7 +121,7 @@ fn a_fault_between_two_objects_is_reported_once_on_the_one_at_hand() {
 fn past_a_limit_nothing_is_denied_and_the_limit_is_named() {
     let cluster = cluster(&node("a", "", ""));
     let engine = Engine::new(Config::default());
-    let terms = Terms { stage: Stage::Validation, sender: None, budget: 100 };
+    let terms = Terms { stage: Stage::Validation, budget: 100, ..Terms::forecast() };
     let late = engine.admit(&Write { object: parse(&huge(150)).remove(0), replaces: None }, &cluster, terms);
     assert!(late.findings.is_empty() && late.over_limit == Some(OverLimit::Work));
 
@@ -145,16 +149,20 @@ fn the_doubts_about_pods_hold_for_every_rule() {
 
 #[test]
 fn an_operator_shows_by_what_its_custom_resources_own() {
-    let verdict = |owner: &str| {
+    let verdict = |owner: &str, others: &str| {
         let owned =
             with_meta(&object("v1", "ConfigMap", "api", ""), &format!("ownerReferences: [{{{owner}, name: db}}]"));
-        let stored = cluster(&(owned + &deployment("database", "", "")));
+        let stored = cluster(&(owned + &deployment("database", "", "") + others));
         let lonely = service("db", "selector: {app: databse}, ports: [{port: 80}]");
         let findings = forecast(&Engine::new(Config::default()), &lonely, None, &stored).findings;
         findings.iter().map(|judged| judged.finding.verdict).collect::<Vec<_>>()
     };
-    assert_eq!(verdict("apiVersion: apps/v1, kind: Deployment"), [Verdict::Waits]);
-    assert_eq!(verdict("apiVersion: postgres.example.com/v1, kind: Cluster"), []);
+    let (operator, in_use) =
+        ("apiVersion: postgres.example.com/v1, kind: Cluster", service("own", "selector: {app: database}"));
+    assert_eq!(verdict("apiVersion: apps/v1, kind: Deployment", &in_use), [Verdict::Waits]);
+    assert_eq!(verdict(operator, &in_use), []);
+    // A near miss that nothing else uses beats the operator.
+    assert_eq!(verdict(operator, ""), [Verdict::Waits]);
 }
 
 #[test]

@@ -77,6 +77,7 @@ projection! {
     pub struct PolicyRule {
         pub resources: Vec<String>,
         pub verbs: Vec<String>,
+        pub resource_names: Vec<String>,
     }
 }
 

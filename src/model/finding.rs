@@ -3,6 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
+use super::platform::Basis;
+use super::port::IntOrString;
 use super::repair::{Patch, Repair};
 use super::{Doubt, FieldPath, Kind, Meta, ObjectRef};
 
@@ -39,8 +41,8 @@ pub enum Effect {
     Refused,
     /// The scheduler finds no node.
     Unschedulable,
-    /// No port of a Service reaches its pods. This is the one `suspect` that is denied.
-    DeadService,
+    /// A port of a Service evidently misses its pods. This is the one `suspect` that is denied.
+    DeadPort,
     /// The controller gives up on a load balancer, and on all who share it.
     BalancerRefused,
     /// A node or the AWS account is at fault, for every namespace.
@@ -73,11 +75,17 @@ pub struct Counterpart {
     pub object: ObjectRef,
     pub releases: Vec<String>,
     pub created: Option<Timestamp>,
+    pub sync_wave: i64,
 }
 
 impl Counterpart {
     fn new(kind: Kind, meta: &Meta) -> Self {
-        Self { object: ObjectRef::of(kind, meta), releases: meta.releases(), created: meta.creation_timestamp }
+        Self {
+            object: ObjectRef::of(kind, meta),
+            releases: meta.releases(),
+            created: meta.creation_timestamp,
+            sync_wave: meta.sync_wave(),
+        }
     }
 }
 
@@ -87,6 +95,10 @@ pub struct Finding {
     pub effect: Effect,
     /// Of the pods of the judged workload, and of `peers`.
     pub depends_on: Vec<Aspect>,
+    /// For a fault of ports: the one on which nothing is seen to listen.
+    pub port: Option<IntOrString>,
+    /// The parts of plain Kubernetes that it rests on. A platform that differs in one of them is not denied.
+    pub established_on: Vec<Basis>,
     /// Other workloads whose pods could cure it.
     pub peers: Vec<ObjectRef>,
     pub doubts: Vec<Doubt>,
@@ -105,6 +117,8 @@ pub struct Finding {
     pub key: String,
     /// Objects that this one contradicts. A contradiction is denied only on CREATE.
     pub contradicts: Vec<Counterpart>,
+    /// Nothing that the contradicted object has is evidently meant, so the same apply may be about to add it.
+    pub may_be_on_its_way: bool,
     /// NodePools and quotas whose change would cure the fault.
     pub capacity: Vec<Counterpart>,
     /// The same rule reports this fault on the contradicted object too, and a report needs only one of them.
@@ -145,6 +159,9 @@ impl Finding {
             verdict,
             effect: Effect::Misbehaves,
             depends_on: Vec::new(),
+            port: None,
+            established_on: Vec::new(),
+            may_be_on_its_way: false,
             peers: Vec::new(),
             doubts: Vec::new(),
             cause: String::new(),
@@ -220,6 +237,19 @@ impl Finding {
     pub fn depends_on(mut self, aspect: impl Into<Option<Aspect>>) -> Self {
         self.depends_on.extend(aspect.into().filter(|aspect| !self.depends_on.contains(aspect)));
         self
+    }
+
+    pub fn about_port(self, port: IntOrString) -> Self {
+        Self { port: Some(port), ..self }
+    }
+
+    pub fn established_on(mut self, basis: Basis) -> Self {
+        self.established_on.push(basis);
+        self
+    }
+
+    pub fn on_its_way_unless(self, is_evident: bool) -> Self {
+        Self { may_be_on_its_way: !is_evident, ..self }
     }
 
     pub fn doubted(mut self, doubt: Doubt) -> Self {

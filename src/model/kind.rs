@@ -172,14 +172,15 @@ impl Kind {
         self.is_admitted() && self.origin() == Origin::Core
     }
 
-    /// Whether rules read only a corner of it. The rest may hold secrets, and its operator may make anything of it.
+    /// Whether rules read only a corner of it. The rest may hold secrets, and its operator may make objects for it.
     pub fn is_opaque(self) -> bool {
         matches!(self, Self::Middleware | Self::HTTPRouteFilter | Self::ListenerRuleConfiguration | Self::Application)
             || matches!(
                 self,
                 Self::Issuer | Self::ClusterIssuer | Self::SecretStore | Self::ClusterSecretStore | Self::ScaledObject
             )
-            || self.group() == "monitoring.coreos.com"
+            || matches!(self.group(), "monitoring.coreos.com" | "networking.istio.io")
+            || matches!(self.group(), "kyverno.io" | "policies.kyverno.io" | "mutations.gatekeeper.sh")
     }
 
     /// Whether the webhook judges it.

@@ -100,6 +100,11 @@ impl Meta {
         self.annotations.has("helm.sh/hook") || self.annotations.has("argocd.argoproj.io/hook")
     }
 
+    /// Argo CD sends lower waves first.
+    pub fn sync_wave(&self) -> i64 {
+        self.annotation("argocd.argoproj.io/sync-wave").and_then(|wave| wave.trim().parse().ok()).unwrap_or(0)
+    }
+
     /// Whether its deployment tool deletes it and creates it again, so that every field may change.
     pub fn is_recreated(&self) -> bool {
         let options = self.annotation("argocd.argoproj.io/sync-options").unwrap_or_default();

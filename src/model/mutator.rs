@@ -1,9 +1,11 @@
 //! Webhooks and policies that change objects as they are created, and Foregate's own registrations.
 
 use serde::Deserialize;
+use serde_json::Value;
 
 use super::Meta;
-use super::meta::Named;
+use super::mutation::write::PodWrite;
+use super::mutation::{cel, reads_request};
 use super::selector::Selector;
 
 projection! {
@@ -54,9 +56,18 @@ projection! {
         pub rules: Vec<WebhookRule>,
         pub namespace_selector: Selector,
         pub object_selector: Selector,
-        pub match_conditions: Vec<Named>, pub failure_policy: String,
+        pub match_conditions: Vec<MatchCondition>,
+        pub failure_policy: String,
         /// Kept only for Foregate's own.
         pub client_config: Option<Box<ClientConfig>>,
+    }
+
+    #[serde(from = "MatchConditionInput")]
+    pub struct MatchCondition {
+        pub name: String,
+        /// It looks at who sends the request, or at whether that is a dry run.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub reads_request: bool,
     }
 
     pub struct WebhookRule {
@@ -70,8 +81,12 @@ projection! {
         pub spec: PolicySpec,
     }
 
+    #[serde(from = "PolicySpecInput")]
     pub struct PolicySpec {
         pub match_constraints: MatchResources,
+        /// `None` if it could not be understood, or if an older snapshot does not say.
+        pub writes: Option<Vec<PodWrite>>,
+        pub reads_request: bool,
     }
 
     pub struct MutatingAdmissionPolicyBinding {
@@ -97,6 +112,43 @@ struct Written {
     metadata: Meta,
     webhooks: Vec<Webhook>,
     backends: Vec<HookBackend>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct MatchConditionInput {
+    name: String,
+    expression: String,
+    reads_request: bool,
+}
+
+impl From<MatchConditionInput> for MatchCondition {
+    fn from(input: MatchConditionInput) -> Self {
+        Self { name: input.name, reads_request: input.reads_request || reads_request(&input.expression) }
+    }
+}
+
+/// A spec as its author wrote it, or as a snapshot has it.
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct PolicySpecInput {
+    match_constraints: MatchResources,
+    match_conditions: Value,
+    variables: Value,
+    mutations: Value,
+    writes: Option<Vec<PodWrite>>,
+    reads_request: bool,
+}
+
+impl From<PolicySpecInput> for PolicySpec {
+    fn from(input: PolicySpecInput) -> Self {
+        let expressions = [&input.match_conditions, &input.variables, &input.mutations];
+        Self {
+            reads_request: input.reads_request || expressions.iter().any(|each| reads_request(&each.to_string())),
+            writes: input.writes.or_else(|| cel::writes_of_policy(&input.mutations, &input.variables)),
+            match_constraints: input.match_constraints,
+        }
+    }
 }
 
 /// Another webhook's address may hold a token, so only its Service is kept.
@@ -135,8 +187,14 @@ impl Webhook {
 
 impl WebhookRule {
     pub fn covers_creation_of(&self, group: &str, resource: &str) -> bool {
-        let has =
-            |list: &[String], wanted: &str| list.iter().any(|each| each == wanted || each == "*" || each == "*/*");
-        has(&self.operations, "CREATE") && has(&self.api_groups, group) && has(&self.resources, resource)
+        lists(&self.operations, "CREATE") && self.covers(group, resource)
     }
+
+    pub fn covers(&self, group: &str, resource: &str) -> bool {
+        lists(&self.api_groups, group) && lists(&self.resources, resource)
+    }
+}
+
+fn lists(list: &[String], wanted: &str) -> bool {
+    list.iter().any(|each| each == wanted || each == "*" || each == "*/*")
 }

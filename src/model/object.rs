@@ -160,6 +160,17 @@ impl Object {
         }
     }
 
+    /// The rules of a policy of Kyverno or Gatekeeper.
+    pub fn mutations(&self) -> &[super::mutation::Mutation] {
+        match self {
+            Self::ClusterPolicy(policy) | Self::Policy(policy) => &policy.mutations,
+            Self::MutatingPolicy(policy) | Self::NamespacedMutatingPolicy(policy) => &policy.mutations,
+            Self::Assign(mutator) | Self::AssignMetadata(mutator) => &mutator.mutations,
+            Self::AssignImage(mutator) | Self::ModifySet(mutator) => &mutator.mutations,
+            _ => &[],
+        }
+    }
+
     /// A Gateway or a ListenerSet.
     pub fn as_gateway(&self) -> Option<&super::gateway::Gateway> {
         if let Self::Gateway(gateway) | Self::ListenerSet(gateway) = self { Some(gateway) } else { None }

@@ -9,7 +9,7 @@ use super::node::Taint;
 use super::port::{IntOrString, Protocol};
 use super::selector::{NodeSelector, Selector};
 use super::volume::Volume;
-use super::{Labels, Meta, Resources, Shared};
+use super::{Kind, Labels, Meta, Resources, Shared};
 
 projection! {
     pub struct PodTemplate {
@@ -227,8 +227,33 @@ impl PodSpec {
         }
     }
 
-    pub fn is_for_windows(&self) -> bool {
-        self.os.as_ref().map(|os| os.name.as_str()).or(self.node_selector.value(super::node::OS)) == Some("windows")
+    /// Whether it refers to an object of its namespace, even optionally.
+    pub fn names(&self, kind: Kind, name: &str) -> bool {
+        match kind {
+            Kind::ServiceAccount => self.account() == name,
+            Kind::PersistentVolumeClaim => self.claim_names().any(|claim| claim == name),
+            Kind::Secret if self.image_pull_secrets.iter().any(|secret| secret.name == name) => true,
+            Kind::Secret | Kind::ConfigMap => self.source_names(kind == Kind::Secret).any(|source| source == name),
+            _ => false,
+        }
+    }
+
+    /// The Secrets, or else the ConfigMaps, that its variables and volumes are filled from.
+    fn source_names(&self, of_secrets: bool) -> impl Iterator<Item = &str> {
+        fn pick<'a, T>(of_secrets: bool, secret: &'a Option<T>, config_map: &'a Option<T>) -> Option<&'a T> {
+            if of_secrets { secret } else { config_map }.as_ref()
+        }
+        let containers = self.all_containers().map(|(_, container)| container);
+        let keys = containers.clone().flat_map(|container| &container.env).filter_map(|each| each.value_from.as_ref());
+        let keys = keys.filter_map(move |from| pick(of_secrets, &from.secret_key_ref, &from.config_map_key_ref));
+        let whole = containers.flat_map(|container| &container.env_from);
+        let whole = whole.filter_map(move |from| pick(of_secrets, &from.secret_ref, &from.config_map_ref));
+        let volumes =
+            self.volumes.iter().filter_map(move |volume| pick(of_secrets, &volume.secret, &volume.config_map));
+        let projected = self.volumes.iter().flat_map(|volume| &volume.projected).flat_map(|each| &each.sources);
+        let projected = projected.filter_map(move |source| pick(of_secrets, &source.secret, &source.config_map));
+        let of_variables = keys.chain(whole).map(|source| source.name.as_str());
+        of_variables.chain(volumes.chain(projected).map(|source| source.object_name()))
     }
 
     pub fn claim_names(&self) -> impl Iterator<Item = &str> {

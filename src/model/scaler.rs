@@ -13,6 +13,8 @@ projection! {
     pub struct ScalerSpec {
         #[serde(alias = "targetRef")]
         pub scale_target_ref: Target,
+        #[serde(alias = "minReplicaCount")]
+        pub min_replicas: Option<u32>,
         #[serde(alias = "maxReplicaCount")]
         pub max_replicas: Option<u32>,
         pub metrics: Vec<Metric>,
@@ -113,6 +115,11 @@ impl Scaler {
         });
         let is_bare = kind == Kind::HorizontalPodAutoscaler && self.spec.metrics.is_empty();
         metrics.chain(triggers).chain(is_bare.then_some((0, Usage { resource: "cpu", container: "", is_share: true })))
+    }
+
+    /// Whether a VPA may lower what its pods ask for. A startup boost only raises it.
+    pub fn resizes(&self) -> bool {
+        self.spec.update_policy.update_mode != "Off"
     }
 
     /// KEDA's default is a Deployment.

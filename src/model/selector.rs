@@ -36,6 +36,11 @@ impl Selector {
     pub fn is_empty(&self) -> bool {
         self.match_labels.is_empty() && self.match_expressions.is_empty()
     }
+
+    /// The keys of the labels that it looks at.
+    pub fn keys(&self) -> impl Iterator<Item = &str> {
+        self.match_labels.keys().chain(self.match_expressions.iter().map(|each| each.key.as_str()))
+    }
 }
 
 /// As `kubectl -l` takes it: `zone=a,pool!=batch,size in (s, m),!spot`.

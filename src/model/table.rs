@@ -87,6 +87,15 @@ macro_rules! with_kinds {
             ValidatingWebhookConfiguration(mutator::ValidatingWebhookConfiguration) in validating_webhooks: "admissionregistration.k8s.io/v1", "validatingwebhookconfigurations", Cluster, Core, Watched, Nothing, 1;
             MutatingAdmissionPolicy(mutator::MutatingAdmissionPolicy) in mutating_policies: "admissionregistration.k8s.io/v1", "mutatingadmissionpolicies", Cluster, Optional, Confirmed, Everything, 1;
             MutatingAdmissionPolicyBinding(mutator::MutatingAdmissionPolicyBinding) in mutating_policy_bindings: "admissionregistration.k8s.io/v1", "mutatingadmissionpolicybindings", Cluster, Optional, Confirmed, Everything, 1;
+            ClusterPolicy(mutation::RulePolicy): "kyverno.io/v1", "clusterpolicies", Cluster, Optional, Confirmed, Everything, 1;
+            Policy(mutation::RulePolicy): "kyverno.io/v1", "policies", Namespace, Optional, Confirmed, Neighbours, 1;
+            MutatingPolicy(mutation::CelPolicy): "policies.kyverno.io/v1", "mutatingpolicies", Cluster, Optional, Confirmed, Everything, 1;
+            NamespacedMutatingPolicy(mutation::CelPolicy): "policies.kyverno.io/v1", "namespacedmutatingpolicies", Namespace, Optional, Confirmed, Neighbours, 1;
+            Assign(mutation::GatekeeperMutator): "mutations.gatekeeper.sh/v1", "assign", Cluster, Optional, Confirmed, Everything, 1;
+            AssignMetadata(mutation::GatekeeperMutator): "mutations.gatekeeper.sh/v1", "assignmetadata", Cluster, Optional, Confirmed, Everything, 1;
+            AssignImage(mutation::GatekeeperMutator): "mutations.gatekeeper.sh/v1alpha1", "assignimage", Cluster, Optional, Confirmed, Everything, 1;
+            ModifySet(mutation::GatekeeperMutator): "mutations.gatekeeper.sh/v1", "modifyset", Cluster, Optional, Confirmed, Everything, 1;
+            Sidecar(istio::Sidecar) in istio_sidecars: "networking.istio.io/v1", "sidecars", Namespace, Optional, Confirmed, Neighbours, 1;
             NodePool(karpenter::NodePool) in node_pools: "karpenter.sh/v1", "nodepools", Cluster, Optional, Confirmed, Everything, 1;
             NodeOverlay(karpenter::NodeOverlay) in node_overlays: "karpenter.sh/v1alpha1", "nodeoverlays", Cluster, Optional, Confirmed, Everything, 1;
             EC2NodeClass(karpenter::NodeClass) in ec2_node_classes: "karpenter.k8s.aws/v1", "ec2nodeclasses", Cluster, Optional, Confirmed, Everything, 1;

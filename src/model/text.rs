@@ -1,5 +1,6 @@
 //! Small helpers for wording and for spotting slips.
 
+use std::collections::BTreeSet;
 use std::fmt::Display;
 
 use rapidfuzz::distance::osa;
@@ -16,14 +17,27 @@ pub fn nearest<'a>(word: &str, candidates: impl IntoIterator<Item = &'a str>) ->
     }
     let squash = |text: &str| text.to_lowercase().replace(['-', '_', '.'], "");
     let wanted = squash(word);
-    let allowed = (wanted.len() / 4).min(3);
+    let allowed = (wanted.len() / 4).clamp(1, 3);
     let (from_wanted, within) = (osa::BatchComparator::new(wanted.chars()), osa::Args::default().score_cutoff(allowed));
+    let distance_to = |candidate: &str| {
+        let candidate = squash(candidate);
+        let distance = from_wanted.distance_with_args(candidate.chars(), &within)?;
+        // Most short words are one letter from another word, as `api` is from `app`.
+        if distance > 0 && wanted.len() < 4 && !is_short_slip(&wanted, &candidate) { None } else { Some(distance) }
+    };
     candidates
         .into_iter()
         .filter(|candidate| *candidate != word && candidate.len().abs_diff(word.len()) <= 8)
-        .filter_map(|candidate| Some((from_wanted.distance_with_args(squash(candidate).chars(), &within)?, candidate)))
+        .filter_map(|candidate| Some((distance_to(candidate)?, candidate)))
         .min()
         .map(|(_, candidate)| candidate)
+}
+
+/// For a word of three letters that is one edit from `meant`: whether a letter is dropped, doubled or out of place.
+fn is_short_slip(word: &str, meant: &str) -> bool {
+    let letters = |text: &str| text.chars().collect::<BTreeSet<char>>();
+    let is_letter_dropped = meant.len() > word.len() && meant.chars().next() == word.chars().next();
+    word.len() == 3 && (is_letter_dropped || letters(word) == letters(meant))
 }
 
 /// Names such as `batch-1` and `batch-2`, or `gpu-a` and `gpu-b`, are siblings and no slip.
@@ -123,6 +137,9 @@ mod tests {
         assert_eq!(nearest("listenPorts", ["scheme", "listen-ports"]), Some("listen-ports"));
         assert_eq!(nearest("nvidia.com/gpus", ["cpu", "nvidia.com/gpu"]), Some("nvidia.com/gpu"));
         assert_eq!(nearest("api", ["app", "web"]), None);
+        for (slip, meant) in [("htp", "http"), ("wbe", "web"), ("ddb", "db")] {
+            assert_eq!(nearest(slip, ["ftp", "sdb", meant]), Some(meant));
+        }
     }
 
     #[test]

@@ -6,7 +6,7 @@ use std::io::{self, Write};
 use serde::Serialize;
 
 use super::webhooks::WebhookState;
-use super::{Entry, Report, readiness, write_json};
+use super::{Entry, Report, readiness, weakened, write_json};
 use crate::cluster::knowledge::Snapshot;
 use crate::engine::why::State;
 use crate::engine::{Action, Judged, Lapse, Silencer};
@@ -23,7 +23,9 @@ struct Output<'a> {
     unchecked: Vec<Unchecked<'a>>,
     skipped: Vec<Skipped<'a>>,
     problems: Vec<Problem<'a>>,
-    notes: &'a [String],
+    notes: Vec<String>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    weakened: Vec<weakened::Row<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     checked: Option<Checked>,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
@@ -74,6 +76,9 @@ struct Finding<'a> {
     action: Action,
     #[serde(skip_serializing_if = "Option::is_none")]
     would: Option<Action>,
+    /// The unknown mutator that alone keeps it from being denied or patched.
+    #[serde(rename = "weakenedBy", skip_serializing_if = "Option::is_none")]
+    weakened_by: Option<&'a str>,
     severity: &'static str,
     object: Identity<'a>,
     field: String,
@@ -185,7 +190,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         unchecked: unchecked.collect(),
         skipped: report.skipped.iter().map(|(rule, why)| Skipped { rule, why }).collect(),
         problems: problems.collect(),
-        notes: &report.notes,
+        notes: report.notes.iter().cloned().chain(report.weakening.iter().map(|each| each.explanation())).collect(),
+        weakened: weakened::rows(report),
         checked: (!report.is_audit).then_some(Checked { objects: report.objects, roots: report.roots }),
         snapshots: &report.snapshots,
         namespaces: readiness::rows(report),
@@ -235,6 +241,7 @@ fn finding(entry: &Entry, names_roots: bool) -> Finding<'_> {
         verdict: judged.finding.verdict,
         action: judged.action,
         would: judged.would(),
+        weakened_by: judged.weakened_by().map(|mutator| mutator.name.as_str()),
         severity: entry.level(),
         object: identity(&judged.object),
         field: judged.finding.field.to_string(),

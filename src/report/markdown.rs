@@ -2,7 +2,7 @@
 
 use std::io::{self, Write};
 
-use super::{Entry, Report, causes, exceptions, readiness, snapshots, summary, webhooks};
+use super::{Entry, Report, causes, exceptions, readiness, snapshots, summary, weakened, webhooks};
 use crate::model::text::{count, printable};
 
 /// GitHub refuses a comment of over 65,536 characters.
@@ -20,6 +20,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let folded = [
         ("Namespaces", readiness::table(report)),
         ("Webhooks", webhooks::lines(&report.webhooks)),
+        ("Weakened enforcement", weakened::lines(report)),
         ("Exceptions", exceptions::lines(report)),
         ("Not checked", [summary::omissions(report), snapshots::lines(report)].concat()),
     ];

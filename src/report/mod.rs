@@ -17,6 +17,7 @@ mod snapshots;
 mod summary;
 mod table;
 mod text;
+mod weakened;
 pub mod webhooks;
 mod workloads;
 
@@ -28,6 +29,7 @@ use self::chain::Chain;
 use self::webhooks::WebhookState;
 use crate::cluster::knowledge::{Knowledge, Snapshot};
 use crate::engine::batch::{Batch, Severity, Standing};
+use crate::engine::weakened::UnknownMutator;
 use crate::engine::why::Answer;
 use crate::engine::{Judged, Lapsed, Suppressed};
 use crate::model::text::{is_unprintable, printable};
@@ -115,6 +117,10 @@ pub struct Report {
     /// Of an audit, for each of Foregate's webhooks.
     pub webhooks: Vec<WebhookState>,
     namespaces: BTreeMap<String, Standing>,
+    /// The unknown mutators that keep faults from being denied.
+    pub weakening: BTreeSet<UnknownMutator>,
+    /// The same, by the namespaces whose pods they see.
+    weakened: BTreeMap<String, BTreeSet<UnknownMutator>>,
     /// Each kind that could not be read, with the sentence that `notes` and `skipped` have for it.
     unreadable: Vec<(Kind, String)>,
     /// Those of them without which something went unjudged.
@@ -147,6 +153,8 @@ impl Report {
         self.suppressed.extend(batch.suppressed);
         self.lapsed.extend(batch.lapsed);
         self.namespaces.extend(batch.namespaces);
+        self.weakening.extend(batch.weakened.values().flatten().cloned());
+        self.weakened.extend(batch.weakened);
         self.missed = self.missed | batch.unread;
         for unreadable in knowledge.unreadable().iter().map(|kind| (kind, knowledge.why_unsure(kind))) {
             self.unreadable.extend(Some(unreadable).filter(|each| !self.unreadable.contains(each)));

@@ -25,6 +25,9 @@ pub struct Row<'a> {
     exceptions: usize,
     /// Those that would deny.
     rules: BTreeSet<&'static str>,
+    /// The unknown mutators that see its pods.
+    #[serde(skip_serializing_if = "BTreeSet::is_empty")]
+    weakened_by: BTreeSet<&'a str>,
 }
 
 #[derive(Default)]
@@ -58,7 +61,9 @@ pub fn rows(report: &Report) -> Vec<Row<'_>> {
             Standing::Judged(mode) if !report.missed.is_empty() => ("partly judged", Some(mode)),
             Standing::Judged(mode) => ("ready", Some(mode)),
         };
+        let weakening = report.weakened.get(namespace).filter(|_| mode.is_some());
         Row {
+            weakened_by: weakening.into_iter().flatten().map(|mutator| mutator.name.as_str()).collect(),
             namespace,
             state,
             mode,
@@ -78,15 +83,17 @@ pub fn table(report: &Report) -> Vec<String> {
     }
     // Without a configuration, the mode is only our default and says nothing of the cluster.
     let shows_mode = rows.iter().any(|row| row.mode == Some(Mode::Warn));
+    let shows_weakened = rows.iter().any(|row| !row.weakened_by.is_empty());
     let cells = |row: &Row| {
         let number = |number: usize| if row.mode.is_some() { number.to_string() } else { "-".to_owned() };
         let mode = row.mode.map_or("-", Mode::name).to_owned();
         let [denied, patched, excepted] = [row.would_deny, row.would_patch, row.exceptions].map(number);
-        [printable(row.namespace), mode, row.state.to_owned(), denied, patched, excepted, list(&row.rules)]
+        let weakened = if row.weakened_by.is_empty() { "-".to_owned() } else { printable(&list(&row.weakened_by)) };
+        [printable(row.namespace), mode, row.state.to_owned(), denied, patched, excepted, weakened, list(&row.rules)]
     };
-    let heading = ["NAMESPACE", "MODE", "STATE", "WOULD DENY", "WOULD PATCH", "EXCEPTIONS", "RULES"].map(str::to_owned);
-    let shown = |row: [String; 7]| {
-        row.into_iter().enumerate().filter(|(at, _)| shows_mode || *at != 1).map(|(_, cell)| cell).collect()
-    };
-    aligned([heading].into_iter().chain(rows.iter().map(cells)).map(shown).collect())
+    let heading = ["NAMESPACE", "MODE", "STATE", "WOULD DENY", "WOULD PATCH", "EXCEPTIONS", "WEAKENED BY", "RULES"];
+    let is_shown = heading.map(|title| (shows_mode || title != "MODE") && (shows_weakened || title != "WEAKENED BY"));
+    let shown =
+        |row: [String; 8]| row.into_iter().zip(is_shown).filter(|(_, shows)| *shows).map(|(cell, _)| cell).collect();
+    aligned([heading.map(str::to_owned)].into_iter().chain(rows.iter().map(cells)).map(shown).collect())
 }

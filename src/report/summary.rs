@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use super::{Report, exceptions, snapshots, webhooks};
+use super::{Report, exceptions, snapshots, weakened, webhooks};
 use crate::engine::Action;
 use crate::engine::batch::Severity;
 use crate::model::Kind;
@@ -57,7 +57,14 @@ pub fn unchecked(report: &Report) -> Vec<String> {
 
 /// For formats that have one place for all that is not a finding.
 pub fn remarks(report: &Report) -> Vec<String> {
-    [omissions(report), snapshots::lines(report), exceptions::lines(report), webhooks::lines(&report.webhooks)].concat()
+    [
+        omissions(report),
+        snapshots::lines(report),
+        exceptions::lines(report),
+        webhooks::lines(&report.webhooks),
+        weakened::lines(report),
+    ]
+    .concat()
 }
 
 /// What keeps "0 errors" from meaning that all is well.
@@ -97,6 +104,7 @@ pub fn totals(report: &Report) -> String {
     if !report.problems.is_empty() {
         line += &format!("; {} of the input could not be read", count(report.problems.len(), "part"));
     }
+    line.extend(weakened::clause(report).map(|clause| format!("; {clause}")));
     line + "."
 }
 
@@ -118,12 +126,21 @@ pub fn enforcement(report: &Report) -> Vec<String> {
             format!("Enforcement would {action} {objects} if created again ({}).", rules.join(", "))
         })
     };
-    let denied = line(Action::Deny).map_or_else(
-        || match blind_spots(report).is_empty() {
-            true => "Enforcement would deny nothing.".to_owned(),
-            false => "No denial was found, but not everything was judged.".to_owned(),
-        },
-        |line| line + " Updates that add no fault would pass.",
-    );
-    [denied].into_iter().chain(line(Action::Patch)).collect()
+    let held: BTreeSet<_> =
+        report.judged().filter(|judged| judged.weakened_by().is_some()).map(|each| &each.object).collect();
+    let denied = match line(Action::Deny) {
+        Some(line) => line + " Updates that add no fault would pass.",
+        None if !blind_spots(report).is_empty() => "No denial was found, but not everything was judged.".to_owned(),
+        None if !held.is_empty() || !report.weakening.is_empty() => "No denial is certain.".to_owned(),
+        None => "Enforcement would deny nothing.".to_owned(),
+    };
+    let mut lines = vec![denied];
+    lines.extend(line(Action::Patch));
+    if !held.is_empty() {
+        let objects = count(held.len(), "object");
+        lines.push(format!(
+            "An unknown mutator holds back the denial of {objects}, until a dry run or the configuration settles it."
+        ));
+    }
+    lines
 }

@@ -7,7 +7,9 @@ use crate::cluster::clock::{Clock, last_time_in};
 
 use crate::cluster::Cluster;
 use crate::cluster::knowledge::Snapshot;
-use crate::model::Kind;
+use crate::model::custom_resource::CustomResource;
+use crate::model::node::{ARCH, OS};
+use crate::model::{Kind, Object};
 
 /// Adds the objects in files to a cluster.
 /// A cluster that is only partly read would give wrong answers, so any problem is an error.
@@ -26,13 +28,16 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
                 if !has_starts {
                     super::snapshot::forget_starts(&mut object);
                 }
+                if cluster.knowledge.snapshot.is_none() {
+                    add_beta_labels(&mut object);
+                }
                 last_time = last_time.max(last_time_in(&object));
                 if object.kind().is_opaque() {
-                    cluster.operated.add(&object.meta().namespace, &object.meta().name);
+                    cluster.operated.add(&CustomResource::of_id(&object.id()));
                 }
                 cluster.add(object);
             }
-            Entry::Custom { namespace, name, .. } => cluster.operated.add(&namespace, &name),
+            Entry::Custom { resource, .. } => cluster.operated.add(&resource),
             Entry::Snapshot(header) => {
                 outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
                 header.apply(cluster);
@@ -53,4 +58,17 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
         cluster.recorded = Some(Clock { earliest, latest });
     }
     Ok(())
+}
+
+/// Every kubelet sets these beside their successors, and people leave them out of a Node that they write.
+fn add_beta_labels(object: &mut Object) {
+    if object.kind() != Kind::Node {
+        return;
+    }
+    let labels = &mut object.meta_mut().labels;
+    for (key, beta) in [(OS, "beta.kubernetes.io/os"), (ARCH, "beta.kubernetes.io/arch")] {
+        if let Some(value) = labels.get(key).cloned() {
+            labels.insert(beta, value);
+        }
+    }
 }

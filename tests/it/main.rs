@@ -2,6 +2,7 @@
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod admission;
+mod apply_order;
 mod audit;
 mod aws;
 mod certificates;
@@ -23,6 +24,7 @@ mod kubelet;
 mod layers;
 mod limits;
 mod monitoring;
+mod mutators;
 mod operations;
 mod patches;
 mod placeholders;

@@ -76,13 +76,6 @@ fn every_metric_that_is_named_is_served_and_every_panel_has_data() {
     let outside = with(service("any", json!([{"port": 80}])), json!({"spec": {"selector": null}}));
     plane.call("POST", "/api/v1/namespaces/default/services?dryRun=All", &outside).ok();
 
-    let words = [ALERTS, DASHBOARD].map(|text| text.split(|c: char| !c.is_ascii_lowercase() && c != '_'));
-    let is_metric = |word: &&str| word.starts_with("foregate_") || word.starts_with("apiserver_");
-    let named: BTreeSet<&str> = words.into_iter().flatten().filter(is_metric).collect();
-    assert!(named.contains("foregate_build_info") && named.contains("apiserver_admission_webhook_fail_open_count"));
-    for name in named {
-        eventually(&format!("{name} is scraped"), || prometheus.values(name).pop());
-    }
     for (title, query) in queries() {
         eventually(&format!("`{title}` has data: {query}"), || prometheus.values(&query).pop());
     }
@@ -92,6 +85,19 @@ fn every_metric_that_is_named_is_served_and_every_panel_has_data() {
     for wanted in ["Findings", "Would be denied or patched", "Decisions", "Decisions on dry runs"] {
         let (_, query) = queries().into_iter().find(|(title, _)| title == wanted).unwrap();
         assert_eq!(prometheus.values(&query), ["1"], "{wanted}");
+    }
+
+    plane.apply(&mutating_webhook("sizer", "sizer.example.com").to_string()).ok();
+    eventually("a finding is held back", || {
+        chart::post(&plane, &replicas[0], "/validate", &review(&huge("held")));
+        prometheus.values("foregate_weakened_total").pop()
+    });
+    let words = [ALERTS, DASHBOARD].map(|text| text.split(|c: char| !c.is_ascii_lowercase() && c != '_'));
+    let is_metric = |word: &&str| word.starts_with("foregate_") || word.starts_with("apiserver_");
+    let named: BTreeSet<&str> = words.into_iter().flatten().filter(is_metric).collect();
+    assert!(named.contains("foregate_build_info") && named.contains("apiserver_admission_webhook_fail_open_count"));
+    for name in named {
+        eventually(&format!("{name} is scraped"), || prometheus.values(name).pop());
     }
 }
 

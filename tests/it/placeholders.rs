@@ -173,3 +173,17 @@ fn fix_repairs_around_one_and_never_edits_it() {
     assert_eq!(after, files.replace("512m", "512Mi"));
     assert_says(&run.ok().stderr, &["1 repair made", "Service default/api was not judged"]);
 }
+
+#[test]
+fn a_shells_own_variable_is_none() {
+    let is_found = |script: &str| {
+        let container = json!({"command": ["sh", "-c", script]});
+        let files = stream(&[api(container, json!({})), service("api", json!([{"port": 80, "targetPort": 9090}]))]);
+        rules(&check(&files)).contains(&"service/target-port")
+    };
+    for script in ["exec server --log $log", "DIR=/data; exec server ${DIR}", "exec server ${OPTIONS:-}"] {
+        assert!(is_found(script), "{script}");
+    }
+    // Only a pipeline can give this one a value, and that may be the port.
+    assert!(!is_found("exec server --port ${PORT}"));
+}

@@ -9,8 +9,12 @@ fn v1(file: &str) -> String {
     format!("{}/tests/released/v1/{file}", env!("CARGO_MANIFEST_DIR"))
 }
 
-fn stored(file: &str) -> Value {
-    serde_json::from_str(&std::fs::read_to_string(v1(file)).unwrap()).unwrap()
+fn additions(file: &str) -> String {
+    format!("{}/tests/released/v1-additions/{file}", env!("CARGO_MANIFEST_DIR"))
+}
+
+fn stored(path: &str) -> Value {
+    serde_json::from_str(&std::fs::read_to_string(path).unwrap()).unwrap()
 }
 
 fn on_the_snapshot(arguments: &[&str]) -> crate::support::process::Run {
@@ -19,14 +23,18 @@ fn on_the_snapshot(arguments: &[&str]) -> crate::support::process::Run {
 
 #[test]
 fn the_snapshot_and_the_configuration_give_the_findings_that_the_baseline_knows() {
-    let audit =
-        on_the_snapshot(&["audit", "--config", &v1("config.yaml"), "--baseline", &v1("baseline.json")]).ok().json();
     let known = |report: &Value| -> Vec<Value> {
         let findings = report["findings"].as_array().unwrap().iter();
         findings.map(|each| json!([each["rule"], each["action"], each["object"], each["fingerprint"]])).collect()
     };
-    assert_eq!(known(&audit), known(&stored("baseline.json")));
-    assert!(audit["findings"].as_array().unwrap().iter().all(|each| each["baseline"] == true), "{audit}");
+    for release in [v1, additions] {
+        let [snapshot, config, baseline] = ["snapshot.json", "config.yaml", "baseline.json"].map(release);
+        let arguments =
+            ["audit", "--cluster", &snapshot, "--config", &config, "--baseline", &baseline, "--format=json"];
+        let audit = foregate(&arguments, "").ok().json();
+        assert_eq!(known(&audit), known(&stored(&baseline)));
+        assert!(audit["findings"].as_array().unwrap().iter().all(|each| each["baseline"] == true), "{audit}");
+    }
 }
 
 #[test]
@@ -53,7 +61,7 @@ fn the_chart_values_and_the_certificate_secret_are_taken_over() {
     assert_says(&deployment.to_string(), &["registry.example.com/foregate:0.1.0", "9443", "prod", "HTTPS_PROXY"]);
     assert_says(&plane.get("/api/v1/namespaces/foregate/configmaps/foregate").to_string(), &["mode: warn"]);
 
-    let secret = stored("certificate-secret.json");
+    let secret = stored(&v1("certificate-secret.json"));
     plane.call("PATCH", SECRET, &json!({"data": secret["data"]})).ok();
     let webhook = Webhook::in_pod(&kubeconfig, &[]).ready();
     eventually("the bundle is injected", || webhook.daemon.log().contains("injected the CA bundle").then_some(()));
@@ -62,7 +70,7 @@ fn the_chart_values_and_the_certificate_secret_are_taken_over() {
 }
 
 #[test]
-fn an_upgrade_that_reuses_the_released_values_changes_only_where_the_mode_is_written() {
+fn an_upgrade_that_reuses_the_released_values_changes_only_the_fixed_user_and_where_the_mode_is_written() {
     let plane = chart::plane();
     let specs = || {
         let kinds =
@@ -78,7 +86,8 @@ fn an_upgrade_that_reuses_the_released_values_changes_only_where_the_mode_is_wri
     chart::upgrade(&plane, chart::RELEASED, &format!("--values {}", v1("values.yaml"))).ok();
     let before = specs();
     chart::upgrade(&plane, chart::PATH, "--reuse-values").ok();
-    assert_eq!(specs(), before.replace("\"--mode=warn\",", ""));
+    let fixed_user = r#""runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532"#;
+    assert_eq!(specs(), before.replace("\"--mode=warn\",", "").replace(fixed_user, r#""runAsNonRoot":true"#));
     let config = plane.get("/api/v1/namespaces/foregate/configmaps/foregate")["data"]["config.yaml"].take();
     assert_eq!(config, "mode: warn\ntolerableTaints:\n- dedicated\nversion: 1\n");
     plane.kubectl("get serviceaccount foregate -n foregate").ok();
@@ -89,4 +98,18 @@ fn an_upgrade_that_reuses_the_released_values_changes_only_where_the_mode_is_wri
     let options = "networkPolicy.enabled=true,prometheusRule.enabled=true,grafanaDashboard.enabled=true";
     chart::upgrade(&plane, chart::PATH, &format!("--reuse-values --set {options}")).ok();
     plane.kubectl("get -n foregate networkpolicy/foregate prometheusrule/foregate configmap/foregate-dashboard").ok();
+}
+
+#[test]
+fn an_upgrade_keeps_the_added_values_and_gives_no_right_to_create_pods() {
+    let plane = chart::plane();
+    let config = || plane.get("/api/v1/namespaces/foregate/configmaps/foregate")["data"].take();
+    chart::upgrade(&plane, &additions("chart"), &format!("--values {}", additions("values.yaml"))).ok();
+    let before = config();
+    chart::upgrade(&plane, chart::PATH, "--reuse-values").ok();
+    assert_eq!(config(), before);
+    let may = |what: &str| {
+        plane.kubectl(&format!("auth can-i {what} --as system:serviceaccount:foregate:foregate")).code == 0
+    };
+    assert!(may("list clusterpolicies.kyverno.io") && !may("create pods"));
 }

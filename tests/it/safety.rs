@@ -6,7 +6,7 @@ use crate::support::manifests::*;
 use crate::support::process::{run, tool};
 use crate::support::{ControlPlane, Webhook, assert_says, chart, eventually, foregate};
 
-fn selecting(name: &str, labels: Value) -> Value {
+pub fn selecting(name: &str, labels: Value) -> Value {
     deployment(name, json!({}), json!({"nodeSelector": labels}))
 }
 
@@ -18,7 +18,7 @@ fn pool(name: &str, labels: Value, taints: Value) -> Value {
 }
 
 /// EKS with one managed node, its usual webhooks, and Karpenter with an open pool and a tainted one.
-fn eks_with_karpenter() -> ControlPlane {
+pub fn eks_with_karpenter() -> ControlPlane {
     let plane = ControlPlane::api_only(&[]);
     let class = with(
         definition("karpenter.k8s.aws/v1", "EC2NodeClass", "Cluster"),
@@ -51,27 +51,18 @@ fn released(object: Value) -> Value {
 }
 
 #[test]
-fn on_eks_with_karpenter_the_founding_faults_are_still_denied_or_patched() {
+fn on_eks_with_karpenter_a_release_is_still_denied_or_patched() {
     let plane = eks_with_karpenter();
-    let profile = json!({"name": "apps", "selectors": [{"namespace": "default", "labels": {"compute": "fargate"}}]});
-    let eksctl = json!({"apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig", "metadata": {"name": "demo"}, "fargateProfiles": [profile]});
-    let _webhook = Webhook::install(&plane, "", &["--eksctl", &plane.file("eksctl.json", &eksctl.to_string())]);
+    let _webhook = Webhook::install(&plane, "", &[]);
     let apply = |object: Value| plane.apply(&released(object).to_string());
 
     apply(deployment("api", json!({}), json!({}))).accepted();
-    apply(service("api", json!([{"port": 80, "targetPort": 3000}]))).rejected(&["[service/target-port]"]);
     apply(service("api", json!([{"port": 80}]))).warned(&["[service/target-port]"]);
     assert_eq!(plane.get("/api/v1/namespaces/default/services/api")["spec"]["ports"][0]["targetPort"], 8080);
 
     apply(selecting("job", json!({"pool": "batch"}))).rejected(&["[schedule/taint]", "NodePool batch"]);
     apply(deployment("huge", cpu("1500"), json!({}))).rejected(&["[schedule/too-large]", "NodePool general"]);
     apply(deployment("large", cpu("60"), json!({}))).accepted();
-
-    let misplaced = json!({"metadata": {"labels": {"compute": "fargate"}}});
-    apply(with(deployment("bill", json!({}), json!({})), misplaced)).warned(&["copied the label compute=fargate"]);
-    let only_fargate = selecting("mail", json!({"eks.amazonaws.com/compute-type": "fargate"}));
-    let misspelt = json!({"spec": {"template": {"metadata": {"labels": {"compute": "fargte"}}}}});
-    apply(with(only_fargate, misspelt)).rejected(&["will stay Pending"]);
 }
 
 #[test]

@@ -61,9 +61,8 @@ spec:
               {{- include "foregate.selector" $ | nindent 14 }}
         {{- end }}
       securityContext:
+        # The image gives its user by number. OpenShift assigns another, and refuses a pod that names one.
         runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
       containers:
         - name: foregate
@@ -86,6 +85,9 @@ spec:
             {{- end }}
             {{- range .Values.tls.clientNames }}
             - {{ printf "--client-name=%s" . | quote }}
+            {{- end }}
+            {{- if (.Values.dryRunPods).enabled }}
+            - --dry-run-pods
             {{- end }}
             {{- with .Values.audit.interval }}
             - --audit-interval={{ . }}

@@ -29,6 +29,11 @@ spec:
           for: 15m
           labels: {severity: warning}
           annotations: {summary: "Foregate lets objects through unchecked: {{ `{{ $labels.reason }}` }}."}
+        - alert: ForegateEnforcementWeakened
+          expr: max by (mutator) (foregate_unknown_mutator) > 0 or sum by (mutator) (increase(foregate_weakened_total[1h])) > 0
+          for: 15m
+          labels: {severity: warning}
+          annotations: {summary: "Faults only warn, since nothing says what {{ `{{ $labels.mutator }}` }} changes. Set dryRunPods.enabled, or list it under config.mutators."}
         - alert: ForegateSlow
           expr: histogram_quantile(0.99, sum by (le) (rate(foregate_validate_duration_seconds_bucket[5m]))) > 1
           for: 15m

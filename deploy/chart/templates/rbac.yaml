@@ -35,6 +35,12 @@ rules:
     resources: [secrets]
     verbs: [get]
   {{- end }}
+  {{- if (.Values.dryRunPods).enabled }}
+  # A ValidatingAdmissionPolicy refuses all but dry runs.
+  - apiGroups: [""]
+    resources: [pods]
+    verbs: [create]
+  {{- end }}
   {{- if $manages }}
   # To inject the CA bundle.
   - apiGroups: [admissionregistration.k8s.io]

@@ -8,8 +8,10 @@ metadata:
   name: {{ $name }}
   labels:
     {{- include "foregate.labels" $ | nindent 4 }}
-  {{- if eq $.Values.tls.source "certManager" }}
   annotations:
+    # AKS would otherwise edit namespaceSelector, and Helm 4's next upgrade would conflict with that.
+    admissions.enforcer/disabled: "true"
+  {{- if eq $.Values.tls.source "certManager" }}
     cert-manager.io/inject-ca-from: {{ $.Release.Namespace }}/{{ $name }}
   {{- end }}
 webhooks:

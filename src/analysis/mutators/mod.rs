@@ -1,159 +1,156 @@
-//! Who may change a pod between its template and the scheduler.
+//! Who may change a pod between its template and the scheduler, and so cure a fault that the template has.
 
-use std::fmt;
+mod inventory;
+mod known;
+mod matching;
+mod reach;
+pub mod sidecar;
 
+use std::collections::BTreeSet;
+
+use self::inventory::{Inventory, Mutator, Reach};
+use self::matching::Passage;
 use super::settings::Settings;
 use crate::cluster::View;
-use crate::cluster::record::Scope;
-use crate::model::mutator::WebhookRule;
-use crate::model::pod_labels::is_added_by_controller;
-use crate::model::selector::Selector;
+use crate::cluster::dry_runs::PodDryRun;
 use crate::model::workload::Workload;
-use crate::model::{Aspect, Kind, KindSet, Labels};
+use crate::model::{Aspect, Doubt, Finding, Kind, ObjectRef};
 
-/// A policy does nothing without a binding, so these show every new mutator.
-const REGISTRATIONS: KindSet = KindSet::of(&[Kind::MutatingWebhookConfiguration, Kind::MutatingAdmissionPolicyBinding]);
-
-/// A webhook, or a policy with one of its bindings.
-struct Mutator<'a> {
-    kind: Kind,
-    name: &'a str,
-    /// That of the webhook's configuration, or of the policy's binding.
-    other_name: &'a str,
-    rules: &'a [WebhookRule],
-    /// Pairs of a namespace selector and an object selector, all of which must match.
-    selectors: [Option<(&'a Selector, &'a Selector)>; 2],
+/// A mutator of which nothing says what it changes. Every fault in the pods that it sees only warns.
+#[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub struct UnknownMutator {
+    /// Its key in the configuration's `mutators`.
+    pub name: String,
+    /// Such as "the mutating webhook sizer.example.com".
+    pub title: String,
+    /// Whether a dry run of a Pod shows what it does to the pods of a controller.
+    pub shows_in_dry_run: bool,
 }
 
-impl<'a> Mutator<'a> {
-    fn all(view: View<'a>) -> impl Iterator<Item = Self> {
-        let webhooks = view.mutating_webhooks().watched().flat_map(|configuration| {
-            configuration.webhooks.iter().map(|hook| Self {
-                kind: Kind::MutatingWebhookConfiguration,
-                name: &hook.name,
-                other_name: &configuration.metadata.name,
-                rules: &hook.rules,
-                selectors: [Some((&hook.namespace_selector, &hook.object_selector)), None],
-            })
-        });
-        let policies = view.mutating_policy_bindings().watched().filter_map(move |binding| {
-            let policy = view.mutating_policies().named(&binding.spec.policy_name).found()?;
-            let matches = [&policy.spec.match_constraints, &binding.spec.match_resources];
-            Some(Self {
-                kind: Kind::MutatingAdmissionPolicyBinding,
-                name: &policy.metadata.name,
-                other_name: &binding.metadata.name,
-                rules: &policy.spec.match_constraints.resource_rules,
-                selectors: matches.map(|each| Some((&each.namespace_selector, &each.object_selector))),
-            })
-        });
-        webhooks.chain(policies)
+impl UnknownMutator {
+    pub fn cures(&self) -> String {
+        let configure = format!("if it cures no fault, configure `mutators: {{{:?}: []}}`", self.name);
+        if self.shows_in_dry_run {
+            format!("set the chart's dryRunPods.enabled (for check, --live --dry-run) or, {configure}")
+        } else {
+            format!("{configure}; dryRunPods.enabled cannot show what it does")
+        }
     }
 
-    fn covers(&self, kind: Kind) -> bool {
-        self.rules.iter().any(|rule| rule.covers_creation_of(kind.group(), kind.resource()))
-    }
-
-    /// `labels` is `None` for an object whose labels are not kept.
-    fn selects(&self, namespace: &str, labels: Option<&Labels>, view: View) -> bool {
-        // Its selectors may just have changed.
-        view.counts_as_read(self.kind, Scope::Namespace(""));
-        let may_match = |selector: &Selector, labels: &Labels| {
-            let mut keys = selector.match_labels.keys().chain(selector.match_expressions.iter().map(|each| &*each.key));
-            selector.matches(labels) || keys.any(is_added_by_controller)
-        };
-        self.selectors.iter().flatten().all(|(namespaces, objects)| {
-            labels.is_none_or(|labels| may_match(objects, labels))
-                && view.namespace_matches(namespace, namespaces) != Some(false)
-        })
-    }
-
-    fn reach<'s>(&self, settings: &'s Settings) -> Option<&'s [Aspect]> {
-        settings.reach_of([self.name, self.other_name])
+    pub fn explanation(&self) -> String {
+        format!(
+            "Enforcement is weakened by {}: nothing says what it changes, so faults in the pods that it sees only \
+             warn. To cure that, {}",
+            self.title,
+            self.cures()
+        )
     }
 }
 
-impl fmt::Display for Mutator<'_> {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let is_webhook = self.kind == Kind::MutatingWebhookConfiguration;
-        write!(out, "the {} {}", if is_webhook { "mutating webhook" } else { "MutatingAdmissionPolicy" }, self.name)
+/// Why a finding only warns: something may still change the pods.
+#[derive(Clone, Debug)]
+pub struct Hold {
+    pub doubt: Doubt,
+    pub why: String,
+    /// The workload whose pods may be changed.
+    pub workload: ObjectRef,
+    /// Set if nothing that is known holds the finding back.
+    pub unknown: Option<UnknownMutator>,
+}
+
+impl Hold {
+    fn new(finding: &Finding, workload: &Workload, why: String) -> Self {
+        let doubt = if finding.depends_on == [Aspect::Ports] { Doubt::Sidecar } else { Doubt::Mutated };
+        Self { doubt, why, workload: workload.id(), unknown: None }
     }
 }
 
-/// Why this aspect of a workload's pods may come to differ from its template. `is_in_a_file` says that the workload
-/// itself has yet to pass the mutators.
-pub fn may_change(
-    workload: &Workload,
+/// What may cure a finding in the pods of one of these workloads. `is_in_a_file` says that the workloads themselves
+/// have yet to pass the mutators.
+pub fn hold(
+    finding: &Finding,
+    workloads: &[&Workload],
     is_in_a_file: bool,
-    aspect: Aspect,
     view: View,
     settings: &Settings,
-) -> Option<String> {
-    let namespace = workload.namespace();
-    let has_default_tolerations = || {
-        let stored = view.namespaces().named(namespace).found();
-        stored.is_some_and(|each| each.metadata.annotations.has("scheduler.alpha.kubernetes.io/defaultTolerations"))
-    };
-    let change = match aspect {
-        _ if workload.is_final() => return None,
-        Aspect::Ports if gets_sidecar(workload, view) => {
-            return Some(format!("a sidecar is injected into the pods of {}, and may listen there", workload.id()));
-        }
-        Aspect::Tolerations if has_default_tolerations() => {
-            return Some(format!("namespace {namespace} has default tolerations, which may cover the taint"));
-        }
-        Aspect::Tolerations => "add a toleration",
-        Aspect::Ports => "add a container that listens there",
-        Aspect::Size => "change their requests and limits",
-        Aspect::Security => "supply what they lack",
-        Aspect::Placement | Aspect::Probes | Aspect::Containers => "change them",
-    };
-    // One may have been registered by the same apply.
-    view.counts_as_read(REGISTRATIONS, Scope::Namespace(""));
-    let on_the_way = [
-        Some((Kind::Pod, Some(workload.pod_labels()))),
-        (workload.kind == Kind::CronJob).then_some((Kind::Job, None)),
-        is_in_a_file.then_some((workload.kind, Some(&workload.metadata.labels))),
-    ];
-    let mutator = Mutator::all(view).find(|each| {
-        let mut seen = on_the_way.iter().flatten().filter(|(kind, _)| each.covers(*kind)).peekable();
-        seen.peek().is_some()
-            && each.reach(settings).is_none_or(|reach| reach.contains(&aspect))
-            && seen.any(|(_, labels)| each.selects(namespace, *labels, view))
-    });
-    match mutator {
-        Some(mutator) => Some(format!("{mutator} sees these pods, and may {change}")),
-        // Sidecars are nearly always asked for by a label, so a tenant who cannot list webhooks still learns of a dead port.
-        None => view.why_unreadable(&[Kind::MutatingWebhookConfiguration]).filter(|_| aspect != Aspect::Ports),
+) -> Option<Hold> {
+    let first = workloads.iter().find(|workload| !workload.is_final())?;
+    if finding.depends_on.is_empty() {
+        return None;
     }
+    let inventory = Inventory::read(first.namespace(), view, settings);
+    let mut by_unknown = None;
+    for workload in workloads.iter().filter(|workload| !workload.is_final()) {
+        if let Some(why) = without_mutator(finding, workload, view) {
+            return Some(Hold::new(finding, workload, why));
+        }
+        let passage = Passage::new(workload, is_in_a_file, &inventory);
+        let dry_run = view.dry_run_of(&workload.id());
+        for mutator in &inventory.mutators {
+            let Some(change) = reach::change_that_cures(mutator, finding, workload, view) else { continue };
+            let Some(seen) = passage.seen_by(mutator, view) else { continue };
+            let mut hold = Hold::new(finding, workload, format!("{mutator} sees these pods, and may {change}"));
+            let Some(unknown) = mutator.as_unknown(seen, workload.kind) else { return Some(hold) };
+            if unknown.shows_in_dry_run && dry_run.is_some_and(|answer| answer.settles(finding)) {
+                continue;
+            }
+            if let Some(PodDryRun::Failed(why)) = dry_run {
+                hold.why += &format!("; a dry run of the Pod did not show it, since {why}");
+            }
+            by_unknown.get_or_insert(Hold { unknown: Some(unknown), ..hold });
+        }
+    }
+    // Sidecars are nearly always asked for by a label, so a tenant who cannot list webhooks still learns of a dead port.
+    if by_unknown.is_none() && finding.depends_on != [Aspect::Ports] {
+        let why = view.why_unreadable(&[Kind::MutatingWebhookConfiguration])?;
+        return Some(Hold::new(finding, first, why));
+    }
+    by_unknown
 }
 
-/// A line for each unknown mutator that turns denials into warnings, with the configuration that clears it.
-pub fn unknown(view: View, settings: &Settings) -> Vec<String> {
-    let weakens = |each: &Mutator| (each.covers(Kind::Pod) || each.covers(Kind::Job)) && each.reach(settings).is_none();
-    let line = |each: Mutator| {
-        format!(
-            "{each} is not known to leave pods as they are, so faults in the pods that it sees only warn; if it cures none, \
-             configure `mutators: {{{:?}: []}}`",
-            each.name
-        )
-    };
-    let mut lines: Vec<String> = Mutator::all(view).filter(weakens).map(line).collect();
-    lines.sort_unstable();
-    lines.dedup();
-    lines
+/// What the pod or its namespace asks for by itself.
+fn without_mutator(finding: &Finding, workload: &Workload, view: View) -> Option<String> {
+    if finding.depends_on.contains(&Aspect::Ports) && sidecar::may_listen(workload, finding.port.as_ref(), view) {
+        return Some(format!("a sidecar is injected into the pods of {}, and may listen there", workload.id()));
+    }
+    if !finding.depends_on.contains(&Aspect::Tolerations) {
+        return None;
+    }
+    let namespace = view.namespaces().named(workload.namespace()).found()?;
+    if !namespace.metadata.annotations.has("scheduler.alpha.kubernetes.io/defaultTolerations") {
+        return None;
+    }
+    Some(format!("namespace {} has default tolerations, which may cover the taint", workload.namespace()))
 }
 
-/// Meshes and agents are switched on by a label or annotation on the pod or its namespace.
-pub fn gets_sidecar(workload: &Workload, view: View) -> bool {
-    let pod = &workload.spec.template.metadata;
-    let namespace = view.namespaces().named(workload.namespace()).found().map(|namespace| &namespace.metadata);
-    let is_switch = |key: &str| {
-        (key.contains("inject") && !key.starts_with("elbv2.")) || key == "istio.io/rev" || key == "dapr.io/enabled"
-    };
-    let mut marks =
-        [Some(pod), namespace].into_iter().flatten().flat_map(|meta| meta.labels.iter().chain(meta.annotations.iter()));
-    marks.any(|(key, value)| is_switch(key) && !matches!(value.as_str(), "false" | "disabled"))
+/// The unknown mutators of a whole cluster.
+pub struct UnknownMutators<'a>(Inventory<'a>);
+
+impl<'a> UnknownMutators<'a> {
+    pub fn read(view: View<'a>, settings: &'a Settings) -> Self {
+        let mut inventory = Inventory::read("", view, settings);
+        inventory.mutators.retain(|mutator| matches!(mutator.reach, Reach::Unknown { .. }));
+        Self(inventory)
+    }
+
+    /// Those that see some pods at admission.
+    pub fn all(&self) -> BTreeSet<UnknownMutator> {
+        let as_unknown = |mutator: &Mutator| {
+            let seen = [Kind::Pod, Kind::Job].into_iter().find(|kind| mutator.covers(*kind))?;
+            mutator.as_unknown(seen, Kind::CronJob)
+        };
+        self.0.mutators.iter().filter_map(as_unknown).collect()
+    }
+
+    pub fn seeing(&self, workload: &Workload, is_in_a_file: bool, view: View) -> Vec<UnknownMutator> {
+        let passage = Passage::new(workload, is_in_a_file, &self.0);
+        let as_unknown = |mutator: &Mutator| mutator.as_unknown(passage.seen_by(mutator, view)?, workload.kind);
+        self.0.mutators.iter().filter_map(as_unknown).collect()
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.0.mutators.is_empty()
+    }
 }
 
 #[cfg(test)]

@@ -4,6 +4,7 @@ use super::scheduling::place;
 use super::toleration_patch::TolerationPatch;
 use crate::analysis::settings::Settings;
 use crate::cluster::View;
+use crate::model::platform::Basis;
 use crate::model::{Doubt, Effect, Finding};
 use crate::scheduler::candidate::Candidate;
 use crate::scheduler::placement::Stuck;
@@ -37,7 +38,10 @@ impl Outlook {
     pub fn qualified(&self, mut finding: Finding) -> Finding {
         let stuck = self.stuck.as_ref();
         finding.stops_pods = stuck.is_none_or(|stuck| stuck.placed == 0);
-        finding.effect(Effect::Unschedulable).doubt(Doubt::Unseen, stuck.and_then(|stuck| stuck.doubt.clone()))
+        finding
+            .effect(Effect::Unschedulable)
+            .established_on(Basis::Scheduler)
+            .doubt(Doubt::Unseen, stuck.and_then(|stuck| stuck.doubt.clone()))
     }
 
     /// Whether Fargate is the cluster's only capacity, and does not take the pod.

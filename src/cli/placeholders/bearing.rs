@@ -89,7 +89,11 @@ impl<'a> Case<'a> {
                 self.is_of(&["service/"])
             }
             _ if !self.involves(holder) => false,
-            [.., "args" | "command"] | [.., "env", "value"] => self.is_of(fields::LISTENING),
+            [.., "args" | "command"] | [.., "env", "value"] => {
+                // They can tell of a number, but cannot give a port its name, and only that is sure to fail.
+                self.is_of(fields::LISTENING)
+                    && !(self.is_of(&["probe/port"]) && self.judged.finding.verdict == Verdict::Fails)
+            }
             [.., "requests" | "limits", resource] => self.is_of(fields::SIZE) && self.says(resource),
             _ => match fields::swayed_by_field(&keys) {
                 Some(rules) => {

@@ -74,6 +74,11 @@ impl<'a> View<'a> {
         Self { is_hint: true, ..self }
     }
 
+    /// The same view on another version of the cluster.
+    pub fn of(self, cluster: &'a Cluster) -> Self {
+        Self { cluster, ..self }
+    }
+
     pub fn told_to(self, audience: Option<&'a str>) -> Self {
         Self { audience, ..self }
     }

@@ -6,6 +6,7 @@ use std::sync::Arc;
 
 use super::{Lookup, Set, View};
 use crate::cluster::ailing::Instance;
+use crate::cluster::dry_runs::PodDryRun;
 use crate::cluster::indexes::{Token, key};
 use crate::cluster::pods::{Group, Shape, Usage};
 use crate::cluster::record::Scope;
@@ -14,11 +15,12 @@ use crate::model::eksctl::FargateProfile;
 use crate::model::gateway_route::GatewayRoute;
 use crate::model::ingress::Ingress;
 use crate::model::node::Node;
+use crate::model::platform::ForeignPlatform;
 use crate::model::selector::Selector;
 use crate::model::service::Service;
 use crate::model::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
 use crate::model::workload::Workload;
-use crate::model::{Kind, KindSet, Labels};
+use crate::model::{Kind, KindSet, Labels, Meta};
 use crate::model::{Object, ObjectRef};
 
 const SERVING: KindSet = KindSet::of(&Kind::SERVING);
@@ -32,6 +34,37 @@ impl<'a> View<'a> {
     /// An object of any kind that is kept whole.
     pub fn object(self, id: &ObjectRef) -> Lookup<'a, Object> {
         self.lookup(id.kind, &id.namespace, &id.name, self.cluster.stored(id.kind, &id.namespace, &id.name))
+    }
+
+    /// The objects of any kind that is kept whole, in one namespace or (if empty) in all.
+    pub fn objects_in(self, kind: Kind, namespace: &str) -> Set<'a, impl Iterator<Item = &'a Object> + use<'a>> {
+        self.set(kind, Scope::Namespace(namespace), || self.cluster.stored_in(kind, namespace))
+    }
+
+    /// The metadata of the objects of any kind whose names sort nearest to `name`.
+    pub fn metadata_around(
+        self,
+        kind: Kind,
+        namespace: &str,
+        name: &str,
+        each_side: usize,
+    ) -> Set<'a, impl Iterator<Item = &'a Meta> + use<'a>> {
+        self.set(kind, Scope::Namespace(namespace), || {
+            self.cluster.metadata(kind).around(namespace, &key(kind, name), each_side)
+        })
+    }
+
+    /// Whether there is an object of a kind. Asking does not count as a read.
+    pub fn holds_any(self, kind: Kind) -> bool {
+        !self.cluster.store(kind).is_empty()
+    }
+
+    pub fn has_dry_runs(self) -> bool {
+        !self.cluster.dry_runs.is_empty()
+    }
+
+    pub fn dry_run_of(self, workload: &ObjectRef) -> Option<&'a PodDryRun> {
+        self.cluster.dry_runs.get(workload)
     }
 
     pub fn workloads_in(self, namespace: &str) -> Set<'a, impl Iterator<Item = &'a Workload> + use<'a>> {
@@ -193,14 +226,18 @@ impl<'a> View<'a> {
         is_known.then(|| self.cluster.namespace_matches(namespace, selector))
     }
 
-    /// Whether a namespace holds custom resources that no rule reads, or objects that such resources own.
+    /// Whether a namespace holds custom resources for which an operator may make objects.
     pub fn has_operator(self, namespace: &str) -> bool {
         self.cluster.operated.contains(namespace)
     }
 
-    /// Whether an object is named after such a resource, as those are that its operator makes.
-    pub fn has_operator_of(self, namespace: &str, name: &str) -> bool {
-        self.cluster.operated.is_named_after_one(namespace, name)
+    pub fn derives_from_custom_resource(self, namespace: &str, name: &str) -> bool {
+        self.cluster.operated.derives(namespace, name)
+    }
+
+    /// `plural` is the name of its kind in RBAC.
+    pub fn has_custom_resource(self, namespace: &str, plural: &str) -> bool {
+        self.cluster.operated.has_resource(namespace, plural)
     }
 
     pub fn is_platforms(self, workload: &Workload) -> bool {
@@ -224,6 +261,11 @@ impl<'a> View<'a> {
 
     pub fn has_fargate_nodes(self) -> bool {
         self.set(Kind::Node, Scope::Anywhere, || self.cluster.addresses.any_fargate_node().into_iter()).next().is_some()
+    }
+
+    pub fn has_nodes_of(self, platform: ForeignPlatform) -> bool {
+        self.counts_as_read(Kind::Node, Scope::Anywhere);
+        self.cluster.foreign_nodes.has(platform)
     }
 
     pub fn is_eks(self) -> bool {

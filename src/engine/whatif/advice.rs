@@ -2,14 +2,14 @@
 
 use std::sync::Arc;
 
-use crate::analysis::mutators::may_change;
+use crate::analysis::mutators;
 use crate::analysis::placement::describe;
 use crate::cluster::Cluster;
 use crate::engine::users::with_view;
 use crate::engine::{Engine, Judged};
 use crate::model::pod::Toleration;
 use crate::model::workload::Workload;
-use crate::model::{Aspect, Effect, Object, Verdict};
+use crate::model::{Aspect, Effect, Finding, Object, Verdict};
 use crate::rules::family_of;
 use crate::scheduler::candidate::Candidate;
 use crate::scheduler::eviction::Advisor;
@@ -47,7 +47,9 @@ impl Advisor for Advice<'_> {
         let can_be_given = || {
             cluster.is_patched_by_foregate(workload.namespace())
                 || with_view(cluster, |view| {
-                    may_change(workload, false, Aspect::Tolerations, view, &self.engine.config.settings).is_some()
+                    let tainted =
+                        Finding::fails(workload.field("spec.tolerations"), "").depends_on(Aspect::Tolerations);
+                    mutators::hold(&tainted, &[workload], false, view, &self.engine.config.settings).is_some()
                 })
         };
         if added.is_empty() || can_be_given() { added } else { Vec::new() }

@@ -19,6 +19,9 @@ projection! {
         /// The ports on which it is told to listen on loopback; 0 stands for any.
         pub loopback: Vec<u16>,
         pub requests: Vec<kubectl::Request>,
+        /// It opens, or calls, the endpoint by which a proxy is stopped.
+        #[serde(skip_serializing_if = "std::ops::Not::not")]
+        pub can_be_told_to_quit: bool,
     }
 
     /// A first word that holds several.
@@ -78,7 +81,7 @@ impl Invocation {
         // Without a command, the image's entry point gets the arguments.
         let line = command.first().map(|_| Line::of(&words));
         let invocation = Self {
-            joined: joined(command),
+            joined: joined(command).map(|joined| joined.unless_in_a_volume(command, around)),
             course: line.and_then(Line::course),
             script: line.and_then(|line| script(line, around)).and_then(|(path, run_by)| {
                 let at = words.iter().position(|each| each.contains(path))?;
@@ -88,8 +91,21 @@ impl Invocation {
             addresses: address::in_words(words.iter().copied()),
             loopback: loopback_in(&words),
             requests: kubectl::requests(&words),
+            can_be_told_to_quit: words.iter().any(|word| word.contains("quitquitquit")),
         };
         (invocation != Self::default()).then(|| Box::new(invocation))
+    }
+}
+
+impl Joined {
+    /// A volume may hold a file of any name.
+    fn unless_in_a_volume(self, command: &[String], around: &Surroundings) -> Self {
+        let is_mounted = |path: &String| around.mounts.iter().any(|mount| mount.holds(path).is_some());
+        let is_plain = |path: &String| !path.contains(" -") && !path.contains(".sh ");
+        Self {
+            may_be_path: self.may_be_path || command.first().is_some_and(|path| is_mounted(path) && is_plain(path)),
+            ..self
+        }
     }
 }
 

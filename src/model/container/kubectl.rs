@@ -38,12 +38,18 @@ pub fn requests(texts: &[&str]) -> Vec<Request> {
     {
         return Vec::new();
     }
-    let words: Vec<&str> =
-        texts.iter().flat_map(|text| text.split(|c: char| c.is_whitespace() || ";(|".contains(c))).collect();
+    let commands = texts.iter().flat_map(|text| text.split(['\n', ';', '|', '&'])).filter(|each| !is_only_text(each));
+    let words: Vec<&str> = commands.flat_map(|text| text.split(|c: char| c.is_whitespace() || c == '(')).collect();
     let calls = words.split(|word| file_name(word) == "kubectl").skip(1);
     let mut found: Vec<Request> = calls.filter_map(request).take(KEPT).collect();
     found.dedup();
     found
+}
+
+/// Whether a command of a script is a comment, or prints something that runs nothing.
+fn is_only_text(command: &str) -> bool {
+    let first = command.split_whitespace().next().unwrap_or_default();
+    first.starts_with('#') || matches!(first, "echo" | "printf") && !command.contains("$(") && !command.contains('`')
 }
 
 fn request(words: &[&str]) -> Option<Request> {

@@ -224,4 +224,14 @@ mod tests {
             );
         }
     }
+
+    #[test]
+    fn an_exception_in_another_namespace_hides_no_conflict() {
+        let excepted = r#""annotations":{"foregate.dev/ignore":"alb","#;
+        let other = member("a", "scheme: internal")
+            .replace(r#""name":"a""#, r#""name":"a","namespace":"bank""#)
+            .replace(r#""annotations":{"#, excepted);
+        assert!(other.contains(excepted));
+        caught(RULE.id, &(alb_cluster() + &other), &member("b", "scheme: internet-facing"));
+    }
 }

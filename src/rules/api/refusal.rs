@@ -13,11 +13,17 @@ pub fn of_object(field: FieldPath, cause: &str) -> Finding {
     Finding::fails(field, format!("will be refused by the API server: {cause}")).effect(Effect::Refused)
 }
 
-/// For a pod spec that is not valid. Not every kind has its template validated, and a Pod is mutated first.
+/// Not every kind has its template validated, and a Pod is mutated first.
+pub fn is_validated_as_pod(kind: Kind) -> bool {
+    matches!(kind, Kind::StatefulSet | Kind::Rollout | Kind::Pod)
+}
+
+/// For a pod spec that is not valid.
 pub fn of_template(field: FieldPath, cause: &str, aspect: Aspect, pods: &Pods) -> Finding {
-    match pods.workload.kind {
-        Kind::StatefulSet | Kind::Rollout | Kind::Pod => of_pods(field, cause).depends_on(aspect),
-        _ => of_object(field, cause),
+    if is_validated_as_pod(pods.workload.kind) {
+        of_pods(field, cause).depends_on(aspect)
+    } else {
+        of_object(field, cause)
     }
 }
 

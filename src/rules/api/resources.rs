@@ -1,8 +1,10 @@
 use super::refusal;
 use crate::analysis::pods::Pods;
+use crate::cluster::View;
 use crate::model::Aspect;
 use crate::model::quantity::is_extended;
 use crate::rules::{Context, On, Rule};
+use crate::scheduler::candidate::container_defaults;
 
 pub const RULE: Rule = Rule {
     id: "api/resources",
@@ -28,7 +30,10 @@ fn check(pods: &Pods, context: &mut Context) {
                         if is_fixed { "give both the same amount" } else { "lower the request, or raise the limit" };
                     (format!("its limit is {}", limit.of(name)), fix)
                 }
-                None if is_fixed && !refusal::is_fragment(pods.spec) => {
+                None if is_fixed
+                    && !refusal::is_fragment(pods.spec)
+                    && !gets_default_limit(name, pods, context.view) =>
+                {
                     ("sets no limit".to_owned(), "write the amount under limits")
                 }
                 _ => continue,
@@ -42,6 +47,15 @@ fn check(pods: &Pods, context: &mut Context) {
             context.report(finding.key(format!("{owner}/{name}")).fix(fix));
         }
     }
+}
+
+/// A LimitRange gives a Pod its defaults before the Pod is validated. Most templates are validated as they are written.
+fn gets_default_limit(resource: &str, pods: &Pods, view: View) -> bool {
+    if !refusal::is_validated_as_pod(pods.workload.kind) {
+        return false;
+    }
+    let mut items = view.limit_ranges().in_namespace(pods.workload.namespace()).flat_map(|range| &range.spec.limits);
+    items.any(|item| item.applies_to == "Container" && container_defaults(item).limits.has(resource))
 }
 
 #[cfg(test)]
@@ -66,5 +80,14 @@ mod tests {
         assert_says(&caught(RULE.id, "", &sized("nvidia.com/gpu: 1", "")), &["sets no limit"]);
         assert_says(&caught(RULE.id, "", &sized("nvidia.com/gpu: 1", "nvidia.com/gpu: 2")), &["the same amount"]);
         assert_quiet(RULE.id, "", &sized("nvidia.com/gpu: 1", "nvidia.com/gpu: 1"));
+    }
+
+    #[test]
+    fn a_limit_range_may_supply_the_limit_of_a_pod() {
+        let range = object("v1", "LimitRange", "keys", "spec: {limits: [{type: Container, default: {a.test/key: 1}}]}");
+        let container = "{name: main, image: app, resources: {requests: {a.test/key: 1}}}";
+        let pod = object("v1", "Pod", "signer", &format!("spec: {{containers: [{container}]}}"));
+        assert_quiet(RULE.id, &range, &pod);
+        assert_says(&caught(RULE.id, "", &pod), &["sets no limit"]);
     }
 }

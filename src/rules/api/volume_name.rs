@@ -1,5 +1,5 @@
 use super::refusal;
-use crate::analysis::mutators::gets_sidecar;
+use crate::analysis::mutators::sidecar::gets_sidecar;
 use crate::analysis::pods::Pods;
 use crate::model::repair::Repair;
 use crate::model::text::nearest;

@@ -2,6 +2,7 @@ use super::files::Files;
 use super::start::Mount;
 use crate::analysis::pods::Pods;
 use crate::model::Finding;
+use crate::model::platform::Basis;
 use crate::model::volume::Volume;
 use crate::rules::{Context, On, Rule};
 
@@ -43,6 +44,7 @@ fn check(pods: &Pods, context: &mut Context) {
             Finding::suspect(each.field(pods, "name"), outcome)
                 .key(format!("{name}/{volume}"))
                 .fix(format!("set fsGroup: {user} in the pod's securityContext, or a mode that all can read"))
+                .established_on(Basis::Linux)
                 .stops_pods(),
         );
     }

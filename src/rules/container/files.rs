@@ -69,8 +69,9 @@ impl<'a> Files<'a> {
         }
     }
 
+    /// Where two sources of a projected volume give one path, the later one wins.
     pub fn at(&self, path: &str) -> Option<&File<'a>> {
-        self.known.iter().find(|file| below(file.path, path).is_some_and(|rest| rest.is_empty()))
+        self.known.iter().rfind(|file| below(file.path, path).is_some_and(|rest| rest.is_empty()))
     }
 
     /// The file at a path, or those in the folder there.

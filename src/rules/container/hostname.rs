@@ -1,5 +1,6 @@
 use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
+use crate::model::platform::Basis;
 use crate::model::{Aspect, Finding, Kind, Verdict};
 use crate::rules::{Context, On, Rule};
 
@@ -43,7 +44,7 @@ fn check(pods: &Pods, context: &mut Context) {
         _ => (workload.metadata.name.len() + added).min(LONGEST_POD_NAME) + rest.len(),
     };
     let likely = length(usual) + USUAL_DOMAIN.len();
-    if likely <= LONGEST || spec.is_for_windows() {
+    if likely <= LONGEST {
         return;
     }
     let verdict = if length(least) > LONGEST { Verdict::Fails } else { Verdict::Suspect };
@@ -53,7 +54,7 @@ fn check(pods: &Pods, context: &mut Context) {
     let finding = Finding::new(verdict, workload.field("spec.setHostnameAsFQDN"), outcome)
         .evidence(format!("it is the pod's name and then {rest}{USUAL_DOMAIN}, if that is the cluster's domain"))
         .fix(format!("shorten the name or the subdomain by {}, or remove setHostnameAsFQDN", likely - LONGEST));
-    context.report(by_kubelet(finding.stops_pods(), Aspect::Containers, context.view));
+    context.report(by_kubelet(finding.stops_pods().established_on(Basis::Linux), Aspect::Containers, context.view));
 }
 
 #[cfg(test)]

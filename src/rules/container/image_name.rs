@@ -1,5 +1,6 @@
 use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
+use crate::model::platform::Basis;
 use crate::model::repair::Repair;
 use crate::model::{Aspect, Finding, image};
 use crate::rules::{Context, On, Rule};
@@ -34,7 +35,11 @@ fn check(pods: &Pods, context: &mut Context) {
             .key(&container.name)
             .fix("write it as REGISTRY/REPOSITORY:TAG or REGISTRY/REPOSITORY@sha256:DIGEST")
             .repair(repair);
-        context.report(by_kubelet(finding.stops_pods(), Aspect::Containers, context.view));
+        context.report(by_kubelet(
+            finding.stops_pods().established_on(Basis::ImageAsWritten),
+            Aspect::Containers,
+            context.view,
+        ));
     }
 }
 

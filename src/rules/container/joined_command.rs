@@ -3,6 +3,7 @@ use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::analysis::symptom::{self, Failure};
 use crate::model::container::invocation::Word;
+use crate::model::platform::Basis;
 use crate::model::repair::Repair;
 use crate::model::{Aspect, Verdict};
 use crate::rules::{Context, On, Rule};
@@ -22,7 +23,7 @@ Write each word as an item of its own, or give the line to a shell: `[\"sh\", \"
 
 fn check(pods: &Pods, context: &mut Context) {
     for (at, container) in pods.spec.all_containers() {
-        for (role, invocation) in container.invocations().filter(|_| !pods.spec.is_for_windows()) {
+        for (role, invocation) in container.invocations() {
             let Some(joined) = &invocation.joined else { continue };
             let field = word_field(pods, at, role, &Word::default());
             let symptom = symptom::of(role, Failure::Errs, container, pods.workload);
@@ -36,7 +37,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 .evidence("no shell splits it, so the runtime looks for a program whose name is the whole item")
                 .fix(r#"write each word as an item of its own, or give the line to a shell: ["sh", "-c", "LINE"]"#)
                 .repair(repair);
-            context.report(by_kubelet(finding, Aspect::Containers, context.view));
+            context.report(by_kubelet(finding.established_on(Basis::Linux), Aspect::Containers, context.view));
         }
     }
 }
@@ -52,6 +53,9 @@ mod tests {
         assert_says(&caught(RULE.id, "", &app("command: [httpd -f]")), &["Fails Deny", "will never start"]);
         assert_says(&caught(RULE.id, "", &app("command: [/bin/sh -c], args: [httpd -f]")), &["Fails Deny"]);
         assert_says(&caught(RULE.id, "", &app("command: [/opt/my server]")), &["Suspect Warn"]);
+        assert_says(&caught(RULE.id, "", &app("command: [/opt/bin/my server]")), &["Fails Deny"]);
+        let mounted = "command: [/opt/bin/my server], volumeMounts: [{name: tools, mountPath: /opt/bin}]";
+        assert_says(&caught(RULE.id, "", &app(mounted)), &["Suspect Warn"]);
         assert_quiet(RULE.id, "", &app("command: [/opt/My App/server]"));
         assert_quiet(RULE.id, "", &app("command: [sh, -c, httpd -f]"));
         assert_quiet(RULE.id, "", &app("args: [httpd -f]"));

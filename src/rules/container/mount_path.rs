@@ -3,6 +3,7 @@ use super::start::Mount;
 use crate::analysis::kubelet::by_runtime;
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
+use crate::model::platform::Basis;
 use crate::model::{Doubt, Finding, Verdict};
 use crate::rules::{Context, On, Rule};
 
@@ -58,7 +59,7 @@ fn check(pods: &Pods, context: &mut Context) {
             }
             _ => continue,
         };
-        context.report(by_runtime(finding.stops_pods(), pods, view));
+        context.report(by_runtime(finding.stops_pods().established_on(Basis::Linux), view));
     }
 }
 

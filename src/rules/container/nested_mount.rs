@@ -3,6 +3,7 @@ use super::start::Mount;
 use crate::analysis::kubelet::by_runtime;
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
+use crate::model::platform::Basis;
 use crate::model::{Finding, Verdict};
 use crate::rules::{Context, On, Rule};
 
@@ -52,7 +53,7 @@ fn check(pods: &Pods, context: &mut Context) {
         } else {
             continue;
         };
-        context.report(by_runtime(finding, pods, view));
+        context.report(by_runtime(finding.established_on(Basis::Linux), view));
     }
 }
 

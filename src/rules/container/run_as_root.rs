@@ -1,5 +1,6 @@
 use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
+use crate::model::platform::Basis;
 use crate::model::{Aspect, Finding};
 use crate::rules::{Context, On, Rule};
 
@@ -22,7 +23,7 @@ fn check(pods: &Pods, context: &mut Context) {
         let levels = || own.into_iter().chain(of_pod);
         let (forbids_root, user) =
             (levels().find_map(|each| each.run_as_non_root), levels().find_map(|each| each.run_as_user));
-        if (forbids_root, user) != (Some(true), Some(0)) || pods.spec.is_for_windows() {
+        if (forbids_root, user) != (Some(true), Some(0)) {
             continue;
         }
         let (is_own, name) = (own.is_some_and(|own| own.run_as_user.is_some()), &container.name);
@@ -36,7 +37,7 @@ fn check(pods: &Pods, context: &mut Context) {
             .fix(format!(
                 "give container {name} another runAsUser; or, if it needs root, set runAsNonRoot: false on it"
             ));
-        context.report(by_kubelet(finding.stops_pods(), Aspect::Security, context.view));
+        context.report(by_kubelet(finding.stops_pods().established_on(Basis::Linux), Aspect::Security, context.view));
     }
 }
 

@@ -6,6 +6,7 @@ use crate::analysis::symptom::{self, Failure};
 use crate::cluster::View;
 use crate::model::container::Container;
 use crate::model::container::invocation::{RunBy, Script};
+use crate::model::platform::Basis;
 use crate::model::pod::ContainerAt;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
@@ -30,12 +31,12 @@ Set `defaultMode: 0755` on the volume, or correct the script's name.",
 const EXECUTABLE: i32 = 0o111;
 
 fn check(pods: &Pods, context: &mut Context) {
-    for (at, container) in pods.spec.all_containers().filter(|_| !pods.spec.is_for_windows()) {
+    for (at, container) in pods.spec.all_containers() {
         for (role, invocation) in container.invocations() {
             let Some(script) = &invocation.script else { continue };
             if let Some(finding) = judge(script, (at, container, role), pods, context.view) {
                 let finding = finding.key(format!("{}:{}", container.name, script.path));
-                context.report_once(by_kubelet(finding, Aspect::Containers, context.view));
+                context.report_once(by_kubelet(finding.established_on(Basis::Linux), Aspect::Containers, context.view));
             }
         }
     }
@@ -65,6 +66,11 @@ fn judge(
             &format!("{} runs {}, which {fault}", runner(role, container), script.path),
         )
     };
+    // node finds a program without its extension.
+    let has_extension = |extension: &&str| files.at(&format!("{path}.{extension}")).is_some();
+    if script.run_by == RunBy::Interpreter && ["js", "json", "node"].iter().any(has_extension) {
+        return None;
+    }
     if files.lacks(path) {
         let verdict = if files.open_sources.is_empty() { Verdict::Fails } else { Verdict::Waits };
         let meant = nearest(path, files.paths()).map(|meant| format!("did you mean {meant}?"));
@@ -116,5 +122,18 @@ mod tests {
         let renamed = running_script(command, "items: [{key: start.sh, path: run.sh}]");
         assert_says(&caught(RULE.id, "", &renamed), &["Fails Deny"]);
         assert_quiet(RULE.id, "", &running_script(command, ""));
+    }
+
+    #[test]
+    fn node_adds_the_extension_and_a_later_source_sets_the_mode() {
+        assert_quiet(RULE.id, &site(&["server.js"]), &running_script("command: [node, /scripts/server]", ""));
+        let (plain, executable) =
+            ("{configMap: {name: site}}", "{configMap: {name: site, items: [{key: run.sh, path: run.sh, mode: 493}]}}");
+        let projecting = |first: &str, last: &str| {
+            running_script("command: [/scripts/run.sh]", "")
+                .replace("configMap: {name: site, }", &format!("projected: {{sources: [{first}, {last}]}}"))
+        };
+        assert_quiet(RULE.id, &site(&["run.sh"]), &projecting(plain, executable));
+        assert_says(&caught(RULE.id, &site(&["run.sh"]), &projecting(executable, plain)), &["mode 0644"]);
     }
 }

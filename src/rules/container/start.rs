@@ -57,10 +57,10 @@ pub struct Mount<'a> {
 }
 
 impl<'a> Mount<'a> {
-    /// Those of a Linux pod, as far as the budget goes. A StatefulSet's claim replaces the volume of its name.
+    /// Those of a pod, as far as the budget goes. A StatefulSet's claim replaces the volume of its name.
     pub fn all(pods: &Pods<'a>, view: View) -> impl Iterator<Item = Self> {
         let (workload, spec) = (pods.workload, pods.spec);
-        let containers = spec.all_containers().take_while(|_| !spec.volumes.is_empty() && !spec.is_for_windows());
+        let containers = spec.all_containers().take_while(|_| !spec.volumes.is_empty());
         let mounts = containers.flat_map(|(at, container)| {
             container.volume_mounts.iter().enumerate().map(move |(index, mount)| ((at, index), container, mount))
         });

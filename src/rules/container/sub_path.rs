@@ -5,6 +5,7 @@ use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
 use crate::model::container::references::for_kubelet;
+use crate::model::platform::Basis;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
 use crate::model::{Aspect, Finding, Verdict};
@@ -30,7 +31,8 @@ Name a file that the volume has, or set the variable in `env`.",
 fn check(pods: &Pods, context: &mut Context) {
     let view = context.view;
     for each in Mount::all(pods, view).filter(|each| !each.mount.is_of_whole_volume()) {
-        context.report_all(unset_variable(&each, pods, view).or_else(|| absent_file(&each, pods, view)));
+        let finding = unset_variable(&each, pods, view).or_else(|| absent_file(&each, pods, view));
+        context.report_all(finding.map(|finding| finding.established_on(Basis::Linux)));
     }
 }
 

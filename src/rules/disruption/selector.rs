@@ -1,5 +1,5 @@
 use super::covered;
-use crate::analysis::makers::{is_new, operator_in};
+use crate::analysis::makers::{is_new, operator_of_pods};
 use crate::model::text::nearest;
 use crate::model::workload::Workload;
 use crate::model::{FieldPath, Finding, Kind, Object};
@@ -24,7 +24,7 @@ fn check(object: &Object, context: &mut Context) {
     let (Object::PodDisruptionBudget(budget), view) = (object, context.view) else { return };
     let (meta, selector) = (&budget.metadata, budget.spec.selector.as_ref());
     if covered::workloads(budget, view).is_none_or(|all| !all.is_empty())
-        || operator_in(&meta.namespace, view).is_some()
+        || selector.is_some_and(|selector| operator_of_pods(meta, &selector.match_labels, view).is_some())
     {
         return;
     }
@@ -71,5 +71,12 @@ mod tests {
         assert_quiet(RULE.id, &shop, &budget("any", "cart", ""));
         assert_quiet(RULE.id, &(shop.clone() + &budget("own", "store-front", "")), &budget("any", "storefront", ""));
         assert_says(&checked(RULE.id, &shop, &budget("any", "cart", "")).unwrap(), &["no pod has app=cart"]);
+    }
+
+    #[test]
+    fn a_monitor_makes_no_pods_for_it() {
+        let monitor = object("monitoring.coreos.com/v1", "PodMonitor", "storefront", "spec: {selector: {}}");
+        let files = budget("any", "storefront", "") + &deployment("store-front", "", "") + &monitor;
+        assert!(checked(RULE.id, "", &files).is_some());
     }
 }

@@ -2,7 +2,7 @@ use super::claims::{OR_EC2, if_claimed, pending};
 use super::sizes::{OVERHEAD, Size, request};
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
-use crate::model::{Finding, Quantity};
+use crate::model::{Aspect, Finding, Quantity};
 use crate::rules::{On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -35,6 +35,7 @@ pub fn faults(pods: &Pods, _: View) -> Vec<Finding> {
             most.of(name)
         );
         pending(pods.workload.container_field(largest, "resources.requests").key(name), why)
+            .depends_on(Aspect::Size)
             .key(name)
             .evidence(format!("the largest Fargate size is {}, with 256 MB taken by Fargate itself", Size::LARGEST))
             .fix(format!("request at most {}, {OR_EC2}", most.of(name)))

@@ -1,6 +1,7 @@
 use super::parent::tells_of_gateways;
 use crate::analysis::gateway::attachment::Attached;
 use crate::analysis::gateway::backends::BackendRef;
+use crate::analysis::makers::is_awaited;
 use crate::analysis::whereabouts::absent_here;
 use crate::cluster::View;
 use crate::model::gateway::Reference;
@@ -59,6 +60,11 @@ fn judge(backend: BackendRef, view: View) -> Option<Finding> {
         .then(|| Finding::waits(at(), format!("{}: Service {namespace}/{name} does not exist", backend.effect())))?;
     // A file with neither Gateways nor the route's namespace does not describe where it goes.
     if !tells_of_gateways(view) && view.namespaces().named(&backend.route.metadata.namespace).found().is_none() {
+        return None;
+    }
+    if namespace == backend.route.metadata.namespace
+        && is_awaited(Kind::Service, namespace, name, &backend.route.metadata, view)
+    {
         return None;
     }
     if !view.may_tell_of(namespace) {

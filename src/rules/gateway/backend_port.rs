@@ -40,6 +40,7 @@ fn of_route(route: &Attached, context: &mut Context) {
                 );
                 explained(finding, way, service, view)
                     .note("not a port of the Service")
+                    .on_its_way_unless(way.has_evident_port(service, view))
                     .contradicts(Kind::Service, &service.metadata)
             }
             (Some(port), Some(service)) => {

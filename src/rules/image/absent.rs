@@ -2,6 +2,7 @@ use crate::analysis::images::Pulled;
 use crate::analysis::pods::Pods;
 use crate::model::image::facts::Absence;
 use crate::model::image::reference::Parts;
+use crate::model::platform::Basis;
 use crate::model::text::list;
 use crate::model::{Aspect, Doubt, Finding, Kind};
 use crate::rules::{Context, On, Rule};
@@ -39,7 +40,9 @@ fn check(pods: &Pods, context: &mut Context) {
         let kept = (keeping > 0).then_some("some nodes still have the image, and only pods on others will be stuck");
         let hidden = absence.may_be_hidden.then_some("the registry may show it only to a login that Foregate lacks");
         let finding = finding(pulled, absence, pods).doubt(Doubt::Unseen, kept.or(hidden).map(str::to_owned));
-        let finding = Finding { stops_pods: keeping == 0, ..finding }.depends_on(Aspect::Containers);
+        let finding = Finding { stops_pods: keeping == 0, ..finding }
+            .depends_on(Aspect::Containers)
+            .established_on(Basis::ImageAsWritten);
         context.report(pulled.unless_other(finding, view));
     }
 }

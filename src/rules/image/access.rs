@@ -1,6 +1,7 @@
 use crate::analysis::pods::Pods;
 use crate::model::image::facts::PullSecrets;
 use crate::model::node::Node;
+use crate::model::platform::Basis;
 use crate::model::text::list;
 use crate::model::{Aspect, Doubt, Finding};
 use crate::rules::{Context, On, Rule};
@@ -48,7 +49,7 @@ fn check(pods: &Pods, context: &mut Context) {
             )
             .fix(format!("give the Secret a current login that may pull {}", reference.repository))
             .doubt(Doubt::Unseen, kept.map(|node| format!("node {} has the image, and may not pull it", node.name())));
-        context.report(finding.depends_on(Aspect::Containers).stops_pods());
+        context.report(finding.depends_on(Aspect::Containers).established_on(Basis::ImageAsWritten).stops_pods());
     }
 }
 

@@ -3,6 +3,7 @@ use crate::analysis::kubelet::by_runtime;
 use crate::analysis::pods::Pods;
 use crate::model::container::start::{Opening, Start};
 use crate::model::image::facts::Config;
+use crate::model::platform::Basis;
 use crate::model::{Finding, Verdict};
 use crate::rules::{Context, On, Rule};
 
@@ -36,9 +37,6 @@ enum Fault {
 }
 
 fn check(pods: &Pods, context: &mut Context) {
-    if pods.spec.is_for_windows() {
-        return;
-    }
     for (at, container) in pods.spec.all_containers() {
         if matches!(container.start, Start::Command(Opening::Flag)) {
             let name = &container.name;
@@ -50,13 +48,15 @@ fn check(pods: &Pods, context: &mut Context) {
                 .fix("move the flags to args, or put the program in front of them");
             // With a space in it, it is `container/joined-command`'s.
             let is_joined = container.invocation.as_ref().is_some_and(|each| each.joined.is_some());
-            context.report_all((!is_joined).then(|| by_runtime(finding.stops_pods(), pods, context.view)));
+            context.report_all(
+                (!is_joined).then(|| by_runtime(finding.stops_pods().established_on(Basis::Linux), context.view)),
+            );
         }
     }
     for pulled in pods.images() {
         if let Some(fault) = pulled.in_every_config(|config| Fault::of(pulled.container.start, config)) {
             let finding = pulled.unless_other_config(fault.finding(pulled, pods), context.view);
-            context.report(by_runtime(finding, pods, context.view));
+            context.report(by_runtime(finding.established_on(Basis::Linux), context.view));
         }
     }
 }

@@ -95,7 +95,7 @@ fn finding(pulled: &Pulled, faulty: &[&Place], has_other: bool, pods: &Pods, vie
             because(has_other && pods.workload.kind == Kind::DaemonSet, "its pods on the other nodes will run"),
         );
     let finding = Finding { stops_pods: !has_other, ..finding }.depends_on(Aspect::Placement);
-    by_runtime(pulled.unless_other(finding, view), pods, view)
+    by_runtime(pulled.unless_other(finding, view), view)
 }
 
 /// The fewest labels that keep the pod to just those places that suit all its images.

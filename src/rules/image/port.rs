@@ -2,7 +2,7 @@ use std::collections::BTreeSet;
 
 use crate::analysis::images::Pulled;
 use crate::analysis::listening::{is_side_port, takes_outside_configuration};
-use crate::analysis::mutators::gets_sidecar;
+use crate::analysis::mutators::sidecar::gets_sidecar;
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
 use crate::model::Finding;

@@ -1,6 +1,7 @@
 use crate::analysis::kubelet::by_kubelet;
 use crate::analysis::pods::Pods;
 use crate::model::image::facts::Config;
+use crate::model::platform::Basis;
 use crate::model::{Aspect, Finding};
 use crate::rules::{Context, On, Rule};
 
@@ -19,7 +20,7 @@ Set `runAsUser`, or build the image with a numeric `USER`.",
 
 fn check(pods: &Pods, context: &mut Context) {
     let of_pod = pods.spec.security_context.as_deref();
-    for pulled in pods.images().iter().filter(|_| !pods.spec.is_for_windows()) {
+    for pulled in pods.images() {
         let own = pulled.container.security_context.as_deref();
         let levels = || own.into_iter().chain(of_pod);
         if levels().find_map(|each| each.run_as_non_root) != Some(true)
@@ -53,6 +54,8 @@ fn check(pods: &Pods, context: &mut Context) {
             .evidence(format!("{} {evidence}", pulled.reference))
             .fix(fix)
             .depends_on(Aspect::Containers)
+            .established_on(Basis::Linux)
+            .established_on(Basis::SecurityAsWritten)
             .stops_pods();
         context.report(by_kubelet(pulled.unless_other_config(finding, context.view), Aspect::Security, context.view));
     }

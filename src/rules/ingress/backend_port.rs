@@ -36,6 +36,7 @@ fn check_route(route: Route, context: &mut Context) {
     });
     let finding = Finding::fails(field, format!("cannot route {route}: {} has no port {wanted}", service.id()));
     let finding = explained(finding, route, service, context.view).note("not a port of the Service").repair(repair);
+    let finding = finding.on_its_way_unless(route.has_evident_port(service, context.view));
     context.report_all(unless_answered(finding.contradicts(Kind::Service, &service.metadata), route, context.view));
 }
 

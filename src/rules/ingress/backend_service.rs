@@ -1,7 +1,8 @@
 use super::nginx::unless_answered;
+use crate::analysis::makers::is_awaited;
 use crate::analysis::route::{Backend, Route};
 use crate::analysis::whereabouts::absent;
-use crate::model::Finding;
+use crate::model::{Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -10,7 +11,7 @@ pub const RULE: Rule = Rule {
     documentation: "\
 A backend is a Service of the Ingress's own namespace. While it is absent, the path answers 503. The finding says if the \
 Service is in another namespace or has a similar name. It may still come, so this is never denied. A path that \
-ingress-nginx redirects needs no Service.
+ingress-nginx redirects needs no Service, and one that is named after a custom resource is left to its operator.
 
 Correct the name, create the Service, or move the Ingress to the Service's namespace.",
     patches: &[],
@@ -19,7 +20,9 @@ Correct the name, create the Service, or move the Ingress to the Service's names
 
 fn check(route: Route, context: &mut Context) {
     let (view, namespace, name) = (context.view, &route.metadata.namespace, route.service);
-    if !matches!(route.backend(view), Backend::Absent) {
+    if !matches!(route.backend(view), Backend::Absent)
+        || is_awaited(Kind::Service, namespace, name, route.metadata, view)
+    {
         return;
     }
     let finding =

@@ -15,7 +15,7 @@ pub const RULE: Rule = Rule {
 A Job's pod is done only when all its containers have ended. A database proxy, a log shipper or a mesh's sidecar \
 does not end by itself, so the Job runs for ever, and a hook holds up its release. The rule knows such programs by \
 their images, and Istio's injected sidecar before 1.27. It is quiet if the pod shares its processes, wraps the \
-program in a command of its own, or calls the port that ends it. The verdict is `suspect`.
+program in a command of its own, calls the port that ends it, or opens that port with `--quitquitquit`. The verdict is `suspect`.
 
 Move the container to `initContainers` with `restartPolicy: Always`, which makes it a sidecar that ends with the \
 Job.",
@@ -44,6 +44,7 @@ fn check(pods: &Pods, context: &mut Context) {
     let (workload, spec, view) = (pods.workload, pods.spec, context.view);
     let may_be_stopped = || {
         spec.share_process_namespace
+            || spec.containers.iter().any(|each| each.invocation.as_ref().is_some_and(|own| own.can_be_told_to_quit))
             || spec.containers.iter().any(|each| QUIT_PORTS.iter().any(|port| each.mentions(*port)))
     };
     if !matches!(workload.kind, Kind::Job | Kind::CronJob) || may_be_stopped() {
@@ -104,6 +105,7 @@ mod tests {
         };
         assert_says(&caught(RULE.id, "", &beside("", "")), &["Suspect Warn", "container tunnel does not end"]);
         assert_quiet(RULE.id, "", &beside("args: ['migrate; curl localhost:9091/quitquitquit']", ""));
+        assert_quiet(RULE.id, "", &beside("command: [/seed]", "args: [--quitquitquit]"));
         assert_quiet(RULE.id, "", &beside("", "command: [sh, /watch.sh]"));
         assert_quiet(
             RULE.id,

@@ -1,5 +1,5 @@
 use crate::analysis::dials::Dial;
-use crate::analysis::makers::{is_new, operator_in};
+use crate::analysis::makers::{is_new, operator_of};
 use crate::analysis::pods::Pods;
 use crate::analysis::whereabouts::is_sketch;
 use crate::cluster::{Lookup, View};
@@ -53,8 +53,9 @@ fn check(pods: &Pods, context: &mut Context) {
 
 fn wrong_port(dial: Dial, service: &Service, view: View) -> Option<(String, String)> {
     let (number, ports) = (dial.address.port?, &service.spec.ports);
-    // A program may add a port of its own choice to a URL that has none.
-    let may_choose = dial.address.is_port_implied && ports.len() > 2;
+    // A program may add a port to a URL that has none: one of its own choice, or one from another setting.
+    let is_set_apart = || ports.iter().any(|port| dial.container.mentions(port.port));
+    let may_choose = dial.address.is_port_implied && (ports.len() > 2 || is_set_apart());
     if may_choose || service.is_headless() || service.is_external_name() || dial.port_of(service).is_some() {
         return None;
     }
@@ -83,7 +84,7 @@ fn no_service(dial: Dial, view: View) -> Option<(String, String)> {
         || !dial.address.is_qualified
             && !dial.address.namespace.is_empty()
             && view.namespaces().named(namespace).found().is_none();
-    if has_other_meaning || operator_in(namespace, view).is_some() {
+    if has_other_meaning || operator_of(Kind::Service, namespace, name, view).is_some() {
         return None;
     }
     let near: Vec<&str> =
@@ -142,6 +143,7 @@ mod tests {
         let (url, many) = (naming("db").replace("postgres:", "http:"), "ports: [{port: 1}, {port: 2}, {port: 3}]");
         assert_says(&caught(RULE.id, &db, &url), &["has no port 80"]);
         assert_quiet(RULE.id, &service("db", many), &url);
+        assert_quiet(RULE.id, &db, &deployment("api", "args: ['--db-url=http://db', '--db-port=5432']", ""));
         assert_quiet(
             RULE.id,
             &db,

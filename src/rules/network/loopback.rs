@@ -1,4 +1,4 @@
-use crate::analysis::mutators::gets_sidecar;
+use crate::analysis::mutators::sidecar::gets_sidecar;
 use crate::analysis::pods::Pods;
 use crate::analysis::reachability::target_of;
 use crate::model::Finding;

@@ -1,11 +1,12 @@
 use crate::analysis::backends::leads_to;
 use crate::analysis::health::Health;
 use crate::analysis::listening::{is_in_an_image, is_mentioned, only_way_in, takes_outside_configuration};
-use crate::analysis::mutators::gets_sidecar;
+use crate::analysis::mutators::sidecar;
 use crate::analysis::pods::Pods;
 use crate::analysis::symptom::{self, Failure, Symptom};
 use crate::cluster::View;
 use crate::model::container::{Container, Dial};
+use crate::model::pod::PodSpec;
 use crate::model::port::IntOrString;
 use crate::model::repair::Repair;
 use crate::model::text::{list, nearest};
@@ -23,10 +24,14 @@ probe or `preStop` hook with an unknown name never runs, which only warns, as do
 end.
 
 Many programs serve their health on a port that they never declare, so an undeclared number is no finding by itself. \
-It is `suspect` if nothing in the pod or, with `--images`, its images mentions it, and it is the port of a Service that forwards to another. It is \
-also `suspect` if a TCP probe, or an HTTP probe of `/`, misses the one port that the pod declares and a Service uses, \
-and the pod takes no outside configuration. In an audit, any undeclared number is reported once the kubelet's \
-connections to it are refused.
+It is `suspect` if nothing in the pod or, with `--images`, its images mentions it, and one of these holds:
+
+- it is the port of a Service that forwards to another;
+- only this probe dials it, and another probe of the container dials a declared port;
+- a TCP probe, or an HTTP probe of `/`, misses the one port that the pod declares and a Service uses, and the pod takes \
+no outside configuration.
+
+In an audit, any undeclared number is reported once the kubelet's connections to it are refused.
 
 Point the probe at the port that the program listens on, or declare that port.",
     patches: &[],
@@ -41,13 +46,13 @@ fn check(pods: &Pods, context: &mut Context) {
         // One wrong port is reported once, where it does most harm.
         dials.sort_by_key(|(role, _)| matches!(*role, "livenessProbe" | "lifecycle.preStop"));
         for (role, (method, dial)) in dials {
-            let slip = numeric_slip(method, dial, pods.workload, context.view);
+            let slip = numeric_slip(method, dial, container, pods.workload, context.view);
             let is_named = matches!(dial.port, IntOrString::Text(_));
             let is_sound = match &dial.port {
                 IntOrString::Text(name) => {
                     container.ports.iter().any(|port| port.name == *name) || name.parse::<u16>().is_ok()
                 }
-                IntOrString::Int(_) => slip.is_none() || gets_sidecar(pods.workload, context.view),
+                IntOrString::Int(_) => slip.is_none(),
             };
             if is_sound || context.is_full() || reported.contains(&&dial.port) {
                 continue;
@@ -104,8 +109,7 @@ fn check_refused(health: &Health, context: &mut Context) {
             continue;
         };
         let IntOrString::Int(number) = dial.port else { continue };
-        let is_told =
-            numeric_slip(method, dial, workload, context.view).is_some() && !gets_sidecar(workload, context.view);
+        let is_told = numeric_slip(method, dial, container, workload, context.view).is_some();
         if container.ports.is_empty() || is_mentioned(number, workload) || is_told {
             continue;
         }
@@ -124,12 +128,12 @@ fn check_refused(health: &Health, context: &mut Context) {
 }
 
 /// What shows that a number is a slip, rather than a health port that the program does not declare.
-fn numeric_slip(method: &str, dial: &Dial, workload: &Workload, view: View) -> Option<String> {
+fn numeric_slip(method: &str, dial: &Dial, container: &Container, workload: &Workload, view: View) -> Option<String> {
     let (pod, IntOrString::Int(number)) = (workload.pod(), &dial.port) else { return None };
     if !matches!(dial.host.as_str(), "" | "localhost" | "127.0.0.1") || is_mentioned(*number, workload) {
         return None;
     }
-    if is_in_an_image(*number, pod, view) {
+    if is_in_an_image(*number, pod, view) || sidecar::may_listen(workload, Some(&dial.port), view) {
         return None;
     }
     let services = view.services_selecting(workload.namespace(), workload.pod_labels());
@@ -146,6 +150,9 @@ fn numeric_slip(method: &str, dial: &Dial, workload: &Workload, view: View) -> O
             port.target()
         ));
     }
+    if let Some(disagreement) = disagreement(dial, container, pod) {
+        return Some(disagreement);
+    }
     // A port of its own for health answers on a path of its own, so these dial the one that serves.
     let dials_the_server = method == "tcpSocket" || method == "httpGet" && matches!(&*dial.path, "" | "/");
     let only = only_way_in(pod).filter(|_| dials_the_server && !takes_outside_configuration(pod))?;
@@ -155,6 +162,24 @@ fn numeric_slip(method: &str, dial: &Dial, workload: &Workload, view: View) -> O
         service.id(),
         only.container_port
     ))
+}
+
+/// Programs with an undeclared port for health have all their probes dial it. One that is alone with its number is a slip.
+fn disagreement(dial: &Dial, container: &Container, pod: &PodSpec) -> Option<String> {
+    let handlers = pod.all_containers().flat_map(|(_, each)| each.handlers());
+    let alike = handlers.filter_map(|(_, handler)| handler.dial()).filter(|(_, other)| other.port == dial.port);
+    let dials = || container.probes().filter_map(|(role, probe)| Some((role, probe.dial()?.1)));
+    if alike.count() > 1 || dials().all(|(_, own)| own.port != dial.port) {
+        return None;
+    }
+    let is_declared = |port: &IntOrString| {
+        container.ports.iter().any(|declared| match port {
+            IntOrString::Int(number) => declared.container_port == *number,
+            IntOrString::Text(name) => declared.name == *name,
+        })
+    };
+    let (role, other) = dials().find(|(_, other)| is_declared(&other.port))?;
+    Some(format!("its {role} dials {}, and nothing else in the pod names {}", other.port, dial.port))
 }
 
 fn meant(written: &IntOrString, container: &Container) -> Option<IntOrString> {
@@ -237,5 +262,15 @@ mod tests {
             &["Fails Warn", "dials port 9090, on which nothing listens", "seen: it does not become ready"],
         );
         assert!(status::audited(&unready).is_empty());
+    }
+
+    #[test]
+    fn a_probe_that_is_alone_with_its_number_is_a_slip() {
+        let beside =
+            |other: &str| probed(&format!("livenessProbe: {{tcpSocket: {{port: {other}}}}}, readinessProbe"), "8081");
+        assert_says(&caught(RULE.id, "", &beside("web")), &["Suspect Warn", "its livenessProbe dials web"]);
+        assert_quiet(RULE.id, "", &beside("8081"));
+        assert_quiet(RULE.id, "", &beside("8082"));
+        assert_quiet(RULE.id, "", &beside("web}}, startupProbe: {tcpSocket: {port: 8081"));
     }
 }

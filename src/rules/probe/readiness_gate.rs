@@ -1,6 +1,6 @@
 use crate::analysis::controller::Controller;
-use crate::analysis::makers::role_of;
 use crate::analysis::pods::Pods;
+use crate::analysis::rights::role_of;
 use crate::cluster::View;
 use crate::model::Finding;
 use crate::model::access::Binding;

@@ -1,7 +1,7 @@
 use crate::analysis::placement::requests::{origin, unit_slip};
 use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
-use crate::model::{Aspect, Effect, FieldPath, Finding, Kind, Quantity, Verdict};
+use crate::model::{Effect, FieldPath, Finding, Kind, Quantity, Verdict};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -60,7 +60,10 @@ fn check(pods: &Pods, context: &mut Context) {
         .fix(fix)
         .limited_by(Kind::ResourceQuota, &quota.metadata);
         finding.stops_pods = fit == 0;
-        context.report(finding.effect(Effect::OverQuota).depends_on((!could_fit).then_some(Aspect::Size)));
+        if !could_fit {
+            finding = quota_usage::depends_on_pod(finding, quota);
+        }
+        context.report(finding.effect(Effect::OverQuota));
     }
 }
 

@@ -1,7 +1,7 @@
 use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
 use crate::model::text::list;
-use crate::model::{Aspect, Effect, Finding, Kind};
+use crate::model::{Effect, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -56,7 +56,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 .key(container.name.as_str()))
             .fix(format!("set {} under the container's resources, or add a LimitRange with defaults", list(&unset)))
             .limited_by(Kind::ResourceQuota, &quota.metadata);
-            context.report(finding.effect(Effect::OverQuota).depends_on(Aspect::Size).stops_pods());
+            context.report(quota_usage::depends_on_pod(finding, quota).effect(Effect::OverQuota).stops_pods());
         }
     }
 }

@@ -1,5 +1,5 @@
-use crate::analysis::makers::role_of;
 use crate::analysis::pods::Pods;
+use crate::analysis::rights::role_of;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::Finding;
@@ -89,5 +89,7 @@ mod tests {
         assert_says(&caught(RULE.id, &granted, &running("sleep 1; kubectl delete pod old")), &["delete pods"]);
         assert_quiet(RULE.id, &granted, &running("kubectl wait --for=condition=Ready pod db"));
         assert_quiet(RULE.id, &granted, &running("kubectl delete pod old || true"));
+        assert_quiet(RULE.id, &granted, &running("echo \"then run kubectl delete pod old\"; sleep 1"));
+        caught(RULE.id, &granted, &running("echo $(kubectl delete pod old)"));
     }
 }

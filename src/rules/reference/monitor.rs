@@ -1,8 +1,8 @@
 use crate::cluster::View;
 use crate::model::monitor::{Monitor, Prometheus};
-use crate::model::text::list;
+use crate::model::text::{list, nearest};
 use crate::model::workload::Workload;
-use crate::model::{FieldPath, Finding, Kind, Object};
+use crate::model::{FieldPath, Finding, Kind, Labels, Object};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -14,7 +14,7 @@ Nothing reports a monitor that leads nowhere; its metrics are just missing. The 
 - one that no Prometheus selects, usually for want of a `release` label;
 - one that selects no Service or pod. A ServiceMonitor selects by the Service's own labels, not by those of its \
 pods;
-- one whose `port` is not the name of any selected port.
+- one whose every `port`, or a misspelt one, is not the name of any selected port.
 
 Other collectors read monitors too, so the verdict is `suspect`. A monitor of other namespaces is not followed \
 there.
@@ -64,7 +64,8 @@ fn unselected(monitor: &Monitor, of_services: bool, view: View) -> Option<Findin
     Some(Finding::suspect(FieldPath::of("metadata.labels"), "will never be scraped: no Prometheus selects it").fix(fix))
 }
 
-fn without_targets(Monitor { metadata, spec }: &Monitor, of_services: bool, view: View) -> Option<Finding> {
+fn without_targets(monitor: &Monitor, of_services: bool, view: View) -> Option<Finding> {
+    let Monitor { metadata, spec } = monitor;
     let (namespace, selector) = (&metadata.namespace, &spec.selector);
     let is_local =
         !spec.namespace_selector.any && spec.namespace_selector.match_names.iter().all(|name| name == namespace);
@@ -84,42 +85,58 @@ fn without_targets(Monitor { metadata, spec }: &Monitor, of_services: bool, view
             .map(|each| each.pod().ports().map(|port| port.name.as_str()).collect())
             .collect(),
     };
-    if selected.is_empty() {
-        // The monitor itself marks its namespace as an operator's, so it takes a near miss to speak.
-        let unlabelled = workloads
-            .first()
-            .map(|each| format!("those are the labels of the pods of {}, and not of a Service", each.id()));
-        let namesake = || match of_services {
-            true => view
-                .services()
-                .get(namespace, &metadata.name)
-                .found()
-                .map(|each| format!("{} has {}", each.id(), each.metadata.labels)),
-            false => view
-                .workload(Kind::Deployment, namespace, &metadata.name)
-                .found()
-                .map(|each| format!("the pods of {} have {}", each.id(), each.pod_labels())),
-        };
-        let what = if of_services { "Service" } else { "pod" };
-        let finding =
-            Finding::suspect(FieldPath::of("spec.selector"), format!("will scrape nothing: no {what} has {selector}"));
-        return Some(
-            finding.evidence(unlabelled.or_else(namesake)?).fix(format!("give the selector the labels of the {what}")),
-        );
+    if !selected.is_empty() {
+        return dead_port(monitor, of_services, &selected.concat());
     }
-    let names = selected.concat();
+    // An operator may make what it selects, so it takes a near miss to speak.
+    let evidence = match workloads.first() {
+        Some(workload) => format!("those are the labels of the pods of {}, and not of a Service", workload.id()),
+        None => near_miss(monitor, of_services, view)?,
+    };
+    let what = if of_services { "Service" } else { "pod" };
+    let outcome = format!("will scrape nothing: no {what} has {selector}");
+    let finding = Finding::suspect(FieldPath::of("spec.selector"), outcome).evidence(evidence);
+    Some(finding.fix(format!("give the selector the labels of the {what}")))
+}
+
+/// The labels of an object that has the monitor's name, or that the selector misses only by a misspelt value.
+fn near_miss(Monitor { metadata, spec }: &Monitor, of_services: bool, view: View) -> Option<String> {
+    let is_near = |name: &str, labels: &Labels| {
+        let is_alike = |(key, wanted): (&str, &str)| {
+            labels.value(key).is_some_and(|value| value == wanted || nearest(wanted, [value]).is_some())
+        };
+        let mut wanted = spec.selector.match_labels.iter().map(|(key, value)| (key, value.as_str()));
+        name == metadata.name || spec.selector.match_expressions.is_empty() && wanted.all(is_alike)
+    };
+    if of_services {
+        let mut services = view.services().in_namespace(&metadata.namespace).take(SEARCHED);
+        let service = services.find(|each| is_near(&each.metadata.name, &each.metadata.labels))?;
+        return Some(format!("{} has {}", service.id(), service.metadata.labels));
+    }
+    let mut workloads = view.workloads_in(&metadata.namespace).take(SEARCHED);
+    let workload = workloads.find(|each| each.serves() && is_near(&each.metadata.name, each.pod_labels()))?;
+    Some(format!("the pods of {} have {}", workload.id(), workload.pod_labels()))
+}
+
+/// `names` are those of the selected ports. Charts list ports that are switched off, so one dead port among others
+/// counts only if it is misspelt.
+fn dead_port(monitor: &Monitor, of_services: bool, names: &[&str]) -> Option<Finding> {
+    let endpoints = &monitor.spec.endpoints;
     let is_dead = |port: &str| !port.is_empty() && !names.contains(&port);
-    let first = spec.endpoints.first().filter(|_| spec.endpoints.iter().all(|each| is_dead(&each.port)))?;
+    let is_unscraped = |name: &&str| endpoints.iter().all(|each| each.port != *name);
+    let is_misspelt = |port: &str| is_dead(port) && nearest(port, names.iter().copied().filter(is_unscraped)).is_some();
+    let are_all_dead = endpoints.iter().all(|each| is_dead(&each.port));
+    let (index, endpoint) = endpoints.iter().enumerate().find(|(_, each)| are_all_dead || is_misspelt(&each.port))?;
     let field =
-        FieldPath::of(if of_services { "spec.endpoints" } else { "spec.podMetricsEndpoints" }).index(0).key("port");
-    let named = Some(list(names.iter().filter(|name| !name.is_empty()))).filter(|all| !all.is_empty());
-    let finding = Finding::suspect(
-        field,
-        format!("will scrape nothing: nothing that it selects has a port named {}", first.port),
-    );
-    Some(
-        finding.fix(named.map_or("give the port that name".to_owned(), |all| format!("use the name of a port: {all}"))),
-    )
+        FieldPath::of(if of_services { "spec.endpoints" } else { "spec.podMetricsEndpoints" }).index(index).key("port");
+    let effect = if are_all_dead { "will scrape nothing" } else { "will miss an endpoint" };
+    let finding =
+        Finding::suspect(field, format!("{effect}: nothing that it selects has a port named {}", endpoint.port));
+    let named = list(names.iter().filter(|name| !name.is_empty()));
+    if named.is_empty() {
+        return Some(finding.fix("give the port that name"));
+    }
+    Some(finding.fix(format!("use the name of a port: {named}")))
 }
 
 #[cfg(test)]
@@ -157,5 +174,18 @@ mod tests {
         );
         assert_says(&caught(RULE.id, &labelled(), &monitor("", "'9090'")), &["use the name of a port: metrics"]);
         assert_quiet(RULE.id, &labelled(), &monitor("", "metrics"));
+    }
+
+    #[test]
+    fn a_misspelt_label_or_port_is_a_near_miss() {
+        let selecting = |app: &str| monitor("", "metrics").replace("app: api", &format!("app: {app}"));
+        let billing = labelled().replace("app: api", "app: billing");
+        assert_says(&caught(RULE.id, &billing, &selecting("biling")), &["Service default/api has app=billing"]);
+        assert_quiet(RULE.id, &billing, &selecting("search"));
+
+        let two = service("api, labels: {app: api}", "ports: [{name: metrics, port: 1}, {name: reloader, port: 2}]");
+        let second = |port: &str| monitor("", &format!("metrics}}, {{port: {port}"));
+        assert_says(&caught(RULE.id, &two, &second("reloder")), &["will miss an endpoint", "reloder"]);
+        assert_quiet(RULE.id, &two, &second("sidecar"));
     }
 }

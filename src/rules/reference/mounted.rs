@@ -1,8 +1,9 @@
 //! The ConfigMaps and Secrets that a pod needs, and the check that both kinds share.
 
 use super::promises::broken_promise;
-use crate::analysis::makers::{has_installer, is_new, is_promised, unless_made};
+use crate::analysis::makers::{has_installer, is_awaited, is_new, is_promised, unless_made};
 use crate::analysis::pods::Pods;
+use crate::analysis::rights::has_named_writer;
 use crate::analysis::whereabouts::{COMPARISON, absent, has_lookalike, lookalike};
 use crate::cluster::Lookup;
 use crate::cluster::view::Reader;
@@ -157,13 +158,27 @@ pub fn check<T>(objects: Reader<T>, keys: fn(&T) -> Option<&Keys>, pods: &Pods, 
                     Doubt::MayBeMade,
                     is_coming.then(|| "a controller fills this Secret, and may add the key".to_owned()),
                 );
-                if keys.is_empty() { unless_made(finding, kind, namespace, name, view) } else { finding }
+                // A repair is offered where a like key is there, which is then more likely meant.
+                if finding.repair.is_none() && has_named_writer(kind.resource(), namespace, name, view) {
+                    if is_new(&workload.metadata, view) {
+                        continue;
+                    }
+                    finding.doubt(
+                        Doubt::MayBeMade,
+                        Some("a pod has the right to write it, and may add the key".to_owned()),
+                    )
+                } else if keys.is_empty() {
+                    unless_made(finding, kind, namespace, name, view)
+                } else {
+                    finding
+                }
             }
             None => {
                 let finding = Finding::waits(name_field, format!("{}: {kind} {name} does not exist", place.symptom()));
                 let finding = absent(finding, objects, namespace, name);
-                let may_be_made = || view.has_operator_of(namespace, name) || has_installer(kind, workload, view);
-                if is_new(&workload.metadata, view) && may_be_made() && !has_lookalike(objects, namespace, name) {
+                let is_on_its_way = is_awaited(kind, namespace, name, &workload.metadata, view)
+                    || is_new(&workload.metadata, view) && has_installer(kind, name, workload, view);
+                if is_on_its_way && !has_lookalike(objects, namespace, name) {
                     continue;
                 }
                 unless_made(finding, kind, namespace, name, view)

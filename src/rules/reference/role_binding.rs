@@ -1,4 +1,4 @@
-use crate::analysis::makers::role_of;
+use crate::analysis::rights::role_of;
 use crate::model::text::nearest;
 use crate::model::{FieldPath, Finding, Kind, Object};
 use crate::rules::{Context, On, Rule};

@@ -89,7 +89,9 @@ mod tests {
     fn an_operator_makes_secrets_named_after_its_resource() {
         let found = |resource: &str| {
             let mut stored = cluster("");
-            stored.operated.add("default", resource);
+            stored
+                .operated
+                .add(&crate::model::custom_resource::CustomResource::new("default", "a.test", "Cluster", resource));
             judge_with("", &stored, &reading("uri").replace("name: db", "name: people-db-app"))
                 .iter()
                 .filter(|each| each.rule == RULE.id)
@@ -97,7 +99,7 @@ mod tests {
                 .collect::<String>()
         };
         assert_eq!(found("people-db"), "");
-        assert_says(&found("orders"), &["Suspect Warn", "whose operator may make it"]);
+        assert_says(&found("orders"), &["Waits Warn"]);
     }
 
     #[test]

@@ -1,5 +1,6 @@
 use super::security_standards::{Violation, violations};
 use crate::analysis::pods::Pods;
+use crate::model::platform::Basis;
 use crate::model::text::count;
 use crate::model::version::{NEWEST_KNOWN, minor};
 use crate::model::{Aspect, Doubt, Effect, Finding, Kind};
@@ -59,6 +60,9 @@ fn check(pods: &Pods, context: &mut Context) {
         .all_evidence(found.iter().take(LISTED).map(|violation| format!("{}: {}", violation.field, violation.cure)))
         .fix(format!("make each change that is listed, starting with {}: {}", first.field, first.cure))
         .limited_by(Kind::Namespace, &namespace.metadata);
+    // What only `restricted` refuses is mostly a setting that is left out, and a platform may fill those in.
+    let is_baseline = violations(workload, false, *versions.start()).is_empty();
+    let finding = if is_baseline { finding.established_on(Basis::SecurityAsWritten) } else { finding };
     context.report(
         finding
             .effect(Effect::PodsRefused)

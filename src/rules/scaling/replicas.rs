@@ -1,6 +1,6 @@
 use crate::analysis::scaling::Scaling;
 use crate::cluster::View;
-use crate::model::{FieldPath, Finding, Meta, Object};
+use crate::model::{FieldPath, Finding, Kind, Meta, Object};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -8,7 +8,8 @@ pub const RULE: Rule = Rule {
     summary: "A manifest sets `replicas` that an autoscaler owns, and Argo CD or Flux keeps putting them back",
     documentation: "\
 Each sync sets the count back to the manifest's, and the autoscaler then raises it again. `check` reports this for \
-what an Argo CD Application or a Flux Kustomization deploys. It is quiet if the Application ignores the field. Argo \
+what an Argo CD Application or a Flux Kustomization deploys. It is quiet if the Application ignores the field, or if the autoscaler allows only \
+that count. Argo \
 CD may be told so elsewhere, so the verdict is `suspect`.
 
 Remove `replicas` from the manifest.",
@@ -20,6 +21,12 @@ fn check(object: &Object, context: &mut Context) {
     let view = context.view;
     let Some(workload) = object.as_workload().filter(|each| each.spec.replicas.is_some()) else { return };
     let Some(scaling) = Scaling::all_of(workload, view).into_iter().find(|each| each.is_horizontal()) else { return };
+    let (limits, replicas) = (&scaling.scaler.spec, Some(workload.replicas()));
+    // An HPA's minimum is 1 unless it says otherwise, and KEDA's is 0.
+    let least = limits.min_replicas.unwrap_or(u32::from(scaling.kind == Kind::HorizontalPodAutoscaler));
+    if Some(least) == replicas && limits.max_replicas == replicas {
+        return;
+    }
     let of_repository = workload.metadata.manifest.as_ref().and_then(|manifest| manifest.reset_by);
     let of_cluster = || reset_by(context.before().object(&object.id()).found()?.meta(), view);
     let tool = of_repository.or_else(|| reset_by(&workload.metadata, view)).or_else(of_cluster);
@@ -53,6 +60,8 @@ mod tests {
         assert_says(&checked(RULE.id, &hpa(""), &synced).unwrap(), &["Suspect Warn", "put back by Argo CD"]);
         assert_eq!(checked(RULE.id, &hpa(""), &synced.replace("replicas: 1,", "")), None);
         assert_eq!(checked(RULE.id, &hpa(""), &deployment("api", "", "")), None);
+        assert_eq!(checked(RULE.id, &hpa("maxReplicas: 1"), &synced), None);
+        assert!(checked(RULE.id, &scaled_object("maxReplicaCount: 1"), &synced).is_some());
         let ignoring = object(
             "argoproj.io/v1alpha1",
             "Application",

@@ -1,4 +1,4 @@
-use crate::analysis::mutators::gets_sidecar;
+use crate::analysis::mutators::sidecar::gets_sidecar;
 use crate::analysis::placement::scheduling::candidate;
 use crate::analysis::scaling::Scaling;
 use crate::model::scaler::Usage;

@@ -1,4 +1,4 @@
-use crate::analysis::makers::operator_in;
+use crate::analysis::makers::operator_of;
 use crate::analysis::scaling::Scaling;
 use crate::analysis::whereabouts::is_sketch;
 use crate::analysis::whereabouts::lookalike;
@@ -62,7 +62,7 @@ fn check(scaling: Scaling, context: &mut Context) {
             && view.namespaces().named(namespace).found().is_none()
             && view.workloads_in(namespace).next().is_none();
         if told.fix != absent.fix || !is_undescribed {
-            context.report(told.doubt(Doubt::MayBeMade, operator_in(namespace, view)));
+            context.report(told.doubt(Doubt::MayBeMade, operator_of(kind, namespace, name, view)));
         }
     }
 }

@@ -67,7 +67,8 @@ impl Blocked<'_> {
         };
         let only_has = |obstacle| stuck.misses.iter().any(|miss| has_only(obstacle, miss));
         let finding = (finding.depends_on(only_has(Obstacle::Taint).then_some(Aspect::Tolerations)))
-            .depends_on((aspect.is_some() && only_has(Obstacle::TooLarge)).then_some(Aspect::Size));
+            .depends_on((aspect.is_some() && only_has(Obstacle::TooLarge)).then_some(Aspect::Size))
+            .depends_on((aspect.is_some() && only_has(Obstacle::Selector)).then_some(Aspect::Placement));
         pods.outlook().qualified(finding).depends_on(aspect).doubt(Doubt::Unseen, self.unseen_change(pods, context))
     }
 

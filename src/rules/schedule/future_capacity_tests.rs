@@ -130,7 +130,19 @@ fn auto_mode_has_its_own_labels() {
         verdict(&auto, "", "nodeSelector: {eks.amazonaws.com/compute-type: auto, eks.amazonaws.com/instance-cpu: '8'}"),
         ""
     );
+    assert_eq!(verdict(&auto, "", "nodeSelector: {eks.amazonaws.com/placement-group-id: pg-1}"), "");
     assert_says(&verdict(&auto, "", "nodeSelector: {karpenter.k8s.aws/instance-cpu: '8'}"), &["Fails Deny"]);
+}
+
+#[test]
+fn another_provider_has_labels_that_are_not_known() {
+    let azure = pool("").replace("karpenter.k8s.aws, kind: EC2NodeClass", "karpenter.azure.com, kind: AKSNodeClass");
+    for label in ["karpenter.azure.com/sku-family: D", "topology.disk.csi.azure.com/zone: westeurope-1"] {
+        let pod = format!("nodeSelector: {{{label}}}");
+        assert!(!verdict(&azure, "", &pod).contains("Deny"), "{label}");
+        assert_says(&verdict(&pool(""), "", &pod), &["Fails Deny"]);
+    }
+    assert_says(&verdict(&azure, "", "nodeSelector: {team: web}"), &["Fails Deny"]);
 }
 
 #[test]

@@ -126,11 +126,11 @@ mod tests {
     fn only_a_foreign_webhook_that_sees_the_pod_softens_it() {
         let job = deployment("job", "", PINNED);
         assert_says(
-            &caught(RULE.id, &(nodes() + &webhook("mutate.kyverno.svc", "")), &job),
-            &["Suspect Warn", "mutate.kyverno.svc"],
+            &caught(RULE.id, &(nodes() + &webhook("own.example.com", "")), &job),
+            &["Suspect Warn", "own.example.com"],
         );
         assert_says(&caught(RULE.id, &(nodes() + &webhook("mpod.elbv2.k8s.aws", "")), &job), &["Fails Deny"]);
-        let elsewhere = webhook("mutate.kyverno.svc", "namespaceSelector: {matchLabels: {team: x}},");
+        let elsewhere = webhook("own.example.com", "namespaceSelector: {matchLabels: {team: x}},");
         assert_says(&caught(RULE.id, &(nodes() + &elsewhere), &job), &["Fails Deny"]);
     }
 

@@ -3,6 +3,7 @@ use std::cell::LazyCell;
 use crate::analysis::backends::{Backends, leads_to};
 use crate::analysis::chain;
 use crate::analysis::route::Route;
+use crate::analysis::serving_ports::{has_evident_target, is_reached};
 use crate::analysis::whereabouts::COMPARISON;
 use crate::cluster::View;
 use crate::model::container::ContainerPort;
@@ -20,10 +21,10 @@ pub const RULE: Rule = Rule {
 A `targetPort` given as a name is looked up in each selected pod, together with the protocol. A pod without that name \
 gets no endpoint for the port, so connections are refused and an Ingress answers 503.
 
-The rule is quiet if any selected workload has the name. Beside a port that works, it warns only if a spare port has a \
-like name or another protocol, or an Ingress routes there, since charts list the ports of features that are off. It \
-also only warns for a headless Service, where a sidecar may bring the port, and where the pods have another Service \
-and no Ingress routes to this one.
+The rule is quiet if any selected workload has the name. A name that is spelt nearly like a port that nothing reaches is \
+denied. Otherwise, beside a port that works, it warns only if a spare port has a like name or another protocol, or an \
+Ingress routes there, since charts list the ports of features that are off. It also only warns for a headless Service, \
+where a sidecar may bring the port, and where the pods have another Service and no Ingress routes to this one.
 
 Before Kubernetes 1.33, the ports of sidecars under `initContainers` are not looked at.
 
@@ -103,11 +104,17 @@ fn check(backends: &Backends, context: &mut Context) {
             .all_evidence(if partly.is_none() { chain::routes_to_empty(service, context.view) } else { Vec::new() })
             .fix(fix);
         let headless = service.is_headless().then(|| "a headless Service still gives its pods' addresses".to_owned());
-        let finding = match partly.or(headless) {
+        let is_unreached = |each: &&ContainerPort| !is_reached(each, backends, context.view);
+        let is_misspelt = usable().any(|each| Some(each.name.as_str()) == alike && is_unreached(each));
+        let finding = match headless.or(partly) {
+            _ if is_misspelt && !service.is_headless() => finding,
             Some(why) => finding.doubt(Doubt::Harmless, Some(why)),
             None => backends.unless_needless(finding, context.view),
         };
-        context.report(backends.disagreement(finding, context.view));
+        let is_evident = other_protocol.is_some() || has_evident_target(port, backends, context.view);
+        context.report(
+            backends.disagreement(finding.about_port(port.target()).on_its_way_unless(is_evident), context.view),
+        );
     }
 }
 
@@ -198,6 +205,7 @@ mod tests {
         let meshed =
             "---\n{apiVersion: v1, kind: Namespace, metadata: {name: default, labels: {istio-injection: enabled}}}\n";
         assert_says(&caught(RULE.id, &(api() + meshed), &targeting("envoy-prom")), &["Suspect Warn"]);
+        assert_says(&caught(RULE.id, &(api() + meshed), &targeting("htp")), &["Fails Deny", "targetPort to http"]);
     }
 
     #[test]
@@ -206,7 +214,7 @@ mod tests {
             deployment("api", "ports: [{name: http, containerPort: 80}, {name: metrics, containerPort: 90}]", "");
         let also = |name: &str| targeting(&format!("http}}, {{port: 443, targetPort: {name}"));
         assert_quiet(RULE.id, &pods, &also("https"));
-        assert_says(&caught(RULE.id, &pods, &also("metric")), &["Suspect Warn", "targetPort to metrics"]);
+        assert_says(&caught(RULE.id, &pods, &also("metric")), &["Fails Deny", "targetPort to metrics"]);
         assert_says(&caught(RULE.id, &(pods + &routing_to(443)), &also("https")), &["Suspect Warn", "named https"]);
     }
 

@@ -3,7 +3,7 @@
 use crate::analysis::whereabouts::lookalike;
 use crate::model::pod_labels::is_added_by_controller;
 use crate::model::service::Service;
-use crate::model::text::list;
+use crate::model::text::{are_numbered, list, nearest};
 use crate::model::workload::Workload;
 
 pub struct NearMiss<'a> {
@@ -48,6 +48,13 @@ impl<'a> NearMiss<'a> {
     /// Whether the two are related by more than one weak sign, as siblings of one application also would be.
     pub fn is_strong(&self) -> bool {
         self.likeness > 2
+    }
+
+    /// Whether one value of the selector is a slip of the pen for the pods' own.
+    pub fn is_misspelt(&self) -> bool {
+        let [(key, value)] = self.unmet.as_slice() else { return false };
+        let actual = self.workload.pod_labels().value(key);
+        actual.is_some_and(|actual| nearest(value, [actual]).is_some() && !are_numbered(value, actual))
     }
 
     /// Whether the pods only lack labels, which something could add while they run.

@@ -1,10 +1,10 @@
-use crate::analysis::makers::operator_in;
+use crate::analysis::makers::operator_of;
 use crate::analysis::route::Route;
 use crate::cluster::indexes::Token;
 use crate::model::endpoints::SERVICE_LABEL;
 use crate::model::service::Service;
 use crate::model::text::nearest;
-use crate::model::{FieldPath, Finding};
+use crate::model::{FieldPath, Finding, Kind};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -30,7 +30,10 @@ fn check(service: &Service, context: &mut Context) {
     if !slices.is_complete || slices.next().is_some() || view.endpoints().get(namespace, name).found().is_some() {
         return;
     }
-    let Some(route) = Route::to(service, view).into_iter().next().filter(|_| operator_in(namespace, view).is_none())
+    let Some(route) = Route::to(service, view)
+        .into_iter()
+        .next()
+        .filter(|_| operator_of(Kind::Endpoints, namespace, name, view).is_none())
     else {
         return;
     };

@@ -3,8 +3,9 @@ use jiff::SignedDuration;
 
 use super::near_miss::NearMiss;
 use crate::analysis::chain;
-use crate::analysis::makers::{has_power, pod_maker_in};
+use crate::analysis::makers::maker_of_pods;
 use crate::analysis::pods::Pods;
+use crate::analysis::rights::has_power;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::access::Power;
@@ -45,9 +46,12 @@ fn check_service(service: &Service, context: &mut Context) {
         return;
     }
     let nearest = nearest_workload(service, view);
-    let is_strong = nearest.as_ref().is_some_and(|miss| is_meant(miss, service, view));
     let is_known = view.workloads_matching(&meta.namespace, &service.spec.selector).is_complete;
-    let operator = pod_maker_in(&meta.namespace, view);
+    // Without a cluster, the Service's own workload may be deployed from elsewhere.
+    let is_strong = nearest
+        .as_ref()
+        .is_some_and(|miss| is_meant(miss, service, view) && (is_known || !is_sibling(miss, service, view)));
+    let operator = maker(service, nearest.as_ref(), view);
     // Monitoring charts scrape the control plane this way, and EKS runs it out of sight.
     let is_for_scraping = meta.namespace == "kube-system" && service.is_headless();
     let is_installing = meta.creation_timestamp.is_some() && is_ahead_of_its_release(service, view);
@@ -109,10 +113,28 @@ fn check_workload(pods: &Pods, context: &mut Context) {
             let outcome = format!("will get no traffic from {}, which selects {}", service.id(), service.spec.selector);
             let finding =
                 Finding::waits(workload.field("metadata.labels"), outcome).evidence(miss.describe()).fix(cure(&miss));
-            let finding = concluded(finding, service, view).doubt(Doubt::MayBeMade, pod_maker_in(namespace, view));
+            let finding = concluded(finding, service, view).doubt(Doubt::MayBeMade, maker(service, Some(&miss), view));
             context.report(finding.contradicts(Kind::Service, &service.metadata).echo());
         }
     }
+}
+
+/// Who may make the Service's pods at run time. A misspelt label of pods that have no other Service is better evidence.
+fn maker(service: &Service, miss: Option<&NearMiss>, view: View) -> Option<String> {
+    if miss.is_some_and(|miss| miss.is_misspelt() && !has_service(miss.workload, view)) {
+        return None;
+    }
+    maker_of_pods(&service.metadata, &service.spec.selector, view)
+}
+
+/// Whether the workload only has a like name, and is served by another Service.
+fn is_sibling(miss: &NearMiss, service: &Service, view: View) -> bool {
+    let is_its_own = miss.is_misplaced || miss.is_misspelt() || miss.workload.metadata.name == service.metadata.name;
+    !is_its_own && has_service(miss.workload, view)
+}
+
+fn has_service(workload: &Workload, view: View) -> bool {
+    view.services_selecting(workload.namespace(), workload.pod_labels()).any(|service| !service.is_headless())
 }
 
 /// Helm sends a release's Services before its workloads, and its Deployments before its StatefulSets.
@@ -223,6 +245,7 @@ fn matching_elsewhere<'a>(service: &'a Service, view: View<'a>) -> Option<&'a Wo
 #[cfg(test)]
 mod tests {
     use super::RULE;
+    use crate::model::custom_resource::CustomResource;
     use crate::rules::testing::*;
 
     fn api() -> String {
@@ -267,7 +290,7 @@ mod tests {
         assert_quiet(RULE.id, "", &service("api", "type: ExternalName, selector: {app: api}"));
 
         let mut with_operator = cluster("");
-        with_operator.operated.add("default", "db");
+        with_operator.operated.add(&CustomResource::new("default", "a.test", "Cluster", "db"));
         assert!(judge_with("", &with_operator, &selecting("app: db")).is_empty());
     }
 
@@ -305,5 +328,17 @@ mod tests {
         };
         assert_quiet(RULE.id, &manager("create"), &scrape("default"));
         assert_says(&caught(RULE.id, &manager("get"), &scrape("default")), &["Waits Warn"]);
+    }
+
+    #[test]
+    fn without_a_cluster_a_sibling_with_its_own_service_is_no_near_miss() {
+        let sibling = deployment("api-forms", "", "");
+        let found = |others: String| {
+            let mut stored = crate::cluster::Cluster::default();
+            parse(&others).into_iter().for_each(|object| stored.add(object));
+            checked_in(RULE.id, &stored, parse(&selecting("app: api")), &selecting("app: api"))
+        };
+        assert_eq!(found(sibling.clone() + &service("api-forms", "selector: {app: api-forms}")), None);
+        assert_says(&found(sibling).unwrap(), &["Suspect Warn", "app=api-forms instead of app=api"]);
     }
 }

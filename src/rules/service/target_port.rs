@@ -1,14 +1,17 @@
-use std::cell::LazyCell;
 use std::collections::BTreeSet;
 
 use crate::analysis::backends::{Backends, leads_to};
 use crate::analysis::chain;
+use crate::analysis::dials::Dial;
 use crate::analysis::listening::{
     is_confirmed, is_in_an_image, is_mentioned, is_side_port, only_way_in, takes_outside_configuration, ways_in,
 };
+use crate::analysis::serving_ports::{has_evident_target, is_reached};
 use crate::cluster::View;
+use crate::cluster::record::Scope;
 use crate::model::container::ContainerPort;
-use crate::model::port::IntOrString;
+use crate::model::pod::PodSpec;
+use crate::model::port::{IntOrString, Protocol};
 use crate::model::repair::{Patch, Repair};
 use crate::model::service::{Service, ServicePort};
 use crate::model::text::list;
@@ -23,24 +26,30 @@ pub const RULE: Rule = Rule {
 A Service sends traffic to its `targetPort`, which defaults to its `port`. If nothing in the pod listens there, every \
 connection is refused although the pods are ready.
 
-Healthy programs listen on ports that they never declare, so an undeclared target is no finding by itself. The rule \
-warns if the pods declare the number with another protocol. It also warns if every container declares ports, no \
-Service reaches one that serves traffic, the target is mentioned nowhere in the pod, and either a probe confirms a \
-declared port or the pod takes no outside configuration. Ports named for metrics, health or administration do not \
-count as serving. With `--images`, a port that an image exposes or names counts as mentioned.
+Healthy programs listen on ports that they never declare, so an undeclared target is no finding by itself. Nor is one \
+that is mentioned: in the pod, in an address that another workload dials or, with `--images`, in an image. Any other \
+is reported if:
 
-That finding is denied, although it is `suspect`, if the pods declare one number in all, no sidecar is injected, and \
-the Service is their only one or an Ingress routes to it. Headless Services get no finding, since their clients dial \
-the pods directly.
+- the pods declare the number for UDP or SCTP, and the Service forwards another protocol;
+- the pods have a port with the name or the number of the Service's port, and the Service does not lead there. A \
+protocol before the name, as in `http-metrics`, is passed over;
+- no port of the Service works, every container declares ports, no Service reaches one that serves traffic, and either \
+a probe confirms a declared port or the pod takes no outside configuration. Ports named for metrics, health or \
+administration do not count as serving.
 
-Point `targetPort` at the port that the program listens on, or declare the port that it really uses. Where it would \
-deny, the webhook supplies a `targetPort` that was left out of a Service with one port.",
+The finding is denied, although it is `suspect`, in two cases. The port of the same name is confirmed by a probe, or the \
+pod takes no outside configuration, and no other Service reaches it. Or the pods declare one number in all, and the \
+Service is their only one or an Ingress routes to it. Headless Services get no finding, since their clients dial the \
+pods directly.
+
+Point `targetPort` at the port that the program listens on, or declare the port that it really uses. Where the pods \
+declare one number, the webhook supplies a `targetPort` that was left out of a Service with one port.",
     patches: &[Patch::TargetPort],
     on: &[On::Backends(check)],
 };
 
 fn check(backends: &Backends, context: &mut Context) {
-    let service = backends.service;
+    let (service, view) = (backends.service, context.view);
     if service.is_headless() {
         return;
     }
@@ -49,18 +58,21 @@ fn check(backends: &Backends, context: &mut Context) {
         if context.is_full() || backends.reaches(port) {
             continue;
         }
-        let Some(slip) = Slip::of(port, target, backends, context.view) else { continue };
+        let Some(slip) = Slip::of(port, target, backends, view) else { continue };
         let finding = slip.finding(index, port, target, backends).key(format!("{}/{target}", service.metadata.name));
         let defaulted = (port.target_port.is_none())
             .then(|| format!("targetPort is not set, so it defaults to the Service's port, {target}"));
         let mut finding = finding.all_evidence(defaulted).all_evidence(backends.declarations());
         if !backends.has_working_port() {
-            finding = finding.all_evidence(chain::routes_to(service, context.view));
+            finding = finding.all_evidence(chain::routes_to(service, view));
         }
-        if let Slip::Plain(_) = slip {
-            finding = backends.unless_needless(finding.effect(Effect::DeadService), context.view);
-        }
-        context.report(backends.disagreement(finding, context.view));
+        finding = match slip {
+            Slip::Plain { is_named: false, .. } => backends.unless_needless(finding.effect(Effect::DeadPort), view),
+            Slip::Plain { .. } | Slip::Named { is_sure: true, .. } => finding.effect(Effect::DeadPort),
+            _ => finding,
+        };
+        let finding = finding.about_port(port.target()).on_its_way_unless(has_evident_target(port, backends, view));
+        context.report(backends.disagreement(finding, view));
     }
 }
 
@@ -68,45 +80,69 @@ fn check(backends: &Backends, context: &mut Context) {
 enum Slip<'a> {
     /// The pods declare the number with another protocol.
     Protocol(&'a ContainerPort),
+    /// The Service misses the pods' port that has the name, or the number, of its own.
+    Named { meant: &'a ContainerPort, is_sure: bool },
     /// No Service leads to any of the ports on which the pods serve.
     Unreached(Vec<i32>),
     /// And they have only one.
-    Plain(i32),
+    Plain { number: i32, is_named: bool },
 }
 
 impl<'a> Slip<'a> {
     fn of(port: &ServicePort, target: i32, backends: &Backends<'a>, view: View<'a>) -> Option<Self> {
-        let declared = || backends.workloads.iter().flat_map(|workload| workload.pod().ports());
-        let is_reached_by = |services: &[&Service], declared: &ContainerPort| {
-            services.iter().flat_map(|each| &each.spec.ports).any(|each| view.spend(1) && leads_to(each, declared))
-        };
-        let is_reached = |mut ports: std::slice::Iter<&ContainerPort>| {
-            let siblings = LazyCell::new(|| backends.siblings(view));
-            ports.any(|each| is_reached_by(&[backends.service], each) || is_reached_by(&siblings, each))
-        };
-        if let Some(other) = declared().find(|each| each.container_port == target) {
-            return (!is_reached([other].iter())).then_some(Self::Protocol(other));
+        let mut declared = backends.workloads.iter().flat_map(|workload| workload.pod().ports());
+        if let Some(other) = declared.find(|each| each.container_port == target) {
+            // TCP is the default, so a container that says it may just have left the protocol out.
+            let is_slip = other.protocol != Protocol::Tcp && !is_reached_by_any(other, backends, view);
+            return if is_slip { Some(Self::Protocol(other)) } else { None };
         }
-        let is_as_declared = |workload: &Workload| {
-            let (pod, ways) = (workload.pod(), ways_in(workload.pod()));
-            !ways.is_empty()
-                && !is_mentioned(target, workload)
-                && (ways.iter().any(|way| is_confirmed(way, pod)) || !takes_outside_configuration(pod))
-                && !is_in_an_image(target, pod, view)
+        let is_named_by =
+            |workload: &Workload| is_mentioned(target, workload) || is_in_an_image(target, workload.pod(), view);
+        let named = Self::by_name(port, backends, view);
+        let slip = match (Self::by_declarations(port, backends, view), named) {
+            (Some(Self::Plain { number, .. }), named) => {
+                Self::Plain { number, is_named: matches!(named, Some(Self::Named { is_sure: true, .. })) }
+            }
+            (unreached, named) => named.or(unreached)?,
         };
-        let mut may_serve =
-            backends.selected().filter(|each| each.serves() || each.kind == Kind::Pod && !each.metadata.is_hook());
-        if is_side_port(&port.name) || backends.has_working_port() || !may_serve.all(is_as_declared) {
+        if may_serve(backends).any(is_named_by) || is_dialled(target, backends.service, view) {
+            return None;
+        }
+        Some(slip)
+    }
+
+    fn by_name(port: &ServicePort, backends: &Backends<'a>, view: View<'a>) -> Option<Self> {
+        let meant = namesake(port, backends.workloads.first()?)?;
+        if !may_serve(backends).all(|workload| namesake(port, workload).is_some()) {
+            return None;
+        }
+        if backends.service.spec.ports.iter().any(|each| leads_to(each, meant)) {
+            return None;
+        }
+        let is_reached = is_reached(meant, backends, view);
+        if port.name.is_empty() || meant.name != port.name {
+            return if is_reached { None } else { Some(Self::Named { meant, is_sure: false }) };
+        }
+        let is_trusted = |workload: &Workload| is_as_declared(&[meant], workload.pod());
+        Some(Self::Named { meant, is_sure: may_serve(backends).all(is_trusted) && !is_reached })
+    }
+
+    fn by_declarations(port: &ServicePort, backends: &Backends<'a>, view: View<'a>) -> Option<Self> {
+        let is_trusted = |workload: &Workload| is_as_declared(&ways_in(workload.pod()), workload.pod());
+        if is_side_port(&port.name) || backends.has_working_port() || !may_serve(backends).all(is_trusted) {
             return None;
         }
         let ways: Vec<_> = backends.workloads.iter().flat_map(|workload| ways_in(workload.pod())).collect();
+        if ways.iter().any(|way| is_reached(way, backends, view)) {
+            return None;
+        }
         let numbers: BTreeSet<i32> =
             ways.iter().filter(|way| way.protocol == port.protocol).map(|way| way.container_port).collect();
-        let first = *numbers.first().filter(|_| !is_reached(ways.iter()))?;
+        let number = *numbers.first()?;
         let has_only_that =
-            |workload: &&Workload| only_way_in(workload.pod()).is_some_and(|way| way.container_port == first);
+            |workload: &&Workload| only_way_in(workload.pod()).is_some_and(|way| way.container_port == number);
         Some(if backends.workloads.iter().all(has_only_that) {
-            Self::Plain(first)
+            Self::Plain { number, is_named: false }
         } else {
             Self::Unreached(Vec::from_iter(numbers))
         })
@@ -119,7 +155,13 @@ impl<'a> Slip<'a> {
             Self::Unreached(numbers) => {
                 (format!("only {}", list(numbers)), numbers.first().filter(|_| numbers.len() == 1))
             }
-            Self::Plain(only) => (format!("only {only}"), Some(only)),
+            Self::Named { meant, .. } if meant.name.is_empty() => {
+                (meant.container_port.to_string(), Some(&meant.container_port))
+            }
+            Self::Named { meant, .. } => {
+                (format!("{} as {}", meant.name, meant.container_port), Some(&meant.container_port))
+            }
+            Self::Plain { number, .. } => (format!("only {number}"), Some(number)),
         };
         let fix = match (self, meant) {
             (Self::Protocol(_), _) => "use one protocol on both sides".to_owned(),
@@ -141,11 +183,51 @@ impl<'a> Slip<'a> {
         );
         // With a second port, the one declared port may not be the one that was meant.
         let is_beyond_doubt =
-            matches!(self, Self::Plain(_)) && port.target_port.is_none() && service.spec.ports.len() == 1;
+            matches!(self, Self::Plain { .. }) && port.target_port.is_none() && service.spec.ports.len() == 1;
         let patch = is_beyond_doubt.then_some(Patch::TargetPort);
         let repair = meant.map(|meant| Repair { patch, ..Repair::suggest(field.clone(), *meant) });
         Finding::suspect(field, outcome).note(format!("nothing declares {target}")).repair(repair).fix(fix)
     }
+}
+
+/// The declared port that has the name of the Service's port, or else its number.
+fn namesake<'a>(port: &ServicePort, workload: &'a Workload) -> Option<&'a ContainerPort> {
+    let declared = || workload.pod().ports().filter(|each| each.protocol == port.protocol);
+    let named = |name: &str| declared().find(|each| !name.is_empty() && each.name == name);
+    // Istio asks for a protocol before the name of a Service's port.
+    let bare_name = match port.name.split_once('-') {
+        Some(("grpc" | "http" | "http2" | "https" | "tcp" | "tls" | "udp", rest)) => rest,
+        _ => "",
+    };
+    named(&port.name).or_else(|| named(bare_name)).or_else(|| declared().find(|each| each.container_port == port.port))
+}
+
+/// The selected workloads whose pods may be the ones that serve.
+fn may_serve<'a>(backends: &Backends<'a>) -> impl Iterator<Item = &'a Workload> {
+    backends.selected().filter(|each| each.serves() || each.kind == Kind::Pod && !each.metadata.is_hook())
+}
+
+/// Whether there is reason to believe that the program listens on these ports, and not on others.
+fn is_as_declared(ports: &[&ContainerPort], pod: &PodSpec) -> bool {
+    !ports.is_empty() && (ports.iter().any(|port| is_confirmed(port, pod)) || !takes_outside_configuration(pod))
+}
+
+fn is_reached_by_any<'a>(declared: &ContainerPort, backends: &Backends<'a>, view: View<'a>) -> bool {
+    let services = [backends.service].into_iter().chain(backends.siblings(view));
+    services.flat_map(|service| &service.spec.ports).any(|port| view.spend(1) && leads_to(port, declared))
+}
+
+/// Whether another workload is set to dial the Service on this very number. Any Service may be dialled on 80 or 443.
+fn is_dialled(target: i32, service: &Service, view: View) -> bool {
+    let names_it = |dial: &Dial| dial.address.port.is_some_and(|port| i32::from(port) == target);
+    if matches!(target, 80 | 443) {
+        return false;
+    }
+    // The address may be in a ConfigMap, so no denial stands while those are forbidden.
+    if view.has_tried(Kind::ConfigMap) {
+        view.counts_as_read(Kind::ConfigMap, Scope::Anywhere);
+    }
+    Dial::all_to(service, view).iter().any(names_it)
 }
 
 #[cfg(test)]
@@ -220,6 +302,7 @@ mod tests {
         let dns = deployment("api", "ports: [{containerPort: 53, protocol: UDP}]", "");
         assert_says(&caught(RULE.id, &dns, &with_ports("{port: 53}")), &["Suspect Warn", "53 as UDP, not TCP"]);
         assert_quiet(RULE.id, &dns, &with_ports("{port: 53}, {port: 53, protocol: UDP}"));
+        assert_quiet(RULE.id, &deployment("api", DECLARES, ""), &with_ports("{port: 8080, protocol: UDP}"));
     }
 
     #[test]
@@ -242,5 +325,45 @@ mod tests {
             assert_quiet(RULE.id, &deployment("api", &format!("{DECLARES}, {sign}"), ""), &service);
         }
         assert_quiet(RULE.id, &deployment("api", "", ""), &service);
+    }
+
+    #[test]
+    fn a_port_of_the_same_name_shows_the_slip_beside_other_ports_and_services() {
+        let declares = "ports: [{name: web, containerPort: 8080}, {name: metrics, containerPort: 9102}]";
+        let api = deployment("api", declares, "");
+        let beside_metrics = with_ports("{name: web, port: 80, targetPort: 3000}, {name: metrics, port: 9102}");
+        assert_says(&caught(RULE.id, &api, &beside_metrics), &["Suspect Deny", "declare web as 8080"]);
+        assert_says(&caught(RULE.id, &api, &with_ports("{name: metrics, port: 9100}")), &["Suspect Deny"]);
+        assert_quiet(RULE.id, &api, &beside_metrics.replace("name: web", "name: console"));
+
+        let twin = service("peers", "clusterIP: None, selector: {app: api}, ports: [{port: 8080}]");
+        assert_says(&caught(RULE.id, &(api.clone() + &twin), &beside_metrics), &["Suspect Deny"]);
+        let front = twin.replace("clusterIP: None,", "");
+        assert_says(&caught(RULE.id, &(api + &front), &beside_metrics), &["Suspect Warn"]);
+        let configured = deployment("api", declares, "volumes: [{name: conf, configMap: {name: conf}}]");
+        assert_says(&caught(RULE.id, &configured, &beside_metrics), &["Suspect Warn"]);
+    }
+
+    #[test]
+    fn a_port_that_a_client_is_set_to_dial_is_mentioned() {
+        let with_client = |address: &str| {
+            deployment("api", DECLARES, "") + &deployment("ui", &format!("args: ['--backend=http://{address}']"), "")
+        };
+        assert_quiet(RULE.id, &with_client("api:9444"), &with_ports("{port: 9444}"));
+        caught(RULE.id, &with_client("other:9444"), &with_ports("{port: 9444}"));
+        caught(RULE.id, &with_client("api:9444"), &with_ports("{port: 9444, targetPort: 3000}"));
+        caught(RULE.id, &with_client("api:80"), &with_ports("{port: 80}"));
+    }
+
+    #[test]
+    fn a_like_name_or_the_same_number_shows_it_less_surely() {
+        let api = deployment("api", "ports: [{containerPort: 8080}, {name: metrics, containerPort: 9102}]", "");
+        let beside = |port: &str| with_ports(&format!("{{port: 80, targetPort: 8080}}, {port}"));
+        for port in ["{name: http-metrics, port: 9000}", "{name: scrape, port: 9102, targetPort: 9000}"] {
+            assert_says(&caught(RULE.id, &api, &beside(port)), &["Suspect Warn", "declare metrics as 9102"]);
+            let scraped = api.clone() + &service("scrape", "selector: {app: api}, ports: [{port: 9102}]");
+            assert_quiet(RULE.id, &scraped, &beside(port));
+        }
+        assert_quiet(RULE.id, &api, &beside("{name: jvm-metrics, port: 9000}"));
     }
 }

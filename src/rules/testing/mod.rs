@@ -9,10 +9,9 @@ pub mod status;
 pub mod whatif;
 
 use crate::cluster::Cluster;
-use crate::cluster::budget::Budget;
 use crate::engine::change::Write;
 use crate::engine::config::Config;
-use crate::engine::{Engine, Judged, Outcome, Stage, Terms};
+use crate::engine::{Engine, Judged, Outcome, Terms};
 use crate::engine::{change::Change, edits};
 use crate::model::Object;
 use crate::sources::manifests::objects_in;
@@ -167,7 +166,7 @@ fn judge(only: Option<&str>, config: &str, cluster: &Cluster, subject: &str) -> 
 /// Judges the object in `new`, without the harness's proofs.
 pub fn forecast(engine: &Engine, new: &str, old: Option<&str>, cluster: &Cluster) -> Outcome {
     let write = Write { object: parse(new).remove(0), replaces: old.map(|old| parse(old).remove(0)) };
-    let terms = Terms { stage: Stage::Forecast, sender: None, budget: Budget::FULL };
+    let terms = Terms::forecast();
     engine.admit(&write, cluster, terms)
 }
 

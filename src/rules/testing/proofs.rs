@@ -3,10 +3,9 @@
 use std::collections::BTreeSet;
 
 use crate::cluster::Cluster;
-use crate::cluster::budget::Budget;
 use crate::cluster::view::HINTS_ARE_BLIND;
 use crate::engine::change::Write;
-use crate::engine::{Action, Engine, Judged, Stage, Terms, edits};
+use crate::engine::{Action, Engine, Judged, Terms, edits};
 use crate::model::{Kind, Object};
 use crate::rules::redaction::redacted;
 use crate::sources::manifests::single_value;
@@ -95,7 +94,7 @@ pub fn tenants_learn_nothing_of_others(findings: &[Judged], told: &[Judged], clu
 /// What a snapshot leaves out of the subject changes no finding on it.
 pub fn a_snapshot_gives_the_same(engine: &Engine, cluster: &Cluster, subject: &str) {
     let found = |object: Object| -> Vec<_> {
-        let terms = Terms { stage: Stage::Forecast, sender: None, budget: Budget::FULL };
+        let terms = Terms::forecast();
         let findings = engine.admit(&Write { object, replaces: None }, cluster, terms).findings;
         findings.into_iter().map(|each| (each.rule, each.finding.key, each.finding.verdict, each.action)).collect()
     };

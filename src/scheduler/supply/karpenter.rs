@@ -108,13 +108,12 @@ fn blueprint(pool: &NodePool, cluster: &Cluster) -> Blueprint {
     Blueprint {
         requirements,
         is_open: if is_auto_mode {
-            |key| {
-                is_core_label(key)
-                    || key.starts_with("eks.amazonaws.com/instance-")
-                    || key.starts_with("eks.amazonaws.com/capacity-reservation-")
-            }
-        } else {
+            |key| is_core_label(key) || is_auto_mode_label(key)
+        } else if is_aws {
             |key| is_core_label(key) || key.starts_with("karpenter.")
+        } else {
+            // Each other provider has well-known labels of its own, and its own name for a disk's zone.
+            |key| key.contains('/')
         },
         taints: spec.taints.clone(),
         is_in_catalogue: is_aws,
@@ -147,6 +146,11 @@ fn is_core_label(key: &str) -> bool {
             | "node.kubernetes.io/windows-build"
             | "karpenter.sh/capacity-type"
     ) || is_location_label(key)
+}
+
+fn is_auto_mode_label(key: &str) -> bool {
+    let groups = ["instance-", "capacity-reservation-", "placement-group-"];
+    key.strip_prefix("eks.amazonaws.com/").is_some_and(|name| groups.iter().any(|group| name.starts_with(group)))
 }
 
 /// Which device holds the kubelet's data depends on the image, so the largest is taken.

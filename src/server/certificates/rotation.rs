@@ -188,11 +188,14 @@ mod tests {
     }
 
     #[test]
-    fn the_released_secret_is_kept_as_it_is() {
-        let file = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/released/v1/certificate-secret.json");
-        let secret: k8s_openapi::api::core::v1::Secret = serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
-        let data = secret.data.unwrap();
-        assert!(step(&State::read(&data).unwrap(), 0, &["foregate.foregate.svc"], true).to_data() == data);
+    fn the_released_secrets_are_kept_as_they_are() {
+        for release in ["v1", "v1-additions"] {
+            let file = format!("{}/tests/released/{release}/certificate-secret.json", env!("CARGO_MANIFEST_DIR"));
+            let secret: k8s_openapi::api::core::v1::Secret =
+                serde_json::from_slice(&std::fs::read(file).unwrap()).unwrap();
+            let data = secret.data.unwrap();
+            assert!(step(&State::read(&data).unwrap(), 0, &["foregate.foregate.svc"], true).to_data() == data);
+        }
     }
 
     #[test]

@@ -7,6 +7,7 @@ use arc_swap::ArcSwap;
 use serde_json::value::RawValue;
 
 use super::case::{self, Case, Matter};
+use super::dry_runs::DryRuns;
 use super::images::{Images, Inquiry};
 use super::metrics::Metrics;
 use super::request::Request;
@@ -14,12 +15,12 @@ use super::response::Response;
 use super::{confirm, ledger, mutation, omitted, wording};
 use crate::engine::change::Write;
 use crate::engine::config::{Mode, Scope, Sender};
-use crate::engine::{Action, Engine, Judged, Lapse, Outcome, OverLimit, Stage};
+use crate::engine::{Action, Apply, Engine, Judged, Lapse, Outcome, OverLimit, Stage};
 use crate::model::kind::When;
 use crate::model::{Kind, Object};
 use crate::sources::live::fresh::FreshReads;
 use crate::sources::live::probe;
-use crate::sources::live::{SharedCluster, watch};
+use crate::sources::live::{Api, SharedCluster, watch};
 
 pub struct Admission {
     pub engine: ArcSwap<Engine>,
@@ -28,6 +29,8 @@ pub struct Admission {
     pub reads: Option<FreshReads>,
     /// `None` without `--images`.
     pub images: Option<Images>,
+    /// `None` without `--dry-run-pods`.
+    pub dry_run_api: Option<Arc<Api>>,
     pub own_namespace: Option<String>,
     pub metrics: Metrics,
 }
@@ -58,20 +61,21 @@ impl Admission {
             Ok(case) => case,
             Err(response) => return response,
         };
-        let (mut outcome, mut response) = self.judge(&case, arrived).await;
+        let (mut outcome, mut response) = self.judge(&case, request, arrived).await;
         let denied: Vec<&Judged> = outcome.findings.iter().filter(|judged| judged.action == Action::Deny).collect();
         let may_override = |rule: &str| !case.engine.config.forbids_override_of(rule);
         response.denial = (!denied.is_empty()).then(|| wording::denial(&denied, may_override));
         let lapsed = outcome.lapsed.iter().filter(|each| each.lapse != Lapse::Unused);
         response.warnings.extend(lapsed.map(|each| wording::line("exception", &each.message())));
         // A reply has room for only so many, and these are the ones that a rollout must not miss.
-        outcome.findings.sort_by_key(|judged| judged.enforced == Action::Warn);
+        outcome.findings.sort_by_key(|judged| (judged.enforced == Action::Warn, !judged.is_held));
         for judged in outcome.findings.iter_mut().filter(|judged| judged.action == Action::Warn) {
             if judged.patch.is_some() && outcome.mode == Mode::Enforce {
                 judged.finding.outcome = "lacks a toleration, which Foregate adds to its pods".to_owned();
             }
             response.warnings.extend(wording::warning(judged));
         }
+        response.warnings.extend(wording::holds(&outcome.findings));
         self.close(request, &outcome, response)
     }
 
@@ -94,7 +98,7 @@ impl Admission {
         if replaces.as_ref().is_some_and(|old| mutation::recorded(old).next().is_none()) {
             return Response::default();
         }
-        let (mut outcome, mut response) = self.judge(&case, arrived).await;
+        let (mut outcome, mut response) = self.judge(&case, request, arrived).await;
         outcome.findings.retain(|judged| judged.action == Action::Patch);
         (outcome.suppressed, outcome.lapsed) = Default::default();
         if let (Some(old), Some(json)) = (replaces, request.old_object) {
@@ -183,8 +187,9 @@ impl Admission {
             object.meta_mut().creation_timestamp.get_or_insert(cluster.as_of);
         }
         let sender: Option<Sender> = engine.config.scopes.iter().any(Scope::names_senders).then(|| request.sender());
+        let apply = Apply { is_dry_run: request.is_dry_run(), is_from_a_tool: request.is_from_a_tool(object.meta()) };
         let matter = Matter::Write(Write { object, replaces: old });
-        Ok(Case { matter, engine, cluster, stage, sender, is_large })
+        Ok(Case { matter, engine, cluster, stage, sender, apply, is_large })
     }
 
     /// The error has the trouble's reason, and its words.
@@ -197,9 +202,11 @@ impl Admission {
     }
 
     /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.
-    async fn judge(&self, case: &Case, arrived: Instant) -> (Outcome, Response) {
+    async fn judge(&self, case: &Case, request: &Request<'_>, arrived: Instant) -> (Outcome, Response) {
         let mut inquiry = self.images.as_ref().map(|images| Inquiry::new(images, arrived));
-        let outcome = confirm::judge(case, self.reads.as_ref(), inquiry.as_mut(), &self.cluster, arrived).await;
+        let dry_runs = self.dry_run_api.as_deref().map(|api| DryRuns { api, request });
+        let outcome =
+            confirm::judge(case, self.reads.as_ref(), inquiry.as_mut(), dry_runs, &self.cluster, arrived).await;
         let knowledge = &case.cluster.knowledge;
         let is_missed = |kind: &Kind| matches!(kind.when(), When::Watched | When::Confirmed) && !knowledge.knows(*kind);
         let missed = outcome.unknown.iter().flat_map(|(_, kinds)| kinds.iter()).find(is_missed);

@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::engine::change::Write;
 use crate::engine::config::Sender;
-use crate::engine::{Engine, Outcome, OverLimit, Stage, Terms};
+use crate::engine::{Apply, Engine, Outcome, OverLimit, Stage, Terms};
 
 /// How long a heavy review waits for its turn.
 const TURN_WAIT: Duration = Duration::from_secs(1);
@@ -27,6 +27,7 @@ pub struct Case {
     pub cluster: Arc<Cluster>,
     pub stage: Stage,
     pub sender: Option<Sender>,
+    pub apply: Apply,
     /// Its size alone shows that it is too much for an I/O thread.
     pub is_large: bool,
 }
@@ -35,9 +36,11 @@ impl Case {
     /// Nearly every review takes less time than a change of thread would, so each is first tried where it arrives.
     pub async fn judge(&self, cluster: &Cluster) -> Outcome {
         let within = |budget| match &self.matter {
-            Matter::Write(write) => {
-                self.engine.admit(write, cluster, Terms { stage: self.stage, sender: self.sender.as_ref(), budget })
-            }
+            Matter::Write(write) => self.engine.admit(
+                write,
+                cluster,
+                Terms { stage: self.stage, sender: self.sender.as_ref(), budget, apply: self.apply },
+            ),
             Matter::Alteration(alteration) => self.engine.victims(alteration, cluster, budget),
         };
         let brief = (!self.is_large).then(|| within(Budget::BRIEF));

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use jiff::SignedDuration;
 
 use super::case::Case;
+use super::dry_runs::DryRuns;
 use super::images::Inquiry;
 use crate::cluster::Cluster;
 use crate::cluster::record::{Read, Scope};
@@ -27,11 +28,12 @@ const NAMED_LIMIT: usize = 8;
 /// Facts from AWS cannot be read during a review, so they must be this recent.
 const AWS_FACTS_LIFETIME: SignedDuration = SignedDuration::from_secs(60);
 
-/// Judges until the findings rest only on fresh reads. A kind that cannot be had fresh is stale for this review.
+/// Judges until the findings rest only on fresh reads, and on a dry run where one would settle them.
 pub async fn judge(
     case: &Case,
     fresh: Option<&FreshReads>,
     mut images: Option<&mut Inquiry<'_>>,
+    dry_runs: Option<DryRuns<'_, '_>>,
     shared: &SharedCluster,
     arrived: Instant,
 ) -> Outcome {
@@ -42,35 +44,63 @@ pub async fn judge(
     if let Some(images) = &mut images {
         images.open(case, &mut cluster).await;
     }
-    let (mut done, mut round) = (BTreeSet::new(), 0);
+    let mut confirmation = Confirmation { case, shared, arrived, done: BTreeSet::new(), round: 0 };
     loop {
         let outcome = case.judge(&cluster).await;
         if outcome.findings.is_empty() {
             return outcome;
-        } else if let Some(images) = &mut images
+        }
+        if let Some(images) = &mut images
             && images.confirm(case, &outcome, &mut cluster).await
         {
             continue;
         }
-        let needed = unconfirmed(&outcome, &cluster, &mut done);
-        let Some(fresh) = fresh.filter(|_| !needed.is_empty()) else { return outcome };
-        round += 1;
-        if round > ROUNDS || done.len() > READ_LIMIT {
-            let knowledge = &mut cluster.to_mut().knowledge;
-            needed.iter().for_each(|read| knowledge.mark_lost(read.kind, "it rests on too many objects"));
+        if let Some(fresh) = fresh
+            && confirmation.read_again(fresh, &outcome, &mut cluster).await
+        {
             continue;
         }
-        let has_changed = fresh.refresh(&needed, arrived, arrived + DEADLINE, &mut cluster).await;
+        if let Some(dry_runs) = &dry_runs
+            && dry_runs.send(&outcome, arrived + DEADLINE, &mut cluster).await
+        {
+            continue;
+        }
+        return outcome;
+    }
+}
+
+/// The reads of one review.
+struct Confirmation<'a> {
+    case: &'a Case,
+    shared: &'a SharedCluster,
+    arrived: Instant,
+    done: BTreeSet<Read>,
+    round: usize,
+}
+
+impl Confirmation<'_> {
+    /// Returns whether the cluster has changed. A kind that cannot be had fresh is stale for this review.
+    async fn read_again(&mut self, fresh: &FreshReads, outcome: &Outcome, cluster: &mut Cow<'_, Cluster>) -> bool {
+        let needed = unconfirmed(outcome, cluster, &mut self.done);
+        if needed.is_empty() {
+            return false;
+        }
+        self.round += 1;
+        if self.round > ROUNDS || self.done.len() > READ_LIMIT {
+            let knowledge = &mut cluster.to_mut().knowledge;
+            needed.iter().for_each(|read| knowledge.mark_lost(read.kind, "it rests on too many objects"));
+            return true;
+        }
+        let has_changed = fresh.refresh(&needed, self.arrived, self.arrived + DEADLINE, cluster).await;
         // Few findings read the mutating webhooks again, but the other reads have given their watch time to catch up.
-        let (hooks, latest) = (Kind::MutatingWebhookConfiguration, shared.current());
+        let hooks = Kind::MutatingWebhookConfiguration;
         let has_new_hooks = cluster.knowledge.is_current(hooks)
-            && !done.iter().any(|read| read.kind == hooks)
-            && !latest.mutating_webhooks().all().eq(case.cluster.mutating_webhooks().all());
+            && !self.done.iter().any(|read| read.kind == hooks)
+            && !self.shared.current().mutating_webhooks().all().eq(self.case.cluster.mutating_webhooks().all());
         if has_new_hooks {
             cluster.to_mut().knowledge.mark_lost(hooks, "one has just changed");
-        } else if !has_changed {
-            return outcome;
         }
+        has_changed || has_new_hooks
     }
 }
 

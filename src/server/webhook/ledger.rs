@@ -17,8 +17,12 @@ pub fn record(request: &Request, outcome: &Outcome, metrics: &Metrics) -> Vec<(&
         let (rule, action, would) = (judged.rule, judged.action.name(), judged.would().map(Action::name));
         metrics.count_decision(rule, action, dry_run);
         would.into_iter().for_each(|action| metrics.count_would_be(rule, action, dry_run));
+        let weakened_by = judged.weakened_by().map(|mutator| mutator.name.as_str());
+        if let Some(mutator) = weakened_by {
+            metrics.count_weakened(mutator);
+        }
         let (object, verdict, finding) = (&judged.object, judged.finding.verdict.name(), judged.message());
-        tracing::info!(uid, operation, dry_run, user, mode, rule, action, would, %object, verdict, finding, "decision");
+        tracing::info!(uid, operation, dry_run, user, mode, rule, action, would, %object, verdict, finding, weakened_by, "decision");
     }
     for Suppressed { judged, reason, until, .. } in &outcome.suppressed {
         let (rule, object, would) = (judged.rule, &judged.object, judged.enforced.name());

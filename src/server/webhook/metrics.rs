@@ -1,6 +1,6 @@
 //! Prometheus metrics.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::time::{Duration, Instant};
 
 use jiff::Timestamp;
@@ -15,10 +15,12 @@ use super::registration::Registration;
 use crate::cluster::Cluster;
 use crate::engine::Silencer;
 use crate::engine::config::{Config, Mode};
+use crate::engine::weakened::UnknownMutator;
 use crate::model::Kind;
 use crate::report::Report;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
+type MutatorLabel = [(&'static str, String); 1];
 /// A gauge that is absent until it has a value, so that no alert takes it for zero.
 type Optional = Family<Vec<(&'static str, &'static str)>, Gauge>;
 
@@ -30,6 +32,8 @@ pub struct Metrics {
     decisions: Decisions,
     would_be: Decisions,
     trouble: Family<Labels<1>, Counter>,
+    weakened: Family<MutatorLabel, Counter>,
+    unknown_mutators: Family<MutatorLabel, Gauge>,
     pub validate_latency: Latency,
     pub mutate_latency: Latency,
     known: Family<Labels<2>, Gauge>,
@@ -79,6 +83,8 @@ impl Default for Metrics {
             audit_time: add(all, "audit_timestamp_seconds", "When this replica last audited the cluster"),
             decisions: add(all, "decisions", "Findings at admission, by rule and action"),
             trouble: add(all, "trouble", "Reviews that were let through because of Foregate's own trouble"),
+            weakened: add(all, "weakened", "Findings that only warned because of an unknown mutator"),
+            unknown_mutators: add(all, "unknown_mutator", "1 for each unknown mutator that weakens enforcement"),
             validate_latency: add(all, "validate_duration_seconds", "Time to answer a validating review"),
             mutate_latency: add(all, "mutate_duration_seconds", "Time to answer a mutating review"),
             known: add(all, "kind_known", "Whether a kind is being watched, so that rules can use it"),
@@ -141,6 +147,17 @@ impl Metrics {
         self.audit_time.get_or_create(&Vec::new()).set(Timestamp::now().as_second());
     }
 
+    pub fn count_weakened(&self, mutator: &str) {
+        self.weakened.get_or_create(&mutator_label(mutator)).inc();
+    }
+
+    pub fn observe_mutators(&self, unknown: &BTreeSet<UnknownMutator>) {
+        self.unknown_mutators.clear();
+        for mutator in unknown {
+            self.unknown_mutators.get_or_create(&mutator_label(&mutator.name)).set(1);
+        }
+    }
+
     pub fn count_trouble(&self, reason: &'static str) {
         self.trouble.get_or_create(&[("reason", reason)]).inc();
     }
@@ -174,6 +191,11 @@ impl Metrics {
         let mut text = String::new();
         prometheus_client::encoding::text::encode(&mut text, &self.registry).map(|()| text)
     }
+}
+
+/// The library does not escape a value, and a name from a cluster's file may hold anything.
+fn mutator_label(name: &str) -> MutatorLabel {
+    [("mutator", name.replace(['"', '\\', '\n'], "?"))]
 }
 
 fn count(decisions: &Decisions, rule: &'static str, action: &'static str, is_dry_run: bool) {

@@ -3,6 +3,7 @@
 pub mod admission;
 mod case;
 mod confirm;
+mod dry_runs;
 pub mod images;
 mod latency;
 mod ledger;

@@ -10,7 +10,8 @@ use serde::{Deserialize, Deserializer};
 use serde_json::value::RawValue;
 
 use crate::engine::config::Sender;
-use crate::model::{Kind, Object};
+use crate::model::meta::HELM_RELEASE;
+use crate::model::{Kind, Meta, Object};
 
 pub const API_VERSION: &str = "admission.k8s.io/v1";
 pub const KIND: &str = "AdmissionReview";
@@ -102,9 +103,22 @@ impl<'a> Request<'a> {
     }
 
     /// The name that the client gives itself. A deletion has none.
-    pub fn field_manager(&self) -> String {
+    fn field_manager(&self) -> String {
         let options: Option<serde_json::Value> = self.options.and_then(|json| serde_json::from_str(json.get()).ok());
         options.as_ref().and_then(|all| all.get("fieldManager")?.as_str()).unwrap_or_default().to_owned()
+    }
+
+    /// Whether it may be one step of an apply of the object's whole release.
+    pub fn is_from_a_tool(&self, meta: &Meta) -> bool {
+        if self.sender().username.starts_with("system:serviceaccount:") {
+            return true;
+        }
+        match self.field_manager().as_str() {
+            "helm" => true,
+            // `kubectl apply` on a Helm release's object is an edit by hand.
+            "kubectl" | "kubectl-client-side-apply" => !meta.annotations.has(HELM_RELEASE),
+            _ => false,
+        }
     }
 
     pub fn is_dry_run(&self) -> bool {

@@ -10,7 +10,7 @@ use super::request::Request;
 use super::response::Response;
 use super::{confirm, ledger, wording};
 use crate::engine::victims::{Alteration, NAMED, USER_LIMIT};
-use crate::engine::{Outcome, Stage, users};
+use crate::engine::{Apply, Outcome, Stage, users};
 use crate::model::{Kind, Object, ObjectRef};
 
 /// They delete only what follows from another deletion.
@@ -39,7 +39,7 @@ impl Admission {
         let is_large = [request.object(), request.old_object].iter().flatten().any(|json| json.get().len() > LARGE);
         let open = || self.open_alteration(request, kind);
         let Some(case) = (if is_large { case::aside(open).await.flatten() } else { open() }) else { return };
-        let mut outcome = confirm::judge(&case, self.reads.as_ref(), None, &self.cluster, arrived).await;
+        let mut outcome = confirm::judge(&case, self.reads.as_ref(), None, None, &self.cluster, arrived).await;
         outcome
             .findings
             .retain(|judged| !response.warnings.iter().any(|line| line.starts_with(&wording::line(judged.rule, ""))));
@@ -58,9 +58,9 @@ impl Admission {
         let read = |json: Option<&serde_json::value::RawValue>| {
             json.map(|json| self.parse(kind, json.get(), request.namespace())).transpose()
         };
-        let is_from_a_tool = sender.username.starts_with("system:serviceaccount:") || request.field_manager() == "helm";
-        let alteration =
-            Alteration { old: read(request.old_object).ok()?, new: read(request.object()).ok()?, is_from_a_tool };
+        let (old, new) = (read(request.old_object).ok()?, read(request.object()).ok()?);
+        let is_from_a_tool = request.is_from_a_tool(new.as_ref().or(old.as_ref())?.meta());
+        let alteration = Alteration { old, new, is_from_a_tool };
         let namespace = home(alteration.object()?);
         let is_exempt =
             engine.config.exempts_at_admission(namespace) || self.own_namespace.as_deref() == Some(namespace);
@@ -70,6 +70,7 @@ impl Admission {
             cluster: self.cluster.current(),
             stage: Stage::Validation,
             sender: None,
+            apply: Apply::default(),
             is_large: false,
         })
     }

@@ -10,11 +10,13 @@ use serde_json::{Value, json};
 use super::Api;
 use super::api::{describe, status};
 
+pub const CONCURRENT_REQUESTS: usize = 8;
 const OPTIONS: &str = "?dryRun=All&fieldValidation=Strict&fieldManager=foregate";
 const IN_NAME: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b':');
 
 pub enum Answer {
-    Accepted,
+    /// With the object as it would be stored, if it was sent to where it belongs.
+    Accepted(Option<Value>),
     Refused(Box<Status>),
     /// The cluster has no such kind in that version.
     NotServed,
@@ -72,7 +74,8 @@ impl<'a> DryRun<'a> {
             let (elsewhere, mut moved) = (self.api.client.default_namespace(), object.clone());
             json_patch::merge(&mut moved, &json!({"metadata": {"namespace": null}}));
             answer = match self.write(Method::POST, &within(elsewhere), &moved).await {
-                Answer::Refused(status) if !is_invalid(&status) => Answer::Accepted,
+                Answer::Refused(status) if !is_invalid(&status) => Answer::Accepted(None),
+                Answer::Accepted(_) => Answer::Accepted(None),
                 answer => answer,
             };
         }
@@ -89,13 +92,13 @@ impl<'a> DryRun<'a> {
                 return self.write(Method::POST, collection, object).await;
             }
             Err(error) => return judged(error),
-            Ok(_) if is_recreated => return Answer::Accepted,
+            Ok(_) if is_recreated => return Answer::Accepted(None),
             Ok(stored) => stored,
         };
         // An apply keeps fields that another tool wrote, and a replacement drops those that the server filled in.
         // Either can be refused for that alone, so only what both refuse is a fault.
         let applied = self.write(Method::PATCH, &path, object).await;
-        if matches!(applied, Answer::Accepted) {
+        if matches!(applied, Answer::Accepted(_)) {
             return applied;
         }
         let mut replacement = object.clone();
@@ -104,7 +107,7 @@ impl<'a> DryRun<'a> {
             &json!({"metadata": {"resourceVersion": stored["metadata"]["resourceVersion"]}}),
         );
         match (self.write(Method::PUT, &path, &replacement).await, applied) {
-            (Answer::Accepted, _) => Answer::Accepted,
+            (accepted @ Answer::Accepted(_), _) => accepted,
             (Answer::Refused(status), Answer::Untried(_)) if status.code == 400 => Answer::Refused(status),
             (_, applied) => applied,
         }
@@ -116,7 +119,7 @@ impl<'a> DryRun<'a> {
             .client
             .request_text(request(method, &path, Some(object)))
             .await
-            .map_or_else(judged, |_| Answer::Accepted)
+            .map_or_else(judged, |text| Answer::Accepted(serde_json::from_str(&text).ok()))
     }
 }
 
@@ -153,11 +156,11 @@ fn root(api_version: &str) -> String {
 }
 
 /// One step of a path, which no name can turn into another step or a query.
-fn encoded(name: &str) -> String {
+pub(super) fn encoded(name: &str) -> String {
     utf8_percent_encode(name, if matches!(name, "." | "..") { NON_ALPHANUMERIC } else { IN_NAME }).to_string()
 }
 
-fn request(method: Method, path: &str, body: Option<&Value>) -> Request<Vec<u8>> {
+pub(super) fn request(method: Method, path: &str, body: Option<&Value>) -> Request<Vec<u8>> {
     let media_type = if method == Method::PATCH { "application/apply-patch+yaml" } else { "application/json" };
     let mut request = Request::new(body.map(|body| body.to_string().into_bytes()).unwrap_or_default());
     request.headers_mut().insert(header::CONTENT_TYPE, header::HeaderValue::from_static(media_type));

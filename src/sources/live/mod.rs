@@ -5,6 +5,7 @@ mod connection;
 pub mod dry_run;
 pub mod fresh;
 pub mod partial;
+pub mod pod_dry_run;
 pub mod probe;
 pub mod pull_secrets;
 mod pulse;

@@ -51,8 +51,13 @@ impl Raw {
         ObjectRef::new(kind, &namespace, &name)
     }
 
+    /// All of it, with what may be secrets.
+    pub fn value(&self) -> Value {
+        serde_json::from_str(self.json.get()).unwrap_or_default()
+    }
+
     fn pod_labels(&self) -> Labels {
-        let object: Value = serde_json::from_str(self.json.get()).unwrap_or_default();
+        let object = self.value();
         let labels = object.pointer("/spec/template/metadata/labels").and_then(Value::as_object).into_iter().flatten();
         labels.map(|(key, value)| (key, value.as_str().map_or_else(|| value.to_string(), str::to_owned))).collect()
     }

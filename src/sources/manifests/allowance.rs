@@ -38,7 +38,7 @@ impl Allowance {
         let _ = match entry {
             Entry::Object(object, origin) => write!(size, "{object:?}{:?}", origin.placeholders),
             Entry::Problem(problem) | Entry::Unknown(problem) => write!(size, "{problem}"),
-            Entry::Custom { namespace, name, .. } => write!(size, "{namespace}{name}"),
+            Entry::Custom { resource, .. } => write!(size, "{resource:?}"),
             Entry::Unjudged(unchecked) => write!(size, "{unchecked:?}"),
             Entry::Note(text) => size.write_str(text),
             Entry::Snapshot(_) | Entry::Other(_) | Entry::NotKubernetes => Ok(()),

@@ -12,6 +12,7 @@ use super::placeholder::{self, Place};
 use super::remarks;
 use super::yaml::{self, Parsed, SyntaxError};
 use super::{Entry, File, Problem, causes, split, templates, unfinished, unjudged, versions};
+use crate::model::custom_resource::CustomResource;
 use crate::model::kind::group_of;
 use crate::model::manifest::Manifest;
 use crate::model::{FieldPath, Kind, Object};
@@ -302,8 +303,9 @@ impl Reader<'_> {
         let entry = match group {
             _ if kind.is_empty() || api_version.is_empty() || group.ends_with(".config.k8s.io") => Entry::NotKubernetes,
             _ if group.contains('.') && !group.ends_with(".k8s.io") => {
-                let name = value.pointer("/metadata/name").and_then(Value::as_str).unwrap_or_default().to_owned();
-                Entry::Custom { namespace, name, origin: origin.clone() }
+                let name = value.pointer("/metadata/name").and_then(Value::as_str).unwrap_or_default();
+                let resource = CustomResource::new(&namespace, group, kind, name).with_spec(&value["spec"]);
+                Entry::Custom { resource, origin: origin.clone() }
             }
             _ => Entry::Other(origin.clone()),
         };

@@ -32,6 +32,7 @@ use self::location::{Document, Origin, SourceFile};
 use self::placeholder::Place;
 
 use super::snapshot;
+use crate::model::custom_resource::CustomResource;
 use crate::model::text::printable;
 use crate::model::{Kind, Object};
 
@@ -45,8 +46,7 @@ pub enum Entry {
     Object(Object, Origin),
     /// A custom resource of a kind that no rule reads.
     Custom {
-        namespace: String,
-        name: String,
+        resource: CustomResource,
         origin: Origin,
     },
     Snapshot(snapshot::Header),

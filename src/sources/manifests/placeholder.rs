@@ -31,7 +31,11 @@ pub fn may_be_in(text: &str) -> bool {
 
 /// The first placeholder in a value.
 pub fn first(text: &str, place: Place) -> Option<&str> {
-    text.get(all(text, place).next()?)
+    each(text, place).next()
+}
+
+pub fn each(text: &str, place: Place) -> impl Iterator<Item = &str> {
+    all(text, place).filter_map(|span| text.get(span))
 }
 
 /// The offsets of the characters in placeholders that YAML would take for its own where they are not quoted.

@@ -3,6 +3,7 @@
 use serde_json::Value;
 
 use super::placeholder::{self, Place};
+use crate::model::container::shell::announces_script;
 use crate::model::field::{Step, pointer};
 use crate::model::object::{ShapeError, drop_nulls};
 use crate::model::{FieldPath, Kind, Object};
@@ -62,19 +63,48 @@ fn is_summarised(field: &FieldPath, object: &Value) -> bool {
         }
         [list @ .., Step::Index(index)] if place_of(field) == Place::Container => {
             (index.saturating_sub(1)..=*index).any(|index| names_port(&[list, &[Step::Index(index)]].concat()))
-                && !names_own_variable(field.steps(), object)
+                && !is_for_the_container(field.steps(), object)
         }
         _ => false,
     }
 }
 
-/// Whether the placeholder in a word is a variable that its container declares, and so is meant for the container.
-fn names_own_variable(word: &[Step], object: &Value) -> bool {
+/// Whether every placeholder in a word is a variable that the container, or its shell, expands by itself.
+fn is_for_the_container(word: &[Step], object: &Value) -> bool {
     let text = object.pointer(&pointer(word)).and_then(Value::as_str).unwrap_or_default();
-    let name = placeholder::first(text, Place::Container).unwrap_or_default().trim_matches(['$', '{', '}']);
-    let around =
-        (0..word.len()).filter_map(|depth| object.pointer(&pointer(word.get(..depth)?))?.get("env")?.as_array());
-    around.flatten().any(|variable| variable["name"] == name)
+    let Some(container) = (0..word.len())
+        .rev()
+        .filter_map(|depth| object.pointer(&pointer(word.get(..depth)?)))
+        .find(|each| each.get("name").is_some())
+    else {
+        return false;
+    };
+    let is_declared =
+        |name: &str| container["env"].as_array().is_some_and(|env| env.iter().any(|each| each["name"] == name));
+    let is_script = text.contains('\n') || follows_shell_switch(word, container, object);
+    placeholder::each(text, Place::Container).all(|written| {
+        let name =
+            written.trim_start_matches(['$', '{']).split(|c: char| !c.is_ascii_alphanumeric() && c != '_').next();
+        let name = name.unwrap_or_default();
+        // A pipeline's variable is written `${NAME}`, and the script has no other way to a value for it. `${NAME:-}` is
+        // how a script reads a variable that may be unset.
+        let is_pipelines = written.starts_with("${")
+            && !written.ends_with(":-}")
+            && !name.contains(char::is_lowercase)
+            && !text.contains(&format!("{name}="))
+            && container.get("envFrom").is_none();
+        written.starts_with('$') && (is_declared(name) || is_script && !is_pipelines)
+    })
+}
+
+/// Whether a word is the script of `sh -c`. The switch may end `command`, and the script begin `args`.
+fn follows_shell_switch(word: &[Step], container: &Value, object: &Value) -> bool {
+    let before = match word {
+        [.., Step::Index(0)] => container["command"].as_array().and_then(|command| command.last()),
+        [list @ .., Step::Index(index)] => object.pointer(&pointer(&[list, &[Step::Index(index - 1)]].concat())),
+        _ => None,
+    };
+    before.and_then(Value::as_str).is_some_and(announces_script)
 }
 
 /// Makes a field null, which reads as absent, if it is a placeholder.

@@ -32,6 +32,17 @@ const CASES: &[Case] = &[
         series: &[[r#"foregate_trouble_total{reason="unknown"}"#, "0+1x20", "0x16 1x3"]],
     },
     Case {
+        alert: "ForegateEnforcementWeakened",
+        at: "20m",
+        series: &[[r#"foregate_unknown_mutator{mutator="sizer"}"#, "1x20", "1x10 stale"]],
+    },
+    // With dry runs no mutator is listed, but one still holds a finding back when its dry run fails.
+    Case {
+        alert: "ForegateEnforcementWeakened",
+        at: "20m",
+        series: &[[r#"foregate_weakened_total{mutator="sizer"}"#, "0+1x20", "3x20"]],
+    },
+    Case {
         alert: "ForegateSlow",
         at: "20m",
         series: &[

@@ -4,7 +4,6 @@ use proptest::prelude::*;
 use serde_json::{Value, json};
 
 use super::*;
-use crate::cluster::budget::Budget;
 use crate::engine::change::Write;
 use crate::engine::config::Config;
 use crate::engine::{Engine, Stage, Terms};
@@ -24,11 +23,7 @@ fn assert_converges(expected: Patch, config: &str, cluster_yaml: &str, mut json:
     let (engine, cluster) = (Engine::new(Config::parse(config).unwrap()), cluster(cluster_yaml));
     let judge = |stage, json: &Value| {
         engine
-            .admit(
-                &Write { object: read(json), replaces: None },
-                &cluster,
-                Terms { stage, sender: None, budget: Budget::FULL },
-            )
+            .admit(&Write { object: read(json), replaces: None }, &cluster, Terms { stage, ..Terms::forecast() })
             .findings
     };
     let patches =

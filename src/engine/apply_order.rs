@@ -1,0 +1,70 @@
+//! The order in which deployment tools send a release, and so which objects may be about to change.
+
+use crate::model::finding::Counterpart;
+use crate::model::{Kind, Object};
+
+/// Helm's order, which Argo CD follows within a sync wave. Other kinds come last.
+const HELM: &[Kind] = {
+    use Kind::*;
+    &[
+        PriorityClass,
+        Namespace,
+        NetworkPolicy,
+        ResourceQuota,
+        LimitRange,
+        PodDisruptionBudget,
+        ServiceAccount,
+        Secret,
+        ConfigMap,
+        StorageClass,
+        PersistentVolume,
+        PersistentVolumeClaim,
+        Service,
+        DaemonSet,
+        Pod,
+        ReplicationController,
+        ReplicaSet,
+        Deployment,
+        HorizontalPodAutoscaler,
+        StatefulSet,
+        Job,
+        CronJob,
+        IngressClass,
+        Ingress,
+    ]
+};
+
+/// kustomize's order, which Flux follows closely. Other kinds come last.
+const KUSTOMIZE: &[Kind] = {
+    use Kind::*;
+    &[
+        Namespace,
+        ResourceQuota,
+        StorageClass,
+        ServiceAccount,
+        ConfigMap,
+        Secret,
+        Service,
+        LimitRange,
+        PriorityClass,
+        PersistentVolume,
+        PersistentVolumeClaim,
+        Deployment,
+        StatefulSet,
+        CronJob,
+        PodDisruptionBudget,
+    ]
+};
+
+/// Whether some tool would send `other` after `object`, were both in one apply.
+pub fn is_sent_later(other: &Counterpart, object: &Object) -> bool {
+    let own_wave = object.meta().sync_wave();
+    if other.sync_wave != own_wave {
+        return other.sync_wave > own_wave;
+    }
+    [HELM, KUSTOMIZE].iter().any(|order| {
+        let rank = |kind: Kind| order.iter().position(|each| *each == kind).unwrap_or(order.len());
+        let theirs = (rank(other.object.kind), other.object.kind.name(), &other.object.name);
+        theirs > (rank(object.kind()), object.kind().name(), &object.meta().name)
+    })
+}
