@@ -1,6 +1,6 @@
 //! What `check` and `fix` are given: the paths, and how to read them.
 
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use anyhow::{Context, Result};
 use clap::Args;
@@ -10,7 +10,7 @@ use super::{Global, progress};
 use crate::engine::config::Config;
 use crate::sources::gitops::checkout::Checkout;
 use crate::sources::gitops::patterns::Patterns;
-use crate::sources::gitops::{self, Deployed, Options, Root};
+use crate::sources::gitops::{self, Deployed, Downloads, Options, Root};
 
 #[derive(Args)]
 pub struct InputArgs {
@@ -33,7 +33,7 @@ pub struct InputArgs {
     exclude: Vec<String>,
     /// Fetch no chart and no remote base
     #[arg(long)]
-    offline: bool,
+    pub offline: bool,
 }
 
 impl InputArgs {
@@ -49,6 +49,7 @@ pub struct Survey<'a> {
     pub is_dry_run: bool,
     excluded: Patterns,
     clusters: Vec<Patterns>,
+    downloads: Downloads,
 }
 
 impl<'a> Survey<'a> {
@@ -67,10 +68,11 @@ impl<'a> Survey<'a> {
         Ok(Self {
             args,
             namespace,
-            checkout: Checkout::around(args.paths.first().map_or(Path::new("."), PathBuf::as_path)),
+            checkout: Checkout::around(&args.paths),
             is_dry_run: false,
             excluded: Patterns::new(&args.exclude).context("--exclude")?,
             clusters: clusters.collect::<Result<_>>().context("the configuration's clusters")?,
+            downloads: Downloads::default(),
         })
     }
 
@@ -78,20 +80,24 @@ impl<'a> Survey<'a> {
         self.discover_in(&self.checkout, &self.args.paths)
     }
 
-    pub fn discover_in(&self, checkout: &Checkout, paths: &[PathBuf]) -> Deployed {
-        let _rendering = progress::spinner("Rendering");
-        let (namespace, release) = (&self.namespace, self.args.release.as_deref());
-        let options = Options {
-            checkout,
-            namespace,
-            release,
+    pub fn options(&self) -> Options<'_> {
+        Options {
+            checkout: &self.checkout,
+            namespace: &self.namespace,
+            release: self.args.release.as_deref(),
             excluded: &self.excluded,
             is_offline: self.args.offline,
             clusters: &self.clusters,
-        };
-        let mut deployed = gitops::discover(paths, &options);
+            downloads: &self.downloads,
+            drafts: None,
+        }
+    }
+
+    pub fn discover_in(&self, checkout: &Checkout, paths: &[PathBuf]) -> Deployed {
+        let _rendering = progress::spinner("Rendering");
+        let mut deployed = gitops::discover(paths, &Options { checkout, ..self.options() });
         // A release is one set, whatever it is made of.
-        if release.is_some() {
+        if self.args.release.is_some() {
             let join = |mut all: Root, more: Root| {
                 all.pieces.extend(more.pieces);
                 all.unchecked.extend(more.unchecked);

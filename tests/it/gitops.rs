@@ -1,7 +1,9 @@
 //! Whole repositories, with the real git, kustomize and helm.
 
 mod argo;
+mod confinement;
 mod flux;
+mod limits;
 mod repository;
 mod samples;
 

@@ -1,5 +1,6 @@
 //! The Applications that an ApplicationSet makes from its list and git generators.
 
+use std::collections::BTreeMap;
 use std::path::Path;
 
 use serde_json::{Map, Value, json};
@@ -7,24 +8,29 @@ use serde_json::{Map, Value, json};
 use super::argo::scalar;
 use super::catalogue::Declared;
 use super::checkout::Checkout;
+use super::limits::{APPLICATION_LIMIT, Limit};
 use super::program::{self, Failure};
-use super::{Obstacle, Rendering, items, kustomization, merge, patterns, scan, text};
+use super::stage::Stage;
+use super::{Obstacle, Rendering, items, merge, patterns, text};
 use crate::model::FieldPath;
 use crate::model::selector::Selector;
 use crate::sources::manifests::single_value;
 
 /// A matrix multiplies, so a few lines could ask for millions.
 const LIMIT: usize = 5_000;
+/// What one run of helm counts as, in bytes of the limit on all generators.
+const HELM_COST: usize = 16 << 10;
 
 #[derive(Clone, Copy)]
 struct Generating<'a> {
     checkout: &'a Checkout,
+    limit: &'a Limit,
     is_go: bool,
 }
 
 /// One result for each generator.
-pub fn applications(set: &Declared, checkout: &Checkout) -> Vec<Rendering<Vec<Declared>>> {
-    let (spec, generating) = (set.spec(), Generating { checkout, is_go: set.spec()["goTemplate"] == true });
+pub fn applications(set: &Declared, checkout: &Checkout, limit: &Limit) -> Vec<Rendering<Vec<Declared>>> {
+    let (spec, generating) = (set.spec(), Generating { checkout, limit, is_go: set.spec()["goTemplate"] == true });
     let of_generator = |generator: &Value| {
         let mut template = json!({"template": spec["template"], "patch": spec["templatePatch"]});
         let own = generator.as_object().into_iter().flatten().filter_map(|(_, settings)| settings.get("template"));
@@ -40,15 +46,32 @@ pub fn applications(set: &Declared, checkout: &Checkout) -> Vec<Rendering<Vec<De
         };
         Ok(generating.fill(&template, &generating.parameters(generator)?)?.into_iter().map(application).collect())
     };
-    items(&spec["generators"]).iter().map(of_generator).collect()
+    let mut results = Vec::new();
+    let mut count = 0;
+    for generator in items(&spec["generators"]) {
+        let made: Rendering<Vec<Declared>> = of_generator(generator);
+        count += made.as_ref().map_or(0, Vec::len);
+        results.push(made);
+        // These are enough for the whole repository to be refused.
+        if count > APPLICATION_LIMIT {
+            break;
+        }
+    }
+    results
 }
 
 fn unsupported(why: String) -> Obstacle {
     Obstacle::new(why, "pipe `argocd appset generate` to `foregate check -`")
 }
 
-impl Generating<'_> {
+impl<'a> Generating<'a> {
+    /// Counts some copies of a value against the limit, before they are made.
+    fn reserve(self, value: &Value, copies: usize) -> Rendering<()> {
+        self.limit.spend(value.to_string().len().saturating_mul(copies))
+    }
+
     fn parameters(self, generator: &Value) -> Rendering<Vec<Value>> {
+        self.reserve(generator, 1)?;
         let mut kinds = generator.as_object().into_iter().flatten().filter(|(key, _)| *key != "selector");
         let mut all = match kinds.next().map(|(kind, settings)| (kind.as_str(), settings)) {
             Some(("list", list)) => {
@@ -76,9 +99,16 @@ impl Generating<'_> {
     fn of_matrix(self, first: &Value, second: &Value) -> Rendering<Vec<Value>> {
         let (outer, mut all) = (self.parameters(first)?, Vec::new());
         let is_fixed = !second.to_string().contains("{{");
-        let seconds = if is_fixed { vec![second.clone(); outer.len()] } else { self.fill(second, &outer)? };
-        for (outer, second) in outer.iter().zip(seconds) {
-            for mut inner in self.parameters(&second)? {
+        let fixed = if is_fixed { self.parameters(second)? } else { Vec::new() };
+        let seconds = if is_fixed { Vec::new() } else { self.fill(second, &outer)? };
+        for (position, outer) in outer.iter().enumerate() {
+            let inner = match seconds.get(position) {
+                Some(second) => self.parameters(second)?,
+                None => fixed.clone(),
+            };
+            for mut inner in inner {
+                self.reserve(&inner, 1)?;
+                self.reserve(outer, 1)?;
                 merge(&mut inner, outer.clone());
                 all.push(inner);
             }
@@ -92,19 +122,10 @@ impl Generating<'_> {
     fn of_git(self, git: &Value) -> Rendering<Vec<Value>> {
         self.checkout.expect_remote(text(&git["repoURL"]))?;
         let of_files = git["files"].is_array();
-        // For files, Argo CD leaves globbing to git, whose `*` crosses folders.
-        let rule = |each: &Value| (each["exclude"] == true, patterns::matcher(text(&each["path"]), !of_files));
-        let rules: Vec<_> = items(&git[if of_files { "files" } else { "directories" }]).iter().map(rule).collect();
         let mut all = Vec::new();
-        for entry in scan::entries(&self.checkout.top, usize::MAX, self.checkout)
-            .filter(|entry| entry.file_type().is_file() == of_files)
-        {
-            let path = self.checkout.relative(entry.path());
-            let has_rule = |excludes: bool| rules.iter().any(|(own, matches)| *own == excludes && matches(path));
-            if !has_rule(false) || has_rule(true) {
-                continue;
-            }
-            let contents = if of_files { kustomization::contents(entry.path()) } else { json!({}) };
+        for (path, whole) in self.matching(items(&git[if of_files { "files" } else { "directories" }]), of_files)? {
+            let contents = if of_files { self.checkout.yaml(whole) } else { json!({}) };
+            self.reserve(&contents, 1)?;
             for mut each in contents.as_array().cloned().unwrap_or_else(|| vec![contents]) {
                 let about = json!({"path": self.about(path, of_files)});
                 merge(
@@ -124,6 +145,32 @@ impl Generating<'_> {
         Ok(all)
     }
 
+    /// The files or folders that a git generator's rules choose: their paths from the top, and their whole paths.
+    fn matching(self, rules: &[Value], of_files: bool) -> Rendering<BTreeMap<&'a Path, &'a Path>> {
+        let mut chosen = BTreeMap::new();
+        let (excluding, including): (Vec<&Value>, Vec<&Value>) = rules.iter().partition(|rule| rule["exclude"] == true);
+        for rule in including.into_iter().chain(excluding) {
+            let glob = text(&rule["path"]);
+            // For files, Argo CD leaves globbing to git, whose `*` crosses folders.
+            let matches = patterns::matcher(glob, !of_files);
+            // A matrix asks once for each of its outer parameters, so only the folder that can match is searched.
+            let listing = self.checkout.listing(&self.checkout.top.join(patterns::fixed_start(glob)));
+            self.limit.spend(listing.len())?;
+            for each in listing.iter().filter(|each| each.is_file == of_files && each.path != self.checkout.top) {
+                let path = self.checkout.relative(&each.path);
+                if !matches(path) {
+                    continue;
+                }
+                if rule["exclude"] == true {
+                    chosen.remove(path);
+                } else {
+                    chosen.insert(path, each.path.as_path());
+                }
+            }
+        }
+        Ok(chosen)
+    }
+
     fn about(self, path: &Path, is_file: bool) -> Value {
         let folder = if is_file { path.parent().unwrap_or(path) } else { path };
         let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
@@ -139,12 +186,15 @@ impl Generating<'_> {
 
     /// The template, once for each set of parameters.
     fn fill(self, template: &Value, parameters: &[Value]) -> Rendering<Vec<Value>> {
+        self.reserve(template, parameters.len())?;
         if !self.is_go {
-            let filled = |each: &Value| {
+            let mut all = Vec::new();
+            for each in parameters {
                 let known = flat(each);
-                map_text(template, &mut |text| replace_names(text, &known))
-            };
-            return Ok(parameters.iter().map(filled).collect());
+                all.push(map_text(template, &mut |text| replace_names(text, &known, self.limit)));
+                self.limit.check()?;
+            }
+            return Ok(all);
         }
         let mut texts = Vec::new();
         map_text(template, &mut |text| {
@@ -155,7 +205,7 @@ impl Generating<'_> {
             let mut row = row.into_iter();
             map_text(template, &mut |_| row.next().unwrap_or_default())
         };
-        Ok(run_templates(&texts, parameters)?.into_iter().map(filled).collect())
+        Ok(run_templates(&texts, parameters, self.limit)?.into_iter().map(filled).collect())
     }
 }
 
@@ -192,20 +242,25 @@ fn flat(parameters: &Value) -> Map<String, Value> {
     all
 }
 
-fn replace_names(text: &str, known: &Map<String, Value>) -> String {
+/// Past the limit, names stay as they are.
+fn replace_names(text: &str, known: &Map<String, Value>, limit: &Limit) -> String {
     let mut parts = text.split("{{");
     let start = parts.next().unwrap_or_default().to_owned();
     parts.fold(start, |done, part| {
         match part.split_once("}}").and_then(|(name, rest)| Some((known.get(name.trim())?, rest))) {
-            Some((value, rest)) => done + &scalar(value) + rest,
-            None => done + "{{" + part,
+            Some((value, rest)) if limit.check().is_ok() && limit.spend(scalar(value).len()).is_ok() => {
+                done + &scalar(value) + rest
+            }
+            _ => done + "{{" + part,
         }
     })
 }
 
 /// Helm has Go's templates and the Sprig functions, as Argo CD does, so a chart is made to run them.
-fn run_templates(texts: &[String], parameters: &[Value]) -> Rendering<Vec<Vec<String>>> {
-    let chart = tempfile::tempdir()?;
+fn run_templates(texts: &[String], parameters: &[Value], limit: &Limit) -> Rendering<Vec<Vec<String>>> {
+    limit.spend(HELM_COST)?;
+    let stage = Stage::new(None)?;
+    let chart = Path::new("chart");
     let (mut definitions, mut calls) = (String::new(), String::new());
     for (number, text) in texts.iter().enumerate() {
         let text = text.replace("| normalize", r#"| lower | replace "_" "-" | replace "/" "-""#);
@@ -215,24 +270,24 @@ fn run_templates(texts: &[String], parameters: &[Value]) -> Rendering<Vec<Vec<St
     let rows = format!(
         "rows:\n{{{{- range .Values.all }}}}\n- {{{{ list{calls} | toJson | b64enc | quote }}}}\n{{{{- end }}}}\n"
     );
-    std::fs::create_dir(chart.path().join("templates"))?;
     for (name, text) in [
         ("Chart.yaml", "{apiVersion: v2, name: set, version: 1.0.0}"),
         ("templates/_texts.tpl", &definitions),
         ("templates/rows.yaml", &rows),
     ] {
-        std::fs::write(chart.path().join(name), text)?;
+        stage.write(&chart.join(name), text.as_bytes())?;
     }
-    let mut command = program::command("helm", ["template", "--values=-", "set"]);
+    let arguments = ["template".into(), "--values=-".into(), "set".into(), stage.place(chart).into()];
     let printed =
-        program::run(command.arg(chart.path()), &json!({"all": parameters}).to_string()).map_err(|failure| {
-            match failure {
+        stage.run("helm", None, &arguments, &json!({"all": parameters}).to_string()).map_err(
+            |failure| match failure {
                 Failure::Missing => program::missing_helm(),
                 Failure::Refused(_) => {
                     unsupported("its Go template fails, or uses a function that only Argo CD has".into())
                 }
-            }
-        })?;
+            },
+        )?;
+    limit.spend(printed.len())?;
     let row = |each: &Value| {
         serde_json::from_slice(&base64::Engine::decode(&base64::prelude::BASE64_STANDARD, text(each)).ok()?).ok()
     };

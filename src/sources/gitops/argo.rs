@@ -4,9 +4,10 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
+use super::bounds::leads_out;
 use super::catalogue::Declared;
 use super::chart_cache::Remote;
-use super::checkout::{Checkout, leads_out};
+use super::checkout::Checkout;
 use super::helm::{CHART_FILE, Chart, Install};
 use super::kustomize::Build;
 use super::recipe::{Recipe, Source};
@@ -56,7 +57,7 @@ fn read(application: &Declared, mut source: Value, field: FieldPath, options: &O
         checkout.expect_remote(&url)?;
         let folder = checkout.resolve(&checkout.top, text(&source["path"]))?;
         for name in [".argocd-source.yaml".to_owned(), format!(".argocd-source-{}.yaml", application.name())] {
-            let overrides = checkout.resolve(&folder, &name).map(|file| kustomization::contents(&file));
+            let overrides = checkout.resolve(&folder, &name).map(|file| checkout.yaml(&file));
             overrides.into_iter().filter(Value::is_object).for_each(|overrides| merge(&mut source, overrides));
         }
         let has = |key: &str| source[key].is_object();
@@ -68,7 +69,7 @@ fn read(application: &Declared, mut source: Value, field: FieldPath, options: &O
             (_, true) => {
                 Recipe::Helm(install(application, &source["helm"], Chart::Local(folder), namespace, checkout)?.into())
             }
-            _ => directory(folder, &source["directory"], checkout),
+            _ => directory(folder, &source["directory"], checkout)?,
         }
     };
     let layer = |name: &str| application.layer(field.clone().then(name));
@@ -95,10 +96,10 @@ pub fn scalar(value: &Value) -> String {
     }
 }
 
-fn directory(folder: PathBuf, settings: &Value, checkout: &Checkout) -> Recipe {
+fn directory(folder: PathBuf, settings: &Value, checkout: &Checkout) -> Rendering<Recipe> {
     let names = std::fs::read_dir(&folder).into_iter().flatten().flatten();
     if names.into_iter().any(|each| each.path().extension().is_some_and(|end| end == "jsonnet")) {
-        return Recipe::Foreign(folder, "it uses Jsonnet, and no code of the repository is run");
+        return Ok(Recipe::Foreign(folder, "it uses Jsonnet, and no code of the repository is run"));
     }
     let [includes, excludes] = ["include", "exclude"]
         .map(|key| settings[key].as_str().filter(|glob| !glob.is_empty()).map(|glob| patterns::matcher(glob, false)));
@@ -108,10 +109,13 @@ fn directory(folder: PathBuf, settings: &Value, checkout: &Checkout) -> Recipe {
             && includes.as_ref().is_none_or(|includes| includes(relative))
             && !excludes.as_ref().is_some_and(|excludes| excludes(relative))
     };
-    let all = scan::entries(&folder, if settings["recurse"] == true { usize::MAX } else { 1 }, checkout);
-    let files =
-        all.filter(|entry| is_wanted(entry.path())).filter_map(|entry| entry.path().canonicalize().ok()).collect();
-    Recipe::Files(folder, files)
+    let all = scan::entries(&folder, if settings["recurse"] == true { usize::MAX } else { 1 }, checkout)?;
+    let files = all
+        .iter()
+        .filter(|entry| is_wanted(entry.path()))
+        .filter_map(|entry| entry.path().canonicalize().ok())
+        .collect();
+    Ok(Recipe::Files(folder, files))
 }
 
 fn edits(settings: &Value) -> Value {
@@ -183,13 +187,13 @@ fn install(
         let (name, file) =
             (text(&parameter["name"]), value_file(application, text(&parameter["path"]), install.local(), checkout)?);
         // A comma would let it name a second file.
-        if file.is_relative() || format!("{name}{}", file.display()).contains([',', '=']) {
+        if file.is_relative() || name.contains([',', '=']) {
             return Err(Obstacle::new(
                 format!("its file parameter {name} cannot be read here"),
                 "write the value inline",
             ));
         }
-        install.flags.push(format!("--set-file={name}={}", file.display()));
+        install.file_values.push((name.to_owned(), file));
     }
     install.flags.extend(helm["kubeVersion"].as_str().map(|version| format!("--kube-version={version}")));
     install.flags.extend(items(&helm["apiVersions"]).iter().map(|each| format!("--api-versions={}", text(each))));

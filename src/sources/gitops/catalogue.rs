@@ -7,7 +7,7 @@ use std::sync::{Arc, OnceLock};
 use serde_json::Value;
 
 use super::checkout::Checkout;
-use super::{Piece, scan, text};
+use super::{Piece, text};
 use crate::model::FieldPath;
 use crate::model::kind::group_of;
 use crate::sources::manifests::location::Origin;
@@ -146,10 +146,9 @@ impl<'a> Surroundings<'a> {
 
     fn written(self) -> &'a [Declared] {
         self.catalogue.written.get_or_init(|| {
-            let files = scan::entries(&self.checkout.top, usize::MAX, self.checkout)
-                .filter(|entry| entry.file_type().is_file());
+            let files = self.checkout.listing(&self.checkout.top).iter().filter(|each| each.is_file);
             let sources =
-                files.filter_map(|entry| read_file(entry.path()).ok().filter(|file| file.text.contains("fluxcd.io/")));
+                files.filter_map(|each| read_file(&each.path).ok().filter(|file| file.text.contains("fluxcd.io/")));
             let pieces: Vec<Piece> = sources
                 .map(|file| Piece {
                     file: Ok(file),

@@ -8,6 +8,7 @@ use parking_lot::Mutex;
 
 use super::checkout::without_credentials;
 use super::program::{self, Failure};
+use super::scratch::Scratch;
 use super::{Obstacle, Rendering};
 use crate::sources::digest::digest;
 
@@ -45,31 +46,32 @@ type Slot = Arc<OnceLock<Rendering<PathBuf>>>;
 
 pub struct ChartCache {
     folder: Option<PathBuf>,
-    is_offline: bool,
     fetched: Mutex<HashMap<Remote, Slot>>,
 }
 
-impl ChartCache {
-    pub fn new(is_offline: bool) -> Self {
+impl Default for ChartCache {
+    fn default() -> Self {
         let given = std::env::var_os("XDG_CACHE_HOME").map(PathBuf::from).filter(|path| path.is_absolute());
         let folder =
             given.or_else(|| Some(std::env::home_dir()?.join(".cache"))).map(|all| all.join("foregate/charts-v1"));
-        Self { folder, is_offline, fetched: Mutex::default() }
+        Self { folder, fetched: Mutex::default() }
     }
+}
 
+impl ChartCache {
     /// The unpacked chart's folder. Each is fetched once in a run.
-    pub fn fetch(&self, chart: &Remote) -> Rendering<PathBuf> {
+    pub fn fetch(&self, chart: &Remote, is_offline: bool) -> Rendering<PathBuf> {
         let slot = self.fetched.lock().entry(chart.clone()).or_default().clone();
-        slot.get_or_init(|| self.find_or_pull(chart)).clone()
+        slot.get_or_init(|| self.find_or_pull(chart, is_offline)).clone()
     }
 
-    fn find_or_pull(&self, chart: &Remote) -> Rendering<PathBuf> {
+    fn find_or_pull(&self, chart: &Remote, is_offline: bool) -> Rendering<PathBuf> {
         let all =
             self.folder.as_ref().ok_or(Obstacle::new("there is no folder for fetched charts", "set XDG_CACHE_HOME"))?;
         let place = all.join(digest(&format!("{}\n{}\n{}", chart.repository, chart.name, chart.version)));
-        if place.exists() && (chart.is_pinned() || self.is_offline) {
+        if place.exists() && (chart.is_pinned() || is_offline) {
             return Ok(place);
-        } else if self.is_offline {
+        } else if is_offline {
             return Err(Obstacle::new(
                 format!("{} is not in the cache", chart.describe()),
                 "run once without --offline",
@@ -77,7 +79,7 @@ impl ChartCache {
         }
         let cannot_keep =
             |error| Obstacle::new(format!("{} cannot be written: {error}", all.display()), "set XDG_CACHE_HOME");
-        let scratch = std::fs::create_dir_all(all).and_then(|()| tempfile::tempdir_in(all)).map_err(cannot_keep)?;
+        let scratch = std::fs::create_dir_all(all).and_then(|()| Scratch::inside(all)).map_err(cannot_keep)?;
         let pulled = pull(chart, scratch.path())?;
         // Renames keep another run from seeing half a chart. If that run was first, its copy serves.
         if !chart.is_pinned() {
@@ -112,7 +114,7 @@ fn pull(chart: &Remote, scratch: &Path) -> Rendering<PathBuf> {
         let fix = "make it reachable from here; a private registry needs `helm registry login`";
         Obstacle::new(format!("{} could not be fetched: {cause}", chart.describe()), fix)
     };
-    match program::run(&mut command, "") {
+    match program::run(&mut command) {
         Err(Failure::Missing) => Err(program::missing_helm()),
         // The last part is the cause, and the others repeat the URL with any password.
         Err(Failure::Refused(complaint)) => {

@@ -4,19 +4,55 @@ use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
 use anyhow::{Context, Result, anyhow, ensure};
-use tempfile::TempDir;
+use walkdir::WalkDir;
 
+use super::bounds::{Bounds, leads_out};
+use super::helm::CHART_FILE;
 use super::program::{self, Failure};
-use super::{Obstacle, Rendering};
+use super::scratch::Scratch;
+use super::{Obstacle, Rendering, kustomization, scan};
 
 pub struct Checkout {
-    /// Canonical, like all paths here. Without git, the working directory or else the checked one.
+    /// That of the first given path. Canonical, like all paths here.
     pub top: PathBuf,
     is_git: bool,
+    /// That of each given path.
+    tops: Vec<Top>,
     working_directory: PathBuf,
     remotes: OnceLock<Result<Vec<String>, String>>,
+    listing: OnceLock<Vec<Listed>>,
     /// Holds the files of another commit.
-    copy: Option<TempDir>,
+    copy: Option<Scratch>,
+}
+
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+struct Top {
+    path: PathBuf,
+    is_git: bool,
+}
+
+pub(super) struct Listed {
+    pub path: PathBuf,
+    pub is_file: bool,
+}
+
+impl Top {
+    /// Without git, it is the working directory if the path is in that, or else the path itself.
+    fn of(path: &Path, working_directory: &Path) -> Self {
+        if let Some(top) = top_of(path) {
+            return Self { path: top.to_owned(), is_git: true };
+        }
+        // A container starts in `/` and a shell at home. Neither is a repository, and both hold logins.
+        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
+        let top = if path.starts_with(working_directory) && !home.starts_with(working_directory) {
+            working_directory
+        } else if kustomization::is_one(path) || path.ends_with(CHART_FILE) {
+            kustomization::folder_of(path)
+        } else {
+            path
+        };
+        Self { path: top.to_owned(), is_git: false }
+    }
 }
 
 fn top_of(path: &Path) -> Option<&Path> {
@@ -33,12 +69,22 @@ pub fn in_repository(file: &str) -> String {
 }
 
 impl Checkout {
-    pub fn around(path: &Path) -> Self {
+    pub fn around(paths: &[PathBuf]) -> Self {
         let working_directory = Path::new(".").canonicalize().unwrap_or_default();
-        let path = path.canonicalize().unwrap_or_else(|_| working_directory.clone());
-        let folder = if path.starts_with(&working_directory) { &working_directory } else { &path };
-        let top = top_of(&path).unwrap_or(folder).to_owned();
-        Self { is_git: top_of(&path).is_some(), top, working_directory, remotes: OnceLock::new(), copy: None }
+        let top_for = |path: &PathBuf| Some(Top::of(&path.canonicalize().ok()?, &working_directory));
+        let first = paths.first().and_then(top_for).unwrap_or_else(|| Top::of(&working_directory, &working_directory));
+        let mut tops: Vec<Top> = paths.iter().filter_map(top_for).collect();
+        tops.sort();
+        tops.dedup();
+        Self {
+            top: first.path,
+            is_git: first.is_git,
+            tops,
+            working_directory,
+            remotes: OnceLock::new(),
+            listing: OnceLock::new(),
+            copy: None,
+        }
     }
 
     pub fn relative<'a>(&self, path: &'a Path) -> &'a Path {
@@ -58,23 +104,52 @@ impl Checkout {
         if typed.as_os_str().is_empty() { ".".into() } else { typed }
     }
 
-    /// Whether a path that something in `folder` names stays in its repository. Without git there are no bounds.
-    pub(super) fn holds(&self, folder: &Path, path: &Path) -> bool {
-        let top = if self.is_git && folder.starts_with(&self.top) { Some(self.top.as_path()) } else { top_of(folder) };
-        top.is_none_or(|top| path.starts_with(top) && !path.starts_with(top.join(".git")))
+    /// What a file in `folder` may name: its git checkout or, without git, all that was given without git.
+    pub(super) fn bounds(&self, folder: &Path) -> Bounds {
+        match self.tops.iter().find(|top| top.is_git && folder.starts_with(&top.path)) {
+            Some(top) => Bounds::of(&top.path),
+            None => Bounds(self.tops.iter().filter(|top| !top.is_git).map(|top| top.path.clone()).collect()),
+        }
+    }
+
+    /// A YAML file's value. Null if it cannot be read, or is a link that leads out.
+    pub(super) fn yaml(&self, file: &Path) -> serde_json::Value {
+        self.bounds(file).yaml(file)
     }
 
     /// A path that an application names. One that begins with a slash starts at the top.
     pub(super) fn resolve(&self, folder: &Path, written: &str) -> Rendering<PathBuf> {
         let start = if written.starts_with('/') { &self.top } else { folder };
-        match start.join(written.trim_start_matches('/')).canonicalize() {
-            Ok(path) if path.starts_with(&self.top) && self.holds(&self.top, &path) => Ok(path),
-            Ok(_) => Err(leads_out(written)),
-            Err(_) => Err(Obstacle::new(
+        match Bounds::of(&self.top).resolve(start, written.trim_start_matches('/')) {
+            Ok(Some(path)) => Ok(path),
+            Ok(None) => Err(Obstacle::new(
                 format!("{written} is not in this checkout"),
                 "correct the path, or check out the revision that has it",
             )),
+            Err(_) => Err(leads_out(written)),
         }
+    }
+
+    /// A folder, with the folders and the files with a manifest's name below it. As in git, a link is no folder.
+    pub(super) fn listing(&self, folder: &Path) -> &[Listed] {
+        let all = self.listing.get_or_init(|| {
+            let bounds = Bounds::of(&self.top);
+            let mut all = Vec::new();
+            for entry in WalkDir::new(&self.top).sort_by_file_name().into_iter().filter_entry(scan::is_shown).flatten()
+            {
+                let path = entry.path();
+                let is_inside = !entry.path_is_symlink() || path.canonicalize().is_ok_and(|real| bounds.holds(&real));
+                let is_file =
+                    is_inside && (scan::has_manifest_name(path) || path.ends_with("Kustomization")) && path.is_file();
+                if is_file || entry.file_type().is_dir() {
+                    all.push(Listed { path: entry.into_path(), is_file });
+                }
+            }
+            all
+        });
+        // The walk's order is that of paths, so what is below a folder follows it.
+        let (_, from_folder) = all.split_at(all.partition_point(|each| each.path.as_path() < folder));
+        from_folder.split_at(from_folder.partition_point(|each| each.path.starts_with(folder))).0
     }
 
     pub(super) fn expect_remote(&self, url: &str) -> Rendering<()> {
@@ -106,7 +181,7 @@ impl Checkout {
         ensure!(self.is_git, "{} is not in a git checkout", self.top.display());
         let mut command = program::command("git", arguments);
         command.current_dir(&self.top).env("GIT_LFS_SKIP_SMUDGE", "1").envs(index.map(|file| ("GIT_INDEX_FILE", file)));
-        program::run(&mut command, "").map(|printed| printed.trim().to_owned()).map_err(|failure| match failure {
+        program::run(&mut command).map(|printed| printed.trim().to_owned()).map_err(|failure| match failure {
             Failure::Missing => anyhow!("git is not on the PATH; install it: https://git-scm.com/downloads"),
             Failure::Refused(complaint) => anyhow!("git: {}", complaint.lines().next().unwrap_or("it failed")),
         })
@@ -118,23 +193,27 @@ impl Checkout {
         let named =
             named.with_context(|| format!("--base {revision} names no commit here (a shallow clone must fetch it)"))?;
         let commit = self.git(&["merge-base", &named, "HEAD"], None).unwrap_or(named);
-        let copy = tempfile::tempdir()?;
-        let (top, index) = (copy.path().canonicalize()?.join("files"), copy.path().join("index"));
+        let copy = Scratch::new()?;
+        let (top, index) = (copy.path().join("files"), copy.path().join("index"));
         std::fs::create_dir(&top)?;
         self.git(&["read-tree", &commit], Some(&index))?;
         self.git(&["checkout-index", "--all", &format!("--prefix={}/", top.display())], Some(&index))?;
         let working_directory = top.join(self.working_directory.strip_prefix(&self.top).unwrap_or(Path::new("")));
-        Ok(Self { top, is_git: true, working_directory, remotes: self.remotes().clone().into(), copy: Some(copy) })
+        Ok(Self {
+            tops: vec![Top { path: top.clone(), is_git: true }],
+            top,
+            is_git: true,
+            working_directory,
+            remotes: self.remotes().clone().into(),
+            listing: OnceLock::new(),
+            copy: Some(copy),
+        })
     }
 
     /// The path by which a file is opened and shown. Those of another commit are never shown.
     pub(super) fn shown(&self, path: &Path) -> PathBuf {
         if self.copy.is_some() { path.to_owned() } else { self.as_typed(path) }
     }
-}
-
-pub(super) fn leads_out(written: &str) -> Obstacle {
-    Obstacle::new(format!("{written} leads out of the repository"), "move it into the repository")
 }
 
 pub(super) fn without_credentials(url: &str) -> String {

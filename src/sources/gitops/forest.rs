@@ -14,7 +14,6 @@ use crate::sources::manifests::{Problem, Unchecked};
 
 /// Charts that render applications could go on making new ones.
 const DEPTH_LIMIT: usize = 12;
-const ROOT_LIMIT: usize = 20_000;
 
 /// Where a root comes from.
 #[derive(Clone)]
@@ -91,7 +90,8 @@ impl<'a> Forest<'a> {
             let shared = self.descent(Path::new(""));
             for found in files {
                 let descent = Descent { entry: found.path.clone(), paths: vec![found.path.clone()], ..shared.clone() };
-                self.take_up(declared_in(std::slice::from_ref(&found.piece), true), &descent, None, true);
+                let declared = self.counted(declared_in(std::slice::from_ref(&found.piece), true));
+                self.take_up(declared, &descent, None, true);
             }
         }
         self.grow();
@@ -107,7 +107,7 @@ impl<'a> Forest<'a> {
             let [name, place] = [folder_of(file), file].map(|path| checkout.shown(path).display().to_string());
             let root = Root { name, identity: checkout.relative(file).display().to_string(), ..Root::default() };
             let tree = self.render(root, &[Ok(source)], descent.clone(), &|| (place.clone(), 1));
-            let declared = declared_in(&tree.root.pieces, false);
+            let declared = self.counted(declared_in(&tree.root.pieces, false));
             (tree, declared)
         });
         grown.into_iter().for_each(|(tree, declared)| self.add(tree, declared, None));
@@ -130,6 +130,20 @@ impl<'a> Forest<'a> {
             self.trees.push(Tree { contents: hash_of(&root.identity), root, descent, claims: Vec::new() });
         }
         self.grow();
+    }
+
+    /// Counts the applications among them. Past a limit there are none, so the forest stops growing.
+    fn counted(&self, declared: Vec<Declared>) -> Vec<Declared> {
+        let applications = declared.iter().filter(|each| self.follows_applications && each.is_deployer());
+        if self.renderer.limits.applications.spend(applications.count()).is_ok() { declared } else { Vec::new() }
+    }
+
+    /// If the repository went over a limit, a root that holds only that problem.
+    pub fn refusal(&self) -> Option<Root> {
+        let Obstacle { why, fix, .. } = self.renderer.limits.check().err()?;
+        let name = self.options.checkout.as_typed(&self.options.checkout.top).display().to_string();
+        let problem = Problem::of(name.clone(), format!("{why}; {fix}"));
+        Some(Root { name, pieces: vec![Piece::failed(problem)], ..Root::default() })
     }
 
     fn add(&mut self, tree: Tree, declared: Vec<Declared>, joins: Option<usize>) {
@@ -179,18 +193,22 @@ impl<'a> Forest<'a> {
             let Some(first) = turns.iter().min().copied() else { return };
             let mut turns = turns.into_iter();
             let jobs: Vec<Job> = self.pending.extract_if(.., |_| turns.next() == Some(first)).collect();
-            for (job, (tree, declared)) in jobs.iter().zip(threads::map(&jobs, |job| self.follow(job))) {
+            for (job, followed) in jobs.iter().zip(threads::map(&jobs, |job| self.follow(job))) {
+                let Some((tree, declared)) = followed else { return };
                 self.add(tree, declared, job.joins);
             }
         }
     }
 
-    fn follow(&self, Job { declared, descent, .. }: &Job) -> (Tree, Vec<Declared>) {
+    /// `None` once the repository is over a limit.
+    fn follow(&self, Job { declared, descent, .. }: &Job) -> Option<(Tree, Vec<Declared>)> {
+        let limits = &self.renderer.limits;
+        limits.check().ok()?;
         let (around, mut generated) = (self.surroundings(descent), Vec::new());
         let sources = match declared.kind() {
-            _ if descent.depth >= DEPTH_LIMIT || self.trees.len() > ROOT_LIMIT => {
+            _ if descent.depth >= DEPTH_LIMIT => {
                 vec![Err(Obstacle::new(
-                    format!("applications go over the limit of {DEPTH_LIMIT} deep or {ROOT_LIMIT} in all"),
+                    format!("applications go over the limit of {DEPTH_LIMIT} deep"),
                     "check its folder by itself",
                 ))]
             }
@@ -198,7 +216,8 @@ impl<'a> Forest<'a> {
             "Kustomization" => vec![flux::source(declared, around, self.options.namespace)],
             "HelmRelease" => vec![flux_release::source(declared, around)],
             _ => {
-                let each = application_set::applications(declared, self.options.checkout).into_iter();
+                let each =
+                    application_set::applications(declared, self.options.checkout, &limits.generators).into_iter();
                 each.filter_map(|made| made.map(|all| generated.extend(all)).err()).map(Err).collect()
             }
         };
@@ -228,7 +247,7 @@ impl<'a> Forest<'a> {
             tree.root.name += &format!(" ({})", checkout.relative(folder).display());
         }
         generated.extend(declared_in(&tree.root.pieces, tree.descent.is_under_flux));
-        (tree, generated)
+        Some((tree, self.counted(generated)))
     }
 
     fn render(
@@ -242,11 +261,15 @@ impl<'a> Forest<'a> {
         let is_excluded = |source: &&Source| source.paths().iter().any(|path| self.options.excludes(path));
         for source in sources.iter().filter(|source| !source.as_ref().is_ok_and(is_excluded)) {
             let pieces = source.clone().and_then(|source| {
+                self.renderer.limits.check()?;
                 let rendered = self.renderer.render(source);
                 claims.extend(rendered.claims);
                 descent.paths.extend(source.paths());
                 contents = hash_of((contents, &source.recipe, &source.namespace));
-                rendered.pieces
+                let pieces = rendered.pieces?;
+                let files = pieces.iter().filter_map(|piece| piece.file.as_ref().ok());
+                self.renderer.limits.manifests.spend(files.map(|file| file.text.len()).sum())?;
+                Ok(pieces)
             });
             match pieces {
                 Ok(pieces) => root.pieces.extend(pieces),
@@ -256,13 +279,7 @@ impl<'a> Forest<'a> {
                     if is_failure {
                         let mut problem = Problem::of(place.0.clone(), format!("{why}; {fix}"));
                         problem.position = (descent.depth > 0).then_some((place.1, 1));
-                        root.pieces.push(Piece {
-                            file: Err(problem),
-                            namespace: String::new(),
-                            is_meant: true,
-                            creates_namespace: false,
-                            reset_by: None,
-                        });
+                        root.pieces.push(Piece::failed(problem));
                     }
                     root.unchecked.push(Unchecked { what, why, fix, place: Some(place) });
                 }

@@ -1,32 +1,26 @@
-//! Reads kustomizations, and finds all that one is built from.
+//! Finds a kustomization, reads it as kustomize does, and writes it again.
 
-use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use serde_json::Value;
+use anyhow::{Result, bail};
+use serde_json::{Map, Value};
 
-use super::checkout::{Checkout, leads_out, without_credentials};
-use super::{Obstacle, items, text};
-use crate::sources::manifests::{self, single_value};
+use crate::sources::manifests::{self, single_value, split};
 
 pub const FILE_NAMES: [&str; 3] = ["kustomization.yaml", "kustomization.yml", "Kustomization"];
-/// Lists of files or folders, in the order in which they win.
-const LISTS: [&str; 11] = [
-    "transformers",
-    "replacements",
-    "patchesJson6902",
-    "patches",
-    "patchesStrategicMerge",
-    "components",
-    "generators",
-    "resources",
-    "bases",
-    "configurations",
-    "crds",
-];
+/// Any other field is refused, as kustomize does. A later kustomize may add one that names a file.
+const FIELDS: &str = "apiVersion kind metadata resources bases components crds configurations openapi namespace \
+    namePrefix nameSuffix labels commonLabels commonAnnotations images imageTags replicas vars replacements patches \
+    patchesJson6902 patchesStrategicMerge configMapGenerator secretGenerator generatorOptions helmCharts helmGlobals \
+    helmChartInflationGenerator generators transformers validators sortOptions buildMetadata";
 
 pub fn find(folder: &Path) -> Option<PathBuf> {
-    FILE_NAMES.iter().map(|name| folder.join(name)).find(|path| is_one(path))
+    all_in(folder).next()
+}
+
+/// kustomize refuses a folder that has more than one.
+pub fn all_in(folder: &Path) -> impl Iterator<Item = PathBuf> {
+    FILE_NAMES.iter().map(|name| folder.join(name)).filter(|path| is_one(path))
 }
 
 /// Flux has a resource of the same name, often in a file of the same name, and that one is a manifest.
@@ -40,151 +34,75 @@ pub fn is_one(path: &Path) -> bool {
         && !manifests::text::read(path).is_ok_and(is_flux)
 }
 
-/// Null for a file that cannot be read; building it will say why.
-pub fn contents(path: &Path) -> Value {
-    manifests::text::read(path).and_then(|text| single_value(&text)).unwrap_or_default()
-}
-
 pub fn folder_of(file: &Path) -> &Path {
     file.parent().unwrap_or(file)
 }
 
-#[derive(Default)]
-pub struct Inputs {
-    /// The one that wins first, each with its `target` if it is a patch.
-    pub files: Vec<(PathBuf, Value)>,
-    /// Paths that are named through a symbolic link, with where they lead.
-    pub links: Vec<(PathBuf, PathBuf)>,
-    /// Each of `helmCharts`, with the folder in which kustomize looks for it.
-    pub charts: Vec<(Value, PathBuf)>,
-    pub remote: Option<String>,
-    /// Why it must not be built.
-    pub refusal: Option<Obstacle>,
-    seen: HashSet<PathBuf>,
-}
-
-impl Inputs {
-    /// `file` need not hold `written`, or exist.
-    pub fn of(file: &Path, written: &Value, checkout: &Checkout) -> Self {
-        let mut inputs = Self::default();
-        if let Ok(real) = file.canonicalize() {
-            inputs.add(folder_of(file), &file.display().to_string(), &Value::Null, checkout);
-            inputs.seen.insert(real);
-        }
-        inputs.follow(folder_of(file), written, checkout);
-        inputs
-    }
-
-    /// The files that it uses, a chart's by its `Chart.yaml`.
-    pub fn claims(&self) -> Vec<PathBuf> {
-        let charts = self.charts.iter().flat_map(|(chart, home)| {
-            let (name, version) = (text(&chart["name"]), text(&chart["version"]));
-            [home.join(name), home.join(format!("{name}-{version}")).join(name)].map(|folder| folder.join("Chart.yaml"))
-        });
-        self.files.iter().map(|(path, _)| path.clone()).chain(charts).collect()
-    }
-
-    fn follow(&mut self, folder: &Path, written: &Value, checkout: &Checkout) {
-        for key in LISTS.iter().chain(&["validators"]) {
-            for item in items(&written[key]).iter().rev() {
-                let named = text(item.get("path").unwrap_or(item));
-                let file = self.add(folder, named, &item["target"], checkout);
-                if ["generators", "transformers", "validators"].contains(key) {
-                    let text = file.map_or_else(|| Ok(named.to_owned()), |file| manifests::text::read(&file));
-                    self.follow_plugins(folder, text.unwrap_or_default(), checkout);
-                }
-            }
-        }
-        let generators =
-            ["configMapGenerator", "secretGenerator", "helmCharts"].iter().flat_map(|key| items(&written[key]));
-        generators.chain([&written["openapi"]]).for_each(|each| self.follow_files(folder, each, checkout));
-        for chart in items(&written["helmCharts"]) {
-            let home = written["helmGlobals"]["chartHome"].as_str().unwrap_or("charts");
-            let place = lexical(&folder.join(home).join(text(&chart["name"])));
-            if Path::new(home).is_absolute()
-                || !checkout.holds(folder, &place)
-                || ["name", "version"].iter().any(|key| text(&chart[key]).contains('/') || chart[key] == "..")
-            {
-                self.refusal = Some(leads_out(home));
-            }
-            self.charts.push((chart.clone(), lexical(&folder.join(home))));
-        }
-        if !written["helmGlobals"]["configHome"].is_null() || !written["helmChartInflationGenerator"].is_null() {
-            self.refusal = Some(runs_code("Helm settings of its own"));
+/// The file's first document, with each field in its usual spelling.
+pub fn read(file: &Path) -> Result<Value> {
+    let text = manifests::text::read(file)?;
+    let mut first = Value::Null;
+    for document in split::documents(&text, 0) {
+        // From the top, so that an error has the right line.
+        first = single_value(text.get(..document.end).unwrap_or_default())?;
+        if !first.is_null() {
+            break;
         }
     }
-
-    /// kustomize's own plugins are configured in files, which may name more files. Any other is a program.
-    fn follow_plugins(&mut self, folder: &Path, configuration: String, checkout: &Checkout) {
-        let file = manifests::location::SourceFile::new(String::new(), configuration).into();
-        for (_, plugin) in manifests::location::Origin::documents_in(&file, |text| text.contains("apiVersion")) {
-            match (text(&plugin["apiVersion"]), text(&plugin["kind"])) {
-                ("builtin", kind) if kind != "HelmChartInflationGenerator" => {
-                    self.follow_files(folder, &plugin, checkout)
-                }
-                (_, kind) => self.refusal = Some(runs_code(&format!("the plugin {kind}"))),
-            }
-        }
-    }
-
-    fn follow_files(&mut self, folder: &Path, entry: &Value, checkout: &Checkout) {
-        let single = ["path", "env", "valuesFile", "targetFilePath"].map(|key| &entry[key]);
-        let listed = ["files", "envs", "paths", "additionalValuesFiles", "replacements"]
-            .iter()
-            .flat_map(|key| items(&entry[key]));
-        for named in listed.chain(single).map(|each| text(each.get("path").unwrap_or(each))) {
-            self.add(
-                folder,
-                named.split_once('=').filter(|_| !named.contains("://")).map_or(named, |(_, file)| file),
-                &entry["target"],
-                checkout,
-            );
-        }
-    }
-
-    /// Returns the path if it is a file.
-    fn add(&mut self, folder: &Path, named: &str, target: &Value, checkout: &Checkout) -> Option<PathBuf> {
-        if named.is_empty() || named.contains('\n') {
-            return None;
-        }
-        let Ok(path) = folder.join(named).canonicalize() else {
-            let is_remote = named.contains("://") || named.contains('@') || named.starts_with("github.com");
-            self.refusal = self.refusal.take().or(named.starts_with("file:").then(|| leads_out(named)));
-            self.remote = self.remote.take().or(is_remote.then(|| without_credentials(named)));
-            return None;
+    let Value::Object(written) = first else { bail!("it has no fields") };
+    let mut fields = Map::new();
+    for (key, value) in written {
+        let Some(known) = FIELDS.split(' ').find(|known| is_same_key(known, &key)) else {
+            bail!("it has the unknown field {key}");
         };
-        if !checkout.holds(folder, &path) {
-            self.refusal = Some(leads_out(named));
-            return None;
-        }
-        self.links.extend(Some((lexical(&folder.join(named)), path.clone())).filter(|(named, real)| named != real));
-        if path.is_file() {
-            self.files.push((path.clone(), target.clone()));
-            return Some(path);
-        }
-        let inner = find(&path).filter(|inner| self.seen.insert(inner.clone()))?;
-        let real = self.add(&path, &inner.display().to_string(), &Value::Null, checkout)?;
-        self.follow(&path, &contents(&real), checkout);
-        None
+        fields.insert(known.to_owned(), value);
     }
+    Ok(fields.into())
 }
 
-fn runs_code(what: &str) -> Obstacle {
-    Obstacle::new(
-        format!("it uses {what}, and no code of the repository is run"),
-        "pipe what it renders to `foregate check -`",
-    )
+/// Go matches a key in any case, and even takes the long s and the Kelvin sign for letters.
+fn is_same_key(one: &str, other: &str) -> bool {
+    one.eq_ignore_ascii_case(other) || !other.is_ascii() && one.to_lowercase() == other.to_uppercase().to_lowercase()
 }
 
-/// Without `.` and `..`, and with its links unresolved.
-fn lexical(path: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for part in path.components() {
-        if part == std::path::Component::ParentDir {
-            plain.pop();
+/// A field in any spelling that kustomize takes. Afterwards `object` has it only as `key`.
+pub fn field<'a>(object: &'a mut Value, key: &str) -> Option<&'a mut Value> {
+    let value = take(object, key)?;
+    Some(object.as_object_mut()?.entry(key).or_insert(value))
+}
+
+/// Removes every spelling of a field, and returns the value that wins.
+pub fn take(object: &mut Value, key: &str) -> Option<Value> {
+    let mut last = None;
+    object.as_object_mut()?.retain(|written, value| {
+        let is_it = is_same_key(key, written);
+        if is_it {
+            last = Some(value.take());
+        }
+        !is_it
+    });
+    last
+}
+
+/// Each document of a text.
+pub fn documents(text: &str) -> Result<Vec<Value>> {
+    let mut all = Vec::new();
+    for range in split::documents(text, 0) {
+        all.push(single_value(text.get(range).unwrap_or_default())?);
+    }
+    all.retain(|value| !value.is_null());
+    Ok(all)
+}
+
+/// JSON that means the same to a YAML parser, which takes some characters for line ends and refuses others.
+pub fn to_text(value: &Value) -> String {
+    let mut text = String::new();
+    for c in value.to_string().chars() {
+        if c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}') {
+            text += &format!("\\u{:04x}", u32::from(c));
         } else {
-            plain.push(part);
+            text.push(c);
         }
     }
-    plain
+    text
 }

@@ -4,33 +4,50 @@
 //!  scan ─> kustomizations, charts, loose files ─> plan ─> recipes ─> kustomize, helm ─> roots
 //!                                                  ^── argo, flux <── what they declare ──┘
 //! ```
+//!
+//! A repository is a stranger's text. `bounds` says what its files may name, `stage` is the private copy on which the
+//! programs run, and `limits` says what it may cost.
 
 mod application_set;
 mod argo;
+mod bounds;
 mod catalogue;
 mod chart_cache;
+mod chart_copy;
+mod chart_schema;
 pub mod checkout;
+mod download;
 mod flux;
 mod flux_release;
 mod forest;
 mod helm;
+mod inputs;
 mod kustomization;
 mod kustomize;
+mod limits;
 mod loose;
 pub mod patterns;
 mod plan;
 mod program;
 mod recipe;
+mod remote_base;
+mod sandbox;
 pub mod scan;
+pub mod scratch;
+mod stage;
 mod substitution;
 pub mod threads;
 
+use std::collections::HashMap;
 use std::path::{Path, PathBuf};
 
+use self::chart_cache::ChartCache;
 use self::checkout::Checkout;
 use self::patterns::Patterns;
+use self::remote_base::RemoteBases;
 use super::manifests::{self, File, Problem, Unchecked};
 
+#[derive(Clone, Copy)]
 pub struct Options<'a> {
     pub checkout: &'a Checkout,
     /// For objects that name none, and that no application places.
@@ -41,7 +58,19 @@ pub struct Options<'a> {
     pub is_offline: bool,
     /// The paths of each cluster that has its own.
     pub clusters: &'a [Patterns],
+    pub downloads: &'a Downloads,
+    pub drafts: Option<&'a Drafts>,
 }
+
+/// What has been fetched in this run.
+#[derive(Default)]
+pub struct Downloads {
+    charts: ChartCache,
+    bases: RemoteBases,
+}
+
+/// Texts to render in place of some files, by the files' real paths.
+pub type Drafts = HashMap<PathBuf, String>;
 
 /// Objects that are deployed together, and so are judged as one set.
 #[derive(Clone, Default)]
@@ -67,6 +96,12 @@ pub struct Piece {
     pub creates_namespace: bool,
     /// The tool that keeps putting a workload's `replicas` back.
     pub reset_by: Option<&'static str>,
+}
+
+impl Piece {
+    fn failed(problem: Problem) -> Self {
+        Self { file: Err(problem), namespace: String::new(), is_meant: true, creates_namespace: false, reset_by: None }
+    }
 }
 
 #[derive(Clone, Default)]
@@ -125,8 +160,16 @@ pub fn files_under(path: &Path) -> Vec<File> {
     if !path.is_dir() && !kustomization::is_one(path) {
         return vec![manifests::read_file(path)];
     }
-    let (checkout, excluded) = (&Checkout::around(path), &Patterns::default());
-    let options = Options { checkout, namespace: "default", release: None, excluded, is_offline: false, clusters: &[] };
+    let options = Options {
+        checkout: &Checkout::around(&[path.to_owned()]),
+        namespace: "default",
+        release: None,
+        excluded: &Patterns::default(),
+        is_offline: false,
+        clusters: &[],
+        downloads: &Downloads::default(),
+        drafts: None,
+    };
     let Deployed { roots, unchecked } = plan::without_applications(scan::scan(&[path.to_owned()], &options), &options);
     let missed = roots.iter().flat_map(|root| &root.unchecked).chain(&unchecked);
     let missed: Vec<File> = missed.map(|each| Err(Problem::of(each.what.clone(), each.why.clone()))).collect();

@@ -1,6 +1,6 @@
 //! Globs over paths, as `.gitignore` reads them.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
 use globset::{GlobBuilder, GlobSet};
@@ -37,6 +37,12 @@ pub(super) fn matcher(pattern: &str, stops_at_slash: bool) -> impl Fn(&Path) -> 
     let glob = GlobBuilder::new(pattern.trim_start_matches("./")).literal_separator(stops_at_slash).build();
     let glob = glob.ok().map(|glob| glob.compile_matcher());
     move |path| glob.as_ref().is_some_and(|glob| glob.is_match(path))
+}
+
+/// The folders with which a glob or a template begins, up to the first that has a wildcard or an action.
+pub(super) fn fixed_start(pattern: &str) -> PathBuf {
+    let parts = pattern.split('/').filter(|part| !part.is_empty() && *part != ".");
+    parts.take_while(|part| !part.contains(['*', '?', '[', '{', '\\'])).collect()
 }
 
 #[cfg(test)]

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use super::catalogue::may_deploy;
 use super::forest::Forest;
 use super::helm::{Chart, Install};
-use super::kustomization::{contents, folder_of};
+use super::kustomization::folder_of;
 use super::kustomize::Build;
 use super::recipe::{Recipe, Source};
 use super::scan::{self, Found, Scan};
@@ -42,7 +42,7 @@ fn plan(scan: Scan, mut forest: Forest, options: &Options) -> Deployed {
     let reads_as_deploying = |path: &Path| text::read(path).is_ok_and(|text| may_deploy(&text));
     let (mut deploying, mut plain, mut components) = (Vec::new(), Vec::new(), Vec::new());
     for (file, used) in kustomizations.iter().zip(&inputs).filter(|(file, _)| is_free(file)) {
-        match contents(file)["kind"] == "Component" && !named.contains(file) {
+        match options.checkout.yaml(file)["kind"] == "Component" && !named.contains(file) {
             true => components.push((file, used)),
             false if used.iter().any(|path| reads_as_deploying(path)) => deploying.push(file.clone()),
             false => plain.push(file.clone()),
@@ -50,9 +50,10 @@ fn plan(scan: Scan, mut forest: Forest, options: &Options) -> Deployed {
     }
     let is_deploying = |chart: &PathBuf| {
         scan::entries(&folder_of(chart).join("templates"), usize::MAX, options.checkout)
-            .any(|each| reads_as_deploying(each.path()))
+            .is_ok_and(|templates| templates.iter().any(|each| reads_as_deploying(each.path())))
     };
-    let installable = charts.into_iter().filter(|file| is_free(file) && contents(file)["type"] != "library");
+    let installable =
+        charts.into_iter().filter(|file| is_free(file) && options.checkout.yaml(file)["type"] != "library");
     let (deploying_charts, plain_charts): (Vec<PathBuf>, Vec<PathBuf>) = installable.partition(is_deploying);
     deploying.extend(deploying_charts);
 
@@ -74,6 +75,9 @@ fn plan(scan: Scan, mut forest: Forest, options: &Options) -> Deployed {
     forest.plant_groups(loose::groups(loose, options));
     plant(&mut forest, &plain_charts);
 
+    if let Some(refusal) = forest.refusal() {
+        return Deployed { roots: vec![refusal], unchecked: Vec::new() };
+    }
     let claims = forest.claims();
     let orphans = orphans.iter().filter(|found| !claims.cover(&found.path)).filter_map(|found| orphan(found, options));
     let has_workloads = |used: &[PathBuf]| {
@@ -97,7 +101,7 @@ fn plan(scan: Scan, mut forest: Forest, options: &Options) -> Deployed {
 fn alone(file: &Path, options: &Options) -> Source {
     let folder = folder_of(file).to_owned();
     let recipe = if file.ends_with(super::helm::CHART_FILE) {
-        let chart = contents(file);
+        let chart = options.checkout.yaml(file);
         let release = options.release.or(chart["name"].as_str()).unwrap_or("release");
         Recipe::Helm(Install::new(Chart::Local(folder), release, options.namespace).into())
     } else {

@@ -6,11 +6,11 @@ use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
 
-use super::chart_cache::ChartCache;
 use super::helm::{self, Install};
 use super::kustomize::Build;
+use super::limits::Limits;
 use super::substitution::Variables;
-use super::{Obstacle, Options, Piece, Rendering};
+use super::{Obstacle, Options, Piece, Rendering, chart_copy};
 use crate::sources::manifests::location::SourceFile;
 use crate::sources::manifests::read_file;
 use crate::sources::manifests::trace::{Layer, Trace};
@@ -71,13 +71,27 @@ pub struct Rendered {
 
 pub struct Renderer<'a> {
     pub options: &'a Options<'a>,
-    pub charts: ChartCache,
+    pub limits: Limits,
     done: Mutex<HashMap<Recipe, Arc<OnceLock<Rendering<String>>>>>,
 }
 
 impl<'a> Renderer<'a> {
     pub fn new(options: &'a Options<'a>) -> Self {
-        Self { options, charts: ChartCache::new(options.is_offline), done: Mutex::default() }
+        Self { options, limits: Limits::default(), done: Mutex::default() }
+    }
+
+    /// What a program prints for a recipe.
+    pub fn output(&self, recipe: &Recipe) -> Rendering<String> {
+        let slot = self.done.lock().entry(recipe.clone()).or_default().clone();
+        let run = || match recipe {
+            Recipe::Kustomize(build, None) => build.run(self.options),
+            Recipe::Kustomize(build, Some(variables)) => {
+                variables.substitute(&build.run(self.options)?, &self.limits.variables)
+            }
+            Recipe::Helm(install) => install.run(self.options),
+            Recipe::Files(..) | Recipe::Foreign(..) => Ok(String::new()),
+        };
+        slot.get_or_init(run).clone()
     }
 
     pub fn render(&self, source: &Source) -> Rendered {
@@ -89,9 +103,8 @@ impl<'a> Renderer<'a> {
             creates_namespace: source.creates_namespace,
             reset_by: source.reset_by,
         };
-        let once = |name: String, trace: Trace, work: &dyn Fn() -> Rendering<String>| {
-            let slot = self.done.lock().entry(source.recipe.clone()).or_default().clone();
-            let mut file = SourceFile::new(name, slot.get_or_init(work).clone()?);
+        let run = |name: String, trace: Trace| {
+            let mut file = SourceFile::new(name, self.output(&source.recipe)?);
             file.trace = Some(trace.into());
             Ok(vec![piece(Ok(Arc::new(file)), true)])
         };
@@ -107,22 +120,17 @@ impl<'a> Renderer<'a> {
                 pieces: Err(Obstacle::new(*why, "pipe `argocd app manifests` to `foregate check -`")),
                 claims: Vec::from_iter((*folder != checkout.top).then(|| folder.clone())),
             },
-            Recipe::Kustomize(build, variables) => {
+            Recipe::Kustomize(build, _) => {
                 let inputs = build.inputs(self.options);
                 let own = inputs
                     .files
                     .iter()
                     .map(|(path, target)| Layer::File { path: checkout.shown(path), target: target.clone() });
                 // Any of its files may hold the values of `helmCharts`.
-                let values = source.values.iter().cloned().chain(own.clone().filter(|_| !inputs.charts.is_empty()));
+                let values = source.values.iter().cloned().chain(own.clone().filter(|_| inputs.needs_helm));
                 let trace = Trace::new(source.start.clone(), source.patches.iter().cloned().chain(own).collect())
                     .with_chart(None, values.collect());
-                let work = || {
-                    let built = build.run(self.options, &self.charts)?;
-                    Ok(variables.as_ref().map(|variables| variables.substitute(&built)).unwrap_or(built))
-                };
-                let pieces =
-                    once(format!("<kustomize build {}>", checkout.shown(&build.folder).display()), trace, &work);
+                let pieces = run(format!("<kustomize build {}>", checkout.shown(&build.folder).display()), trace);
                 Rendered { pieces, claims: inputs.claims() }
             }
             Recipe::Helm(install) => {
@@ -131,13 +139,11 @@ impl<'a> Renderer<'a> {
                 let values = source.values.iter().cloned().chain(files.map(|file| Layer::file(checkout.shown(file))));
                 let trace = Trace::new(source.start.clone(), source.patches.clone())
                     .with_chart(install.local().map(|chart| checkout.shown(chart)), values.collect());
-                let pieces = once(format!("<helm template {}>", install.release), trace, &|| {
-                    install.run(self.options, &self.charts)
-                });
+                let pieces = run(format!("<helm template {}>", install.release), trace);
                 let charts = install
                     .local()
                     .into_iter()
-                    .flat_map(|chart| helm::local_dependencies(chart).into_iter().chain([chart.to_owned()]));
+                    .flat_map(|chart| chart_copy::with_local_dependencies(chart, &checkout.bounds(chart)));
                 Rendered {
                     pieces,
                     claims: charts

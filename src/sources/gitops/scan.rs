@@ -5,9 +5,10 @@ use std::path::{Path, PathBuf};
 
 use walkdir::{DirEntry, WalkDir};
 
-use super::checkout::{Checkout, leads_out};
+use super::bounds::leads_out;
+use super::checkout::Checkout;
 use super::helm::CHART_FILE;
-use super::{Options, Piece, kustomization};
+use super::{Options, Piece, Rendering, kustomization};
 use crate::model::Kind;
 use crate::sources::manifests::{self, Problem, STANDARD_INPUT, Unchecked, placeholder, read_file};
 
@@ -76,6 +77,7 @@ impl Scan {
     fn walk(&mut self, given: &Path, top: &Path, options: &Options) {
         // For each folder that is being walked: its path, and the kustomization or chart that it lies in.
         let mut above: Vec<(PathBuf, Option<PathBuf>)> = Vec::new();
+        let bounds = options.checkout.bounds(top);
         let mut walk = WalkDir::new(given).follow_links(true).sort_by_file_name().into_iter().filter_entry(is_shown);
         while let Some(entry) = walk.next() {
             let entry = match entry {
@@ -97,7 +99,7 @@ impl Scan {
                 && ["templates", "charts", "crds", "ci"].iter().any(|name| entry.file_name() == *name);
             let is_wanted = entry.depth() == 0
                 || !options.excludes(&written) && !is_of_chart && (is_folder || has_manifest_name(&written));
-            let is_outside = is_wanted && entry.path_is_symlink() && !options.checkout.holds(top, &path);
+            let is_outside = is_wanted && entry.path_is_symlink() && !bounds.holds(&path);
             if is_outside {
                 let obstacle = leads_out("the link");
                 self.tell_of(&written, entry.path(), obstacle.why, obstacle.fix);
@@ -136,9 +138,7 @@ impl Scan {
     fn unreadable(&mut self, error: &walkdir::Error, options: &Options) {
         let Some(path) = error.path().filter(|path| path.exists() && error.loop_ancestor().is_none()) else { return };
         if !options.excludes(&path.canonicalize().unwrap_or_default()) {
-            let file = Err(Problem::of(path.display().to_string(), error.to_string()));
-            let piece =
-                Piece { file, namespace: String::new(), is_meant: true, creates_namespace: false, reset_by: None };
+            let piece = Piece::failed(Problem::of(path.display().to_string(), error.to_string()));
             self.files.push(Found { path: PathBuf::new(), piece, folders: Vec::new(), owner: None });
         }
     }
@@ -158,32 +158,27 @@ fn foreign_tool(file: &Path) -> Option<&'static str> {
         .or(name.ends_with(".jsonnet").then_some("jsonnet"))
 }
 
-fn is_shown(entry: &DirEntry) -> bool {
+pub(super) fn is_shown(entry: &DirEntry) -> bool {
     entry.depth() == 0 || !entry.file_name().to_string_lossy().starts_with('.') && entry.file_name() != "node_modules"
 }
 
-fn has_manifest_name(path: &Path) -> bool {
+pub(super) fn has_manifest_name(path: &Path) -> bool {
     path.extension().is_some_and(|end| ["yaml", "yml", "json"].iter().any(|known| end.eq_ignore_ascii_case(known)))
 }
 
 /// The folders and the files with a manifest's name under a folder, without links that lead out.
-pub(super) fn entries<'a>(
-    folder: &'a Path,
-    depth: usize,
-    checkout: &'a Checkout,
-) -> impl Iterator<Item = DirEntry> + 'a {
-    let is_inside = |entry: &DirEntry| {
-        !entry.path_is_symlink() || entry.path().canonicalize().is_ok_and(|real| checkout.holds(folder, &real))
+pub(super) fn entries(folder: &Path, depth: usize, checkout: &Checkout) -> Rendering<Vec<DirEntry>> {
+    let is_wanted = |entry: &DirEntry| {
+        is_shown(entry)
+            && (entry.file_type().is_dir() || entry.file_type().is_file() && has_manifest_name(entry.path()))
     };
-    let walk = WalkDir::new(folder).follow_links(true).max_depth(depth).sort_by_file_name().into_iter();
-    let all = walk.filter_entry(move |entry| is_shown(entry) && is_inside(entry)).flatten().skip(1);
-    all.filter(|entry| entry.file_type().is_dir() || entry.file_type().is_file() && has_manifest_name(entry.path()))
+    Ok(checkout.bounds(folder).walk(folder, depth, is_wanted)?.entries)
 }
 
 /// What Flux lists in the kustomization that it makes for a folder without one.
-pub(super) fn resources_in(folder: &Path, checkout: &Checkout) -> Vec<String> {
+pub(super) fn resources_in(folder: &Path, checkout: &Checkout) -> Rendering<Vec<String>> {
     let mut resources: Vec<PathBuf> = Vec::new();
-    for entry in entries(folder, usize::MAX, checkout) {
+    for entry in entries(folder, usize::MAX, checkout)? {
         let path = entry.path();
         let is_resource = || match entry.file_type().is_dir() {
             true => kustomization::find(path).is_some(),
@@ -196,7 +191,7 @@ pub(super) fn resources_in(folder: &Path, checkout: &Checkout) -> Vec<String> {
             resources.push(entry.into_path());
         }
     }
-    resources.iter().filter_map(|path| Some(path.strip_prefix(folder).ok()?.to_str()?.to_owned())).collect()
+    Ok(resources.iter().filter_map(|path| Some(format!("./{}", path.strip_prefix(folder).ok()?.to_str()?))).collect())
 }
 
 /// Whether text that may not parse is meant as an object, and is not some other file that mentions one.

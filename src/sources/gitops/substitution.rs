@@ -2,6 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::Rendering;
+use super::limits::Limit;
+
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
 pub struct Variables {
     pub known: BTreeMap<String, String>,
@@ -10,25 +13,34 @@ pub struct Variables {
 }
 
 impl Variables {
-    /// `built` is kustomize's output.
-    pub fn substitute(&self, built: &str) -> String {
-        let is_spared = |document: &str| document.contains("kustomize.toolkit.fluxcd.io/substitute: disabled");
-        let each = |document: &str| if is_spared(document) { document.to_owned() } else { self.in_document(document) };
-        built.split_inclusive("\n---\n").map(each).collect()
+    /// `built` is kustomize's output. A value may be used many times, and make the next variable's value.
+    pub fn substitute(&self, built: &str, limit: &Limit) -> Rendering<String> {
+        let mut done = String::new();
+        for document in built.split_inclusive("\n---\n") {
+            if document.contains("kustomize.toolkit.fluxcd.io/substitute: disabled") {
+                done += document;
+            } else {
+                done += &self.in_document(document, limit)?;
+            }
+        }
+        Ok(done)
     }
 
-    fn in_document(&self, document: &str) -> String {
+    fn in_document(&self, document: &str, limit: &Limit) -> Rendering<String> {
         let mut parts = document.split("${");
         let mut done = parts.next().unwrap_or_default().to_owned();
         for part in parts {
             let is_escaped = done.ends_with('$');
             match part.split_once('}').and_then(|(inside, rest)| Some((self.value_of(inside)?, rest))) {
                 _ if is_escaped => done.extend(["{", part]),
-                Some((value, rest)) => done.extend([value, rest]),
+                Some((value, rest)) => {
+                    limit.spend(value.len())?;
+                    done.extend([value, rest]);
+                }
                 None => done.extend(["${", part]),
             }
         }
-        done
+        Ok(done)
     }
 
     /// `None` for a form that is not understood, which stays a placeholder too.
@@ -50,15 +62,20 @@ impl Variables {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::sources::gitops::limits::Limits;
 
     #[test]
     fn only_what_is_known_is_replaced() {
         let known = [("a", "1"), ("empty", "")].map(|(name, value)| (name.to_owned(), value.to_owned())).into();
         let (variables, text) =
             (Variables { known, are_incomplete: false }, "${a} ${a:=2} ${b:-3} ${empty:=4} $${a} $a ${b} ${a/1/2} ${");
-        assert_eq!(variables.substitute(text), "1 1 3 4 ${a} $a ${b} ${a/1/2} ${");
+        let limit = &Limits::default().variables;
+        assert_eq!(variables.substitute(text, limit).unwrap(), "1 1 3 4 ${a} $a ${b} ${a/1/2} ${");
         let spared = "kustomize.toolkit.fluxcd.io/substitute: disabled ${a}\n---\n";
-        assert_eq!(variables.substitute(&format!("{spared}${{a}}")), format!("{spared}1"));
-        assert_eq!(Variables { are_incomplete: true, ..variables }.substitute("${a} ${b:=3}"), "1 ${b:=3}");
+        assert_eq!(variables.substitute(&format!("{spared}${{a}}"), limit).unwrap(), format!("{spared}1"));
+        assert_eq!(
+            Variables { are_incomplete: true, ..variables }.substitute("${a} ${b:=3}", limit).unwrap(),
+            "1 ${b:=3}"
+        );
     }
 }

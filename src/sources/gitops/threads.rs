@@ -2,6 +2,11 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+/// Does the work on a new thread, which has no async runtime yet and whose confinement ends with it.
+pub(super) fn alone<Done: Send>(work: impl FnOnce() -> Done + Send) -> Done {
+    std::thread::scope(|scope| scope.spawn(work).join().unwrap_or_else(|bug| std::panic::resume_unwind(bug)))
+}
+
 /// The results are in the items' order.
 pub fn map<Item: Sync, Done: Send>(items: &[Item], work: impl Fn(&Item) -> Done + Sync) -> Vec<Done> {
     if items.len() < 2 {

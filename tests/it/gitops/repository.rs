@@ -62,10 +62,15 @@ impl Repository {
         self
     }
 
-    pub fn run_in(&self, folder: &str, arguments: &str) -> Run {
+    pub fn command(&self, folder: &str, arguments: &str) -> Command {
         let mut command = foregate_command();
         command.current_dir(self.path(folder)).env("PATH", self.path("../bin")).env("HOME", self.path("../home"));
-        run(command.env_remove("XDG_CACHE_HOME").args(arguments.split_whitespace()), "")
+        command.env_remove("XDG_CACHE_HOME").args(arguments.split_whitespace());
+        command
+    }
+
+    pub fn run_in(&self, folder: &str, arguments: &str) -> Run {
+        run(&mut self.command(folder, arguments), "")
     }
 
     pub fn run(&self, arguments: &str) -> Run {
@@ -144,7 +149,7 @@ pub struct Server {
 }
 
 impl Server {
-    fn start() -> Self {
+    pub fn start() -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server = Self { address: listener.local_addr().unwrap().to_string(), served: Arc::default() };
         let served = server.served.clone();

@@ -1,0 +1,447 @@
+//! A repository cannot make helm or kustomize reach outside it.
+
+use std::os::unix::fs::{PermissionsExt, symlink};
+use std::os::unix::process::ExitStatusExt;
+use std::process::{Command, Stdio};
+
+use super::repository::{Repository, Server, URL};
+use super::samples::*;
+use crate::support::process::{run, signal, tool};
+use crate::support::{assert_says, eventually};
+
+const MARKER: &str = "planted-marker";
+const OWN: &str = "{apiVersion: v1, kind: ConfigMap, metadata: {name: own}, data: {a: b}}";
+const CHART: &str = "{apiVersion: v2, name: chart, version: 1.0.0}";
+const TEMPLATE: &str =
+    "{apiVersion: v1, kind: ConfigMap, metadata: {name: own}, data: {a: {{ toJson .Values | quote }}}}";
+
+/// A file for each kind of field. WORD is the marker, unless the file is the repository's own.
+const TARGETS: [(&str, &str); 21] = [
+    ("manifest.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: WORD}}"),
+    ("base/kustomization.yaml", "resources: [manifest.yaml]"),
+    ("base/manifest.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: WORD}}"),
+    (
+        "component/kustomization.yaml",
+        "{kind: Component, apiVersion: kustomize.config.k8s.io/v1alpha1, namePrefix: WORD}",
+    ),
+    ("patch.yaml", "{apiVersion: v1, kind: ConfigMap, metadata: {name: own}, data: {a: WORD}}"),
+    ("operations.yaml", "[{\"op\": \"add\", \"path\": \"/data/a\", \"value\": \"WORD\"}]"),
+    (
+        "replace.yaml",
+        "{source: {name: own}, targets: [{select: {name: own}, fieldPaths: [data.WORD], options: {create: true}}]}",
+    ),
+    ("add.yaml", "targets: [{selector: {name: own}, fieldPath: data/WORD}]"),
+    ("vars.env", "a=WORD"),
+    ("values.yaml", "a: WORD"),
+    ("fields.yaml", "commonAnnotations: [{path: WORD, create: true}]"),
+    ("crds.json", "{}"),
+    ("schema.json", "{\"definitions\": {\"WORD\": {}}}"),
+    (
+        "plugin.yaml",
+        "{apiVersion: builtin, kind: PrefixTransformer, metadata: {name: a}, prefix: WORD, fieldSpecs: [{path: metadata/name}]}",
+    ),
+    ("generator.yaml", "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: WORD}}"),
+    (
+        "validator.yaml",
+        "{apiVersion: builtin, kind: ImageTagTransformer, metadata: {name: WORD}, imageTag: {name: a, newTag: b}}",
+    ),
+    ("generators/kustomization.yaml", "resources: [generator.yaml]"),
+    ("generators/generator.yaml", "{apiVersion: builtin, kind: ConfigMapGenerator, metadata: {name: WORD}}"),
+    ("charts/chart/Chart.yaml", CHART),
+    ("charts/chart/values.yaml", "a: WORD"),
+    ("charts/chart/templates/own.yaml", TEMPLATE),
+];
+
+/// Fields of a kustomization. `<NAME>` stands for a way to name that target.
+const KUSTOMIZATIONS: [&str; 28] = [
+    "bases: ['<base>']",
+    "Bases: ['<manifest.yaml>']",
+    "baſes: ['<manifest.yaml>']",
+    "components: ['<component>']",
+    "crds: ['<crds.json>']",
+    "configurations: ['<fields.yaml>']\ncommonAnnotations: {a: b}",
+    "openapi: {path: '<schema.json>'}",
+    "patches: [{path: '<patch.yaml>'}]",
+    "PATCHES: [{Path: '<patch.yaml>'}]",
+    "patchesStrategicMerge: ['<patch.yaml>']",
+    "patchesJson6902: [{path: '<operations.yaml>', target: {version: v1, kind: ConfigMap, name: own}}]",
+    "replacements: [{path: '<replace.yaml>'}]",
+    "configMapGenerator: [{name: a, files: ['<vars.env>']}]",
+    "configMapGenerator: [{name: a, files: ['key=<vars.env>']}]",
+    "configMapGenerator: [{name: a, envs: ['<vars.env>']}]",
+    "configMapGenerator: [{name: a, Env: '<vars.env>'}]",
+    "secretGenerator: [{name: a, files: ['<vars.env>']}]",
+    "secretGenerator: [{name: a, envs: ['<vars.env>']}]",
+    "secretGenerator: [{name: a, env: '<vars.env>'}]",
+    "transformers: ['<plugin.yaml>']",
+    "validators: ['<validator.yaml>']",
+    "generators: ['<generator.yaml>']",
+    "generators: ['<generators>']",
+    "helmCharts: [{name: chart}]\nhelmGlobals: {chartHome: '<charts>'}",
+    "helmCharts: [{name: chart}]\nhelmGlobals: {ChartHome: '<charts>'}",
+    "helmCharts: [{name: chart, valuesFile: '<values.yaml>'}]",
+    "helmCharts: [{name: chart, additionalValuesFiles: ['<values.yaml>']}]",
+    "HelmCharts: [{Name: chart, ValuesFile: '<values.yaml>'}]",
+];
+
+/// The list, and the fields of a plugin's configuration.
+const PLUGINS: [(&str, &str); 10] = [
+    ("generators", "kind: ConfigMapGenerator, files: ['<vars.env>']"),
+    ("generators", "kind: SecretGenerator, Envs: ['<vars.env>']"),
+    ("generators", "kind: HelmChartInflationGenerator, name: chart, chartHome: '<charts>'"),
+    ("generators", "kind: HelmChartInflationGenerator, name: chart, valuesFile: '<values.yaml>'"),
+    ("transformers", "kind: PatchTransformer, path: '<patch.yaml>'"),
+    ("transformers", "kind: PatchStrategicMergeTransformer, paths: ['<patch.yaml>']"),
+    ("transformers", "kind: PatchJson6902Transformer, path: '<operations.yaml>', target: {name: own}"),
+    ("transformers", "kind: ReplacementTransformer, replacements: [{path: '<replace.yaml>'}]"),
+    ("transformers", "kind: ValueAddTransformer, value: a, targetFilePath: '<add.yaml>'"),
+    ("transformers", "kind: PatchTransformer, PATH: '<patch.yaml>'"),
+];
+
+/// Each case's files. HERE is its folder, and `app.yaml` deploys it.
+fn cases() -> Vec<Vec<(&'static str, String)>> {
+    let by_flux = || ("app.yaml", sync("NAME", "HERE", ""));
+    let mut all = Vec::new();
+    for fields in KUSTOMIZATIONS {
+        // The chart makes the ConfigMap that the others bring.
+        let own = if fields.contains("harts") { "" } else { "resources: [own.yaml]\n" };
+        all.push(vec![by_flux(), ("kustomization.yaml", format!("{own}{fields}"))]);
+    }
+    for (list, fields) in PLUGINS {
+        let plugin = format!("{{apiVersion: builtin, metadata: {{name: a}}, {fields}}}");
+        let own = if list == "generators" { "" } else { "resources: [own.yaml]\n" };
+        all.push(vec![by_flux(), ("kustomization.yaml", format!("{own}{list}: [\"{plugin}\"]"))]);
+        all.push(vec![
+            by_flux(),
+            ("kustomization.yaml", format!("{own}{list}: [folder]")),
+            ("folder/kustomization.yaml", "resources: [plugin.yaml]".to_owned()),
+            ("folder/plugin.yaml", plugin),
+        ]);
+    }
+    for fields in ["resources: ['<manifest.yaml>']", "Resources: ['<base>']"] {
+        all.push(vec![by_flux(), ("kustomization.yaml", fields.to_owned())]);
+    }
+    let plain = || ("kustomization.yaml", "resources: [own.yaml]".to_owned());
+    for more in ["components: ['<component>']", "patches: [{path: '<patch.yaml>'}]"] {
+        all.push(vec![("app.yaml", sync("NAME", "HERE", more)), plain()]);
+        all.push(vec![("app.yaml", application("NAME", &format!("path: HERE\n    kustomize: {{{more}}}"))), plain()]);
+    }
+    let chart = || ("Chart.yaml", CHART.to_owned());
+    for helm in ["valueFiles: ['<values.yaml>']", "fileParameters: [{name: a, path: '<values.yaml>'}]"] {
+        all.push(vec![("app.yaml", application("NAME", &format!("path: HERE\n    helm: {{{helm}}}"))), chart()]);
+    }
+    let release = |spec: &str| {
+        let chart = format!("chart: {{spec: {{{spec}, sourceRef: {{kind: GitRepository, name: flux-system}}}}}}");
+        vec![("app.yaml", flux("HelmRelease", "NAME", &chart))]
+    };
+    all.push(release("chart: '[charts/chart]'"));
+    all.push(release("chart: HERE/charts/chart, valuesFiles: ['[values.yaml]']"));
+    all.push(vec![("app.yaml", sync("NAME", "'[base]'", ""))]);
+    all.push(vec![("app.yaml", application("NAME", "path: '[base]'"))]);
+    let lending = format!(
+        "  sources: [{{repoURL: '{URL}', ref: own}}, \
+         {{repoURL: '{URL}', path: HERE/charts/chart, helm: {{valueFiles: ['$own/[values.yaml]']}}}}]\n"
+    );
+    all.push(vec![("app.yaml", application("NAME", "path: unused") + &lending)]);
+    let dependency = "dependencies: [{name: chart, version: 1.0.0, repository: 'file://<charts/chart>'}]";
+    all.push(vec![
+        ("app.yaml", application("NAME", "path: HERE/top")),
+        (
+            "top/Chart.yaml",
+            format!("{{apiVersion: v2, name: top, version: 1.0.0, {dependency}}}").replace("//<", "//../<"),
+        ),
+    ]);
+    all
+}
+
+fn plant(repository: &Repository, folder: &str, word: &str) {
+    for (name, text) in TARGETS {
+        repository.write(&[(&format!("{folder}/{name}"), &text.replace("WORD", word))]);
+    }
+}
+
+/// Writes every case, and returns the applications' names. `way` gives a target's name from a case's folder.
+fn write_cases(repository: &Repository, label: &str, way: &dyn Fn(&str, &str) -> String) -> Vec<String> {
+    let mut names = Vec::new();
+    for (number, files) in cases().into_iter().enumerate() {
+        let name = format!("{label}-{number}-app");
+        let folder = format!(".cases/{name}");
+        plant(repository, &folder, "own-word");
+        repository.write(&[(&format!("{folder}/own.yaml"), OWN), (&format!("{folder}/templates/own.yaml"), TEMPLATE)]);
+        for (file, mut text) in files {
+            let targets = TARGETS.iter().map(|(target, _)| *target);
+            for target in targets.chain(["base", "component", "generators", "charts", "charts/chart"]) {
+                // `[NAME]` is named from the repository's top.
+                for (sign, start) in [(format!("<{target}>"), ""), (format!("[{target}]"), "HERE/")] {
+                    if text.contains(&format!("{sign}'")) {
+                        let named = way(&folder, target);
+                        let is_relative = !named.starts_with('/') && !named.contains("://");
+                        text = text.replace(&sign, &format!("{}{named}", if is_relative { start } else { "" }));
+                    }
+                }
+            }
+            let path = if file == "app.yaml" { format!("{name}.yaml") } else { format!("{folder}/{file}") };
+            repository.write(&[(&path, &text.replace("HERE", &folder).replace("NAME", &name))]);
+        }
+        names.push(name);
+    }
+    names
+}
+
+/// Puts scripts in place of helm and kustomize, which log all that those print to `../log`.
+/// A script cannot start under Landlock, so what holds with them holds on any kernel.
+fn log_renderers(repository: &Repository) {
+    let log = repository.path("../log").display().to_string();
+    repository.write(&[("../log", "")]);
+    for name in ["helm", "kustomize"] {
+        let script = format!(
+            "#!/bin/sh\n'{}' \"$@\" >'{log}'.$$ 2>'{log}'.$$.err\nstatus=$?\n/bin/cat '{log}'.$$ '{log}'.$$.err >>'{log}'\n\
+             /bin/cat '{log}'.$$\n/bin/cat '{log}'.$$.err >&2\nexit $status\n",
+            tool(name).display()
+        );
+        replace_program(repository, name, &script);
+    }
+}
+
+fn replace_program(repository: &Repository, name: &str, script: &str) {
+    let file = repository.path("../bin").join(name);
+    std::fs::remove_file(&file).unwrap();
+    // Written by a child, since a file that another test's fork holds open for writing cannot be run.
+    run(Command::new("tee").arg(&file), script).ok();
+    std::fs::set_permissions(&file, PermissionsExt::from_mode(0o755)).unwrap();
+}
+
+#[track_caller]
+fn assert_no_marker(repository: &Repository, arguments: &str) -> String {
+    let run = repository.run(arguments);
+    let all = format!("{}{}{}", run.stdout, run.stderr, repository.read("../log"));
+    assert!(!all.contains(MARKER), "{all}");
+    run.stdout
+}
+
+#[test]
+fn every_field_that_names_a_file_works_inside_the_repository() {
+    let repository = Repository::new(&[]);
+    let link = |folder: &str, target: &str| {
+        symlink(target, repository.path(&format!("{folder}/link"))).unwrap();
+        "link".to_owned()
+    };
+    let names = write_cases(&repository, "link", &link);
+    let report = repository.check("--offline");
+    assert_eq!(unchecked(&report), [""; 0]);
+    assert!(report["checked"]["objects"].as_u64().unwrap() >= 2 * names.len() as u64, "{report}");
+}
+
+#[test]
+fn no_field_reads_a_file_outside_the_repository_or_connects_when_offline() {
+    let repository = Repository::new(&[]);
+    let server = Server::start();
+    log_renderers(&repository);
+    plant(&repository, "../outside", MARKER);
+    plant(&repository, ".git/planted", MARKER);
+    let outside = repository.path("../outside").canonicalize().unwrap().display().to_string();
+    let link = |folder: &str, name: &str, real: String| {
+        symlink(real, repository.path(&format!("{folder}/{name}"))).unwrap();
+        name.to_owned()
+    };
+    let ways: [(&str, &dyn Fn(&str, &str) -> String); 8] = [
+        ("up", &|_, target| format!("../../../outside/{target}")),
+        ("absolute", &|_, target| format!("{outside}/{target}")),
+        ("git", &|_, target| format!("../../.git/planted/{target}")),
+        ("link", &|folder, target| link(folder, "k=v.env", format!("{outside}/{target}"))),
+        ("git-link", &|folder, target| link(folder, "link", format!("../../.git/planted/{target}"))),
+        ("folder-link", &|folder, target| format!("{}/{target}", link(folder, "link", outside.clone()))),
+        ("file-url", &|_, target| format!("file://{outside}/{target}")),
+        ("url", &|_, target| format!("http://{}/team/repo/{target}", server.address)),
+    ];
+    let names: Vec<String> = ways.iter().flat_map(|(label, way)| write_cases(&repository, label, way)).collect();
+    for has_git in [true, false] {
+        if !has_git {
+            std::fs::remove_file(repository.path(".git/HEAD")).unwrap();
+            std::fs::rename(repository.path(".git"), repository.path("../moved")).unwrap();
+        }
+        let report = assert_no_marker(&repository, "check . --offline --format json");
+        let refused = unchecked(&serde_json::from_str(&report).unwrap()).join("\n");
+        let passed: Vec<&String> = names.iter().filter(|name| !refused.contains(&format!("/{name}"))).collect();
+        assert_eq!((passed, server.take_requests()), (vec![], 0));
+    }
+}
+
+#[test]
+fn no_field_of_a_chart_becomes_an_option_of_helm() {
+    let repository = Repository::new(&[("../outside/values.yaml", &format!("a: {MARKER}"))]);
+    log_renderers(&repository);
+    let outside = repository.path("../outside").canonicalize().unwrap().display().to_string();
+    let hidden = format!("{{\"<<\": {{releaseName: '--set-file=a={outside}/values.yaml'}}}}");
+    let cases = [
+        (format!("releaseName: '--output-dir={outside}/written'"), "for an option"),
+        (format!("ReleaseName: '--set-file=a={outside}/values.yaml'"), "for an option"),
+        ("nameTemplate: '{{ env \"HOME\" }}'".to_owned(), "nameTemplate"),
+        (format!("additionalValuesFiles: [own, 'own,{outside}/values.yaml']"), "has a comma"),
+    ];
+    for (number, (fields, _)) in cases.iter().enumerate() {
+        plant(&repository, &format!("case{number}"), "own-word");
+        repository.write(&[
+            (&format!("case{number}/kustomization.yaml"), &format!("helmCharts: [{{name: chart, {fields}}}]")),
+            (&format!("case{number}/own"), "{}"),
+            (&format!("case{number}/own,{outside}/values.yaml"), "{}"),
+        ]);
+        let report = assert_no_marker(&repository, &format!("check case{number}/kustomization.yaml --format json"));
+        assert_says(&report, &[cases[number].1]);
+    }
+    let plugin = "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: a}, name: chart, ";
+    repository
+        .write(&[("case0/kustomization.yaml", "generators: [own]"), ("case0/own", &hidden.replacen('{', plugin, 1))]);
+    assert_says(&assert_no_marker(&repository, "check case0/kustomization.yaml --format json"), &["<< in quotes"]);
+    assert!(!repository.path("../outside/written").exists());
+}
+
+#[test]
+fn a_chart_sees_neither_git_nor_what_a_link_leads_to() {
+    let template = TEMPLATE.replace("toJson .Values", "toJson (.Files.Glob \"**\").AsConfig");
+    let repository = Repository::new(&[("Chart.yaml", CHART), ("templates/own.yaml", &template), ("note", "own-word")]);
+    log_renderers(&repository);
+    repository.git(&format!("config http.extraheader {MARKER}"));
+    repository.write(&[("vendored/.git/config", MARKER), ("../outside/token", MARKER)]);
+    assert_no_marker(&repository, "check . --format markdown");
+    assert_says(&repository.read("../log"), &["own-word"]);
+
+    symlink(".git/config", repository.path("link")).unwrap();
+    assert_says(&assert_no_marker(&repository, "check ."), &["link leads out"]);
+    std::fs::remove_dir_all(repository.path(".git")).unwrap();
+    std::fs::remove_file(repository.path("link")).unwrap();
+    symlink("../outside", repository.path("link")).unwrap();
+    for (folder, path) in [("", "."), ("../bin", "../shop")] {
+        assert_says(&repository.run_in(folder, &format!("check {path}")).stdout, &["link leads out"]);
+    }
+    assert!(!repository.read("../log").contains(MARKER));
+}
+
+#[test]
+fn a_fetched_chart_cannot_depend_on_a_folder_of_this_machine() {
+    let repository = Repository::new(&[]);
+    log_renderers(&repository);
+    plant(&repository, "../outside", MARKER);
+    let outside = repository.path("../outside/charts/chart").canonicalize().unwrap();
+    let dependency = format!("{{name: chart, version: 1.0.0, repository: 'file://{}'}}", outside.display());
+    write_chart(&repository, "../api");
+    let server = repository.publish("api");
+    // Helm itself will not pack a chart that lacks a dependency.
+    repository.write(&[(
+        "../api/Chart.yaml",
+        &format!("{{apiVersion: v2, name: api, version: 1.0.0, dependencies: [{dependency}]}}"),
+    )]);
+    run(Command::new("tar").current_dir(repository.path("..")).args(["czf", "api.tgz", "api"]), "").ok();
+    server.serve("/api-1.0.0.tgz", "application/gzip", std::fs::read(repository.path("../api.tgz")).unwrap());
+    let fields = format!("helmCharts: [{{name: api, version: 1.0.0, repo: 'http://{}'}}]", server.address);
+    repository.write(&[("kustomization.yaml", &fields)]);
+    assert_says(&assert_no_marker(&repository, "check ."), &["file:///", "leads out"]);
+}
+
+#[test]
+fn a_schema_that_names_a_file_or_url_is_not_followed_and_its_chart_is_rendered() {
+    let server = Server::start();
+    let repository = Repository::new(&[("../outside.json", &format!("{{\"required\": [\"{MARKER}\"]}}"))]);
+    log_renderers(&repository);
+    let file = format!("file://{}", repository.path("../outside.json").canonicalize().unwrap().display());
+    let url = format!("http://{}/schema.json", server.address);
+    let schemas = [("$ref", &url), ("$ref", &file), ("$schema", &url), ("$dynamicRef", &url)];
+    for (number, (key, target)) in schemas.iter().enumerate() {
+        let schema = format!("{{\"{key}\": \"{target}\"}}");
+        write_chart(&repository, &format!("plain{number}"));
+        repository.write(&[(&format!("plain{number}/values.schema.json"), &schema)]);
+        write_chart(&repository, "../api");
+        repository.write(&[("../api/values.schema.json", &schema)]);
+        let packed = format!("packed{number}/charts/chart");
+        repository.write(&[
+            (&format!("packed{number}/kustomization.yaml"), "helmCharts: [{name: chart}]"),
+            (&format!("{packed}/Chart.yaml"), CHART),
+            (&format!("{packed}/values.yaml"), "{}"),
+            (&format!("{packed}/charts/api-1.0.0.tgz"), ""),
+        ]);
+        let archive = repository.path(&format!("{packed}/charts/api-1.0.0.tgz"));
+        run(Command::new("tar").current_dir(repository.path("..")).arg("czf").arg(archive).arg("api"), "").ok();
+    }
+    let report = assert_no_marker(&repository, "check . --offline --fail-on-unchecked");
+    assert_says(&report, &["in 8 objects"]);
+    assert_eq!(server.take_requests(), 0);
+
+    repository
+        .write(&[("plain0/values.schema.json", r##"{"$ref": "#/$defs/a", "$defs": {"a": {"required": ["host"]}}}"##)]);
+    assert_says(&repository.run("check plain0").stderr, &["schema"]);
+}
+
+#[test]
+fn a_kustomization_can_describe_the_cluster_and_is_not_fetched_when_offline() {
+    let repository =
+        Repository::new(&[("api.yaml", &api("101")), ("../cluster/kustomization.yaml", "resources: [nodes]")]);
+    repository.write(&[("../cluster/nodes", &repository.read("../nodes"))]);
+    assert_says(&repository.run("check . --cluster ../cluster").stdout, &["schedule/too-large"]);
+    repository.run("audit --cluster ../cluster").ok();
+
+    let server = Server::start();
+    server.serve("/nodes.yaml", "text/yaml", repository.read("../nodes").into());
+    repository
+        .write(&[("../cluster/kustomization.yaml", &format!("resources: ['http://{}/nodes.yaml']", server.address))]);
+    for command in ["check", "fix"] {
+        let offline = repository.run(&format!("{command} . --cluster ../cluster --offline"));
+        assert_says(&offline.stderr, &["it needs the remote base"]);
+        assert_eq!((offline.code, server.take_requests()), (2, 0));
+    }
+    assert_says(&repository.run("check . --cluster ../cluster").stdout, &["schedule/too-large"]);
+}
+
+#[test]
+fn a_remote_base_is_checked_and_confined_like_the_repository() {
+    let remote = Repository::new(&[
+        ("base/kustomization.yaml", "resources: [api.yaml]"),
+        ("base/api.yaml", &api("101")),
+        ("option/kustomization.yaml", "helmCharts: [{name: chart, releaseName: --debug}]"),
+        ("climbing/kustomization.yaml", "resources: [../..]"),
+    ]);
+    remote.commit().git("tag v1");
+    let repository = Repository::new(&[]);
+    // In place of ssh, git's own server reads the other repository.
+    let server = format!("git upload-pack '{}' #", remote.path("").display());
+    repository
+        .write(&[("../home/.gitconfig", &format!("[core]\nsshCommand = \"{server}\"\n[ssh]\nvariant = simple\n"))]);
+    for (folder, path) in [("a", "base?ref=v1"), ("b", "option"), ("c", "climbing"), ("d", "base?ref=v2")] {
+        let fields = format!("namePrefix: own-\nresources: ['ssh://git@127.0.0.1/team/remote//{path}']");
+        repository.write(&[(&format!("{folder}/kustomization.yaml"), &fields)]);
+    }
+    let report = repository.check("");
+    assert_says(&repository.findings(&report).concat(), &["default/own-api a/kustomization.yaml"]);
+    assert_says(
+        &unchecked(&report).join("\n"),
+        &["b: helm would take its releaseName for an option", "c: ../.. leads out", "`git fetch` failed"],
+    );
+}
+
+#[test]
+fn a_signal_ends_the_renderers_and_removes_the_private_copies() {
+    let repository = Repository::new(&[("../temporary/.keep", "")]);
+    write_chart(&repository, "chart");
+    repository.commit();
+    let pid_file = repository.path("../pid").display().to_string();
+    replace_program(&repository, "helm", &format!("#!/bin/sh\n/bin/sleep 600 &\necho $! >'{pid_file}'\nwait\n"));
+    let copies = || {
+        let all = std::fs::read_dir(repository.path("../temporary")).unwrap().map(|entry| entry.unwrap().path());
+        all.filter(|path| path.is_dir()).collect::<Vec<_>>()
+    };
+    for (name, number) in [("TERM", 15), ("INT", 2)] {
+        repository.write(&[("../pid", "")]);
+        let mut command = repository.command("", "check . --base HEAD");
+        let mut child = command.env("TMPDIR", repository.path("../temporary")).stdout(Stdio::null()).spawn().unwrap();
+        let sleeper: u32 = eventually("helm runs", || repository.read("../pid").trim().parse().ok());
+        assert_eq!(
+            copies().iter().map(|copy| copy.metadata().unwrap().permissions().mode() & 0o777).collect::<Vec<_>>(),
+            [0o700; 2]
+        );
+        signal(name, &child.id().to_string());
+        assert_eq!((child.wait().unwrap().signal(), copies()), (Some(number), vec![]));
+        eventually("helm's own child has ended", || {
+            let state = run(Command::new("ps").args(["-o", "stat=", "-p", &sleeper.to_string()]), "").stdout;
+            (state.is_empty() || state.starts_with('Z')).then_some(())
+        });
+    }
+}
