@@ -39,10 +39,11 @@ impl Clusters {
             names.extend(names.is_empty().then_some(survey.namespace.as_str()));
             let names: Vec<String> = names.into_iter().map(str::to_owned).collect();
             let own = position.and_then(|at| config.clusters.get(at));
-            let (source, global, is_live) = match own {
+            let (mut source, global, is_live) = match own {
                 Some(own) => clusters.source_of(own, survey, global),
                 None => (survey.args.source.clone(), global.clone(), survey.args.is_live()),
             };
+            source.is_offline = survey.args.offline;
             let cluster = load(&source, &global, is_live, &names).map_err(|error| match own {
                 Some(own) => error.context(format!("the cluster of {}", own.paths.join(", "))),
                 None => error,
@@ -63,8 +64,7 @@ impl Clusters {
             self.notes
                 .push(format!("{} was checked without its cluster, whose context needs --live", own.paths.join(", ")));
         }
-        let source =
-            SourceArgs { cluster: Vec::from_iter(snapshot), kubeconfig: survey.args.source.kubeconfig.clone() };
+        let source = SourceArgs { cluster: Vec::from_iter(snapshot), ..survey.args.source.clone() };
         (source, Global { context: own.context.clone(), eks: EksArgs::default(), ..global.clone() }, is_live)
     }
 

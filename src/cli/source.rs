@@ -23,6 +23,9 @@ pub struct SourceArgs {
     /// Read the cluster that this kubeconfig names
     #[arg(long, value_name = "FILE")]
     pub kubeconfig: Option<PathBuf>,
+    /// Set by the commands that have `--offline`.
+    #[arg(skip)]
+    pub is_offline: bool,
 }
 
 #[derive(Args, Clone, Default)]
@@ -62,7 +65,7 @@ impl SourceArgs {
     fn read_files(&self, global: &Global, is_live: bool) -> Result<Cluster> {
         let mut cluster = if self.cluster.is_empty() { Cluster::default() } else { Cluster::described_in_full() };
         cluster.as_of = jiff::Timestamp::now();
-        files::load(self.cluster.iter().flat_map(|path| gitops::files_under(path)), &mut cluster)?;
+        files::load(self.cluster.iter().flat_map(|path| gitops::files_under(path, self.is_offline)), &mut cluster)?;
         if is_live {
             let described = std::mem::take(&mut cluster);
             cluster.as_of = jiff::Timestamp::now();
@@ -72,7 +75,7 @@ impl SourceArgs {
                 .for_each(|object| cluster.add(object));
         }
         if let Some(path) = &global.eks.eksctl {
-            files::load(gitops::files_under(path), &mut cluster)?;
+            files::load(gitops::files_under(path, self.is_offline), &mut cluster)?;
             ensure!(cluster.knowledge.knows(Kind::ClusterConfig), "{} holds no eksctl ClusterConfig", path.display());
         }
         Ok(cluster)

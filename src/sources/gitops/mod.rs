@@ -156,7 +156,7 @@ pub fn discover(paths: &[PathBuf], options: &Options) -> Deployed {
 }
 
 /// The files under a path that describes a cluster. Nothing that they declare is followed.
-pub fn files_under(path: &Path) -> Vec<File> {
+pub fn files_under(path: &Path, is_offline: bool) -> Vec<File> {
     if !path.is_dir() && !kustomization::is_one(path) {
         return vec![manifests::read_file(path)];
     }
@@ -165,7 +165,7 @@ pub fn files_under(path: &Path) -> Vec<File> {
         namespace: "default",
         release: None,
         excluded: &Patterns::default(),
-        is_offline: false,
+        is_offline,
         clusters: &[],
         downloads: &Downloads::default(),
         drafts: None,
