@@ -110,6 +110,12 @@ fn read_config(path: &Path) -> Result<Config> {
 pub fn run() -> ExitCode {
     let Cli { command, global } = Cli::parse();
     let _ = crate::server::webhook::tls::provider().install_default();
+    // The server shuts down in its own way.
+    if !matches!(command, Command::Serve(_))
+        && let Err(error) = crate::sources::gitops::scratch::clean_up_on_signals()
+    {
+        output::warn(&format!("temporary files will stay if a signal ends this run: {error}"));
+    }
     let status = match command {
         Command::Serve(serve) => serve.run(&global),
         Command::Check(check) => check.run(&global),
