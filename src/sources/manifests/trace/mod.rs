@@ -3,6 +3,7 @@
 //! Neither kustomize nor Helm says where a field came from, so their inputs are searched for its place and its value.
 
 mod fragment;
+mod names;
 mod overlay;
 mod values;
 
@@ -77,6 +78,12 @@ impl Trace {
         let [overlays, _] = self.fragments();
         let found = overlay::find(overlays, &rendered.value(), field).filter(|found| found.is_exact)?;
         found.fragment.editable().map(|origin| (origin, found.field))
+    }
+
+    /// The name under which the inputs know an object that was rendered with this one.
+    pub fn name_as_written<'a>(&self, rendered: &'a str) -> &'a str {
+        let [overlays, _] = self.fragments();
+        names::as_written(overlays, rendered)
     }
 
     pub fn files(&self) -> impl Iterator<Item = &PathBuf> {

@@ -61,7 +61,8 @@ pub fn setting(fragments: &[Fragment], object: &Value, field: &FieldPath, is_pri
     })
 }
 
-/// Those that are the object or patch it. Its name may have gained a prefix and a suffix, so the longest part counts.
+/// Those that are the object or patch it. Its name may have gained a prefix and a suffix, and if those
+/// are not known, the longest part counts.
 fn related<'a>(fragments: &'a [Fragment], object: &Value) -> Vec<&'a Fragment> {
     let (name, namespace) = (object["metadata"]["name"].as_str().unwrap_or_default(), &object["metadata"]["namespace"]);
     let own_name = |fragment: &'a Fragment| {
@@ -70,7 +71,9 @@ fn related<'a>(fragments: &'a [Fragment], object: &Value) -> Vec<&'a Fragment> {
             .filter(|written| name.contains(written) || written.contains("${"));
         written.filter(|_| fragment.value["kind"] == object["kind"] && fragment.target.is_null())
     };
-    let longest = fragments.iter().filter_map(own_name).max_by_key(|each| (name.contains(each), each.len()));
+    let bare = super::names::as_written(fragments, name);
+    let longest =
+        fragments.iter().filter_map(own_name).max_by_key(|each| (*each == bare, name.contains(each), each.len()));
     let is_named = |fragment: &'a Fragment| longest.is_some() && own_name(fragment) == longest;
     let namespace_of = |fragment: &'a Fragment| &fragment.value["metadata"]["namespace"];
     let keeps_namespace = fragments.iter().any(|each| is_named(each) && namespace_of(each) == namespace);
