@@ -1,27 +1,27 @@
 //! `foregate fix`.
 
-use std::collections::{BTreeMap, HashMap, HashSet};
+use std::collections::{BTreeSet, HashSet};
 use std::io::Write;
-
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, anyhow, ensure};
 use clap::Args;
 
 use super::clusters::Clusters;
-use super::input::{self, Input};
+use super::input;
 use super::judging::judge;
+use super::proof::{Judge, Proof};
 use super::repairs::{self, Job};
 use super::survey::{InputArgs, Survey};
-use super::{FAILED, FOUND, Global, output};
+use super::{FAILED, FOUND, Global, output, progress};
 use crate::engine::batch::{Batch, Severity};
 use crate::engine::{Engine, Judged};
-
 use crate::model::text::{count, printable};
 use crate::rewrite::diff::{self, Version};
 use crate::rewrite::{encode, save};
+use crate::sources::gitops::users::{Users, steers_other_roots};
+use crate::sources::gitops::{Drafts, Root};
 use crate::sources::manifests::location::{Origin, SourceFile};
 
 #[derive(Args)]
@@ -38,9 +38,11 @@ pub struct Fix {
 
 #[derive(Default)]
 struct Done {
-    /// The repaired files and renderings, by the address of what they replace.
-    files: HashMap<*const SourceFile, Arc<SourceFile>>,
+    /// The texts that were written or shown.
+    drafts: Drafts,
     repairs: usize,
+    /// The suggestions that would hold, and were not asked for.
+    held_back: usize,
     could_not_write: bool,
 }
 
@@ -55,19 +57,15 @@ impl Fix {
         clusters.lay_under(&mut inputs, &survey)?;
         let mut batches = judge(&engine, &mut inputs);
         let earlier: HashSet<_> = batches.iter().flat_map(errors).map(Judged::fault).collect();
-        let done = self.repair(&engine, &inputs, &batches);
+        let judge = Judge { engine: &engine, survey: &survey, clusters: &clusters };
+        let given: Vec<PathBuf> = self.input.paths.iter().filter_map(|path| path.canonicalize().ok()).collect();
+        let done = self.repair(&repairs::jobs(&inputs, &batches, &given), &deployed.roots, &given, &judge)?;
 
-        // A repair may cure several faults or none, and may make or uncover another.
-        if !done.files.is_empty() {
+        // A repair may cure several faults, so what is left is found by checking the result.
+        if !done.drafts.is_empty() {
             drop((inputs, batches));
-            let mut roots = deployed.roots;
-            for file in roots.iter_mut().flat_map(|root| &mut root.pieces).filter_map(|piece| piece.file.as_mut().ok())
-            {
-                *file = done.files.get(&Arc::as_ptr(file)).unwrap_or(file).clone();
-            }
-            inputs = input::read(roots, &survey);
-            clusters.lay_under(&mut inputs, &survey)?;
-            batches = judge(&engine, &mut inputs);
+            let roots = judge.render(&deployed.roots, &done.drafts).map_err(|why| anyhow!(why))?;
+            (inputs, batches) = judge.judge(roots)?;
         }
         let (mut told, mut left) = (HashSet::new(), 0);
         let mut say_once = |line: String| told.insert(line.clone()).then(|| say(&line)).is_some();
@@ -84,11 +82,7 @@ impl Fix {
         }
         deployed.unchecked.iter().for_each(|each| say(&format!("{each}.")));
 
-        let more = match repairs::jobs(&inputs, &batches, &self.input.paths)
-            .iter()
-            .filter(|job| job.doubt.is_none() && !self.is_wanted(&engine, job))
-            .count()
-        {
+        let more = match done.held_back {
             0 => String::new(),
             held_back => format!(" --unsafe would apply {}.", count(held_back, "suggestion")),
         };
@@ -106,59 +100,81 @@ impl Fix {
         self.suggestions || job.judged.finding.patch().is_some_and(|patch| engine.config.settings.allows(patch))
     }
 
-    fn repair(&self, engine: &Engine, inputs: &[Input], batches: &[Batch]) -> Done {
-        let (mut by_file, mut done) = (BTreeMap::<PathBuf, Vec<Job>>::new(), Done::default());
-        for job in repairs::jobs(inputs, batches, &self.input.paths) {
-            match job.doubt {
-                _ if !self.is_wanted(engine, &job) => {}
-                Some(why) => leave(&job, why),
-                None => by_file.entry(job.path.clone()).or_default().push(job),
+    fn repair(&self, jobs: &[Job], roots: &[Root], given: &[PathBuf], judge: &Judge) -> Result<Done> {
+        let mut done = Done::default();
+        let proving = progress::spinner("Trying the repairs");
+        let edits_a_file = jobs.iter().any(|job| job.doubt.is_none() && job.file().path.is_some());
+        let users = if edits_a_file { Users::find(roots, given, &judge.survey.options()) } else { Users::default() };
+        let mut proof = Proof::new(judge, roots, &users);
+        let mut wanted = Vec::new();
+        let mut suggestions = Vec::new();
+        for job in jobs {
+            match (doubt(job, &users, roots), self.is_wanted(judge.engine, job)) {
+                (None, true) => wanted.push(job),
+                (None, false) => suggestions.push(job),
+                (Some(why), true) => proof.refused.push((job, why.to_owned())),
+                (Some(_), false) => {}
             }
         }
-        let mut made: Vec<Job> = Vec::new();
-        for jobs in by_file.into_values() {
-            let Some(file) = jobs.first().map(|job| job.origin.document.file.clone()) else { continue };
-            match self.fix_file(&file, jobs) {
-                Ok(jobs) => made.extend(jobs),
-                Err(error) => {
-                    output::complain(&printable(&format!("{} was left as it is: {error:#}", file.name)));
-                    done.could_not_write = true;
-                }
+        // Repairs are proved together, so none may drop out afterwards.
+        for jobs in repairs::by_file(&wanted).into_values().filter(|_| !self.diff) {
+            let Some(first) = jobs.first() else { continue };
+            if let Err(error) = writable(first.file()) {
+                proving.suspend(|| done.give_up(first.file(), &error));
+                wanted.retain(|job| job.path != first.path);
             }
         }
-        // What each root read, be it that file or a rendering of it, is repaired alike.
-        let mut by_text = HashMap::<*const SourceFile, Vec<_>>::new();
-        for (origin, repair) in made.iter().flat_map(|job| &job.as_read) {
-            by_text.entry(Arc::as_ptr(&origin.document.file)).or_default().push((*origin, *repair));
-        }
-        for (address, edits) in by_text {
-            let Some(old) = edits.first().map(|(origin, _)| &origin.document.file) else { continue };
-            let mut file = SourceFile::new(old.name.clone(), repairs::applied(&old.text, &edits).0);
-            (file.path, file.trace) = (old.path.clone(), old.trace.clone());
-            done.files.insert(address, file.into());
-        }
-        Done { repairs: made.len(), ..done }
+        proof.add(wanted)?;
+        let proved = proof.proved.clone();
+        let refused = std::mem::take(&mut proof.refused);
+        proof.add(suggestions)?;
+        done.held_back = proof.proved.len() - proved.len();
+        proving.finish_and_clear();
+
+        refused.iter().for_each(|(job, why)| leave(job, why));
+        self.save(&proved, &mut done);
+        Ok(done)
     }
 
-    /// Returns the jobs that were done.
-    fn fix_file<'a>(&self, file: &SourceFile, mut jobs: Vec<Job<'a>>) -> Result<Vec<Job<'a>>> {
-        jobs.sort_by_key(|job| job.origin.document.range.start);
-        let (text, results) =
-            repairs::applied(&file.text, &jobs.iter().map(|job| (job.origin, &job.repair)).collect::<Vec<_>>());
-        let mut results = results.into_iter();
-        jobs.retain(|job| results.next().is_some_and(|result| result.map_err(|why| leave(job, why)).is_ok()));
-        if text == file.text {
-            return Ok(Vec::new());
+    fn save(&self, proved: &[&Job], done: &mut Done) {
+        let (mut drafts, _) = repairs::draft(proved);
+        for (path, jobs) in repairs::by_file(proved) {
+            let Some(file) = jobs.first().map(|job| job.file()) else { continue };
+            let Some(text) = drafts.remove(path) else { continue };
+            if let Err(error) = if self.diff { show(file, &text) } else { replace(file, &text) } {
+                done.give_up(file, &error);
+                continue;
+            }
+            jobs.iter()
+                .for_each(|job| say(&format!("{}: {} [{}]", describe(job), job.repair.summary, job.judged.rule)));
+            done.repairs += jobs.len();
+            done.drafts.insert(path.to_owned(), text);
         }
-        if self.diff { show(file, &text) } else { replace(file, &text) }?;
-        jobs.iter().for_each(|job| say(&format!("{}: {} [{}]", describe(job), job.repair.summary, job.judged.rule)));
-        Ok(jobs)
     }
 }
 
+impl Done {
+    fn give_up(&mut self, file: &SourceFile, error: &anyhow::Error) {
+        output::complain(&printable(&format!("{} was left as it is: {error:#}", file.name)));
+        self.could_not_write = true;
+    }
+}
+
+/// Why no trial could show what an edit does, if none could.
+fn doubt<'a>(job: &Job, users: &'a Users, roots: &[Root]) -> Option<&'a str> {
+    if let Some(why) = job.doubt.or_else(|| users.doubt(&job.path)) {
+        return Some(why);
+    }
+    if job.cures.iter().any(|cure| steers_other_roots(&cure.origin.value(), roots)) {
+        return Some("Argo CD or Flux reads it, so the edit could change other roots");
+    }
+    None
+}
+
 fn describe(job: &Job) -> String {
-    let place = job.as_read.first().map(|(origin, _)| place(origin, job.judged)).unwrap_or_default();
-    format!("{place}: {}", job.judged.object)
+    let place = job.cures.first().map(|cure| place(cure.origin, job.judged)).unwrap_or_default();
+    let objects: BTreeSet<String> = job.cures.iter().map(|cure| cure.judged.object.to_string()).collect();
+    format!("{place}: {}", Vec::from_iter(objects).join(", "))
 }
 
 fn leave(job: &Job, why: &str) {
@@ -174,10 +190,15 @@ fn place(origin: &Origin, judged: &Judged) -> String {
     format!("{}:{}", at.file, at.line)
 }
 
-fn replace(file: &SourceFile, new: &str) -> Result<()> {
+fn writable(file: &SourceFile) -> Result<&Path> {
     let path = file.path.as_deref().context("it is not a file; --diff shows the repairs")?;
     let metadata = path.metadata()?;
     ensure!(metadata.is_file() && !metadata.permissions().readonly(), "it is not a writable file");
+    Ok(path)
+}
+
+fn replace(file: &SourceFile, new: &str) -> Result<()> {
+    let path = writable(file)?;
     let bytes = encode::like(&std::fs::read(path)?, &file.text, new)?;
     save::write(path, |out| out.write_all(&bytes))
 }

@@ -16,6 +16,7 @@ mod output;
 mod placeholders;
 mod pod_dry_runs;
 mod progress;
+mod proof;
 mod repairs;
 mod serve;
 mod snapshot;

@@ -1,14 +1,19 @@
-//! Decides where each repair is to be written, and whether that is certain.
+//! Decides where each repair is to be written, and drafts the edited files.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::{BTreeMap, HashMap};
 use std::path::{Path, PathBuf};
+
+use serde_json::Value;
 
 use super::input::Input;
 use crate::engine::Judged;
 use crate::engine::batch::Batch;
-use crate::model::repair::Repair;
+use crate::model::repair::{Edit, Repair};
 use crate::rewrite;
-use crate::sources::manifests::location::Origin;
+use crate::sources::gitops::Drafts;
+use crate::sources::gitops::usage::real_path;
+use crate::sources::manifests::location::{Origin, SourceFile};
+use crate::sources::manifests::trace::Trace;
 
 pub struct Job<'a> {
     pub judged: &'a Judged,
@@ -16,105 +21,138 @@ pub struct Job<'a> {
     pub origin: &'a Origin,
     pub path: PathBuf,
     pub repair: Repair,
-    /// The object and the repair in each root that has them.
-    pub as_read: Vec<(&'a Origin, &'a Repair)>,
-    /// Why the edit is not certain, if it is not.
+    /// Each finding that asks for this edit.
+    pub cures: Vec<Cure<'a>>,
+    /// Why the edit must not be tried, if it must not.
     pub doubt: Option<&'static str>,
 }
 
+/// A finding, with its object and its repair as they are in one root.
+pub struct Cure<'a> {
+    /// A position in the inputs.
+    pub root: usize,
+    pub judged: &'a Judged,
+    pub origin: &'a Origin,
+    pub repair: &'a Repair,
+}
+
+impl Job<'_> {
+    pub fn file(&self) -> &SourceFile {
+        &self.origin.document.file
+    }
+}
+
+/// `given` are the real paths of the command line.
 pub fn jobs<'a>(inputs: &'a [Input], batches: &'a [Batch], given: &[PathBuf]) -> Vec<Job<'a>> {
-    let (mut all, mut positions) = (Vec::<(Job, HashSet<usize>)>::new(), HashMap::new());
-    let mut planned = Vec::new();
+    let mut all: Vec<Job> = Vec::new();
+    let mut positions = HashMap::new();
+    let is_all_read = inputs.iter().all(|input| input.problems.is_empty());
     for (root, (input, batch)) in inputs.iter().zip(batches).enumerate() {
         for (_, judged) in &batch.findings {
-            let Some((repair, read)) = judged.finding.repair.as_ref().zip(input.origins.get(&judged.object)) else {
-                continue;
+            let Some(repair) = &judged.finding.repair else { continue };
+            let Some(read) = input.origins.get(&judged.object) else { continue };
+            let source = in_source(read, repair, input);
+            let is_located = source.is_some();
+            let (origin, own) = source.unwrap_or((read, repair.clone()));
+            let path = real_path(&origin.document.file);
+            let is_rendered = read.document.file.trace.is_some();
+            let doubt = if !is_located {
+                Some("it is rendered, and no one line is certain to be its source")
+            } else if is_signed(origin) {
+                Some("SOPS has signed its file, and would no longer decrypt it; edit it with `sops`")
+            } else if is_rendered && !is_all_read {
+                Some("a root that could not be read may use the same file")
+            } else if is_rendered && !given.iter().any(|each| path.starts_with(each)) {
+                Some("its source lies outside the given paths, where others may use it")
+            } else {
+                None
             };
-            let job = |origin: &'a Origin, own: Repair| Job {
-                judged,
-                origin,
-                path: real(Path::new(&origin.document.file.name)),
-                repair: own,
-                as_read: vec![(read, repair)],
-                doubt: None,
-            };
-            let Some(job) = in_source(read, repair).map(|(origin, own)| job(origin, own)) else {
-                let doubt = Some("it is rendered, and no one line is certain to be its source");
-                planned.push(Job { doubt, ..job(read, repair.clone()) });
-                continue;
-            };
-            let place = (
-                job.path.clone(),
-                job.origin.document.range.start,
-                job.origin.within.clone(),
-                format!("{:?}", job.repair.edits),
-            );
-            let position = *positions.entry(place).or_insert(all.len());
+            let edit = (path.clone(), origin.document.range.start, origin.within.clone(), format!("{:?}", own.edits));
+            let position = *positions.entry((edit, doubt)).or_insert(all.len());
+            let cure = Cure { root, judged, origin: read, repair };
             match all.get_mut(position) {
-                Some((same, roots)) => {
-                    same.as_read.extend(job.as_read);
-                    roots.insert(root);
-                }
-                None => all.push((job, [root].into())),
+                Some(same) => same.cures.push(cure),
+                None => all.push(Job { judged, origin, path, repair: own, cures: vec![cure], doubt }),
             }
         }
     }
-    let (users, given) = (
-        if all.is_empty() { HashMap::new() } else { users(inputs) },
-        Vec::from_iter(given.iter().map(|path| real(path))),
-    );
-    planned.extend(all.into_iter().map(|(job, roots)| {
-        let is_traced = job.as_read.iter().any(|(origin, _)| origin.document.file.trace.is_some());
-        let doubt = match users.get(&job.path) {
-            Some(users) if *users > roots.len() => Some("another root uses the same file, and does not need this edit"),
-            _ if is_traced && inputs.iter().any(|input| !input.problems.is_empty()) => {
-                Some("a root that could not be read may use the same file")
-            }
-            _ if is_traced && !given.iter().any(|path| job.path.starts_with(path)) => {
-                Some("its source lies outside the given paths, where others may use it")
-            }
-            _ => None,
-        };
-        Job { doubt, ..job }
-    }));
-    planned
+    all
 }
 
-fn real(path: &Path) -> PathBuf {
-    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+/// The signature covers every value of the file, also those that are not encrypted.
+fn is_signed(origin: &Origin) -> bool {
+    let file = &origin.document.file;
+    file.text.contains("sops")
+        && Origin::documents_in(file, |text| text.contains("sops"))
+            .iter()
+            .any(|(_, value)| !value["sops"]["mac"].is_null())
 }
 
 /// All of a repair's edits must lead to one document.
-fn in_source<'a>(read: &'a Origin, repair: &Repair) -> Option<(&'a Origin, Repair)> {
+fn in_source<'a>(read: &'a Origin, repair: &Repair, input: &Input) -> Option<(&'a Origin, Repair)> {
     let Some(trace) = &read.document.file.trace else { return Some((read, repair.clone())) };
-    let (mut source, mut edits) = (None::<&Origin>, Vec::new());
-    for edit in &repair.edits {
+    let mut source: Option<&Origin> = None;
+    let mut repair = repair.clone();
+    for edit in &mut repair.edits {
         let (origin, field) = trace.source_of(read, edit.field())?;
         if !std::ptr::eq(*source.get_or_insert(origin), origin) {
             return None;
         }
-        edits.push(edit.at(field));
+        *edit = edit.at(field);
+        if let Edit::Set(field, Value::String(value)) = edit
+            && is_name_field(&field.to_string())
+            && let Some(written) = written_name(value, trace, input)
+        {
+            repair.summary = repair.summary.replace(value.as_str(), &written);
+            *value = written;
+        }
     }
-    Some((source?, Repair { edits, ..repair.clone() }))
+    Some((source?, repair))
 }
 
-/// How many roots read each file.
-fn users(inputs: &[Input]) -> HashMap<PathBuf, usize> {
-    let mut users = HashMap::new();
-    for input in inputs {
-        let files = input.root.pieces.iter().filter_map(|piece| piece.file.as_ref().ok());
-        let paths = files.flat_map(|file| file.path.iter().chain(file.trace.iter().flat_map(|trace| trace.files())));
-        paths
-            .map(|path| real(path))
-            .collect::<HashSet<_>>()
-            .into_iter()
-            .for_each(|path| *users.entry(path).or_default() += 1);
+/// Such as `name`, `secretName` and `serviceAccountName`. A label that happens to equal a name is not renamed.
+fn is_name_field(field: &str) -> bool {
+    field.ends_with(".name") || field.ends_with("Name")
+}
+
+/// A source refers to an object by its written name, and kustomize renames the reference along with the object.
+fn written_name(rendered: &str, trace: &Trace, input: &Input) -> Option<String> {
+    let is_renamed_here =
+        |origin: &Origin| origin.document.file.trace.as_deref().is_some_and(|own| std::ptr::eq(own, trace));
+    if !input.origins.iter().any(|(id, origin)| id.name == rendered && is_renamed_here(origin)) {
+        return None;
     }
-    users
+    Some(trace.name_as_written(rendered).to_owned())
+}
+
+/// The jobs of each file, by its real path.
+pub fn by_file<'a, 'b>(jobs: &[&'b Job<'a>]) -> BTreeMap<&'b Path, Vec<&'b Job<'a>>> {
+    let mut all: BTreeMap<&Path, Vec<&Job>> = BTreeMap::new();
+    for job in jobs {
+        all.entry(&job.path).or_default().push(job);
+    }
+    for jobs in all.values_mut() {
+        jobs.sort_by_key(|job| job.origin.document.range.start);
+    }
+    all
+}
+
+/// The edited texts, and the jobs that could not be made in them, with why not.
+pub fn draft<'a, 'b>(jobs: &[&'b Job<'a>]) -> (Drafts, Vec<(&'b Job<'a>, &'static str)>) {
+    let mut drafts = Drafts::new();
+    let mut failed = Vec::new();
+    for (path, jobs) in by_file(jobs) {
+        let Some(first) = jobs.first() else { continue };
+        let repairs: Vec<_> = jobs.iter().map(|job| (job.origin, &job.repair)).collect();
+        let (text, results) = applied(&first.file().text, &repairs);
+        failed.extend(jobs.iter().zip(results).filter_map(|(job, result)| Some((*job, result.err()?))));
+        drafts.insert(path.to_owned(), text);
+    }
+    (drafts, failed)
 }
 
 /// The text with the repairs, and how each went.
-pub fn applied(text: &str, repairs: &[(&Origin, &Repair)]) -> (String, Vec<rewrite::Applied>) {
+fn applied(text: &str, repairs: &[(&Origin, &Repair)]) -> (String, Vec<rewrite::Applied>) {
     let mut order: Vec<_> = repairs.iter().enumerate().collect();
     order.sort_by_key(|(_, (origin, _))| origin.document.range.start);
     let (mut edited, mut copied, mut results) = (String::new(), 0, vec![Ok(()); repairs.len()]);

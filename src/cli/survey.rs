@@ -101,6 +101,7 @@ impl<'a> Survey<'a> {
             let join = |mut all: Root, more: Root| {
                 all.pieces.extend(more.pieces);
                 all.unchecked.extend(more.unchecked);
+                all.uses.extend(more.uses);
                 all
             };
             deployed.roots = Vec::from_iter(deployed.roots.into_iter().reduce(join));

@@ -2,6 +2,8 @@
 
 mod argo;
 mod confinement;
+mod fix;
+mod fix_property;
 mod flux;
 mod limits;
 mod repository;
@@ -210,10 +212,9 @@ fn fix_edits_a_source_only_where_that_is_certain() {
     assert_says(&fix("envs/test").stderr, &["apps/shop/front.yaml:9", "outside the given paths"]);
     assert_says(&fix("chart").stderr, &["no one line is certain"]);
 
-    let cure =
-        "patches: [{target: {kind: Service}, patch: '- {op: replace, path: /spec/ports/0/targetPort, value: 8080}'}]";
+    let cure = "patches: [{target: {kind: Deployment}, patch: '- {op: replace, path: /spec/template/spec/containers/0/ports/0/name, value: htp}'}]";
     repository.write(&[("envs/cured/kustomization.yaml", &format!("resources: [../../apps/shop]\n{cure}"))]);
-    assert_says(&fix("apps envs").stderr, &["another root uses the same file"]);
+    assert_says(&fix("apps envs").stderr, &["would also change Service api in envs/cured"]);
     std::fs::remove_dir_all(repository.path("envs/cured")).unwrap();
     assert_eq!(repository.git("status --porcelain"), "");
 

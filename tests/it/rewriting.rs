@@ -130,14 +130,17 @@ fn a_secret_on_the_line_of_a_fault_is_in_no_output() {
 }
 
 #[test]
-fn the_status_is_that_of_checking_the_result() {
+fn a_repair_that_brings_a_new_finding_is_left() {
     // In the right unit, it is more than any node has.
     let text = POD.replace("512m", "51200m");
-    for (flags, checked) in [(&["--diff"][..], 0), (&[], 1)] {
+    for flags in [&["--diff"][..], &[]] {
         let folder = Folder::with(text.as_bytes());
         let run = folder.run(&[&["fix", "--unsafe"], flags].concat());
-        assert_says(&run.stderr, &["error new after the repairs: my app.yaml:11: Pod default/api", "1 error left"]);
-        assert_eq!((run.code, folder.run(&["check"]).code), (1, checked));
+        assert_says(&run.stderr, &["my app.yaml:11: Pod default/api was left", "a new finding", "0 repairs"]);
+        assert_eq!(
+            (run.code, run.stdout.as_str(), folder.bytes()),
+            (folder.run(&["check"]).code, "", text.clone().into())
+        );
     }
     let piped = foregate(&["fix", "--unsafe", "--diff", "-", "--cluster", "examples/cluster.yaml"], &text);
     assert_says(&piped.stderr, &["schedule/too-large"]);

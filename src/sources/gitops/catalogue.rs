@@ -149,15 +149,7 @@ impl<'a> Surroundings<'a> {
             let files = self.checkout.listing(&self.checkout.top).iter().filter(|each| each.is_file);
             let sources =
                 files.filter_map(|each| read_file(&each.path).ok().filter(|file| file.text.contains("fluxcd.io/")));
-            let pieces: Vec<Piece> = sources
-                .map(|file| Piece {
-                    file: Ok(file),
-                    namespace: String::new(),
-                    is_meant: false,
-                    creates_namespace: false,
-                    reset_by: None,
-                })
-                .collect();
+            let pieces: Vec<Piece> = sources.map(|file| Piece::found(Ok(file), "")).collect();
             declared_in(&pieces, false)
         })
     }

@@ -42,9 +42,7 @@ impl Top {
         if let Some(top) = top_of(path) {
             return Self { path: top.to_owned(), is_git: true };
         }
-        // A container starts in `/` and a shell at home. Neither is a repository, and both hold logins.
-        let home = std::env::home_dir().and_then(|home| home.canonicalize().ok()).unwrap_or_else(|| "/".into());
-        let top = if path.starts_with(working_directory) && !home.starts_with(working_directory) {
+        let top = if path.starts_with(working_directory) && !holds_home(working_directory) {
             working_directory
         } else if kustomization::is_one(path) || path.ends_with(CHART_FILE) {
             kustomization::folder_of(path)
@@ -53,6 +51,12 @@ impl Top {
         };
         Self { path: top.to_owned(), is_git: false }
     }
+}
+
+/// A container starts in `/` and a shell at home. Neither is a repository, and both hold logins.
+fn holds_home(folder: &Path) -> bool {
+    let home = std::env::home_dir().and_then(|home| home.canonicalize().ok());
+    home.unwrap_or_else(|| "/".into()).starts_with(folder)
 }
 
 fn top_of(path: &Path) -> Option<&Path> {
@@ -74,6 +78,10 @@ impl Checkout {
         let top_for = |path: &PathBuf| Some(Top::of(&path.canonicalize().ok()?, &working_directory));
         let first = paths.first().and_then(top_for).unwrap_or_else(|| Top::of(&working_directory, &working_directory));
         let mut tops: Vec<Top> = paths.iter().filter_map(top_for).collect();
+        // What comes on standard input may name files of the working directory.
+        if first.is_git || !holds_home(&first.path) {
+            tops.push(first.clone());
+        }
         tops.sort();
         tops.dedup();
         Self {
@@ -104,6 +112,11 @@ impl Checkout {
         if typed.as_os_str().is_empty() { ".".into() } else { typed }
     }
 
+    /// Those of all the given paths.
+    pub(super) fn tops(&self) -> Vec<PathBuf> {
+        self.tops.iter().map(|top| top.path.clone()).collect()
+    }
+
     /// What a file in `folder` may name: its git checkout or, without git, all that was given without git.
     pub(super) fn bounds(&self, folder: &Path) -> Bounds {
         match self.tops.iter().find(|top| top.is_git && folder.starts_with(&top.path)) {
@@ -120,7 +133,7 @@ impl Checkout {
     /// A path that an application names. One that begins with a slash starts at the top.
     pub(super) fn resolve(&self, folder: &Path, written: &str) -> Rendering<PathBuf> {
         let start = if written.starts_with('/') { &self.top } else { folder };
-        match Bounds::of(&self.top).resolve(start, written.trim_start_matches('/')) {
+        match self.bounds(&self.top).resolve(start, written.trim_start_matches('/')) {
             Ok(Some(path)) => Ok(path),
             Ok(None) => Err(Obstacle::new(
                 format!("{written} is not in this checkout"),
@@ -133,14 +146,13 @@ impl Checkout {
     /// A folder, with the folders and the files with a manifest's name below it. As in git, a link is no folder.
     pub(super) fn listing(&self, folder: &Path) -> &[Listed] {
         let all = self.listing.get_or_init(|| {
-            let bounds = Bounds::of(&self.top);
+            let bounds = self.bounds(&self.top);
+            let is_wanted = |entry: &walkdir::DirEntry| scan::is_shown(entry) && bounds.holds(entry.path());
             let mut all = Vec::new();
-            for entry in WalkDir::new(&self.top).sort_by_file_name().into_iter().filter_entry(scan::is_shown).flatten()
-            {
+            for entry in WalkDir::new(&self.top).sort_by_file_name().into_iter().filter_entry(is_wanted).flatten() {
                 let path = entry.path();
                 let is_inside = !entry.path_is_symlink() || path.canonicalize().is_ok_and(|real| bounds.holds(&real));
-                let is_file =
-                    is_inside && (scan::has_manifest_name(path) || path.ends_with("Kustomization")) && path.is_file();
+                let is_file = is_inside && scan::has_manifest_name(path) && path.is_file();
                 if is_file || entry.file_type().is_dir() {
                     all.push(Listed { path: entry.into_path(), is_file });
                 }

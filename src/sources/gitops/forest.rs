@@ -8,6 +8,7 @@ use super::kustomization::folder_of;
 use super::loose::Group;
 use super::recipe::{Renderer, Source};
 use super::scan::Found;
+use super::usage::{Use, folders_named};
 use super::{Obstacle, Options, Piece, Rendering, Root, application_set, argo, flux, flux_release, threads};
 use crate::model::{FieldPath, hash_of};
 use crate::sources::manifests::{Problem, Unchecked};
@@ -126,7 +127,7 @@ impl<'a> Forest<'a> {
             let descent = Descent { paths: Vec::new(), ..self.descent(&folder.unwrap_or_default()) };
             let pieces: Vec<Piece> = files.into_iter().map(|(_, found)| found.piece).collect();
             self.take_up(declared_in(&pieces, false), &descent, Some(self.trees.len()), false);
-            let root = Root { name, identity, cluster, pieces, unchecked: Vec::new() };
+            let root = Root { name, identity, cluster, pieces, ..Root::default() };
             self.trees.push(Tree { contents: hash_of(&root.identity), root, descent, claims: Vec::new() });
         }
         self.grow();
@@ -152,6 +153,7 @@ impl<'a> Forest<'a> {
             Some(host) => {
                 host.root.pieces.extend(tree.root.pieces);
                 host.root.unchecked.extend(tree.root.unchecked);
+                host.root.uses.extend(tree.root.uses);
                 host.claims.extend(tree.claims);
                 host.contents = hash_of((host.contents, tree.contents));
             }
@@ -237,6 +239,11 @@ impl<'a> Forest<'a> {
             sources.iter().map(|source| source.as_ref().map_err(Obstacle::clone)).collect();
         let mut tree =
             self.render(Root { name: declared.title(), identity, ..Root::default() }, &sources, descent, &place);
+        if sources.iter().any(Result::is_err) {
+            let followed: Vec<PathBuf> = sources.iter().flatten().flat_map(|source| source.paths()).collect();
+            let missed = folders_named(declared, checkout).into_iter().filter(|folder| !followed.contains(folder));
+            tree.root.uses.extend(missed.map(|folder| Use::unfollowed(&declared.title(), folder)));
+        }
         // Each cluster has a Kustomization of the same name.
         if let Some(folder) = tree
             .descent
@@ -266,6 +273,7 @@ impl<'a> Forest<'a> {
                 claims.extend(rendered.claims);
                 descent.paths.extend(source.paths());
                 contents = hash_of((contents, &source.recipe, &source.namespace));
+                root.uses.push(Use::of(&root.name, source, &rendered.pieces));
                 let pieces = rendered.pieces?;
                 let files = pieces.iter().filter_map(|piece| piece.file.as_ref().ok());
                 self.renderer.limits.manifests.spend(files.map(|file| file.text.len()).sum())?;

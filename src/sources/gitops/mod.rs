@@ -37,6 +37,8 @@ pub mod scratch;
 mod stage;
 mod substitution;
 pub mod threads;
+pub mod usage;
+pub mod users;
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -83,6 +85,8 @@ pub struct Root {
     pub pieces: Vec<Piece>,
     /// Its parts that could not be rendered.
     pub unchecked: Vec<Unchecked>,
+    /// What it is made from, unless it is plain manifests that nothing declares.
+    pub uses: Vec<usage::Use>,
 }
 
 #[derive(Clone)]
@@ -99,8 +103,13 @@ pub struct Piece {
 }
 
 impl Piece {
+    /// A file that was only found in a folder.
+    fn found(file: File, namespace: &str) -> Self {
+        Self { file, namespace: namespace.to_owned(), is_meant: false, creates_namespace: false, reset_by: None }
+    }
+
     fn failed(problem: Problem) -> Self {
-        Self { file: Err(problem), namespace: String::new(), is_meant: true, creates_namespace: false, reset_by: None }
+        Self { is_meant: true, ..Self::found(Err(problem), "") }
     }
 }
 

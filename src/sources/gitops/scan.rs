@@ -47,14 +47,7 @@ pub(super) fn scan(paths: &[PathBuf], options: &Options) -> Scan {
             Some(real) if real.is_dir() => scan.walk(given, &real, options),
             Some(real) if is_whole(&real) => drop(scan.whole(kustomization::folder_of(&real), true)),
             _ => {
-                let piece = Piece {
-                    file: read_file(given),
-                    namespace: options.namespace.to_owned(),
-                    is_meant: true,
-                    creates_namespace: false,
-                    reset_by: None,
-                };
-
+                let piece = Piece { is_meant: true, ..Piece::found(read_file(given), options.namespace) };
                 scan.files.push(Found { path: real.unwrap_or_default(), piece, folders: Vec::new(), owner: None });
             }
         }
@@ -119,13 +112,7 @@ impl Scan {
             } else if let Some(tool) = foreign_tool(&written) {
                 self.tell_of(&path, entry.path(), format!("it needs {tool}, which is not run"), PIPE.to_owned());
             } else if entry.file_type().is_file() {
-                let piece = Piece {
-                    file: read_file(entry.path()),
-                    namespace: options.namespace.to_owned(),
-                    is_meant: false,
-                    creates_namespace: false,
-                    reset_by: None,
-                };
+                let piece = Piece::found(read_file(entry.path()), options.namespace);
                 if piece.file.as_ref().map_or(true, |file| file.text.contains("kind")) {
                     let folders = above.iter().map(|(folder, _)| folder.clone()).collect();
                     self.files.push(Found { path, piece, folders, owner });

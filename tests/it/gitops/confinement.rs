@@ -160,8 +160,11 @@ fn plant(repository: &Repository, folder: &str, word: &str) {
     }
 }
 
-/// Writes every case, and returns the applications' names. `way` gives a target's name from a case's folder.
-fn write_cases(repository: &Repository, label: &str, way: &dyn Fn(&str, &str) -> String) -> Vec<String> {
+/// Given a case's folder and a target, the text by which the case names that.
+type Way<'a> = &'a dyn Fn(&str, &str) -> String;
+
+/// Writes every case, and returns the applications' names.
+fn write_cases(repository: &Repository, label: &str, way: Way) -> Vec<String> {
     let mut names = Vec::new();
     for (number, files) in cases().into_iter().enumerate() {
         let name = format!("{label}-{number}-app");
@@ -244,7 +247,7 @@ fn no_field_reads_a_file_outside_the_repository_or_connects_when_offline() {
         symlink(real, repository.path(&format!("{folder}/{name}"))).unwrap();
         name.to_owned()
     };
-    let ways: [(&str, &dyn Fn(&str, &str) -> String); 8] = [
+    let ways: [(&str, Way); 8] = [
         ("up", &|_, target| format!("../../../outside/{target}")),
         ("absolute", &|_, target| format!("{outside}/{target}")),
         ("git", &|_, target| format!("../../.git/planted/{target}")),
@@ -315,6 +318,23 @@ fn a_chart_sees_neither_git_nor_what_a_link_leads_to() {
         assert_says(&repository.run_in(folder, &format!("check {path}")).stdout, &["link leads out"]);
     }
     assert!(!repository.read("../log").contains(MARKER));
+}
+
+#[test]
+fn without_git_the_home_directory_is_no_repository() {
+    let repository = Repository::new(&[
+        ("../home/project/kustomization.yaml", "resources: [../outside/base]"),
+        ("../home/project/own/kustomization.yaml", "resources: [../base]"),
+    ]);
+    log_renderers(&repository);
+    plant(&repository, "../home/outside", MARKER);
+    plant(&repository, "../home/project", "own-word");
+    assert_says(&repository.run_in("../home", "check project").stdout, &["../outside/base leads out"]);
+    let piped = run(&mut repository.command("../home", "check -"), &sync("app", "outside/base", ""));
+    assert_says(&piped.stdout, &["outside/base leads out"]);
+    assert!(!repository.read("../log").contains(MARKER));
+    repository.run_in("../home/project", "check own --fail-on-unchecked").ok();
+    run(&mut repository.command("../home/project", "check - --fail-on-unchecked"), &sync("app", "own", "")).ok();
 }
 
 #[test]

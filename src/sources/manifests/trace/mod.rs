@@ -85,8 +85,4 @@ impl Trace {
         let [overlays, _] = self.fragments();
         names::as_written(overlays, rendered)
     }
-
-    pub fn files(&self) -> impl Iterator<Item = &PathBuf> {
-        self.overlays.iter().filter_map(|layer| if let Layer::File { path, .. } = layer { Some(path) } else { None })
-    }
 }
