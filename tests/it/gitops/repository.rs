@@ -64,7 +64,7 @@ impl Repository {
 
     pub fn command(&self, folder: &str, arguments: &str) -> Command {
         let mut command = foregate_command();
-        command.current_dir(self.path(folder)).env("PATH", self.path("../bin")).env("HOME", self.path("../home"));
+        command.current_dir(self.path(folder)).env("PATH", self.path("../bin")).env("HOME", self.0.path().join("home"));
         command.env_remove("XDG_CACHE_HOME").args(arguments.split_whitespace());
         command
     }
