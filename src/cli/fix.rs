@@ -73,6 +73,9 @@ impl Fix {
             input.problems.iter().for_each(|problem| output::complain(&printable(&problem.to_string())));
             let unchecked = input.root.unchecked.iter().chain(&input.unchecked).map(ToString::to_string);
             input.notes.iter().cloned().chain(unchecked).for_each(|note| _ = say_once(format!("{note}.")));
+            for mutator in batch.weakened.values().flatten() {
+                say_once(format!("{}.", mutator.explanation()));
+            }
             for judged in errors(batch) {
                 let age = if earlier.contains(&judged.fault()) { "left" } else { "new after the repairs" };
                 let place =

@@ -124,6 +124,7 @@ fn an_unknown_webhook_weakens_enforcement_and_everything_says_so() {
     assert!(!audit.contains("would deny nothing"), "{audit}");
     let another = on_tainted_pool("another").to_string();
     assert_says(&as_admin(&plane, &["check", "-", "--live"], &another).ok().stdout, &[&weakened]);
+    assert_says(&as_admin(&plane, &["fix", "-", "--live", "--diff"], &another).stderr, &["is weakened by", UNKNOWN]);
 
     // The user's own dry run settles it, for a Pod as for a Deployment.
     let bare = pod("bare", json!({}), json!({"nodeSelector": {"pool": "batch"}})).to_string();
