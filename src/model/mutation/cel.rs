@@ -3,6 +3,7 @@
 //! Such a mutation builds its result from typed literals, `Object.spec{tolerations: …}` or `JSONPatch{path: …}`, and
 //! these name the fields. So the expression is not evaluated: every literal in it counts, whichever branch it is in.
 
+use std::collections::HashMap;
 use std::sync::LazyLock;
 
 use regex_lite::Regex;
@@ -14,16 +15,27 @@ use super::write::{self, ANY, PodWrite, is_list_of_containers};
 /// A longer expression is not understood. Finding the end of each literal takes time that grows with their nesting.
 const TOKEN_LIMIT: usize = 5_000;
 
+/// A variable may be made of earlier ones, so its length could double with each.
+const POINTER_LIMIT: usize = 1_000;
+
+/// The variables that hold a JSON pointer or its start, each as `variables.NAME`.
+type Pointers = HashMap<String, String>;
+
 /// For the `mutations` and `variables` of a policy. `None` if they cannot be understood.
 pub fn writes_of_policy(mutations: &Value, variables: &Value) -> Option<Vec<PodWrite>> {
     let mut of_variables = Vec::new();
+    let mut pointers = Pointers::new();
     for variable in items(variables) {
-        of_variables.extend(writes_in(variable["expression"].as_str()?)?);
+        let tokens = tokens(variable["expression"].as_str()?)?;
+        of_variables.extend(writes_in(&tokens, &pointers)?);
+        if let (Some(name), Some(value)) = (variable["name"].as_str(), pointer(&tokens, &pointers)) {
+            pointers.insert(format!("variables.{name}"), value);
+        }
     }
     let mut writes = Vec::new();
     for mutation in mutations.as_array()? {
         let patch = mutation.get("applyConfiguration").or(mutation.get("jsonPatch"))?;
-        let own = writes_in(patch["expression"].as_str()?)?;
+        let own = writes_in(&tokens(patch["expression"].as_str()?)?, &pointers)?;
         if own.is_empty() && of_variables.is_empty() {
             return None;
         }
@@ -33,13 +45,12 @@ pub fn writes_of_policy(mutations: &Value, variables: &Value) -> Option<Vec<PodW
     Some(write::distinct(writes))
 }
 
-fn writes_in(expression: &str) -> Option<Vec<PodWrite>> {
-    let tokens = tokens(expression)?;
+fn writes_in(tokens: &[&str], pointers: &Pointers) -> Option<Vec<PodWrite>> {
     let mut writes = Vec::new();
     for start in 0..tokens.len() {
         let Some([type_name, "{", rest @ ..]) = tokens.get(start..) else { continue };
         if *type_name == "JSONPatch" {
-            writes.extend(json_patch_writes(&entries(rest)?)?);
+            writes.extend(json_patch_writes(&entries(rest)?, pointers)?);
         } else if is_object_type(type_name) {
             writes.extend(object_writes(type_name, &entries(rest)?));
         }
@@ -123,33 +134,47 @@ fn with_keys_of(value: &[&str], write: PodWrite) -> Vec<PodWrite> {
     }
 }
 
-fn json_patch_writes(fields: &[Entry]) -> Option<Vec<PodWrite>> {
+fn json_patch_writes(fields: &[Entry], pointers: &Pointers) -> Option<Vec<PodWrite>> {
     let value_of = |key: &str| fields.iter().find(|field| field.key == key).map(|field| field.value);
     if matches!(value_of("op")?, [op] if string_in(op) == Some("test")) {
         return Some(Vec::new());
     }
-    let target = PodWrite::at_pointer(&pointer(value_of("path")?)?);
+    let target = PodWrite::at_pointer(&pointer(value_of("path")?, pointers)?);
     let mut writes = with_keys_of(value_of("value").unwrap_or_default(), target);
     if let Some(from) = value_of("from") {
-        writes.push(PodWrite::at_pointer(&pointer(from)?));
+        writes.push(PodWrite::at_pointer(&pointer(from, pointers)?));
     }
     Some(writes)
 }
 
-/// Joins the parts of `"/spec/containers/" + string(index) + "/image"`, with `ANY` for what is computed.
-fn pointer(tokens: &[&str]) -> Option<String> {
-    if tokens.contains(&"?") {
-        return None;
+/// The field of a pod that an expression points at. A policy for several kinds chooses where the template is, so a
+/// choice is understood if all of its branches lead to the same field.
+fn pointer(tokens: &[&str], pointers: &Pointers) -> Option<String> {
+    let mut fields = Vec::new();
+    for branch in tokens.split(|token| *token == ":") {
+        let value = branch.rsplit(|token| *token == "?").next()?;
+        let whole = joined(value, pointers)?;
+        let in_template = ["/spec/jobTemplate/spec/template/", "/spec/template/"]
+            .iter()
+            .find_map(|template| whole.strip_prefix(template));
+        fields.push(in_template.map_or(whole.clone(), |rest| format!("/{rest}")));
     }
+    fields.dedup();
+    if fields.len() == 1 { fields.pop() } else { None }
+}
+
+/// Joins the parts of `"/spec/containers/" + string(index) + "/image"`, with `ANY` for what is computed.
+fn joined(tokens: &[&str], pointers: &Pointers) -> Option<String> {
     let mut pointer = String::new();
     for part in tokens.split(|token| *token == "+") {
         match part {
+            [name] if pointers.contains_key(*name) => pointer += pointers.get(*name)?,
             [text] => pointer += string_in(text).unwrap_or(ANY),
             ["jsonpatch.escapeKey", "(", key, ")"] => pointer += &string_in(key).unwrap_or(ANY).replace('/', "~1"),
             _ => pointer += ANY,
         }
     }
-    if pointer.starts_with('/') { Some(pointer) } else { None }
+    if pointer.starts_with('/') && pointer.len() < POINTER_LIMIT { Some(pointer) } else { None }
 }
 
 #[cfg(test)]
@@ -189,6 +214,21 @@ mod tests {
     fn what_names_no_field_is_not_understood() {
         for expression in ["params.patches", "[JSONPatch{op: 'add', path: params.path}]", "Object{spec: (}"] {
             assert_eq!(writes(expression), "unknown", "{expression}");
+        }
+    }
+
+    #[test]
+    fn a_variable_may_choose_where_the_template_is() {
+        let with_start = |start: &str| {
+            let patch = "[JSONPatch{op: 'add', path: variables.start + '/dnsPolicy', value: 'None'}]";
+            let variables = json!([{"name": "start", "expression": start}]);
+            described(&writes_of_policy(&json!([{"jsonPatch": {"expression": patch}}]), &variables))
+        };
+        let by_kind = "isPod ? '/spec' : isCron ? '/spec/jobTemplate/spec/template/spec' : '/spec/template/spec'";
+        assert_eq!(with_start(by_kind), "spec.dnsPolicy");
+        for other in ["isPod ? '/spec' : '/metadata'", "isPod ? '/spec' : params.start", "(a ? '/spec' : '/spec') + b"]
+        {
+            assert_eq!(with_start(other), "unknown", "{other}");
         }
     }
 }
