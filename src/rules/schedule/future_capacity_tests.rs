@@ -137,11 +137,10 @@ fn auto_mode_has_its_own_labels() {
 #[test]
 fn another_provider_has_labels_that_are_not_known() {
     let azure = pool("").replace("karpenter.k8s.aws, kind: EC2NodeClass", "karpenter.azure.com, kind: AKSNodeClass");
-    for label in ["karpenter.azure.com/sku-family: D", "topology.disk.csi.azure.com/zone: westeurope-1"] {
-        let pod = format!("nodeSelector: {{{label}}}");
-        assert!(!verdict(&azure, "", &pod).contains("Deny"), "{label}");
-        assert_says(&verdict(&pool(""), "", &pod), &["Fails Deny"]);
+    for label in ["kubernetes.azure.com/sku-cpu: '8'", "topology.disk.csi.azure.com/zone: westeurope-1"] {
+        assert_eq!(verdict(&azure, "", &format!("nodeSelector: {{{label}}}")), "", "{label}");
     }
+    assert_says(&verdict(&pool(""), "", "nodeSelector: {kubernetes.azure.com/sku-cpu: '8'}"), &["Fails Deny"]);
     assert_says(&verdict(&azure, "", "nodeSelector: {team: web}"), &["Fails Deny"]);
 }
 
