@@ -1,7 +1,7 @@
 //! Who will, or might, make an object that is not there yet.
 
+use super::near_miss::has_unused_near_miss;
 use super::rights::{SEARCHED, empowered_account, has_named_writer, has_operator_that_creates, has_power};
-use super::whereabouts::has_unused_near_miss;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
 use crate::model::access::Power;

@@ -18,6 +18,7 @@ pub mod kubelet;
 pub mod listening;
 pub mod makers;
 pub mod mutators;
+pub mod near_miss;
 pub mod nlb;
 pub mod placement;
 pub mod platforms;

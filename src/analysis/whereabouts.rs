@@ -1,17 +1,12 @@
 //! Where an absent object might be instead: under a similar name, or in another namespace.
 
 use super::makers::operator_of;
-use super::rights;
+use super::near_miss::{COMPARISON, SEARCHED};
 use crate::cluster::View;
 use crate::cluster::view::Reader;
 use crate::model::repair::Repair;
 use crate::model::text::{are_numbered, list, nearest};
 use crate::model::{Doubt, Finding, Kind};
-
-/// How many names on each side of the wanted one are compared with it.
-const SEARCHED: usize = 100;
-/// The work of comparing two names, in the budget's units.
-pub const COMPARISON: usize = 40;
 
 /// The name that `wanted` most likely stands for: a slip, or the same with a release's prefix or a hash.
 pub fn lookalike<'a>(wanted: &str, names: impl Iterator<Item = &'a str> + Clone) -> Option<&'a str> {
@@ -73,22 +68,6 @@ fn explain<T>(
 /// Whether an absent object has a near namesake in its namespace.
 pub fn has_lookalike<T>(objects: Reader<T>, namespace: &str, name: &str) -> bool {
     lookalike(name, names_near(objects, namespace, name).into_iter()).is_some()
-}
-
-/// Whether an absent name is one slip away from an object that is there, and that has no use unless it was meant.
-pub fn has_unused_near_miss(kind: Kind, namespace: &str, name: &str, view: View) -> bool {
-    let near = view.metadata_around(kind, namespace, name, SEARCHED).take_while(|_| view.spend(COMPARISON));
-    let names = near.map(|each| each.name.as_str()).filter(|other| !are_numbered(name, other));
-    let Some(meant) = nearest(name, names) else { return false };
-    // What has the slip in one place may have the right name in another.
-    if kind == Kind::Service {
-        return !view.ingresses().in_namespace(namespace).any(|ingress| {
-            let routes_to = |service: &str| ingress.paths().any(|path| path.service.name == service);
-            routes_to(meant) && !routes_to(name)
-        });
-    }
-    let mut pods = view.workloads_in(namespace).take(rights::SEARCHED).map(|workload| workload.pod());
-    !pods.any(|pod| pod.names(kind, meant) && !pod.names(kind, name))
 }
 
 fn names_near<'a, T>(objects: Reader<'a, T>, namespace: &str, name: &str) -> Vec<&'a str> {

@@ -2,9 +2,10 @@
 
 use super::promises::broken_promise;
 use crate::analysis::makers::{has_installer, is_awaited, is_new, is_promised, unless_made};
+use crate::analysis::near_miss::COMPARISON;
 use crate::analysis::pods::Pods;
 use crate::analysis::rights::has_named_writer;
-use crate::analysis::whereabouts::{COMPARISON, absent, has_lookalike, lookalike};
+use crate::analysis::whereabouts::{absent, has_lookalike, lookalike};
 use crate::cluster::Lookup;
 use crate::cluster::view::Reader;
 use crate::model::map::Keys;

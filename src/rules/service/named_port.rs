@@ -2,9 +2,9 @@ use std::cell::LazyCell;
 
 use crate::analysis::backends::{Backends, leads_to};
 use crate::analysis::chain;
+use crate::analysis::near_miss::COMPARISON;
 use crate::analysis::route::Route;
 use crate::analysis::serving_ports::{has_evident_target, is_reached};
-use crate::analysis::whereabouts::COMPARISON;
 use crate::cluster::View;
 use crate::model::container::ContainerPort;
 use crate::model::port::IntOrString;
