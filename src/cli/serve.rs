@@ -183,8 +183,8 @@ async fn tell_of_unknown_mutators(admission: Arc<Admission>) {
         tokio::time::sleep(Duration::from_secs(2)).await;
         let unknown = admission.engine.load().weakening_mutators(&admission.cluster.current());
         if unknown != told {
-            admission.metrics.observe_mutators(&unknown);
             unknown.difference(&told).for_each(|mutator| tracing::warn!("{}", mutator.explanation()));
+            admission.metrics.observe_mutators(&unknown);
             told = unknown;
         }
     }

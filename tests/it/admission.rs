@@ -67,7 +67,7 @@ fn the_founding_faults_are_denied_and_explained() {
         .accepted();
     plane.apply(&with(huge, json!({"metadata": {"namespace": "kube-system"}})).to_string()).accepted();
     plane
-        .apply(&stream(&[mutating_webhook("policies", "mutate.kyverno.svc"), pinned("job")]))
+        .apply(&stream(&[mutating_webhook("policies", "own.example.com"), pinned("job")]))
         .warned(&["[schedule/taint]"]);
 }
 

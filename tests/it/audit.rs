@@ -61,7 +61,7 @@ fn faulty() -> (Vec<Value>, BTreeSet<String>) {
         ("schedule/taint", scaled(pinned("pinned"), 2)),
         ("schedule/taint", as_kind("CronJob", pinned("nightly"))),
         ("service/target-port", front("numbered", json!(3000))),
-        ("service/named-port", front("named", json!("grpc"))),
+        ("service/named-port", front("named", json!("htp"))),
         ("ingress/backend-port", ingress("door", "web0", 81)),
         ("ingress/backend-port", ingress("gate", "db0", 443)),
     ];

@@ -101,7 +101,7 @@ fn a_namespace_that_was_labelled_a_moment_ago_counts() {
         (
             json!({"istio-injection": "enabled"}),
             "/api/v1/namespaces/NAME/services",
-            service("api", json!([{"port": 80, "targetPort": "proxy"}])),
+            service("api", json!([{"port": 80, "targetPort": 15020}])),
         ),
         (
             json!({"resize": "on"}),

@@ -79,6 +79,8 @@ fn assert_founding_faults_are_stopped(plane: &ControlPlane) {
     let apply = |object: Value| plane.apply(&object.to_string());
     apply(deployment("api", json!({}), json!({}))).accepted();
     apply(service("api", json!([{"port": 80, "targetPort": 3000}]))).rejected(&["[service/target-port]"]);
+    apply(service("api", json!([{"port": 80}]))).warned(&["[service/target-port]"]);
+    assert_eq!(plane.get("/api/v1/namespaces/default/services/api")["spec"]["ports"][0]["targetPort"], 8080);
     apply(on_tainted_pool("job")).rejected(&["[schedule/taint]"]);
     apply(deployment("huge", cpu("1500"), json!({}))).rejected(&["[schedule/too-large]"]);
     let misplaced = json!({"metadata": {"labels": {"compute": "fargate"}}});
@@ -115,6 +117,7 @@ fn an_unknown_webhook_weakens_enforcement_and_everything_says_so() {
     let doomed = on_tainted_pool("job").to_string();
     plane.apply(&doomed).warned(&["[schedule/taint]", UNKNOWN, "dryRunPods.enabled", "mutators:"]);
     server.await_metric(&format!("foregate_unknown_mutator{{mutator=\"{UNKNOWN}\"}} 1"));
+    assert_says(&server.daemon.log(), &["Enforcement is weakened by the mutating webhook"]);
     server.await_metric(&format!("foregate_weakened_total{{mutator=\"{UNKNOWN}\"}} 1"));
 
     let weakened = format!("enforcement is weakened by {UNKNOWN}");

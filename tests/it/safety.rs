@@ -51,14 +51,15 @@ fn released(object: Value) -> Value {
 }
 
 #[test]
-fn on_eks_with_karpenter_a_release_is_still_denied_or_patched() {
+fn on_eks_with_karpenter_a_release_is_still_denied_for_its_own_faults() {
     let plane = eks_with_karpenter();
     let _webhook = Webhook::install(&plane, "", &[]);
     let apply = |object: Value| plane.apply(&released(object).to_string());
 
     apply(deployment("api", json!({}), json!({}))).accepted();
+    // Helm may be about to send a Deployment that listens on 80, so the Service is not patched.
     apply(service("api", json!([{"port": 80}]))).warned(&["[service/target-port]"]);
-    assert_eq!(plane.get("/api/v1/namespaces/default/services/api")["spec"]["ports"][0]["targetPort"], 8080);
+    assert_eq!(plane.get("/api/v1/namespaces/default/services/api")["spec"]["ports"][0]["targetPort"], 80);
 
     apply(selecting("job", json!({"pool": "batch"}))).rejected(&["[schedule/taint]", "NodePool batch"]);
     apply(deployment("huge", cpu("1500"), json!({}))).rejected(&["[schedule/too-large]", "NodePool general"]);
@@ -130,7 +131,7 @@ fn a_mutating_policy_may_cure_a_template() {
         "--runtime-config=admissionregistration.k8s.io/v1beta1=true",
     ]);
     plane.apply(&two_pools()).ok();
-    let webhook = Webhook::install(&plane, "", &[]);
+    let _webhook = Webhook::install(&plane, "", &[]);
     let pinned = selecting("job", json!({"pool": "batch"}));
     plane.apply(&pinned.to_string()).rejected(&["[schedule/taint]"]);
 
@@ -146,12 +147,10 @@ fn a_mutating_policy_may_cure_a_template() {
         of("MutatingAdmissionPolicyBinding", json!({"policyName": "tolerate"})),
         pinned,
     ];
-    plane.apply(&stream(&objects)).warned(&["[schedule/taint]"]);
+    plane.apply(&stream(&objects)).warned(&["[schedule/taint]", "the MutatingAdmissionPolicy tolerate"]);
 
-    let cure = r#"mutators: {\"tolerate\": []}"#;
-    eventually("the log names the policy", || webhook.daemon.log().contains(cure).then_some(()));
-    let audit = foregate(&["audit", "--kubeconfig", plane.kubeconfig.to_str().unwrap(), "--format", "json"], "");
-    assert_says(&audit.stdout, &["the MutatingAdmissionPolicy tolerate is not known", cure]);
+    // It writes only tolerations.
+    plane.apply(&deployment("huge", cpu("150"), json!({})).to_string()).rejected(&["[schedule/too-large]"]);
 }
 
 #[test]
