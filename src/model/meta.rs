@@ -51,8 +51,7 @@ pub generation: Option<i64>,
         pub name: String,
         pub status: String,
         pub reason: String,
- #[serde(deserialize_with = "super::remark::read")]
- pub message: String,
+ pub message: super::remark::Remark,
  pub last_transition_time: Option<Timestamp>,
  pub observed_generation: Option<i64>,
  }
@@ -149,7 +148,8 @@ impl Condition {
 
     /// "KubeletNotReady: cni config uninitialized".
     pub fn words(&self) -> String {
-        let words: Vec<&str> = [&*self.reason, &self.message].into_iter().filter(|word| !word.is_empty()).collect();
+        let message = self.message.to_string();
+        let words: Vec<&str> = [&*self.reason, &message].into_iter().filter(|word| !word.is_empty()).collect();
         words.join(": ")
     }
 }

@@ -74,8 +74,7 @@ pub service_name: String,
         pub phase: String,
  /// Why the kubelet rejected or evicted a Pod.
  pub reason: String,
- #[serde(deserialize_with = "super::remark::read")]
- pub message: String,
+ pub message: super::remark::Remark,
         pub conditions: Shared<Vec<Condition>>,
         pub replicas: i32,
         pub ready_replicas: i32,

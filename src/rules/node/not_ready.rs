@@ -1,5 +1,6 @@
 use crate::analysis::skew;
 use crate::model::node::describe_not_ready;
+use crate::model::remark::Cause;
 use crate::model::{Doubt, Effect, FieldPath, Finding, Kind, Object};
 use crate::rules::{Context, On, Rule};
 
@@ -29,7 +30,7 @@ fn check(object: &Object, context: &mut Context) {
             .is_some_and(|created| context.view.as_of().duration_since(created) < TIME_TO_START);
     let fix = match skew {
         Some(skew) => skew.fix,
-        None if ready.message.contains("cni") || ready.message.contains("NetworkPlugin") => {
+        None if ready.message.has(Cause::NetworkPlugin) => {
             "repair the network plugin's pod on this node (aws-node on EKS)".to_owned()
         }
         None => {
