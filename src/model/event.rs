@@ -3,7 +3,8 @@
 use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
 
-use super::{Meta, remark};
+use super::Meta;
+use super::remark::Remark;
 
 /// The reasons with which the AWS controller, or the legacy provider, gives up on an object.
 const OF_BALANCERS: &[&str] = &[
@@ -20,7 +21,7 @@ pub const OF_CLAIMS: &[&str] = &["ProvisioningFailed", "FailedBinding", "VolumeM
 
 /// How the kubelet's own words about a probe begin. Anything else is the output of the probe's command.
 const OF_THE_KUBELET: [&str; 7] =
-    ["HTTP probe failed", "Get \"", "dial tcp", "timeout: ", "service unhealthy", "OCI runtime exec", "rpc error"];
+    ["HTTP probe failed", "Get \"", "dial tcp", "timeout", "service unhealthy", "OCI runtime exec", "rpc error"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(from = "Written", rename_all = "camelCase")]
@@ -28,8 +29,8 @@ pub struct Event {
     pub metadata: Meta,
     pub involved_object: Involved,
     pub reason: String,
-    /// Empty unless a rule reads its reason: the text of other events could hold anything.
-    pub message: String,
+    /// Empty unless a rule reads its reason.
+    pub message: Remark,
     pub count: u32,
     pub first_timestamp: Option<Timestamp>,
     pub last_timestamp: Option<Timestamp>,
@@ -55,7 +56,7 @@ impl From<Written> for Event {
         let Written { metadata, involved_object, reason, message, series, .. } = written;
         let first_timestamp = written.first_timestamp.or(written.event_time);
         Self {
-            message: remark::kept(kept_of(&involved_object.kind, &reason, &message)),
+            message: Remark::of(kept_of(&involved_object.kind, &reason, &message)),
             metadata,
             involved_object,
             reason,
@@ -66,12 +67,13 @@ impl From<Written> for Event {
     }
 }
 
+/// The part of a message that is searched for facts. A program's output could pass for the kubelet's words.
 fn kept_of<'a>(kind: &str, reason: &str, message: &'a str) -> &'a str {
     let message = message.trim_start_matches("(combined from similar events): ");
     match (kind, reason) {
         ("Pod", "Unhealthy") => match message.split_once(": ") {
             Some((head, rest))
-                if !OF_THE_KUBELET.iter().any(|start| rest.starts_with(start)) && !head.contains("errored") =>
+                if head.ends_with("probe failed") && !OF_THE_KUBELET.iter().any(|start| rest.starts_with(start)) =>
             {
                 head
             }
@@ -111,7 +113,24 @@ impl Event {
 
 #[cfg(test)]
 mod tests {
-    use super::kept_of;
+    use serde_json::json;
+
+    use super::{Event, kept_of};
+
+    #[test]
+    fn a_failed_probe_reads_back_the_same_from_a_snapshot() {
+        for cause in [
+            r#"Get "http://10.0.0.1:80/up": dial tcp 10.0.0.1:80: connect: connection refused"#,
+            r#"timeout: failed to connect service "10.0.0.1:80" within 1s: context deadline exceeded"#,
+            "HTTP probe failed with statuscode: 503",
+            "rpc error: code = Unavailable desc = connection reset by peer",
+        ] {
+            let message = format!("Readiness probe failed: {cause}");
+            let written = json!({"involvedObject": {"kind": "Pod"}, "reason": "Unhealthy", "message": message});
+            let event: Event = serde_json::from_value(written).unwrap();
+            assert_eq!(serde_json::from_value::<Event>(json!(event)).unwrap(), event);
+        }
+    }
 
     #[test]
     fn a_programs_output_is_not_kept() {

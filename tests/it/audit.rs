@@ -1,5 +1,7 @@
 //! `audit` and `snapshot` on a real control plane.
 
+mod messages;
+
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};

@@ -7,13 +7,14 @@ use crate::cluster::clock::Clock;
 use crate::cluster::indexes::Token;
 use crate::model::ObjectRef;
 use crate::model::event::Event;
+use crate::model::remark::Remark;
 
 /// A kubelet repeats itself every five minutes at least, and a controller every 17.
 pub const RECENT: SignedDuration = SignedDuration::from_mins(20);
 
 pub struct Complaint<'a> {
     /// The latest.
-    pub text: &'a str,
+    pub remark: &'a Remark,
     pub count: u32,
     pub first: Option<Timestamp>,
     pub last: Option<Timestamp>,
@@ -36,7 +37,7 @@ impl<'a> Complaint<'a> {
             all.filter(|event| !event.message.is_empty() && is_meant(event) && is_recent(event)).collect();
         let latest = events.iter().max_by_key(|event| (event.last_timestamp, &event.metadata.name))?;
         Some(Self {
-            text: &latest.message,
+            remark: &latest.message,
             count: events.iter().fold(0, |sum, event| event.count.saturating_add(sum)),
             first: events.iter().filter_map(|event| event.first_timestamp).min(),
             last: latest.last_timestamp,

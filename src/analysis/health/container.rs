@@ -7,6 +7,7 @@ use super::trouble::{Ailment, Trouble};
 use super::{PATIENCE, Situation};
 use crate::cluster::ailing::Instance;
 use crate::model::container::status::{ContainerStatus, Terminated};
+use crate::model::remark::{Cause, Remark};
 
 const OF_IMAGES: [&str; 7] = [
     "ErrImagePull",
@@ -31,9 +32,9 @@ pub fn trouble_of<'a>(
     situation: Situation<'a>,
 ) -> Option<Trouble<'a>> {
     let case = Case { container, pod, situation };
-    let (ailment, said) =
+    let trouble =
         case.waiting().or_else(|| case.restarting()).or_else(|| case.unready()).or_else(|| case.recovered())?;
-    Some(Trouble { container: Some(container), ..Trouble::new(ailment, pod, said) })
+    Some(Trouble { container: Some(container), ..trouble })
 }
 
 struct Case<'a> {
@@ -42,24 +43,33 @@ struct Case<'a> {
     situation: Situation<'a>,
 }
 
-type Found<'a> = Option<(Ailment, &'a str)>;
+type Found<'a> = Option<Trouble<'a>>;
 
 impl<'a> Case<'a> {
-    /// The events about it whose text begins in one of these ways.
-    fn complaint(&self, starts: &[&str]) -> Option<Complaint<'a>> {
+    /// The events about it whose message is of one kind.
+    fn complaint(&self, is_meant: impl Fn(&Remark) -> bool) -> Option<Complaint<'a>> {
         Complaint::about(&self.pod.id, self.pod.created, self.situation.view, |event| {
-            event.concerns(&self.container.name) && starts.iter().any(|start| event.message.starts_with(start))
+            event.concerns(&self.container.name) && is_meant(&event.message)
         })
     }
 
     fn waiting(&self) -> Found<'a> {
         let waiting = self.container.state.waiting.as_deref()?;
-        let said = if waiting.message.is_empty() { &waiting.reason } else { &waiting.message };
-        if OF_IMAGES.contains(&waiting.reason.as_str()) {
-            // Before 1.32 a back-off does not repeat its cause.
-            return Some((Ailment::ImagePull, self.complaint(&["Failed to pull"]).map_or(said, |pull| pull.text)));
+        let ailment = match waiting.reason.as_str() {
+            reason if OF_IMAGES.contains(&reason) => Ailment::ImagePull,
+            reason if OF_STARTS.contains(&reason) => Ailment::CannotStart,
+            _ => return None,
+        };
+        // Before 1.32 a back-off does not repeat its cause.
+        if ailment == Ailment::ImagePull
+            && let Some(pull) = self.complaint(|message| message.has(Cause::PullFailed))
+        {
+            return Some(Trouble::quoting(ailment, self.pod, pull.remark));
         }
-        OF_STARTS.contains(&waiting.reason.as_str()).then_some((Ailment::CannotStart, said))
+        if waiting.message.is_empty() {
+            return Some(Trouble::new(ailment, self.pod, &waiting.reason));
+        }
+        Some(Trouble::quoting(ailment, self.pod, &waiting.message))
     }
 
     fn restarting(&self) -> Found<'a> {
@@ -72,19 +82,29 @@ impl<'a> Case<'a> {
         let end = container.last_end().or(is_backing_off.then_some(&nothing))?;
         let is_init = self.pod.status.init_container_statuses.iter().any(|each| each.name == container.name);
         // A program that fails by itself also misses some probes, and ends with 1.
-        let killer = self.complaint(&["Liveness probe failed", "Startup probe failed"]).filter(|_| end.exit_code != 1);
+        let killer = self.complaint(is_deadly_probe).filter(|_| end.exit_code != 1);
         let is_looping = match &container.state.terminated {
             _ if is_backing_off => true,
             Some(_) if end.exit_code == 0 && (is_init || self.situation.runs_to_its_end) => false,
             Some(_) => container.restart_count > 0 || end.never_ran() || end.reason == "OOMKilled",
             None => self.will_end_again(end, killer.as_ref()),
         };
-        let hook = || self.complaint(&["PostStartHook"]);
-        is_looping.then(|| match container.last_end() {
-            Some(end) if end.never_ran() => (Ailment::CannotStart, end.message.as_str()),
-            _ if end.reason == "OOMKilled" => (Ailment::OutOfMemory, ""),
-            _ if hook().is_some() => (Ailment::CannotStart, "its postStart hook fails"),
-            _ => killer.map_or((Ailment::CrashLoop, ""), |probe| (Ailment::Killed, probe.text)),
+        if !is_looping {
+            return None;
+        }
+        if let Some(end) = container.last_end().filter(|end| end.never_ran()) {
+            return Some(Trouble::quoting(Ailment::CannotStart, self.pod, &end.message));
+        }
+        if end.reason == "OOMKilled" {
+            return Some(Trouble::new(Ailment::OutOfMemory, self.pod, ""));
+        }
+        if let Some(hook) = self.complaint(|message| message.has(Cause::PostStartHook)) {
+            let said = "its postStart hook fails".to_owned();
+            return Some(Trouble { said, ..Trouble::quoting(Ailment::CannotStart, self.pod, hook.remark) });
+        }
+        Some(match killer {
+            Some(probe) => Trouble::quoting(Ailment::Killed, self.pod, probe.remark),
+            None => Trouble::new(Ailment::CrashLoop, self.pod, ""),
         })
     }
 
@@ -107,16 +127,19 @@ impl<'a> Case<'a> {
             return None;
         }
         // A startup probe that fails has its time, and then restarts the container.
-        let start = if container.started == Some(false) { "Startup probe errored" } else { "Readiness probe" };
+        let is_meant = |message: &Remark| match container.started {
+            Some(false) => message.has(Cause::StartupProbe) && message.has(Cause::ProbeErrored),
+            _ => message.has(Cause::ReadinessProbe),
+        };
         let probe =
-            self.complaint(&[start]).filter(|probe| probe.last.is_none() || probe.last >= container.running_since())?;
+            self.complaint(is_meant).filter(|probe| probe.last.is_none() || probe.last >= container.running_since())?;
         let cannot_pass =
-            ["probe errored", "statuscode: 40", "OCI runtime exec"].iter().any(|words| probe.text.contains(words));
+            probe.remark.has_any(&[Cause::ProbeErrored, Cause::Http404, Cause::Http40x, Cause::ExecFailed]);
         // While other pods serve, this may be a slow start in a rollout.
         let has_had_its_time = clock.since(probe.first) >= PATIENCE
             || !self.situation.has_ready_pods && probe.has_recurred(10, SignedDuration::from_secs(30));
         (has_had_its_time || cannot_pass && probe.has_recurred(3, SignedDuration::from_secs(5)))
-            .then_some((Ailment::Probe, probe.text))
+            .then(|| Trouble::quoting(Ailment::Probe, self.pod, probe.remark))
     }
 
     fn recovered(&self) -> Found<'a> {
@@ -125,6 +148,11 @@ impl<'a> Case<'a> {
             .view
             .clock()
             .is_within(end.finished_at, SignedDuration::from_hours(1))
-            .then_some((Ailment::WasOutOfMemory, ""))
+            .then(|| Trouble::new(Ailment::WasOutOfMemory, self.pod, ""))
     }
+}
+
+/// A probe that the kubelet could not run restarts nothing.
+fn is_deadly_probe(message: &Remark) -> bool {
+    message.has_any(&[Cause::LivenessProbe, Cause::StartupProbe]) && !message.has(Cause::ProbeErrored)
 }

@@ -41,12 +41,15 @@ fn unscheduled<'a>(pod: &'a Instance, situation: Situation<'a>) -> Option<Troubl
         return Some(Trouble::new(Ailment::Claim, pod, &said));
     }
     // Fargate's scheduler sets no condition.
-    let event = || Complaint::with_reason(&pod.id, pod.created, view, &["FailedScheduling"]).map(|each| each.text);
-    let said = refusal.map(|each| each.message.as_str()).filter(|text| !text.is_empty()).or_else(event);
+    let event = || Complaint::with_reason(&pod.id, pod.created, view, &["FailedScheduling"]).map(|each| each.remark);
+    let remark = refusal.map(|each| &each.message).filter(|message| !message.is_empty()).or_else(event);
     let is_late = clock.since(pod.created) >= PATIENCE;
     let weight = if is_late { Weight::Fault } else { Weight::Illustrates };
-    let said = said.or(is_late.then_some("no scheduler has said why"))?;
-    Some(Trouble { weight, ..Trouble::new(Ailment::Unschedulable, pod, said) })
+    match remark {
+        Some(remark) => Some(Trouble { weight, ..Trouble::quoting(Ailment::Unschedulable, pod, remark) }),
+        None if is_late => Some(Trouble::new(Ailment::Unschedulable, pod, "no scheduler has said why")),
+        None => None,
+    }
 }
 
 /// What shows that a claim is not merely waiting for its volume.
@@ -57,7 +60,7 @@ pub fn why_unbound(claim: &PersistentVolumeClaim, view: View) -> Option<String> 
         "Lost" => Some("has lost its volume".to_owned()),
         _ => Complaint::with_reason(&id, claim.metadata.creation_timestamp, view, OF_CLAIMS)
             .filter(|each| each.persists(view.clock()))
-            .map(|each| format!("gets no volume: {}", each.text)),
+            .map(|each| format!("gets no volume: {}", each.remark)),
     }
 }
 
@@ -69,7 +72,7 @@ fn unprepared<'a>(pod: &'a Instance, Situation { view, .. }: Situation<'a>) -> O
     [(Ailment::Sandbox, OF_SANDBOXES), (Ailment::Mount, OF_MOUNTS)].into_iter().find_map(|(ailment, reasons)| {
         let complaint = Complaint::with_reason(&pod.id, pod.created, view, reasons)?;
         let weight = if complaint.persists(view.clock()) { Weight::Fault } else { Weight::Illustrates };
-        Some(Trouble { weight, ..Trouble::new(ailment, pod, complaint.text) })
+        Some(Trouble { weight, ..Trouble::quoting(ailment, pod, complaint.remark) })
     })
 }
 

@@ -3,6 +3,7 @@
 use crate::cluster::ailing::Instance;
 use crate::model::Weight;
 use crate::model::container::status::ContainerStatus;
+use crate::model::remark::{Cause, Remark};
 
 /// Of one container's, the first is the most telling.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -36,6 +37,8 @@ pub struct Trouble<'a> {
     pub container: Option<&'a ContainerStatus>,
     /// In the cluster's words, where it has any.
     pub said: String,
+    /// The message that `said` comes from, if it is a single one.
+    pub(super) remark: Option<&'a Remark>,
     pub weight: Weight,
     /// How many pods have it. `pod` is the newest.
     pub pods: usize,
@@ -43,7 +46,15 @@ pub struct Trouble<'a> {
 
 impl<'a> Trouble<'a> {
     pub(super) fn new(ailment: Ailment, pod: &'a Instance, said: &str) -> Self {
-        Self { ailment, pod, container: None, said: said.to_owned(), weight: Weight::Fault, pods: 1 }
+        Self { ailment, pod, container: None, said: said.to_owned(), remark: None, weight: Weight::Fault, pods: 1 }
+    }
+
+    pub(super) fn quoting(ailment: Ailment, pod: &'a Instance, remark: &'a Remark) -> Self {
+        Self { remark: Some(remark), ..Self::new(ailment, pod, &remark.to_string()) }
+    }
+
+    pub fn has(&self, cause: Cause) -> bool {
+        self.remark.is_some_and(|remark| remark.has(cause))
     }
 
     pub fn is_fault(&self) -> bool {

@@ -2,7 +2,8 @@
 
 use jiff::Timestamp;
 
-use crate::model::{Resources, remark};
+use crate::model::Resources;
+use crate::model::remark::Remark;
 
 projection! {
     pub struct ContainerStatus {
@@ -25,8 +26,7 @@ projection! {
 
     pub struct Waiting {
         pub reason: String,
-        #[serde(deserialize_with = "remark::read")]
-        pub message: String,
+        pub message: Remark,
     }
 
     pub struct Running {
@@ -38,8 +38,7 @@ projection! {
         pub exit_code: i32,
         pub reason: String,
         /// Only the runtime's own. That of a program that ran may be the end of its log.
-        #[serde(deserialize_with = "remark::read")]
-        pub message: String,
+        pub message: Remark,
         pub started_at: Option<Timestamp>,
         pub finished_at: Option<Timestamp>,
     }
@@ -47,7 +46,8 @@ projection! {
 
 impl<'de> serde::Deserialize<'de> for Terminated {
     fn deserialize<D: serde::Deserializer<'de>>(input: D) -> Result<Self, D::Error> {
-        Self::deserialize(input).map(|end| if end.never_ran() { end } else { Self { message: String::new(), ..end } })
+        Self::deserialize(input)
+            .map(|end| if end.never_ran() { end } else { Self { message: Remark::default(), ..end } })
     }
 }
 

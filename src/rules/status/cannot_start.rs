@@ -1,6 +1,7 @@
 use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
+use crate::model::remark::Cause;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -8,8 +9,8 @@ pub const RULE: Rule = Rule {
     summary: "The kubelet or the runtime cannot start a container",
     documentation: "\
 The container's program never runs: its configuration cannot be put together (`CreateContainerConfigError`), the \
-runtime refuses it (`StartError`), or its `postStart` hook fails. There is no log to read, and the finding quotes the \
-kubelet.
+runtime refuses it (`StartError`), or its `postStart` hook fails. There is no log to read, and the finding gives the \
+kubelet's reason, but never the command or a variable's value.
 
 Correct what the message names: most often a command that the image lacks, or a Secret or key that is absent.",
     patches: &[],
@@ -37,17 +38,16 @@ const CAUSES: &[&str] = &[
 
 fn check(health: &Health, context: &mut Context) {
     for trouble in health.with(Ailment::CannotStart) {
-        let fix = match &trouble.said {
-            said if said.contains("exec: ") => {
-                "give a command that the image has and may run, with each argument as an item of its own"
-            }
-            said if said.contains("runAsNonRoot") => {
-                "set runAsUser to a number other than 0, or build the image with a numeric USER"
-            }
-            said if said.contains("postStart") => {
-                "run the hook's command with `kubectl exec` to see why, and correct or remove it"
-            }
-            _ => "correct what the kubelet names",
+        let fix = if trouble.has(Cause::BadCommand) {
+            "give a command that the image has and may run, with each argument as an item of its own"
+        } else if trouble.has(Cause::RunsAsRoot) {
+            "set runAsUser to a number other than 0, or build the image with a numeric USER"
+        } else if trouble.has(Cause::PostStartHook) {
+            "run the hook's command with `kubectl exec` to see why, and correct or remove it"
+        } else if trouble.has(Cause::BadVariable) {
+            "a variable can hold only text, so mount a Secret's binary value as a file"
+        } else {
+            "correct what the kubelet names"
         };
         let outcome = format!("cannot start container {}", trouble.container_name());
         context.report(of_pods(health, trouble, outcome).evidence(&trouble.said).fix(fix).explained_by(CAUSES));
@@ -69,7 +69,7 @@ mod tests {
             &["cannot start container main", "will run as root", "runAsUser"],
         );
         let absent = pod("a", &crashed("exitCode: 128, reason: StartError, message: 'exec: \"serve\": not found'"));
-        assert_says(&observed(RULE.id, &(app("", "") + &absent)), &["\"serve\": not found", "that the image has"]);
+        assert_says(&observed(RULE.id, &(app("", "") + &absent)), &["exec: … not found", "that the image has"]);
     }
 
     #[test]

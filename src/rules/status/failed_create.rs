@@ -2,6 +2,7 @@ use super::symptom::seen;
 use crate::analysis::health::Health;
 use crate::analysis::health::complaint::Complaint;
 use crate::cluster::View;
+use crate::model::remark::Remark;
 use crate::model::{Kind, ObjectRef};
 use crate::rules::{Context, On, Rule};
 
@@ -34,19 +35,22 @@ fn check(health: &Health, context: &mut Context) {
         .conditions
         .iter()
         .find(|each| each.is("ReplicaFailure", "True") && each.reason == "FailedCreate");
-    let Some(said) = condition.map(|each| each.message.as_str()).or_else(|| in_events(health, context.view)) else {
+    let Some(said) = condition.map(|each| &each.message).or_else(|| in_events(health, context.view)) else {
         return;
     };
-    let mut finding = seen(workload.field("spec"), "cannot create its pods").evidence(said);
+    let mut finding = seen(workload.field("spec"), "cannot create its pods").evidence(said.to_string());
     finding.stops_pods = health.ready == 0;
-    context.report(finding.fix("correct what the refusal names").explained_by(CAUSES));
+    let namespace = workload.namespace();
+    let fix =
+        format!("correct what the refusal names; `kubectl events -n {namespace} --types=Warning` shows all of it");
+    context.report(finding.fix(fix).explained_by(CAUSES));
 }
 
 /// An Event outlives its cure, so it counts only while pods are missing.
-fn in_events<'a>(health: &Health, view: View<'a>) -> Option<&'a str> {
+fn in_events<'a>(health: &Health, view: View<'a>) -> Option<&'a Remark> {
     let workload = health.workload;
     let refusal =
-        |id: &ObjectRef, since| Complaint::with_reason(id, since, view, &["FailedCreate"]).map(|each| each.text);
+        |id: &ObjectRef, since| Complaint::with_reason(id, since, view, &["FailedCreate"]).map(|each| each.remark);
     let has_no_pod = |job: &ObjectRef| {
         let pods = view.pods_in(&job.namespace);
         pods.into_iter().all(|group| {
@@ -78,7 +82,7 @@ mod tests {
 
     #[test]
     fn a_deployment_tells_in_a_condition() {
-        let refused = "conditions: [{type: ReplicaFailure, status: 'True', reason: FailedCreate, message: denied by webhook policy.test}]";
+        let refused = "conditions: [{type: ReplicaFailure, status: 'True', reason: FailedCreate, message: 'admission webhook \"policy.test\" denied the request'}]";
         assert_says(
             &observed(RULE.id, &with_status(refused, &app("", ""))),
             &["cannot create its pods", "policy.test"],
@@ -88,7 +92,7 @@ mod tests {
     #[test]
     fn a_stateful_sets_event_counts_while_pods_are_missing() {
         let set = app("", "").replace("Deployment", "StatefulSet");
-        let refused = |times| event("StatefulSet/api", "FailedCreate", "denied by webhook policy.test", 3, times);
+        let refused = |times| event("StatefulSet/api", "FailedCreate", "exceeded quota: compute", 3, times);
         observed(RULE.id, &(set.clone() + &refused(("11:50", "11:55"))));
         assert_no_symptom(&(set.clone() + &refused(("11:00", "11:05"))));
         assert_no_symptom(&(with_status("replicas: 1, readyReplicas: 1", &set) + &refused(("11:50", "11:55"))));

@@ -1,7 +1,8 @@
 use super::symptom::container_of;
 use super::symptom::of_pods;
 use crate::analysis::health::Health;
-use crate::analysis::health::trouble::Ailment;
+use crate::analysis::health::trouble::{Ailment, Trouble};
+use crate::model::remark::Cause;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -29,34 +30,28 @@ const CAUSES: &[&str] = &[
 
 fn check(health: &Health, context: &mut Context) {
     for trouble in health.with(Ailment::ImagePull) {
-        let says = |words: &[&str]| words.iter().any(|each| trouble.said.contains(each));
         let image = container_of(health, trouble).map_or("its image", |(_, container)| &container.image);
-        let (fix, causes) = match () {
-            () if says(&["no match for platform", "no matching manifest"]) => (
-                "build the image for the node's architecture, or select nodes that it was built for",
-                &["image/platform"][..],
-            ),
-            () if says(&["401", "403", "nauthorized", "denied", "no basic auth", "authorization failed"])
-                && !says(&["not found"]) =>
-            {
-                (
-                    "check the repository's name, and give the pod an imagePullSecret or the node a role that may pull it",
-                    CAUSES,
-                )
-            }
-            () if says(&["not found", "manifest unknown"]) => {
-                ("correct the image's name or tag, or push it", &["image/absent"][..])
-            }
-            () if says(&["Too Many Requests", "toomanyrequests"]) => {
-                ("log in to the registry, or pull from a mirror", CAUSES)
-            }
-            () if says(&["timeout", "no such host", "connection refused"]) => {
-                ("check the registry's name, and give the node a way to it", CAUSES)
-            }
-            () => ("correct the image, or make it available to the node", CAUSES),
-        };
+        let (fix, causes) = cure(trouble);
         let outcome = format!("cannot pull {image} for container {}", trouble.container_name());
         context.report(of_pods(health, trouble, outcome).evidence(&trouble.said).fix(fix).explained_by(causes));
+    }
+}
+
+/// What to do, and the rules that may explain the fault.
+fn cure(trouble: &Trouble) -> (&'static str, &'static [&'static str]) {
+    let is_refused = trouble.has(Cause::Unauthorized) || trouble.has(Cause::Denied);
+    if trouble.has(Cause::WrongPlatform) {
+        ("build the image for the node's architecture, or select nodes that it was built for", &["image/platform"])
+    } else if is_refused && !trouble.has(Cause::NotFound) {
+        ("check the repository's name, and give the pod an imagePullSecret or the node a role that may pull it", CAUSES)
+    } else if trouble.has(Cause::NotFound) || trouble.has(Cause::UnknownManifest) {
+        ("correct the image's name or tag, or push it", &["image/absent"])
+    } else if trouble.has(Cause::RateLimited) {
+        ("log in to the registry, or pull from a mirror", CAUSES)
+    } else if trouble.has(Cause::Unreachable) || trouble.has(Cause::ConnectionRefused) {
+        ("check the registry's name, and give the node a way to it", CAUSES)
+    } else {
+        ("correct the image, or make it available to the node", CAUSES)
     }
 }
 

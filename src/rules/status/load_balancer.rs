@@ -59,7 +59,7 @@ fn check(object: &Object, context: &mut Context) {
     let finding = match refusal {
         Some(refusal) => {
             let may_be_cured = has_address && !clock.is_within(refusal.last, PATIENCE);
-            seen(field, format!("is refused by its controller: {}", refusal.text))
+            seen(field, format!("is refused by its controller: {}", refusal.remark))
                 .doubt(Doubt::Harmless, may_be_cured.then(|| "it may have been cured since".to_owned()))
                 .fix("correct what the controller names; until then no change reaches the load balancer")
         }
@@ -99,8 +99,8 @@ mod tests {
             &service("api", "type: LoadBalancer, ports: [{port: 80}]"),
         );
         let refused =
-            |last| served.clone() + &event("Service/api", "FailedBuildModel", "unknown colour", 9, ("11:00", last));
-        assert_says(&observed(RULE.id, &refused("11:58")), &["Fails", "refused by its controller: unknown colour"]);
+            |last| served.clone() + &event("Service/api", "FailedBuildModel", "unknown scheme", 9, ("11:00", last));
+        assert_says(&observed(RULE.id, &refused("11:58")), &["Fails", "refused by its controller: unknown scheme"]);
         assert_says(&observed(RULE.id, &refused("11:50")), &["Suspect"]);
         assert_no_symptom(&refused("11:30"));
     }

@@ -1,6 +1,7 @@
 use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
+use crate::model::remark::Cause;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -32,7 +33,7 @@ const CAUSES: &[&str] = &[
 
 fn check(health: &Health, context: &mut Context) {
     for trouble in health.with(Ailment::Mount) {
-        let fix = match trouble.said.contains("Multi-Attach") {
+        let fix = match trouble.has(Cause::MultiAttach) {
             true => {
                 "stop the pod that holds the disk on the other node; a Deployment with such a disk needs the strategy Recreate"
             }

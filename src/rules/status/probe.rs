@@ -2,6 +2,7 @@ use super::symptom::logs;
 use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
+use crate::model::remark::Cause;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -9,7 +10,7 @@ pub const RULE: Rule = Rule {
     summary: "A probe keeps failing",
     documentation: "\
 A failing readiness probe keeps the pod out of its Services, and a failing liveness or startup probe has the container \
-restarted. The finding quotes the kubelet, but never the output of a probe's command.
+restarted. The finding gives the kubelet's reason, but never a probe's path, command or output.
 
 A program needs time to start. So a readiness probe counts after five minutes; or, if no pod of the workload is ready, \
 after ten failures and 30 seconds; or after three failures that waiting does not cure, such as a 404.
@@ -33,18 +34,27 @@ const CAUSES: &[&str] = &[
 
 fn check(health: &Health, context: &mut Context) {
     for trouble in health.with(Ailment::Killed).chain(health.with(Ailment::Probe)) {
-        let (name, said) = (trouble.container_name(), &trouble.said);
-        let probe = said.split(' ').next().unwrap_or_default().to_lowercase();
+        let name = trouble.container_name();
+        let probe = if trouble.has(Cause::ReadinessProbe) {
+            "readiness"
+        } else if trouble.has(Cause::LivenessProbe) {
+            "liveness"
+        } else {
+            "startup"
+        };
         let effect =
             if trouble.ailment == Ailment::Killed { "is restarted again and again" } else { "does not become ready" };
-        let fix = match said {
-            _ if said.contains("statuscode: 404") => "point the probe at a path that the program serves".to_owned(),
-            _ if said.contains("statuscode: 40") => "point the probe at a path that needs no login, with the right scheme".to_owned(),
-            _ if said.contains("connection refused") => "point the probe at the port on which the program listens, on all addresses; if it is only slow, add a startup probe".to_owned(),
-            _ => format!("see why the program does not answer, with {}", logs(trouble, "")),
+        let fix = if trouble.has(Cause::Http404) {
+            "point the probe at a path that the program serves".to_owned()
+        } else if trouble.has(Cause::Http40x) {
+            "point the probe at a path that needs no login, with the right scheme".to_owned()
+        } else if trouble.has(Cause::ConnectionRefused) {
+            "point the probe at the port on which the program listens, on all addresses; if it is only slow, add a startup probe".to_owned()
+        } else {
+            format!("see why the program does not answer, with {}", logs(trouble, ""))
         };
         let finding = of_pods(health, trouble, format!("{effect}: the {probe} probe of container {name} fails"));
-        context.report(finding.evidence(said).fix(fix).explained_by(CAUSES).vague());
+        context.report(finding.evidence(&trouble.said).fix(fix).explained_by(CAUSES).vague());
     }
 }
 

@@ -32,7 +32,7 @@ fn check(health: &Health, context: &mut Context) {
         "ProgressDeadlineExceeded" if !is_explained && !workload.is_up() && health.wanted > 0 => {
             let mut finding = seen(workload.field(""), "has a rollout that is stuck past its deadline")
                 .evidence(numbers)
-                .evidence(&progress.message);
+                .evidence(progress.message.to_string());
             finding.stops_pods = health.ready == 0;
             let fix =
                 "see what its newest pods wait for with `kubectl describe`, or go back with `kubectl rollout undo`";

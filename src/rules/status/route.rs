@@ -127,11 +127,8 @@ mod tests {
 
     #[test]
     fn a_refusal_of_this_generation_is_quoted() {
-        let refused = "{type: Accepted, status: 'False', reason: UnsupportedValue, message: no regular expressions, observedGeneration: 2}";
-        assert_says(
-            &observed(RULE.id, &route(2, refused)),
-            &["is not accepted", "UnsupportedValue: no regular expressions"],
-        );
+        let refused = "{type: Accepted, status: 'False', reason: UnsupportedValue, message: only TCP protocol is supported, observedGeneration: 2}";
+        assert_says(&observed(RULE.id, &route(2, refused)), &["is not accepted", "UnsupportedValue: only TCP"]);
         assert_no_symptom(&route(3, refused));
         assert_no_symptom(&route(2, "{type: Accepted, status: 'True'}"));
         assert_says(

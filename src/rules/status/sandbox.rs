@@ -1,6 +1,7 @@
 use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
+use crate::model::remark::Cause;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -26,12 +27,12 @@ const CAUSES: &[&str] = &[
 
 fn check(health: &Health, context: &mut Context) {
     for trouble in health.with(Ailment::Sandbox) {
-        let fix = match &trouble.said {
-            said if said.contains("IP address") => {
-                "free or add addresses in the node's subnet, or lower the node's maximum of pods"
-            }
-            said if said.contains("network") => "repair the network plugin's pod on that node (aws-node on EKS)",
-            _ => "correct what the runtime names",
+        let fix = if trouble.has(Cause::NoIpAddress) {
+            "free or add addresses in the node's subnet, or lower the node's maximum of pods"
+        } else if trouble.has(Cause::NetworkPlugin) {
+            "repair the network plugin's pod on that node (aws-node on EKS)"
+        } else {
+            "correct what the runtime names"
         };
         let finding = of_pods(health, trouble, "gets no sandbox for its pods".to_owned());
         context.report(finding.evidence(&trouble.said).fix(fix).explained_by(CAUSES));
