@@ -48,6 +48,8 @@ projection! {
         pub arn: String,
         pub status: String,
         pub not_after: Option<Timestamp>,
+        /// Its private key then stays with the ACME client.
+        pub is_from_acme: bool,
         /// Empty if ACM did not list them all.
         pub hosts: Vec<String>,
     }
