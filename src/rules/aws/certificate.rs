@@ -14,7 +14,8 @@ pub const RULE: Rule = Rule {
     id: "aws/certificate",
     summary: "A load balancer's certificate is absent, expired or for other hosts",
     documentation: "\
-A listener takes only an issued certificate from ACM in its own account and region. With one that has expired or \
+A listener takes only an issued certificate from ACM in its own account and region, and none that was issued \
+through ACME, whose key ACM does not hold. With one that has expired or \
 does not cover the host, the listener is made and clients refuse it. A wildcard covers one label, so `*.example.com` \
 covers neither `example.com` nor `a.b.example.com`. Certificates in IAM are not read.
 
@@ -92,6 +93,7 @@ fn usable<'a>(mut arns: Vec<&str>, field: &FieldPath, context: &mut Context<'a>)
                 "has expired".to_owned()
             }
             Some(found) if found.status != "ISSUED" => format!("is {}, not ISSUED", found.status),
+            Some(found) if found.is_from_acme => "was issued through ACME, so ACM lacks its private key".to_owned(),
             Some(found) => {
                 good.push(found);
                 continue;

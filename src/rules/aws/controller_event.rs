@@ -7,6 +7,7 @@ use crate::model::aws::{INTERFACES, SECURITY_GROUPS};
 use crate::model::event::Event;
 use crate::model::gateway_aws::name_prefix;
 use crate::model::ingress::Ingress;
+use crate::model::remark::Cause;
 use crate::model::service::Service;
 use crate::model::{Doubt, FieldPath, Kind, Meta};
 use crate::rules::{Context, On, Rule};
@@ -28,7 +29,7 @@ Cure what the event names; `--eks-cluster` gives the ids and the command.",
     on: &[On::Ingress(check_ingress), On::Service(check_service)],
 };
 
-const ABOUT_AWS: [&str; 5] = ["subnet", "certificate found", "ecurityGroup", "AccessDenied", "Unauthorized"];
+const ABOUT_AWS: [Cause; 3] = [Cause::AwsAccount, Cause::SecurityGroupTags, Cause::Unauthorized];
 
 fn check_ingress(ingress: &Ingress, context: &mut Context) {
     if let Some(alb) = is_audit(context).then(|| Alb::of(ingress, context.view)).flatten() {
@@ -72,12 +73,10 @@ fn relay<'a>(kind: Kind, meta: &Meta, backends: impl Iterator<Item = &'a Service
         .aws_networks()
         .all()
         .any(|network| !network.unread.has(SECURITY_GROUPS) && !network.unread.has(INTERFACES));
-    let is_about_tags = |event: &Event| {
-        ["exactly one securityGroup", "tagged security groups"].iter().any(|words| event.message.contains(words))
-    };
+    let is_about_tags = |event: &Event| event.message.has(Cause::SecurityGroupTags);
     let is_news = |event: &&Event| {
         let is_about_manifest = matches!(event.reason.as_str(), "FailedBuildModel" | "FailedLoadGroupID")
-            && !ABOUT_AWS.iter().any(|word| event.message.contains(word));
+            && !event.message.has_any(&ABOUT_AWS);
         !(event.message.is_empty() || is_about_manifest || knows_groups && is_about_tags(event))
     };
     let own = view.events().indexed(Token::new(kind.name(), &meta.namespace, &meta.name));
@@ -124,7 +123,7 @@ mod tests {
         let tags = event(
             "kind: TargetGroupBinding, name: k8s-default-web-1",
             "FailedNetworkReconcile",
-            "expected exactly one securityGroup for eni-1",
+            "expected exactly one securityGroup for eni eni-1",
         );
         assert_says(&caught(RULE.id, &tags, &alb("")), &["Fails Warn", "eni-1", "untag"]);
         assert_quiet(RULE.id, &(tags + &vpc("")), &alb(""));

@@ -11,6 +11,8 @@ use crate::model::aws_access::{AcmCertificate, CERTIFICATES};
 /// Unless told, ACM lists only certificates with small RSA keys.
 const KEY_TYPES: [&str; 7] =
     ["RSA_1024", "RSA_2048", "RSA_3072", "RSA_4096", "EC_prime256v1", "EC_secp384r1", "EC_secp521r1"];
+/// And none that was issued through ACME.
+const KEY_ORIGINS: [&str; 3] = ["AWS_MANAGED", "CUSTOMER_PROVIDED", "ACME"];
 
 answers! {
     "PascalCase";
@@ -23,6 +25,7 @@ answers! {
     struct Summary {
         certificate_arn: String,
         status: String,
+        certificate_key_pair_origin: String,
         not_after: Option<f64>,
         subject_alternative_name_summaries: Vec<String>,
         has_additional_subject_alternative_names: bool,
@@ -31,7 +34,8 @@ answers! {
 
 pub async fn certificates(client: &Client) -> Read<Vec<AcmCertificate>> {
     let page = |token: String| async move {
-        let mut request = json!({"MaxItems": 1000, "Includes": {"keyTypes": KEY_TYPES}});
+        let mut request =
+            json!({"MaxItems": 1000, "Includes": {"keyTypes": KEY_TYPES}, "CertificateKeyPairOrigins": KEY_ORIGINS});
         if !token.is_empty() {
             request["NextToken"] = json!(token);
         }
@@ -44,6 +48,7 @@ pub async fn certificates(client: &Client) -> Read<Vec<AcmCertificate>> {
     let read = |summary: Summary| AcmCertificate {
         arn: summary.certificate_arn,
         status: summary.status,
+        is_from_acme: summary.certificate_key_pair_origin == "ACME",
         not_after: summary.not_after.and_then(|seconds| Timestamp::from_second(seconds as i64).ok()),
         hosts: if summary.has_additional_subject_alternative_names {
             Vec::new()

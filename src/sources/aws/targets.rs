@@ -6,7 +6,6 @@ use super::CONCURRENT_CALLS;
 use super::client::Client;
 use super::query::{Set, answers};
 use crate::model::aws::{AwsNetwork, TARGET_HEALTH, Target, TargetGroup, TargetHealth};
-use crate::model::remark;
 
 answers! {
     "PascalCase";
@@ -66,6 +65,6 @@ fn target(Description { target, health_check_port, target_health }: Description)
         health_check_port: health_check_port.parse().unwrap_or(port),
         state: target_health.state,
         reason: target_health.reason,
-        description: remark::kept(&target_health.description),
+        description: target_health.description,
     }
 }

@@ -98,3 +98,20 @@ fn a_certificate_must_be_in_acm() {
     assert_eq!(found(arn), NONE);
     assert_one_error(&found(&format!("{arn}0")), "aws/certificate", "Ingress", &["does not exist in ACM"]);
 }
+
+/// moto lists every certificate, so ACM's filter is applied here, as its API reference describes it.
+#[test]
+fn a_certificate_that_acm_lists_only_on_request_is_not_called_absent() {
+    const ARN: &str = "arn:aws:acm:eu-west-1:123456789012:certificate/acme";
+    let aws = Account::start();
+    let proxy = Proxy::start(&aws.url, |call, _| {
+        let request: Value = serde_json::from_str(call.strip_prefix("/ ")?).ok()?;
+        let is_asked_for = request["CertificateKeyPairOrigins"].to_string().contains("ACME");
+        let summary = json!({"CertificateArn": ARN, "Status": "ISSUED", "CertificateKeyPairOrigin": "ACME"});
+        let listed = if is_asked_for { vec![summary] } else { Vec::new() };
+        Some((200, json!({"CertificateSummaryList": listed}).to_string()))
+    });
+    let cluster = [alb_class(), alb_controller(), alb_ingress("door", "web", &[("certificate-arn", ARN)])];
+    let found = of_rule("aws/certificate", &aws.audit_through(&proxy.url, &cluster).json());
+    assert_one_error(&found, "aws/certificate", "Ingress", &["was issued through ACME"]);
+}
