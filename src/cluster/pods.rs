@@ -266,6 +266,9 @@ impl Pods {
                 Some(nodes) if *nodes > 1 => *nodes -= 1,
                 _ => drop(values.remove(&hash_of(value))),
             }
+            if values.is_empty() {
+                self.node_labels.remove(&hash_of(key));
+            }
         }
     }
 
@@ -391,6 +394,20 @@ mod tests {
         assert_eq!(counts(&host), [0, 0, 1]);
         host.add(Arc::new(Shape { priority: -10, ..Shape::default() }));
         assert_eq!(counts(&host), [0, 1, 2]);
+    }
+
+    #[test]
+    fn a_label_key_is_forgotten_with_the_last_node_that_has_it() {
+        let mut pods = Pods::default();
+        for key in ["first", "second", "third"] {
+            let mut node = Node::default();
+            node.metadata.name = "a".to_owned();
+            node.metadata.labels = labels(&[(key, "yes")]);
+            pods.insert_node(Arc::new(node));
+        }
+        assert_eq!((pods.node_labels.len(), pods.values_of_label("third")), (1, 1));
+        pods.remove_node("a");
+        assert!(pods.node_labels.is_empty());
     }
 
     #[test]
