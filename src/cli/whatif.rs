@@ -49,6 +49,9 @@ impl Whatif {
         if self.source.is_live() {
             self.source.load_within(global, std::slice::from_ref(&own), &mut cluster)?;
         }
+        if let Some(namespace) = &self.namespace {
+            expect_namespace(namespace, &cluster)?;
+        }
         let scenario = self.scenario(&own, &cluster)?;
         let forecast = engine.whatif(&scenario, self.namespace.as_deref().unwrap_or_default(), &cluster);
         drop(reading);
@@ -100,6 +103,18 @@ impl Whatif {
         }
         Ok(scenario)
     }
+}
+
+/// A misspelt namespace would have no evictions, and so look safe.
+fn expect_namespace(name: &str, cluster: &Cluster) -> Result<()> {
+    let has_objects = cluster.objects(name).next().is_some() || cluster.pods.namespaces().any(|each| each == name);
+    if name.is_empty() || has_objects || cluster.namespaces().named(name).is_some() {
+        return Ok(());
+    }
+    if let Some(why) = cluster.knowledge.why_unknown(Kind::Namespace) {
+        bail!("nothing was found in namespace {name}, and it may not exist: {why}");
+    }
+    bail!("{}", cluster.why_absent(&ObjectRef::new(Kind::Namespace, "", name)))
 }
 
 fn nodes<'a>(text: &str, cluster: &'a Cluster) -> Result<Vec<&'a Node>> {

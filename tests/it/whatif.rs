@@ -83,6 +83,7 @@ fn what_names_nothing_is_refused_with_the_nearest() {
         ("--delete cm/setings", "settings"),
         ("--delete settings", "KIND/NAME"),
         ("--format json", "--drain"),
+        ("--drain one -n defualt", "there is no Namespace defualt; the nearest names are default"),
     ] {
         let run = whatif(arguments);
         assert_eq!((run.code, run.stdout.as_str()), (2, ""), "{arguments}");
