@@ -2,6 +2,7 @@
 
 mod argo;
 mod confinement;
+mod errors;
 mod fix;
 mod fix_property;
 mod flux;

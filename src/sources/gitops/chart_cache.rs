@@ -116,6 +116,10 @@ fn pull(chart: &Remote, scratch: &Path) -> Rendering<PathBuf> {
     };
     match program::run(&mut command) {
         Err(Failure::Missing) => Err(program::missing_helm()),
+        // Where Helm cannot parse the URL, it quotes pieces of the password.
+        Err(Failure::Refused(complaint)) if without_credentials(repository) != *repository => {
+            Err(failed(crate::model::remark::Remark::of(&complaint).phrases()))
+        }
         // The last part is the cause, and the others repeat the URL with any password.
         Err(Failure::Refused(complaint)) => {
             Err(failed(&complaint.trim().rsplit(": ").next().unwrap_or_default().replace(repository, "the repository")))

@@ -228,15 +228,17 @@ impl Checkout {
     }
 }
 
+/// A password may hold `/`, `?` or `@` unescaped, so everything before the last `@` goes, unless a digest follows it.
 pub(super) fn without_credentials(url: &str) -> String {
-    let url = url.split('?').next().unwrap_or(url);
-    match url.split_once("://") {
-        Some((scheme, rest)) => format!(
-            "{scheme}://{}",
-            rest.rsplit_once('@').filter(|(user, _)| !user.contains('/')).map_or(rest, |(_, host)| host)
-        ),
-        None => url.to_owned(),
-    }
+    let (scheme, rest) = url.split_at(url.find("://").map_or(0, |at| at + "://".len()));
+    let before_digest = rest.split("@sha256:").next().unwrap_or(rest);
+    let place = match before_digest.rsplit_once('@') {
+        // This `@` may as well be in the query, with a part of a token after it.
+        Some((login, _)) if login.contains('?') => "…",
+        Some((login, _)) if !scheme.is_empty() || login.contains(':') => &rest[login.len() + 1..],
+        _ => rest,
+    };
+    format!("{scheme}{}", place.split('?').next().unwrap_or(place))
 }
 
 /// The host and path, without what differs between the spellings of one repository.

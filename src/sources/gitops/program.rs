@@ -11,6 +11,7 @@ use parking_lot::Mutex;
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::Command;
 
+use super::checkout::without_credentials;
 use super::scratch::{ProcessGroup, Scratch};
 use super::{Obstacle, sandbox, threads};
 
@@ -135,6 +136,12 @@ pub fn without_quotations(complaint: &str) -> String {
     let is_aside =
         |line: &&str| ["# Warning", "WARNING", "level=", "Use --debug"].iter().any(|start| line.starts_with(start));
     let complaint = complaint.lines().filter(|line| !is_aside(line)).collect::<Vec<_>>().join("\n");
+    let urls = complaint.split_whitespace().filter(|word| word.contains("://"));
+    let complaint = urls.fold(complaint.clone(), |text, url| text.replacen(url, &without_credentials(url), 1));
+    // YAML takes a value that begins with `*` for an alias, and the error names it.
+    if let Some((start, _)) = complaint.split_once("anchor '") {
+        return without_quotations(&format!("{start}anchor; a value that begins with * needs quotes"));
+    }
     // A patch in a file is named by its path alone.
     let path =
         complaint.lines().find(|line| line.starts_with("path: ")).map(|line| format!(" {line}")).unwrap_or_default();
