@@ -44,11 +44,21 @@ impl Why {
     pub fn run(&self, global: &Global) -> Result<ExitCode> {
         let engine = global.engine()?;
         let (question, cluster) = live::block_on(self.read(&engine, global))?;
-        let answer = engine.why(&question, &cluster).map_err(|why| anyhow!(why))?;
+        let answer = engine.why(&question, &cluster).map_err(|why| self.without_password(why))?;
         let report = Report::of_answer(answer, &cluster.knowledge);
         let format = if matches!(self.format, Form::Json) { Format::Json } else { Format::Text };
         output::to_stdout(|out| report.write(format, |_| false, out))?;
         Ok(if report.chain.is_some_and(|chain| chain.is_broken()) { FOUND.into() } else { ExitCode::SUCCESS })
+    }
+
+    /// In `me:12/34@host`, the password reads as a port and a path, and an error would quote both.
+    fn without_password(&self, why: String) -> anyhow::Error {
+        let address = self.subject.split_once("://").map_or(self.subject.as_str(), |(_, rest)| rest);
+        let Some((login, _)) = address.rsplit_once('@') else { return anyhow!(why) };
+        if login.contains(':') && login.contains(['/', '?', '#']) {
+            return anyhow!("nothing serves this URL; if it has a user and a password, leave them out");
+        }
+        anyhow!(why)
     }
 
     async fn read(&self, engine: &Engine, global: &Global) -> Result<(Question, Cluster)> {
