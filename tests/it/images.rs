@@ -1,6 +1,7 @@
 //! `--images` on the command line, against a real registry.
 
 mod admission;
+mod isolation;
 mod mock;
 mod protocol;
 

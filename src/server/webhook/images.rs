@@ -17,7 +17,7 @@ use crate::model::workload::Workload;
 use crate::model::{Kind, Object, ObjectRef};
 use crate::sources::live::pull_secrets::LivePullSecrets;
 use crate::sources::registry::wanted::{self, Pull};
-use crate::sources::registry::{Answer, Registries};
+use crate::sources::registry::{Answer, Registries, Reviewer};
 
 /// How long after its arrival a review stops waiting for registries. Its confirming reads have a little longer.
 const DEADLINE: Duration = Duration::from_secs(1);
@@ -64,7 +64,7 @@ impl<'a> Inquiry<'a> {
         let template = |object: &Object| object.as_workload().map(|each| each.spec.template.fingerprint());
         let is_same = write.replaces.as_ref().is_some_and(|old| template(old) == template(&write.object));
         if case.stage == Stage::Validation && is_judged(&write.object) && !is_same {
-            self.add(Pull::all_of(own_workloads(case), cluster), None, cluster).await;
+            self.add(case, Pull::all_of(own_workloads(case), cluster), None, cluster).await;
         }
     }
 
@@ -79,17 +79,28 @@ impl<'a> Inquiry<'a> {
         });
         let others = others.filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name)?.as_workload());
         let pulls = Pull::all_of(own_workloads(case).chain(others), cluster);
-        self.add(pulls, Some(self.arrived), cluster).await
+        self.add(case, pulls, Some(self.arrived), cluster).await
     }
 
-    async fn add(&mut self, pulls: BTreeSet<Pull>, since: Option<Instant>, cluster: &mut Cow<'_, Cluster>) -> bool {
-        let (registries, deadline) = (self.images.registries.load_full(), self.arrived + DEADLINE);
+    async fn add(
+        &mut self,
+        case: &Case,
+        pulls: BTreeSet<Pull>,
+        since: Option<Instant>,
+        cluster: &mut Cow<'_, Cluster>,
+    ) -> bool {
+        let registries = self.images.registries.load_full();
+        let namespace = match &case.matter {
+            Matter::Write(write) => write.object.meta().namespace.as_str(),
+            _ => "",
+        };
+        let reviewer = Reviewer { namespace, since, deadline: self.arrived + DEADLINE };
         let pulls: Vec<Pull> =
             pulls.into_iter().filter(|pull| registries.may_contact(&pull.image)).take(PULL_LIMIT).collect();
         if pulls.is_empty() {
             return false;
         }
-        let answers = join_all(pulls.iter().map(|pull| self.ask(&registries, pull, since, deadline))).await;
+        let answers = join_all(pulls.iter().map(|pull| self.ask(&registries, pull, reviewer))).await;
         let (cluster, both) = (cluster.to_mut(), pulls.iter().zip(&answers));
         // An earlier answer may still explain, but only where the kind is marked as stale below.
         for (_, answer) in both.clone().filter(|(_, answer)| !answer.is_trouble) {
@@ -101,18 +112,14 @@ impl<'a> Inquiry<'a> {
         true
     }
 
-    async fn ask(
-        &self,
-        registries: &Arc<Registries>,
-        pull: &Pull,
-        since: Option<Instant>,
-        deadline: Instant,
-    ) -> Answer {
+    async fn ask(&self, registries: &Arc<Registries>, pull: &Pull, reviewer: Reviewer<'_>) -> Answer {
         let secrets = self.images.secrets.as_ref();
         let read = |namespace, name| async move {
-            tokio::time::timeout_at(deadline.into(), secrets?.get(namespace, name, since)).await.ok()?
+            tokio::time::timeout_at(reviewer.deadline.into(), secrets?.get(namespace, name, reviewer.since))
+                .await
+                .ok()?
         };
-        registries.ask_by(&pull.image, &pull.keyring(read).await, since, deadline).await
+        registries.ask_by(&pull.image, &pull.keyring(read).await, reviewer).await
     }
 }
 

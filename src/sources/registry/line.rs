@@ -15,6 +15,7 @@ use url::{Origin, Url};
 
 use super::cache::recent;
 use super::hosts::{Hosts, host_of};
+use super::pauses::{Paused, Pauses, Reader};
 use crate::sources::transport::proxy::Proxy;
 use crate::sources::transport::{cause, route, trust};
 
@@ -22,11 +23,9 @@ const REPLY_LIMIT: usize = 1 << 20;
 const TIMEOUT: Duration = Duration::from_secs(10);
 const REDIRECTS: usize = 5;
 const ATTEMPTS: u32 = 3;
-/// How long a registry that cannot be reached is left alone.
-const DOWN_TIME: Duration = Duration::from_secs(15);
-/// A longer `Retry-After` is honoured by giving up.
-const LONGEST_WAIT: Duration = Duration::from_secs(10);
-const LONGEST_PAUSE: Duration = Duration::from_hours(6);
+/// How many of the servers that a registry names are remembered.
+const SERVERS: usize = 8;
+const PING_TIMEOUT: Duration = Duration::from_secs(2);
 const USUAL_PAUSE: Duration = Duration::from_secs(30);
 const ACCEPTED: &str = "application/vnd.oci.image.index.v1+json, application/vnd.oci.image.manifest.v1+json, \
     application/vnd.docker.distribution.manifest.list.v2+json, application/vnd.docker.distribution.manifest.v2+json, */*";
@@ -50,7 +49,8 @@ pub enum Failure {
 pub struct Call {
     pub method: Method,
     pub url: Url,
-    pub authorization: Option<HeaderValue>,
+    /// Each with the one host that may see it.
+    pub authorizations: Vec<(String, HeaderValue)>,
     pub form: String,
 }
 
@@ -58,8 +58,8 @@ pub struct Reply {
     pub status: StatusCode,
     pub headers: HeaderMap,
     pub body: Bytes,
-    /// It came from another host than the one that was asked.
-    pub is_foreign: bool,
+    /// Where it came from, after any redirects.
+    pub url: Url,
 }
 
 type Http = Client<HttpsConnector<route::Dialer>, Full<Bytes>>;
@@ -68,60 +68,61 @@ pub struct Line {
     pub hosts: Hosts,
     /// Each with what a forwarding proxy needs.
     clients: Mutex<LruCache<Origin, (Http, Option<HeaderValue>)>>,
-    state: Mutex<State>,
-}
-
-#[derive(Default)]
-struct State {
-    last_reply: Option<Instant>,
-    /// No request goes out until then.
-    pause: Option<Pause>,
-}
-
-#[derive(Clone)]
-struct Pause {
-    until: Instant,
-    is_worth_waiting: bool,
-    why: String,
+    pauses: Pauses,
+    last_replies: Mutex<LruCache<Origin, Instant>>,
+    /// When the last ping that got no reply ended.
+    failed_pings: Mutex<LruCache<Origin, Instant>>,
+    /// Held during a ping, so that those who ask meanwhile share it.
+    pinging: tokio::sync::Mutex<()>,
 }
 
 impl Line {
     pub fn new(hosts: Hosts) -> Self {
-        Self { hosts, clients: recent(8), state: Mutex::default() }
+        Self {
+            hosts,
+            clients: recent(SERVERS),
+            pauses: Pauses::new(),
+            last_replies: recent(SERVERS),
+            failed_pings: recent(SERVERS),
+            pinging: tokio::sync::Mutex::default(),
+        }
     }
 
-    /// Follows redirects. Credentials stay behind when one leaves the host.
-    pub async fn send(&self, mut call: Call) -> Result<Reply, Failure> {
-        let mut is_foreign = false;
+    /// Follows redirects.
+    pub async fn send(&self, reader: &Reader, mut call: Call) -> Result<Reply, Failure> {
         for _ in 0..=REDIRECTS {
             if let Some(objection) = self.hosts.objection_to(&call.url) {
                 return Err(Failure::Unusable(objection));
             }
-            let reply = self.send_patiently(&call).await?;
+            let reply = self.send_patiently(reader, &call).await?;
             let location = reply.header(header::LOCATION).and_then(|location| call.url.join(location).ok());
-            let Some(next) = location.filter(|_| reply.status.is_redirection() && call.form.is_empty()) else {
-                return Ok(Reply { is_foreign, ..reply });
-            };
-            is_foreign |= host_of(&next) != host_of(&call.url);
-            call = Call { url: next, authorization: call.authorization.filter(|_| !is_foreign), ..call };
+            match location {
+                Some(next) if reply.status.is_redirection() && call.form.is_empty() => call.url = next,
+                _ => return Ok(reply),
+            }
         }
         Err(Failure::Unusable("its redirects do not end".to_owned()))
     }
 
-    async fn send_patiently(&self, call: &Call) -> Result<Reply, Failure> {
+    async fn send_patiently(&self, reader: &Reader, call: &Call) -> Result<Reply, Failure> {
         let mut attempt = 0;
         loop {
-            self.sit_out_pause().await?;
-            let (began, is_last) = (Instant::now(), attempt + 1 == ATTEMPTS);
+            for who in [Paused::Server(call.url.origin()), Paused::Reader(reader.clone())] {
+                self.pauses.wait(&who).await.map_err(Failure::Trouble)?;
+            }
+            let began = Instant::now();
+            let is_last = attempt + 1 == ATTEMPTS;
             let why = match tokio::time::timeout(TIMEOUT, self.exchange(call)).await {
-                Ok(Ok(reply)) => match self.heed(&reply) {
+                Ok(Ok(reply)) => match self.why_to_retry(reader, &reply) {
                     None => return Ok(reply),
                     Some(why) => why,
                 },
-                Ok(Err(Failure::Trouble(why))) if is_last => return Err(self.give_up(why, began)),
+                Ok(Err(Failure::Trouble(why))) if is_last => return Err(self.give_up(reader, call, why, began).await),
                 Ok(Err(Failure::Trouble(why))) => why,
                 Ok(Err(failure)) => return Err(failure),
-                Err(_) => return Err(self.give_up(format!("it did not answer in {TIMEOUT:?}"), began)),
+                Err(_) => {
+                    return Err(self.give_up(reader, call, format!("it did not answer in {TIMEOUT:?}"), began).await);
+                }
             };
             if is_last {
                 return Err(Failure::Trouble(why));
@@ -131,39 +132,50 @@ impl Line {
         }
     }
 
-    async fn sit_out_pause(&self) -> Result<(), Failure> {
-        let pause = self.state.lock().pause.clone();
-        match pause.filter(|pause| pause.until > Instant::now()) {
-            Some(pause) if pause.is_worth_waiting => tokio::time::sleep_until(pause.until.into()).await,
-            Some(pause) => return Err(Failure::Trouble(pause.why)),
-            None => {}
-        }
-        Ok(())
-    }
-
-    /// Notes what a reply says of the registry's state, and says why if the request should be made again.
-    fn heed(&self, reply: &Reply) -> Option<String> {
-        let (mut state, now) = (self.state.lock(), Instant::now());
-        state.last_reply = Some(now);
+    /// Also notes a rate limit.
+    fn why_to_retry(&self, reader: &Reader, reply: &Reply) -> Option<String> {
         let is_throttled = reply.status == StatusCode::TOO_MANY_REQUESTS;
-        let why = (is_throttled || reply.status.is_server_error()).then(|| format!("it answers {}", reply.status))?;
+        if !is_throttled && !reply.status.is_server_error() {
+            return None;
+        }
+        let why = format!("it answers {}", reply.status);
         if let Some(length) = reply.retry_after().or(is_throttled.then_some(USUAL_PAUSE)) {
-            let until = now + length.min(LONGEST_PAUSE);
-            if state.pause.as_ref().is_none_or(|pause| pause.until < until) {
-                state.pause = Some(Pause { until, is_worth_waiting: length <= LONGEST_WAIT, why: why.clone() });
-            }
+            self.pauses.note_rate_limit(Paused::Reader(reader.clone()), length, &why);
         }
         Some(why)
     }
 
-    /// If no other request had a reply meanwhile, the whole registry is down.
-    fn give_up(&self, why: String, began: Instant) -> Failure {
-        let (mut state, until) = (self.state.lock(), Instant::now() + DOWN_TIME);
-        if state.last_reply.is_none_or(|last| last < began) && state.pause.as_ref().is_none_or(|own| own.until < until)
-        {
-            state.pause = Some(Pause { until, is_worth_waiting: false, why: why.clone() });
-        }
+    async fn give_up(&self, reader: &Reader, call: &Call, why: String, began: Instant) -> Failure {
+        let is_up = self.is_up(&call.url, began).await;
+        let who = if is_up { Paused::Reader(reader.clone()) } else { Paused::Server(call.url.origin()) };
+        self.pauses.note_silence(who, &why);
         Failure::Trouble(why)
+    }
+
+    /// Whether a server has answered anything since a time. If not, it is pinged, as only one repository may be slow.
+    pub async fn is_up(&self, server: &Url, since: Instant) -> bool {
+        let origin = server.origin();
+        let has_replied = || self.last_replies.lock().get(&origin).is_some_and(|last| *last >= since);
+        let asked = Instant::now();
+        let _turn = self.pinging.lock().await;
+        let has_just_failed = self.failed_pings.lock().get(&origin).is_some_and(|ended| *ended >= asked);
+        if has_replied() || has_just_failed {
+            return has_replied();
+        }
+        let Ok(url) = server.join("/v2/") else { return false };
+        let ping = Call { method: Method::HEAD, url, authorizations: Vec::new(), form: String::new() };
+        drop(tokio::time::timeout(PING_TIMEOUT, self.exchange(&ping)).await);
+        if !has_replied() {
+            self.failed_pings.lock().put(origin.clone(), Instant::now());
+        }
+        has_replied()
+    }
+
+    /// Whether the registry has missed a ping, and has answered nothing since.
+    pub fn is_silent(&self) -> bool {
+        let origin = self.hosts.root.origin();
+        let failed = self.failed_pings.lock().get(&origin).copied();
+        failed > self.last_replies.lock().get(&origin).copied()
     }
 
     async fn exchange(&self, call: &Call) -> Result<Reply, Failure> {
@@ -184,6 +196,7 @@ impl Line {
         let unusable = |error: &dyn std::fmt::Display| Failure::Unusable(format!("{error:#}"));
         let uri: Uri = url.as_str().parse().map_err(|error| unusable(&error))?;
         let (client, for_proxy) = self.client(url, &uri).map_err(|error| unusable(&error))?;
+        let authorization = call.authorizations.iter().find(|(host, _)| host == host_of(url));
         let mut request = Request::builder()
             .method(&call.method)
             .uri(uri)
@@ -191,7 +204,7 @@ impl Line {
             .header(header::USER_AGENT, concat!("foregate/", env!("CARGO_PKG_VERSION")));
         let form = (!call.form.is_empty()).then(|| HeaderValue::from_static("application/x-www-form-urlencoded"));
         for (name, value) in [
-            (header::AUTHORIZATION, call.authorization.clone()),
+            (header::AUTHORIZATION, authorization.map(|(_, value)| value.clone())),
             (header::PROXY_AUTHORIZATION, for_proxy),
             (header::CONTENT_TYPE, form),
         ] {
@@ -200,12 +213,13 @@ impl Line {
         let request = request.body(Full::from(call.form.clone())).map_err(|error| unusable(&error))?;
         let lost = |error: &(dyn std::error::Error + 'static)| Failure::Trouble(cause(error));
         let (head, body) = client.request(request).await.map_err(|error| lost(&error))?.into_parts();
+        self.last_replies.lock().put(call.url.origin(), Instant::now());
         let body =
             Limited::new(body, REPLY_LIMIT).collect().await.map_err(|error| match error.is::<LengthLimitError>() {
                 true => Failure::Unusable(format!("its reply is over {} MiB", REPLY_LIMIT >> 20)),
                 false => lost(&*error),
             })?;
-        Ok(Reply { status: head.status, headers: head.headers, body: body.to_bytes(), is_foreign: false })
+        Ok(Reply { status: head.status, headers: head.headers, body: body.to_bytes(), url: url.clone() })
     }
 
     fn client(&self, url: &Url, uri: &Uri) -> anyhow::Result<(Http, Option<HeaderValue>)> {

@@ -9,13 +9,14 @@ mod hosts;
 pub mod keyring;
 mod line;
 mod login;
+mod pauses;
 mod pull;
 mod repository;
 mod session;
+mod tags;
 pub mod wanted;
 
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
 use anyhow::{Context, Result};
@@ -31,6 +32,7 @@ use self::line::Line;
 use self::login::OwnLogins;
 use self::repository::Contents;
 use self::session::Passes;
+use self::tags::TagLists;
 use super::transport::proxy::Proxy;
 use super::transport::trust;
 use crate::model::image::registry::{Registry, host_matches};
@@ -40,6 +42,10 @@ use crate::model::image::{Image, Reference};
 pub const CONCURRENT: usize = 16;
 const PENDING_AT_ONE: usize = 64;
 const PENDING: usize = 256;
+/// The reviews of one namespace get half of a registry's turns, so that the other namespaces always find one.
+const CONCURRENT_IN_NAMESPACE: usize = CONCURRENT / 2;
+const PENDING_IN_NAMESPACE: usize = PENDING_AT_ONE / 2;
+const NAMESPACES: usize = 256;
 /// How many answers, images by digest, registries and tokens of each are kept.
 const ANSWERS: usize = 2048;
 const HOSTS: usize = 64;
@@ -55,6 +61,7 @@ pub struct Registries {
     /// By the fingerprints of the pod's logins too, so that no tenant learns what only another may see.
     answers: Cache<(Reference, Vec<String>, bool), Answer>,
     contents: Contents,
+    tag_lists: TagLists,
     own_logins: OwnLogins,
     pending: Semaphore,
 }
@@ -62,10 +69,28 @@ pub struct Registries {
 struct Host {
     line: Line,
     passes: Passes,
+    turns: Turns,
+    turns_by_namespace: Mutex<LruCache<String, Arc<Turns>>>,
+}
+
+struct Turns {
     pending: Semaphore,
     running: Semaphore,
-    /// A caller has waited for it in vain, and it has finished no look-up since.
-    is_overdue: AtomicBool,
+}
+
+impl Turns {
+    fn new(pending: usize, running: usize) -> Self {
+        Self { pending: Semaphore::new(pending), running: Semaphore::new(running) }
+    }
+}
+
+/// The review that a look-up is for.
+#[derive(Clone, Copy)]
+pub struct Reviewer<'a> {
+    pub namespace: &'a str,
+    /// The registry is asked again unless it was asked then or later, or the answer cannot change.
+    pub since: Option<Instant>,
+    pub deadline: Instant,
 }
 
 #[derive(Clone)]
@@ -75,28 +100,20 @@ pub struct Answer {
     pub is_refused: bool,
     /// Some of it is unknown, for a reason that may pass.
     pub is_trouble: bool,
-    /// Once read, it cannot change.
-    is_lasting: bool,
+    /// How long it is used without asking again.
+    lifetime: Duration,
 }
 
 impl Answer {
     fn unknown(image: &Reference, why: &str, is_trouble: bool) -> Self {
         let unread = Some(format!("{} could not be read: {why}", image.registry));
-        Self { image: Arc::new(Image { unread, ..Image::default() }), is_refused: false, is_trouble, is_lasting: false }
-            .named(image)
+        let unknown = Arc::new(Image { unread, ..Image::default() });
+        Self { image: unknown, is_refused: false, is_trouble, lifetime: FAILURE_LIFETIME }.named(image)
     }
 
     fn named(mut self, image: &Reference) -> Self {
         Arc::make_mut(&mut self.image).metadata.name = image.to_string();
         self
-    }
-
-    fn lifetime(&self) -> Duration {
-        match self.image.unread.is_none() && self.image.absence.is_none() {
-            true if self.is_lasting => Duration::MAX,
-            true => TAG_LIFETIME,
-            false => FAILURE_LIFETIME,
-        }
     }
 }
 
@@ -111,8 +128,9 @@ impl Registries {
             settings,
             is_confined,
             hosts: recent(HOSTS),
-            answers: Cache::new(ANSWERS, Answer::lifetime),
+            answers: Cache::new(ANSWERS, |answer| answer.lifetime),
             contents: recent(ANSWERS),
+            tag_lists: TagLists::new(),
             own_logins: OwnLogins::default(),
             pending: Semaphore::new(PENDING),
         }))
@@ -122,56 +140,65 @@ impl Registries {
         !self.is_confined || self.settings_of(&image.registry).is_some()
     }
 
-    /// With `since`, the registry is asked again unless it was asked then or later, or the answer cannot change.
-    pub async fn ask(self: &Arc<Self>, image: &Reference, keyring: &Keyring, since: Option<Instant>) -> Answer {
+    pub async fn ask(self: &Arc<Self>, image: &Reference, keyring: &Keyring, reviewer: Option<Reviewer<'_>>) -> Answer {
         if !self.may_contact(image) {
             return Answer::unknown(image, "it is not among the configuration's registries", false);
         }
         let logins = keyring.logins.iter().map(|login| login.fingerprint.clone()).collect();
         let key = (image.clone(), logins, keyring.is_whole);
-        let look_up = || self.clone().look_up(image.clone(), keyring.clone());
+        let since = reviewer.and_then(|each| each.since);
+        let namespace = || reviewer.map(|each| each.namespace.to_owned());
+        let look_up = || self.clone().look_up(image.clone(), keyring.clone(), namespace());
         if since.is_some() && image.is_pinned() {
             let known = self.answers.get(key.clone(), None, look_up).await;
-            if known.lifetime() == Duration::MAX {
+            if known.lifetime == Duration::MAX {
                 return known;
             }
         }
         self.answers.get(key, since, look_up).await
     }
 
-    /// Stops waiting at the deadline, and does not wait at all for a registry that has just missed one.
+    /// Stops waiting at the deadline, and does not wait at all for a registry that answers nothing.
     /// The look-up goes on, for the next caller.
-    pub async fn ask_by(
-        self: &Arc<Self>,
-        image: &Reference,
-        keyring: &Keyring,
-        since: Option<Instant>,
-        deadline: Instant,
-    ) -> Answer {
-        let mut asked = std::pin::pin!(self.ask(image, keyring, since));
+    pub async fn ask_by(self: &Arc<Self>, image: &Reference, keyring: &Keyring, reviewer: Reviewer<'_>) -> Answer {
+        let began = Instant::now();
+        let mut asked = std::pin::pin!(self.ask(image, keyring, Some(reviewer)));
         if let Some(answer) = asked.as_mut().now_or_never() {
             return answer;
         }
-        let is_worth_waiting = |host: &Arc<Host>| !host.is_overdue.load(Ordering::Relaxed) && Instant::now() < deadline;
-        if let Some(host) = self.host_of(image).filter(is_worth_waiting) {
-            match tokio::time::timeout_at(deadline.into(), asked).await {
-                Ok(answer) => return answer,
-                Err(_) => host.is_overdue.store(true, Ordering::Relaxed),
+        if let Some(host) = self.host_of(image)
+            && !host.line.is_silent()
+            && began < reviewer.deadline
+        {
+            if let Ok(answer) = tokio::time::timeout_at(reviewer.deadline.into(), asked).await {
+                return answer;
             }
+            // The next review then knows whether to wait.
+            tokio::spawn(async move { host.line.is_up(&host.line.hosts.root, began).await });
         }
         Answer::unknown(image, "it did not answer in time", true)
     }
 
-    async fn look_up(self: Arc<Self>, image: Reference, keyring: Keyring) -> Answer {
+    async fn look_up(self: Arc<Self>, image: Reference, keyring: Keyring, namespace: Option<String>) -> Answer {
         let Some(host) = self.host_of(&image) else {
             return Answer::unknown(&image, "its address is not valid", false);
         };
-        let (Ok(_in_all), Ok(_here)) = (self.pending.try_acquire(), host.pending.try_acquire()) else {
-            return Answer::unknown(&image, "too many look-ups wait for it", true);
+        let new_share = || Arc::new(Turns::new(PENDING_IN_NAMESPACE, CONCURRENT_IN_NAMESPACE));
+        let share = match namespace {
+            Some(namespace) => host.turns_by_namespace.lock().get_or_insert(namespace, new_share).clone(),
+            None => new_share(),
         };
-        let _turn = host.running.acquire().await;
+        let places = [&share.pending, &host.turns.pending, &self.pending].map(Semaphore::try_acquire);
+        if places.iter().any(Result::is_err) {
+            // The next review, which may be another namespace's, tries again.
+            return Answer {
+                lifetime: Duration::ZERO,
+                ..Answer::unknown(&image, "too many look-ups wait for it", true)
+            };
+        }
+        let _turn_in_namespace = share.running.acquire().await;
+        let _turn = host.turns.running.acquire().await;
         let answer = pull::look_up(&self, &image, &keyring).await;
-        host.is_overdue.fetch_and(answer.is_trouble, Ordering::Relaxed);
         if let Some(why) = &answer.image.unread {
             tracing::info!(%image, "{why}");
         }
@@ -189,9 +216,8 @@ impl Registries {
             Ok::<_, ()>(Arc::new(Host {
                 line: Line::new(Hosts::of(image, settings, self.is_confined).ok_or(())?),
                 passes: recent(PASSES),
-                pending: Semaphore::new(PENDING_AT_ONE),
-                running: Semaphore::new(CONCURRENT),
-                is_overdue: false.into(),
+                turns: Turns::new(PENDING_AT_ONE, CONCURRENT),
+                turns_by_namespace: recent(NAMESPACES),
             }))
         };
         self.hosts.lock().try_get_or_insert_ref(&image.registry, open).ok().cloned()

@@ -1,12 +1,13 @@
 //! Looks for an image as a node would: at each mirror and then at its registry, with each login in turn.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::keyring::Keyring;
 use super::line::Failure;
 use super::login::{Issuer, Login};
 use super::session::Session;
-use super::{Answer, Registries, repository};
+use super::{Answer, FAILURE_LIFETIME, Registries, TAG_LIFETIME, repository};
 use crate::model::image::{Image, Reference};
 
 pub async fn look_up(registries: &Registries, image: &Reference, keyring: &Keyring) -> Answer {
@@ -35,7 +36,7 @@ async fn at_registry(registries: &Registries, image: &Reference, keyring: &Keyri
     };
     let read = async |login: Option<&Login>| {
         let session = Session { line: &host.line, passes: &host.passes, repository: &image.repository, login };
-        repository::read(&session, &image.version, &registries.contents).await
+        repository::read(&session, &image.version, &registries.contents, &registries.tag_lists).await
     };
     let mut trial = Trial::default();
     for login in &keyring.logins {
@@ -107,11 +108,13 @@ impl Trial {
             _ if !image.digest.is_empty() || image.absence.is_some() => None,
             _ => Some(format!("{registry} does not show {} to any login that Foregate has{remark}", wanted.repository)),
         };
-        Answer {
-            image: Arc::new(image),
-            is_refused: self.is_refused,
-            is_trouble,
-            is_lasting: wanted.is_pinned() && keyring.logins.is_empty(),
-        }
+        let lifetime = if image.unread.is_some() || image.absence.is_some() {
+            FAILURE_LIFETIME
+        } else if wanted.is_pinned() && keyring.logins.is_empty() {
+            Duration::MAX
+        } else {
+            TAG_LIFETIME
+        };
+        Answer { image: Arc::new(image), is_refused: self.is_refused, is_trouble, lifetime }
     }
 }

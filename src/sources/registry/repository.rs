@@ -1,36 +1,39 @@
 //! Reads one image from a repository. No layer is fetched.
 
-use axum::http::{Method, header};
+use axum::http::Method;
 use futures::future::join_all;
 use lru::LruCache;
 use parking_lot::Mutex;
 use ring::digest::{SHA256, SHA384, SHA512};
-use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
 use super::documents::{self, Configuration, Manifest};
 use super::line::{Failure, Reply};
 use super::session::Session;
+use super::tags::TagLists;
 use crate::model::image::Image;
-use crate::model::image::facts::{Absence, Build, Platform};
-use crate::model::image::reference::{is_digest, is_tag};
-use crate::model::text::likeliest;
+use crate::model::image::facts::{Build, Platform};
+use crate::model::image::reference::is_digest;
 use crate::sources::digest::hexadecimal;
 
 /// Fetching a build's manifest counts against rate limits, so only these have their configuration read.
 const USUAL_ARCHITECTURES: [&str; 2] = ["amd64", "arm64"];
 const CONFIGS: usize = 4;
-const TAG_PAGES: usize = 5;
 
 /// By registry and digest, under which content never changes. Only who may read its manifest is told of it.
 pub type Contents = Mutex<LruCache<(String, String), Image>>;
 
 /// The image, and why part of it is unknown.
-pub async fn read(session: &Session<'_>, version: &str, known: &Contents) -> Result<(Image, Option<Failure>), Failure> {
+pub async fn read(
+    session: &Session<'_>,
+    version: &str,
+    known: &Contents,
+    tags: &TagLists,
+) -> Result<(Image, Option<Failure>), Failure> {
     // Rate limits do not count a HEAD.
     let head = match session.read(Method::HEAD, &format!("manifests/{version}")).await {
         Err(Failure::NotFound) => {
-            return Ok((Image { absence: Some(absence(session, version).await), ..Image::default() }, None));
+            return Ok((Image { absence: Some(tags.absence(session, version).await), ..Image::default() }, None));
         }
         other => other?,
     };
@@ -40,7 +43,10 @@ pub async fn read(session: &Session<'_>, version: &str, known: &Contents) -> Res
     if let Some(image) = digest.and_then(|digest| known.lock().get(&key(digest)).cloned()) {
         return Ok((image, None));
     }
-    let (manifest, digest) = document::<Manifest>(session, "manifests", digest.unwrap_or(version)).await?;
+    let name = digest.unwrap_or(version);
+    // Where a GET had to take the place of the HEAD, the manifest is here already.
+    let (manifest, digest): (Manifest, String) =
+        if head.body.is_empty() { document(session, "manifests", name).await? } else { verified(&head.body, name)? };
     let (builds, failure) = match manifest.builds() {
         Some(listed) => builds_of_index(session, listed).await,
         None => (vec![build(session, &manifest).await?], None),
@@ -78,55 +84,26 @@ async fn build(session: &Session<'_>, manifest: &Manifest) -> Result<Build, Fail
 
 /// A document that the registry has said it has, and its digest.
 async fn document<T: DeserializeOwned>(session: &Session<'_>, shelf: &str, name: &str) -> Result<(T, String), Failure> {
-    let unusable = |why: &str| Failure::Unusable(why.to_owned());
     let Reply { body, .. } =
         session.read(Method::GET, &format!("{shelf}/{name}")).await.map_err(|failure| match failure {
             Failure::NotFound | Failure::Refused { .. } => unusable("it does not give out a part of the image"),
             other => other,
         })?;
+    verified(&body, name)
+}
+
+fn unusable(why: &str) -> Failure {
+    Failure::Unusable(why.to_owned())
+}
+
+fn verified<T: DeserializeOwned>(body: &[u8], name: &str) -> Result<(T, String), Failure> {
     let digest = match name.split_once(':') {
-        Some(("sha384", _)) => format!("sha384:{}", hexadecimal(&SHA384, &body)),
-        Some(("sha512", _)) => format!("sha512:{}", hexadecimal(&SHA512, &body)),
-        _ => format!("sha256:{}", hexadecimal(&SHA256, &body)),
+        Some(("sha384", _)) => format!("sha384:{}", hexadecimal(&SHA384, body)),
+        Some(("sha512", _)) => format!("sha512:{}", hexadecimal(&SHA512, body)),
+        _ => format!("sha256:{}", hexadecimal(&SHA256, body)),
     };
     if is_digest(name) && name != digest {
         return Err(unusable("its reply does not match its digest"));
     }
-    Ok((documents::parse(&body).ok_or_else(|| unusable("its reply has an unexpected shape"))?, digest))
-}
-
-async fn absence(session: &Session<'_>, version: &str) -> Absence {
-    #[derive(Default, Deserialize)]
-    #[serde(default)]
-    struct Page {
-        tags: Vec<String>,
-    }
-    let mut tags: Vec<String> = Vec::new();
-    for _ in 0..TAG_PAGES {
-        let last = tags.last().map(|tag| format!("&last={tag}")).unwrap_or_default();
-        match session.read(Method::GET, &format!("tags/list?n=1000{last}")).await {
-            Ok(reply) => {
-                let page = documents::parse::<Page>(&reply.body).unwrap_or_default();
-                tags.extend(page.tags.into_iter().filter(|tag| is_tag(tag)));
-                if reply.header(header::LINK).is_none() || is_digest(version) {
-                    break;
-                }
-            }
-            Err(failure) if tags.is_empty() => {
-                let lacks_repository = matches!(failure, Failure::NotFound);
-                return Absence {
-                    nearest_tags: None,
-                    lacks_repository,
-                    may_be_hidden: session.is_anonymous_by_token(),
-                };
-            }
-            Err(_) => break,
-        }
-    }
-    // Signatures and attestations are stored under tags too.
-    let candidates = tags.iter().map(String::as_str).filter(|tag| !tag.starts_with("sha256-") && !is_digest(version));
-    Absence {
-        nearest_tags: Some(likeliest(version, candidates).into_iter().map(str::to_owned).collect()),
-        ..Absence::default()
-    }
+    Ok((documents::parse(body).ok_or_else(|| unusable("its reply has an unexpected shape"))?, digest))
 }

@@ -10,15 +10,20 @@ use url::Url;
 use super::hosts::host_of;
 use super::line::{Call, Failure, Line, Reply};
 use super::login::Login;
+use super::pauses::Reader;
 
 /// A larger token is not kept.
 const TOKEN_LIMIT: usize = 16 << 10;
 
-/// By repository and the login's fingerprint. One that has expired is refused, and then replaced.
-pub type Passes = Mutex<LruCache<(String, String), Pass>>;
+/// One that has expired is refused, and then replaced.
+pub type Passes = Mutex<LruCache<Reader, Vec<Pass>>>;
+/// The registry may ask who is reading, and so may the host that it redirects to.
+const CHALLENGES: usize = 2;
 
 #[derive(Clone)]
 pub struct Pass {
+    /// The host that asked for it. No other sees it.
+    host: String,
     authorization: HeaderValue,
     /// The host that was not given the login, if the token is therefore an anonymous one.
     withheld_from: Option<String>,
@@ -36,42 +41,67 @@ impl Session<'_> {
     pub async fn read(&self, method: Method, path: &str) -> Result<Reply, Failure> {
         let url = self.line.hosts.root.join(&format!("./{}/{path}", self.repository));
         let url = url.map_err(|error| Failure::Unusable(error.to_string()))?;
-        let send = |pass: Option<&Pass>| {
-            let authorization = pass.map(|pass| pass.authorization.clone());
-            self.line.send(Call { method: method.clone(), url: url.clone(), authorization, form: String::new() })
-        };
-        let mut pass = self.pass();
-        let mut reply = send(pass.as_ref()).await?;
-        // ECR refuses an expired token with 403, which brings no challenge.
-        if reply.status == StatusCode::FORBIDDEN && pass.take().is_some() {
-            reply = send(None).await?;
-        }
-        if reply.status == StatusCode::UNAUTHORIZED && !reply.is_foreign {
-            let new = pass.insert(self.answer(&reply).await?);
-            self.passes.lock().put(self.key(), new.clone());
-            reply = send(Some(new)).await?;
+        let mut passes = self.passes();
+        let mut reply = self.send_with_login(&method, &url, &mut passes).await?;
+        // Some registries and proxies know only GET.
+        if reply.status == StatusCode::METHOD_NOT_ALLOWED && method == Method::HEAD {
+            reply = self.send_with_login(&Method::GET, &url, &mut passes).await?;
         }
         match reply.status {
             status if status.is_success() => Ok(reply),
             StatusCode::NOT_FOUND => Err(Failure::NotFound),
-            status if is_refusal(status) && !reply.is_foreign => {
+            status if is_refusal(status) && self.line.hosts.is_own(&reply.url) => {
+                let pass = passes.into_iter().find(|pass| pass.host == host_of(&reply.url));
                 Err(self.refusal(pass.is_some(), pass.and_then(|pass| pass.withheld_from)))
             }
+            // The pod's login was not what the other host refused.
+            StatusCode::UNAUTHORIZED => Err(self.refusal(false, None)),
             status => Err(Failure::Unusable(format!("it answers {status}"))),
         }
     }
 
+    /// Answers the challenge of each host on the way, once.
+    async fn send_with_login(&self, method: &Method, url: &Url, passes: &mut Vec<Pass>) -> Result<Reply, Failure> {
+        let mut reply = self.send(method, url, passes).await?;
+        // ECR refuses an expired token with 403, which brings no challenge.
+        if reply.status == StatusCode::FORBIDDEN && !passes.is_empty() {
+            passes.clear();
+            reply = self.send(method, url, passes).await?;
+        }
+        let mut answered: Vec<String> = Vec::new();
+        while reply.status == StatusCode::UNAUTHORIZED && answered.len() < CHALLENGES {
+            let host = host_of(&reply.url).to_owned();
+            if answered.contains(&host) {
+                break;
+            }
+            let new = self.answer(&reply).await?;
+            passes.retain(|pass| pass.host != host && pass.host == host_of(url));
+            passes.push(new);
+            self.passes.lock().put(self.reader(), passes.clone());
+            answered.push(host);
+            reply = self.send(method, url, passes).await?;
+        }
+        Ok(reply)
+    }
+
+    async fn send(&self, method: &Method, url: &Url, passes: &[Pass]) -> Result<Reply, Failure> {
+        let authorizations = passes.iter().map(|pass| (pass.host.clone(), pass.authorization.clone())).collect();
+        let call = Call { method: method.clone(), url: url.clone(), authorizations, form: String::new() };
+        self.line.send(&self.reader(), call).await
+    }
+
     /// Whether the registry asks who is reading, and was not told.
     pub fn is_anonymous_by_token(&self) -> bool {
-        self.pass().is_some_and(|pass| self.login.is_none() || pass.withheld_from.is_some())
+        self.passes().iter().any(|pass| self.login.is_none() || pass.withheld_from.is_some())
     }
 
-    fn key(&self) -> (String, String) {
-        (self.repository.to_owned(), self.login.map(|login| login.fingerprint.clone()).unwrap_or_default())
+    pub fn reader(&self) -> Reader {
+        let login = self.login.map(|login| login.fingerprint.clone()).unwrap_or_default();
+        Reader { repository: self.repository.to_owned(), login }
     }
 
-    fn pass(&self) -> Option<Pass> {
-        self.passes.lock().get(&self.key()).cloned()
+    fn passes(&self) -> Vec<Pass> {
+        self.passes.lock().get(&self.reader()).cloned().unwrap_or_default()
     }
 
     fn refusal(&self, was_answered: bool, withheld_from: Option<String>) -> Failure {
@@ -85,15 +115,20 @@ impl Session<'_> {
         let lines = reply.headers.get_all(header::WWW_AUTHENTICATE).iter().filter_map(|line| line.to_str().ok());
         let challenges: Vec<ChallengeRef> = lines.flat_map(http_auth::parse_challenges).flatten().collect();
         let of_scheme = |scheme: &str| challenges.iter().find(|each| each.scheme.eq_ignore_ascii_case(scheme));
-        match (of_scheme("bearer"), self.login.filter(|login| !login.is_identity_token && of_scheme("basic").is_some()))
-        {
-            (Some(challenge), _) => self.fetch_token(challenge).await,
-            (None, Some(login)) => Ok(Pass { authorization: sensitive("Basic", login.secret())?, withheld_from: None }),
-            (None, None) => Err(self.refusal(false, None)),
+        if let Some(challenge) = of_scheme("bearer") {
+            return self.fetch_token(challenge, &reply.url).await;
+        }
+        let host = host_of(&reply.url).to_owned();
+        match self.login {
+            Some(_) if !self.line.hosts.may_see_credentials(&reply.url) => Err(self.refusal(false, Some(host))),
+            Some(login) if !login.is_identity_token && of_scheme("basic").is_some() => {
+                Ok(Pass { host, authorization: sensitive("Basic", login.secret())?, withheld_from: None })
+            }
+            _ => Err(self.refusal(false, None)),
         }
     }
 
-    async fn fetch_token(&self, challenge: &ChallengeRef<'_>) -> Result<Pass, Failure> {
+    async fn fetch_token(&self, challenge: &ChallengeRef<'_>, challenger: &Url) -> Result<Pass, Failure> {
         let said = |name: &str| {
             challenge
                 .params
@@ -103,8 +138,11 @@ impl Session<'_> {
         };
         let url = said("realm").and_then(|realm| Url::parse(&realm).ok());
         let mut url = url.ok_or_else(|| Failure::Unusable("its challenge names no realm".to_owned()))?;
-        let login = self.login.filter(|_| self.line.hosts.may_see_credentials(&url));
-        let withheld_from = (login.is_none() && self.login.is_some()).then(|| host_of(&url).to_owned());
+        let realm_host = host_of(&url).to_owned();
+        // The realm would see the login, and the challenger a token that stands for it.
+        let stranger = [&url, challenger].into_iter().find(|each| !self.line.hosts.may_see_credentials(each));
+        let mut withheld_from = self.login.and(stranger).map(|each| host_of(each).to_owned());
+        let login = if stranger.is_none() { self.login } else { None };
         let scope = said("scope").unwrap_or_else(|| format!("repository:{}:pull", self.repository));
         let wanted = said("service").map(|service| ("service", service)).into_iter().chain([("scope", scope)]);
         let call = match login {
@@ -113,17 +151,19 @@ impl Session<'_> {
                     [("grant_type", "refresh_token"), ("client_id", "foregate"), ("refresh_token", login.secret())];
                 let form =
                     form_urlencoded::Serializer::new(String::new()).extend_pairs(wanted).extend_pairs(grant).finish();
-                Call { method: Method::POST, url, authorization: None, form }
+                Call { method: Method::POST, url, authorizations: Vec::new(), form }
             }
             _ => {
                 url.query_pairs_mut().extend_pairs(wanted);
                 let authorization = login.map(|login| sensitive("Basic", login.secret())).transpose()?;
-                Call { method: Method::GET, url, authorization, form: String::new() }
+                let authorizations = Vec::from_iter(authorization.map(|value| (realm_host.clone(), value)));
+                Call { method: Method::GET, url, authorizations, form: String::new() }
             }
         };
-        let reply = self.line.send(call).await?;
+        let reply = self.line.send(&self.reader(), call).await?;
+        let was_redirected = host_of(&reply.url) != realm_host;
         if is_refusal(reply.status) {
-            return Err(self.refusal(!reply.is_foreign, withheld_from));
+            return Err(self.refusal(!was_redirected && self.line.hosts.is_own(challenger), withheld_from));
         }
         let answer: Value = serde_json::from_slice(&reply.body).unwrap_or_default();
         let tokens = ["token", "access_token"].into_iter().filter_map(|key| answer.get(key)?.as_str());
@@ -131,9 +171,10 @@ impl Session<'_> {
         let token =
             token.ok_or_else(|| Failure::Unusable(format!("its realm answers {} with no token", reply.status)))?;
         // A login that a redirect left behind was not tried.
-        let withheld_from =
-            withheld_from.or(reply.is_foreign.then(|| "the host that its realm redirects to".to_owned()));
-        Ok(Pass { authorization: sensitive("Bearer", token)?, withheld_from })
+        if was_redirected && withheld_from.is_none() {
+            withheld_from = Some("the host that its realm redirects to".to_owned());
+        }
+        Ok(Pass { host: host_of(challenger).to_owned(), authorization: sensitive("Bearer", token)?, withheld_from })
     }
 }
 

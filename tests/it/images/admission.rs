@@ -10,12 +10,12 @@ use crate::support::registry::{Image, PASSWORD, Registry, login, pull_secret};
 use crate::support::webhook::review;
 use crate::support::{ControlPlane, Webhook, assert_says, chart, eventually};
 
-fn listing(host: &str) -> String {
+pub fn listing(host: &str) -> String {
     json!({"registries": [{"host": host}]}).to_string()
 }
 
 /// A server whose cluster is one node and these objects.
-fn server(config: &str, objects: &[Value]) -> Webhook {
+pub fn server(config: &str, objects: &[Value]) -> Webhook {
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, stream(objects.iter().chain([&node("a", json!({}), json!([]))]))).unwrap();
     Webhook::spawn(config, &["--images", "--cluster", file.path().to_str().unwrap()]).ready()
@@ -26,7 +26,7 @@ fn settled(answer: impl Fn() -> Value) -> Value {
     eventually("the registry answers in time", || Some(answer()).filter(|each| !each.to_string().contains("in time")))
 }
 
-fn validated(server: &Webhook, object: &Value) -> Value {
+pub fn validated(server: &Webhook, object: &Value) -> Value {
     settled(|| server.review("/validate", object))
 }
 
@@ -102,7 +102,7 @@ fn a_service_is_neither_denied_nor_patched_for_a_port_that_the_image_has() {
 }
 
 #[test]
-fn a_stalled_registry_holds_up_one_review_and_denies_nothing() {
+fn a_stalled_registry_holds_up_few_reviews_and_denies_nothing() {
     let (mock, healthy) = (Mock::serving(web(""), |_| None), Mock::serving(web(""), |_| None));
     let server = server(&json!({"registries": [{"host": mock.host}, {"host": healthy.host}]}).to_string(), &[]);
     mock.stall.send_replace(true);
@@ -113,7 +113,7 @@ fn a_stalled_registry_holds_up_one_review_and_denies_nothing() {
         let warnings = answer["warnings"].to_string();
         assert!(warnings.contains("did not answer in time") || warnings.contains("too many look-ups"), "{warnings}");
     }
-    assert_eq!(mock.requests().len(), 16);
+    assert_eq!(mock.requests().len(), 8);
     server.await_metric("foregate_trouble_total{reason=\"registry\"} 100");
     assert_eq!(validated(&server, &strict("web", &healthy.image("web:1")))["allowed"], false);
     mock.stall.send_replace(false);

@@ -49,7 +49,10 @@ impl Mock {
             async move {
                 let ((served, stall, log, intercept), request) = (&*shared, read(request).await);
                 let line = format!("{} {} {}", request.method, request.path, request.authorization);
-                log.lock().unwrap().push(line.trim_end().to_owned());
+                // Whether a ping is sent depends on how busy the machine is.
+                if request.path != "/v2/" {
+                    log.lock().unwrap().push(line.trim_end().to_owned());
+                }
                 drop(stall.subscribe().wait_for(|is_stalled| !is_stalled).await);
                 intercept(&request).unwrap_or_else(|| content(&served.lock().unwrap(), &request.path))
             }

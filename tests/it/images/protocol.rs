@@ -102,7 +102,37 @@ fn a_redirect_to_another_host_leaves_the_login_behind() {
 }
 
 #[test]
-fn a_short_retry_after_is_waited_out_and_a_long_one_ends_all_requests() {
+fn a_challenge_after_a_redirect_is_answered_without_the_login() {
+    let store = with_tokens(None);
+    let place = store.host.clone();
+    let front = Mock::serving(Image::default(), move |request| match request.authorization.as_str() {
+        "" => Some(reply(401, &[("www-authenticate", r#"Basic realm="mock""#)], "")),
+        _ => Some(reply(307, &[("location", &format!("http://{place}{}", request.path))], "")),
+    });
+    assert_says(&check(&logging_in(&front, "public:1", PASSWORD)), &["image/user fails deny"]);
+    assert_eq!(store.requests().iter().filter(|line| line.starts_with("GET /token")).count(), 1);
+    // The other host's refusal is no verdict on the pod's Secret.
+    assert!(check(&logging_in(&front, "private:1", PASSWORD)).starts_with("skipped"));
+    assert!(store.requests().iter().all(|line| !line.contains("Basic")), "{:?}", store.requests());
+    assert!(front.requests().iter().all(|line| !line.contains("Bearer")), "{:?}", front.requests());
+
+    let mut listed = Checker::new(json!({"registries": [{"host": front.host, "tokenHosts": [store.host]}]}));
+    assert_says(&listed.check(&logging_in(&front, "private:1", PASSWORD)), &["image/user fails deny"]);
+}
+
+#[test]
+fn a_registry_that_knows_no_head_is_asked_with_get() {
+    let mock = Mock::serving(web(""), |request| match request.method.as_str() {
+        "HEAD" => Some(reply(405, &[], "")),
+        _ => request.path.ends_with("/gone").then(|| reply(404, &[], "")),
+    });
+    assert_says(&check(&[strict("web", &mock.image("web:1"))]), &["image/user fails deny"]);
+    assert_eq!(mock.requests().iter().filter(|line| line.starts_with("GET /v2/web/manifests/")).count(), 1);
+    assert_says(&check(&[strict("web", &mock.image("web:gone"))]), &["image/absent"]);
+}
+
+#[test]
+fn a_short_retry_after_is_waited_out_and_a_long_one_ends_the_requests_for_that_repository() {
     let until = Mutex::new(None);
     let brief = Mock::serving(web(""), move |_| {
         let until = *until.lock().unwrap().get_or_insert(Instant::now() + Duration::from_secs(1));
@@ -114,7 +144,8 @@ fn a_short_retry_after_is_waited_out_and_a_long_one_ends_all_requests() {
     for headers in [&[("retry-after", "3600")][..], &[("retry-after", "Fri, 31 Dec 2100 23:59:59 GMT")], &[]] {
         let mock = Mock::serving(web(""), move |_| Some(reply(429, headers, "")));
         let expected = format!("skipped: {} could not be read: it answers 429 Too Many Requests\n", mock.host);
-        assert_eq!(check(&many(&mock, 40)), expected);
+        let tags = (0..40).map(|at| strict(&format!("web-{at}"), &mock.image(&format!("web:{at}"))));
+        assert_eq!(check(&Vec::from_iter(tags)), expected);
         assert!(mock.requests().len() <= 16, "{:?}", mock.requests());
     }
 }
