@@ -1,10 +1,12 @@
 //! The periodic audit, which publishes findings in the cluster for tools that show no admission warnings.
 
+mod coverage;
 mod events;
 mod published;
 mod reports;
 mod turn;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -12,8 +14,10 @@ use anyhow::{Context, Result};
 use futures::StreamExt;
 use parking_lot::Mutex;
 
+use self::coverage::Coverage;
 use crate::cluster::Cluster;
 use crate::model::Kind;
+use crate::model::image::Reference;
 use crate::report::Report;
 use crate::server::webhook::admission::Admission;
 use crate::sources::live::Api;
@@ -55,13 +59,19 @@ impl Auditor {
         if !is_current || !turn::take(client, &self.namespace, &self.lease, self.interval).await? {
             return Ok(());
         }
-        let (engine, cluster) = (self.admission.engine.load_full(), self.completed(&cluster).await);
+        let engine = self.admission.engine.load_full();
+        let mut cluster = self.completed(&cluster).await;
+        let unanswered_images = match &self.admission.images {
+            Some(images) => add_images(&images.registries.load_full(), &mut cluster).await,
+            None => BTreeSet::new(),
+        };
+        let coverage = Coverage { cluster: cluster.clone(), unanswered_images };
         let audit = move || Report::of_audit(engine.audit(cluster.objects(""), &cluster), 0, &cluster.knowledge);
         let report = tokio::task::spawn_blocking(audit).await?;
         self.admission.metrics.observe_audit(&report);
 
-        let events = events::publish(&self.api, &report.entries).await.context("Events");
-        reports::publish(client, &report).await.context("reports").and(events)?;
+        let events = events::publish(&self.api, &report.entries, &coverage).await.context("Events");
+        reports::publish(client, &report, &coverage).await.context("reports").and(events)?;
         tracing::info!(findings = report.entries.len(), suppressed = report.suppressed.len(), "audited the cluster");
         Ok(())
     }
@@ -73,16 +83,13 @@ impl Auditor {
             let read = self.api.list(kind, "", &|object| cluster.lock().put(object)).await;
             cluster.lock().knowledge.mark(kind, read);
         }
-        let mut cluster = cluster.into_inner();
-        if let Some(images) = &self.admission.images {
-            add_images(&images.registries.load_full(), &mut cluster).await;
-        }
-        cluster
+        cluster.into_inner()
     }
 }
 
 /// No pull Secret is used, since what one tenant's showed would reach every tenant's report.
-async fn add_images(registries: &Arc<Registries>, cluster: &mut Cluster) {
+/// Gives the images whose registry failed or was too slow.
+async fn add_images(registries: &Arc<Registries>, cluster: &mut Cluster) -> BTreeSet<Reference> {
     let mut pulls = Vec::new();
     for pull in Pull::all_of(cluster.workloads().all(), cluster) {
         let keyring = pull.keyring(|_, _| std::future::ready(None)).await;
@@ -91,4 +98,13 @@ async fn add_images(registries: &Arc<Registries>, cluster: &mut Cluster) {
     let answers = wanted::answers(registries, &pulls, IMAGES_AT_ONCE).take_until(tokio::time::sleep(IMAGE_PATIENCE));
     let answers: Vec<_> = answers.collect().await;
     wanted::store(answers.iter().filter_map(|(at, answer)| Some((&pulls.get(*at)?.0, answer))), cluster);
+    let mut unanswered: BTreeSet<Reference> = pulls.iter().map(|(pull, _)| pull.image.clone()).collect();
+    for (at, answer) in &answers {
+        if let Some((pull, _)) = pulls.get(*at)
+            && !answer.is_trouble
+        {
+            unanswered.remove(&pull.image);
+        }
+    }
+    unanswered
 }

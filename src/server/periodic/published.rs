@@ -12,7 +12,10 @@ use crate::sources::live::api::status;
 
 const LABEL: &str = "foregate.dev/audit";
 
-/// Objects without type or metadata, by namespace and name.
+/// On an Event, what `Coverage::inputs_of` gave for its finding.
+pub const INPUTS: &str = "foregate.dev/inputs";
+
+/// Objects without type, name or labels, by namespace and name.
 pub type Bodies = BTreeMap<(String, String), Value>;
 
 pub struct Published<'a> {
@@ -29,7 +32,10 @@ impl<'a> Published<'a> {
             Err(error) if status(&error) == Some(404) => return Ok(None),
             list => list.map_err(explained)?,
         };
-        let entry = |DynamicObject { metadata, data, .. }| {
+        let entry = |DynamicObject { metadata, mut data, .. }| {
+            if let Some(inputs) = metadata.annotations.unwrap_or_default().get(INPUTS) {
+                json_patch::merge(&mut data, &json!({"metadata": {"annotations": {INPUTS: inputs}}}));
+            }
             ((metadata.namespace.unwrap_or_default(), metadata.name.unwrap_or_default()), data)
         };
         Ok(Some(Self { client, resource, existing: list.items.into_iter().map(entry).collect() }))

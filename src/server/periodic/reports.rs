@@ -5,7 +5,8 @@ use std::collections::BTreeMap;
 use anyhow::Result;
 use serde_json::{Value, json};
 
-use super::published::{Bodies, Published, reference};
+use super::coverage::Coverage;
+use super::published::{Published, reference};
 use crate::engine::batch::Severity;
 use crate::engine::{Lapsed, Suppressed};
 use crate::model::ObjectRef;
@@ -16,63 +17,106 @@ use crate::server::writes;
 
 /// Keeps a report well within the size of an object in etcd. Its summary counts all.
 const RESULT_LIMIT: usize = 500;
+const NAME: &str = "foregate";
 
 #[derive(Default)]
 struct Results {
     listed: Vec<Value>,
-    counts: BTreeMap<&'static str, usize>,
+    counts: BTreeMap<String, usize>,
 }
 
-pub async fn publish(client: &kube::Client, report: &Report) -> Result<()> {
-    let mut by_namespace: BTreeMap<String, Results> = BTreeMap::new();
-    let mut add = |object: &ObjectRef, rule: &str, result: &'static str, details: &dyn Fn() -> Value| {
-        let results = by_namespace.entry(object.namespace.clone()).or_default();
-        *results.counts.entry(result).or_default() += 1;
-        if results.listed.len() < RESULT_LIMIT {
-            let mut whole = json!({
-                "source": "foregate",
-                "category": family_of(rule),
-                "policy": rule,
-                "result": result,
-                "resources": [reference(object)],
-            });
-            json_patch::merge(&mut whole, &details());
-            results.listed.push(whole);
+impl Results {
+    fn add(&mut self, result: Value) {
+        *self.counts.entry(result["result"].as_str().unwrap_or_default().to_owned()).or_default() += 1;
+        if self.listed.len() < RESULT_LIMIT {
+            self.listed.push(result);
         }
+    }
+
+    /// Takes over the results of the last report that this audit could neither find again nor rule out.
+    fn keep_undecided(&mut self, last_report: &Value, coverage: &Coverage) {
+        let found = self.listed.len();
+        for old in last_report["results"].as_array().into_iter().flatten() {
+            let is_same = |new: &Value| new["policy"] == old["policy"] && new["resources"] == old["resources"];
+            let inputs = old["properties"]["inputs"].as_str().unwrap_or_default();
+            if found < RESULT_LIMIT
+                && coverage.may_have_missed(&old["resources"][0], inputs)
+                && !self.listed.iter().take(found).any(is_same)
+            {
+                self.add(old.clone());
+            }
+        }
+    }
+
+    fn into_report(self) -> Value {
+        let mut summary =
+            BTreeMap::from(["pass", "fail", "warn", "error", "skip"].map(|result| (result.to_owned(), 0)));
+        summary.extend(self.counts);
+        json!({"source": "foregate", "summary": summary, "results": self.listed})
+    }
+}
+
+pub async fn publish(client: &kube::Client, report: &Report, coverage: &Coverage) -> Result<()> {
+    let (of_cluster, namespaced) = results_of(report, coverage).into_iter().partition(|(name, _)| name.is_empty());
+    let first = publish_kind(client, "ClusterReport", of_cluster, coverage).await;
+    publish_kind(client, "Report", namespaced, coverage).await.and(first)
+}
+
+async fn publish_kind(
+    client: &kube::Client,
+    kind: &str,
+    mut by_namespace: BTreeMap<String, Results>,
+    coverage: &Coverage,
+) -> Result<()> {
+    let resource = writes::resource("openreports.io", "v1alpha1", kind);
+    let Some(published) = Published::find(client, resource).await? else { return Ok(()) };
+    for ((namespace, _), last_report) in &published.existing {
+        by_namespace.entry(namespace.clone()).or_default().keep_undecided(last_report, coverage);
+    }
+    by_namespace.retain(|_, results| !results.listed.is_empty());
+    let reports = by_namespace.into_iter().map(|(namespace, all)| ((namespace, NAME.to_owned()), all.into_report()));
+    published.replace_with(reports.collect()).await
+}
+
+fn results_of(report: &Report, coverage: &Coverage) -> BTreeMap<String, Results> {
+    let mut by_namespace: BTreeMap<String, Results> = BTreeMap::new();
+    let mut add = |object: &ObjectRef, rule: &str, result: &str, details: Value| {
+        let mut whole = json!({
+            "source": "foregate",
+            "category": family_of(rule),
+            "policy": rule,
+            "result": result,
+            "resources": [reference(object)],
+        });
+        json_patch::merge(&mut whole, &details);
+        by_namespace.entry(object.namespace.clone()).or_default().add(whole);
     };
     for entry in &report.entries {
         let result = if entry.severity == Severity::Error { "fail" } else { "warn" };
-        add(&entry.judged.object, entry.judged.rule, result, &|| of_finding(entry));
+        add(&entry.judged.object, entry.judged.rule, result, of_finding(entry, coverage));
     }
-    report.lapsed.iter().for_each(|each| add(&each.object, &each.rule, "warn", &|| of_lapse(each)));
-    report
-        .suppressed
-        .iter()
-        .for_each(|each| add(&each.judged.object, each.judged.rule, "skip", &|| of_suppression(each)));
-
-    let all = by_namespace.into_iter().map(|(namespace, Results { listed, counts })| {
-        let mut summary = BTreeMap::from(["pass", "fail", "warn", "error", "skip"].map(|result| (result, 0)));
-        summary.extend(counts);
-        ((namespace, "foregate".to_owned()), json!({"source": "foregate", "summary": summary, "results": listed}))
-    });
-    let (of_cluster, namespaced): (Bodies, Bodies) = all.partition(|((namespace, _), _)| namespace.is_empty());
-    let mut result = Ok(());
-    for (kind, wanted) in [("ClusterReport", of_cluster), ("Report", namespaced)] {
-        if let Some(published) = Published::find(client, writes::resource("openreports.io", "v1alpha1", kind)).await? {
-            result = published.replace_with(wanted).await.and(result);
-        }
+    for each in &report.lapsed {
+        add(&each.object, &each.rule, "warn", of_lapse(each));
     }
-    result
+    for each in &report.suppressed {
+        add(&each.judged.object, each.judged.rule, "skip", of_suppression(each));
+    }
+    by_namespace
 }
 
 // These are merge patches, so a null leaves its key out.
 
-fn of_finding(entry: &Entry) -> Value {
+fn of_finding(entry: &Entry, coverage: &Coverage) -> Value {
     let judged = &entry.judged;
     json!({
         "severity": if entry.severity == Severity::Error { "high" } else { "low" },
         "message": entry.explanation(),
-        "properties": {"verdict": judged.finding.verdict, "action": judged.action, "would": judged.would()},
+        "properties": {
+            "verdict": judged.finding.verdict,
+            "action": judged.action,
+            "would": judged.would(),
+            "inputs": coverage.inputs_of(judged),
+        },
     })
 }
 
