@@ -1,5 +1,7 @@
 //! Running the webhook: reloads, metrics, audit annotations, tenants and the periodic audit.
 
+mod periodic;
+
 use serde_json::{Value, json};
 
 use crate::support::manifests::*;
@@ -23,9 +25,18 @@ fn the_configuration_is_reloaded_and_a_bad_one_is_refused() {
     webhook.await_metric("foregate_reload_successful{file=\"config\"} 0");
     assert!(is_allowed());
     assert_says(&webhook.daemon.log(), &["did you mean `rules`?"]);
-    std::fs::write(&webhook.config_file, "").unwrap();
+    std::fs::write(&webhook.config_file, "{}").unwrap();
     webhook.await_metric("foregate_reload_successful{file=\"config\"} 1");
     assert!(!is_allowed());
+}
+
+#[test]
+fn a_configuration_that_becomes_empty_does_not_end_warn_mode() {
+    let webhook = Webhook::spawn("mode: warn\n", &OFFLINE).ready();
+    std::fs::write(&webhook.config_file, "").unwrap();
+    webhook.await_metric("foregate_reload_successful{file=\"config\"} 0");
+    assert_says(&webhook.daemon.log(), &["the file has become empty"]);
+    assert_eq!(webhook.review("/validate", &huge())["allowed"], true);
 }
 
 #[test]
