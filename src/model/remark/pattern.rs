@@ -5,7 +5,7 @@ use std::net::SocketAddr;
 use std::ops::Range;
 use std::sync::LazyLock;
 
-use super::phrases::{BEFORE_FOREIGN_TEXT, Cause, EXPLANATIONS, READ_BY_RULES, TOOLS};
+use super::phrases::{BEFORE_FOREIGN_TEXT, Cause, READ_BY_RULES, TOOLS, explanations};
 
 /// No name, key or image is longer.
 const LONGEST_HOLE: usize = 320;
@@ -25,7 +25,7 @@ struct Pattern {
 /// By their first character, since every message of every object is searched.
 static PATTERNS: LazyLock<BTreeMap<char, Vec<Pattern>>> = LazyLock::new(|| {
     let read = READ_BY_RULES.iter().flat_map(|(cause, texts)| texts.iter().map(|text| (*text, Some(*cause))));
-    let explaining = EXPLANATIONS.iter().flat_map(|texts| texts.iter().map(|text| (*text, None)));
+    let explaining = explanations().map(|text| (text, None));
     let mut patterns: BTreeMap<char, Vec<Pattern>> = BTreeMap::new();
     for (text, cause) in read.chain(explaining) {
         let is_before_foreign_text = BEFORE_FOREIGN_TEXT.iter().any(|words| text.contains(words));
@@ -103,8 +103,9 @@ fn hole_length(hole: &str, text: &str, is_foreign: bool) -> Option<usize> {
         "number" => (word("."), is_quantity(word("."))),
         "address" => (word(".:[]"), word(".:[]").parse::<SocketAddr>().is_ok()),
         "tool" => (word("/_"), is_tool(word("/_"))),
+        "action" => (word("-:"), is_iam_action(word("-:"))),
         "name" => (word("-._/"), !is_foreign),
-        "image" | "action" => (word("-._/:@"), !is_foreign),
+        "image" => (word("-._/:@"), !is_foreign),
         "field" => (word("-._/[]"), !is_foreign),
         "amounts" => (word("-._/=,"), !is_foreign),
         _ => return None,
@@ -117,6 +118,12 @@ fn is_quantity(word: &str) -> bool {
     let unit = word.trim_start_matches(|c: char| c.is_ascii_digit() || c == '.');
     let is_unit = ["", "m", "s", "k", "M", "G", "Ki", "Mi", "Gi", "Ti"].contains(&unit);
     is_unit && word.starts_with(|c: char| c.is_ascii_digit())
+}
+
+/// Such as `ec2:CreateTags`.
+fn is_iam_action(word: &str) -> bool {
+    let Some((_, action)) = word.split_once(':') else { return false };
+    action.starts_with(|c: char| c.is_ascii_uppercase()) && action.chars().all(|c| c.is_ascii_alphabetic())
 }
 
 fn is_tool(word: &str) -> bool {

@@ -1,6 +1,6 @@
 use proptest::prelude::*;
 
-use super::phrases::{EXPLANATIONS, READ_BY_RULES};
+use super::phrases::{READ_BY_RULES, explanations};
 use super::{Cause, Remark};
 
 const RUNC: &str = "failed to create containerd task: OCI runtime create failed: unable to start container process";
@@ -8,15 +8,23 @@ const RUNC: &str = "failed to create containerd task: OCI runtime create failed:
 /// Each pattern of the table, with its holes filled.
 fn examples() -> Vec<(String, Option<Cause>)> {
     let fill = |pattern: &str| {
-        let values = [("<number>", "7"), ("<address>", "10.0.0.1:80"), ("<tool>", "/bin/sh"), ("<amounts>", "cpu=1")];
-        let names = ["<name>", "<image>", "<action>", "<field>"].map(|hole| (hole, "web"));
-        values.iter().chain(&names).fold(pattern.to_owned(), |text, (hole, value)| text.replace(hole, value))
+        let values = [
+            ("<number>", "7"),
+            ("<address>", "10.0.0.1:80"),
+            ("<tool>", "/bin/sh"),
+            ("<action>", "ec2:CreateTags"),
+            ("<amounts>", "cpu=1"),
+            ("<name>", "web"),
+            ("<image>", "web:1"),
+            ("<field>", "web[0]"),
+        ];
+        values.iter().fold(pattern.to_owned(), |text, (hole, value)| text.replace(hole, value))
     };
     let mut all = Vec::new();
     for (cause, patterns) in READ_BY_RULES {
         all.extend(patterns.iter().map(|pattern| (fill(pattern), Some(*cause))));
     }
-    all.extend(EXPLANATIONS.concat().into_iter().map(|pattern| (fill(pattern), None)));
+    all.extend(explanations().map(|pattern| (fill(pattern), None)));
     all
 }
 
