@@ -288,3 +288,11 @@ fn what_a_snapshot_keeps_of_a_command_is_not_taken_for_the_command() {
     let older = snapshot.replace("\"hasStarts\"", "\"unknown\"").replace("\"start\"", "\"unknown\"");
     assert_eq!(audit(&older), "");
 }
+
+#[test]
+fn a_password_in_a_mirrors_address_is_refused_and_not_printed() {
+    let config = json!({"registries": [{"host": "docker.io", "mirrors": ["https://me:hunter2/x@127.0.0.1:1"]}]});
+    let refused = run(&mut Checker::new(config).command, "");
+    assert_says(&refused.stderr, &["registries[0]: a host or a mirror has a login"]);
+    assert!(!refused.stderr.contains("hunter2"), "{refused:?}");
+}

@@ -25,6 +25,9 @@ pub struct Registry {
 impl Registry {
     pub fn fault(&self) -> Option<String> {
         let mut patterns = [&self.host].into_iter().chain(&self.token_hosts).chain(&self.redirect_hosts);
+        if patterns.clone().chain(&self.mirrors).any(|each| each.contains('@')) {
+            return Some("a host or a mirror has a login; put that in the Docker configuration".to_owned());
+        }
         let is_mirror = |mirror: &&String| {
             let (host, path) = mirror.split_once('/').unwrap_or((mirror, "a"));
             is_host(host) && is_path(path)
