@@ -62,6 +62,8 @@ webhook:
 tls:
   # self, certManager or secret.
   source: self
+  # With `self`: Foregate registers paths that hold a secret, and answers no others.
+  secretPath: true
   # For certManager: an issuer that puts its CA in ca.crt. The default is a CA of the chart's own.
   issuerRef: {}
   # For secret: a kubernetes.io/tls Secret of yours, and its CA in PEM.

@@ -35,6 +35,8 @@ metadata:
   labels:
     app.kubernetes.io/instance: foregate
     app.kubernetes.io/name: foregate
+  annotations:
+    foregate.dev/secret-path: "true"
 ---
 apiVersion: v1
 kind: ConfigMap
@@ -155,7 +157,7 @@ rules:
   - apiGroups: ["traefik.io"]
     resources: [middlewares]
     verbs: [list, watch]
-  # To inject the CA bundle.
+  # To inject the CA bundle and the secret path.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [foregate]
@@ -331,7 +333,6 @@ webhooks:
       service:
         name: foregate
         namespace: "foregate"
-        path: /mutate
         port: 443
     namespaceSelector:
       matchExpressions:
@@ -371,7 +372,6 @@ webhooks:
       service:
         name: foregate
         namespace: "foregate"
-        path: /validate
         port: 443
     namespaceSelector:
       matchExpressions:
@@ -417,7 +417,6 @@ webhooks:
       service:
         name: foregate
         namespace: "foregate"
-        path: /validate
         port: 443
     namespaceSelector:
       matchExpressions:

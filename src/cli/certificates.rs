@@ -8,6 +8,7 @@ use clap::Args;
 
 use crate::server::certificates::files;
 use crate::server::certificates::secret::Keeper;
+use crate::server::webhook::access::Access;
 use crate::server::webhook::admission::Admission;
 use crate::server::webhook::tls::Tls;
 use crate::sources::live::Api;
@@ -43,7 +44,7 @@ fn host(text: &str) -> Result<String, String> {
 
 impl CertificateArgs {
     /// `name` is that of the Service and the webhook configurations.
-    pub fn start(&self, name: &str, api: Option<&Api>, admission: &Admission) -> Result<Arc<Tls>> {
+    pub fn start(&self, name: &str, api: Option<&Api>, admission: &Admission, access: Arc<Access>) -> Result<Arc<Tls>> {
         let tls = Arc::new(Tls::new(self.client_name.clone()));
         if let Some(path) = &self.client_ca {
             files::follow_client_ca(path.clone(), tls.clone(), &admission.metrics)?;
@@ -65,6 +66,7 @@ impl CertificateArgs {
             secret: self.tls_secret.clone().unwrap_or_else(|| format!("{name}-tls")),
             configuration: name.to_owned(),
             tls: tls.clone(),
+            access,
         };
         tokio::spawn(keeper.run());
         Ok(tls)

@@ -23,6 +23,7 @@ use crate::engine::config::{Config, Mode};
 use crate::server::listen::Address;
 use crate::server::periodic::Auditor;
 use crate::server::reload;
+use crate::server::webhook::access::Access;
 use crate::server::webhook::admission::Admission;
 use crate::server::webhook::images::Images;
 use crate::server::webhook::metrics::Metrics;
@@ -114,15 +115,21 @@ impl Serve {
         if global.images && admission.engine.load().config.registries.is_empty() {
             tracing::warn!("--images looks at no image until the configuration lists its registries");
         }
-        let tls = self.certificates.start(&self.name, api.as_deref(), &admission)?;
+        let access = Arc::new(Access::default());
+        let tls = self.certificates.start(&self.name, api.as_deref(), &admission, access.clone())?;
         self.start_audits(api.clone(), &admission)?;
         if let Some(api) = &api {
             watch::start(api, &admission.cluster);
         }
         tokio::spawn(keep_time(admission.clone()));
         tokio::spawn(tell_of_unknown_mutators(admission.clone()));
-        let shared =
-            Arc::new(routes::Shared { admission, tls: tls.clone(), name: self.name.clone(), is_leaving: false.into() });
+        let shared = Arc::new(routes::Shared {
+            admission,
+            access,
+            tls: tls.clone(),
+            name: self.name.clone(),
+            is_leaving: false.into(),
+        });
 
         let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
         let (listener, admin) = (self.listen.bind()?, self.admin_listen.bind()?);

@@ -2,6 +2,7 @@
 
 mod configuration;
 mod options;
+mod secret_path;
 mod upgrades;
 
 use std::path::Path;

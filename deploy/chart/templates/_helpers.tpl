@@ -48,6 +48,11 @@ labels:
 {{- if eq .Values.tls.source "certManager" }}{{ include "foregate.name" . }}-issued{{ end }}
 {{- end }}
 
+{{/* Not empty if Foregate is to register a path that holds a secret. */}}
+{{- define "foregate.secretPath" -}}
+{{- if and (eq .Values.tls.source "self") (dig "secretPath" true .Values.tls) }}true{{ end }}
+{{- end }}
+
 {{/* Where a webhook is called, and for which namespaces and objects. */}}
 {{- define "foregate.webhookTarget" -}}
 {{- $root := .root -}}
@@ -58,7 +63,9 @@ clientConfig:
   service:
     name: {{ include "foregate.name" $root }}
     namespace: {{ $root.Release.Namespace | quote }}
+    {{- if .isPlain }}
     path: /{{ .path }}
+    {{- end }}
     port: 443
 {{- with $root.Values.webhook.objectSelector }}
 objectSelector:

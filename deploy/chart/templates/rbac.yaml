@@ -42,7 +42,7 @@ rules:
     verbs: [create]
   {{- end }}
   {{- if $manages }}
-  # To inject the CA bundle.
+  # To inject the CA bundle and the secret path.
   - apiGroups: [admissionregistration.k8s.io]
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [{{ $name }}]

@@ -21,6 +21,10 @@ kind: Secret
 metadata:
   name: {{ $name }}-tls
   {{- include "foregate.placed" . | nindent 2 }}
+  {{- if include "foregate.secretPath" . }}
+  annotations:
+    foregate.dev/secret-path: "true"
+  {{- end }}
 {{- end }}
 {{- if .Values.audit.interval }}
 ---

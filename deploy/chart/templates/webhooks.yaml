@@ -1,6 +1,16 @@
 {{- if .Values.webhook.enabled }}
 {{- $name := include "foregate.name" . }}
 {{- range $path, $kind := dict "mutate" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
+{{- /*
+Foregate writes the secret path, so the chart gives none. But a plain one that is in use stays, since pods of an
+earlier release answer no other. Without a cluster, `lookup` finds nothing.
+*/}}
+{{- $isPlain := not (include "foregate.secretPath" $) }}
+{{- if $.Release.IsUpgrade }}
+{{- range (lookup "admissionregistration.k8s.io/v1" $kind "" $name).webhooks }}
+{{- $isPlain = or $isPlain (eq ((.clientConfig.service).path | default "") (printf "/%s" $path)) }}
+{{- end }}
+{{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: {{ $kind }}
@@ -29,7 +39,7 @@ webhooks:
           request.operation == 'CREATE' ||
           (has(oldObject.metadata.annotations) && 'foregate.dev/patched' in oldObject.metadata.annotations)
     {{- end }}
-    {{- include "foregate.webhookTarget" (dict "root" $ "path" $path) | nindent 4 }}
+    {{- include "foregate.webhookTarget" (dict "root" $ "path" $path "isPlain" $isPlain) | nindent 4 }}
     rules:
       - {operations: [CREATE{{ if eq $path "mutate" }}, UPDATE{{ end }}], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
       - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], scope: Namespaced, resources: [horizontalpodautoscalers]}
@@ -64,7 +74,7 @@ webhooks:
           request.operation != 'UPDATE' || !(request.kind.kind in ['ConfigMap', 'Secret']) ||
           has(oldObject.data) && oldObject.data.exists(key, !has(object.data) || !(key in object.data)) ||
           has(oldObject.binaryData) && oldObject.binaryData.exists(key, !has(object.binaryData) || !(key in object.binaryData))
-    {{- include "foregate.webhookTarget" (dict "root" $ "path" $path) | nindent 4 }}
+    {{- include "foregate.webhookTarget" (dict "root" $ "path" $path "isPlain" $isPlain) | nindent 4 }}
     rules:
       - {operations: [UPDATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [configmaps{{ if $impact.secrets }}, secrets{{ end }}]}
       - {operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims, serviceaccounts, services]}

@@ -5,7 +5,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::{Result, ensure};
+use anyhow::{Result, anyhow, ensure};
 use jiff::{SignedDuration, Timestamp};
 use k8s_openapi::ByteString;
 use rcgen::{
@@ -39,6 +39,8 @@ pub struct State {
     next: Pair,
     /// Every CA whose certificate may still be served, in PEM.
     pub bundle: String,
+    /// The last part of the path on which the API server calls.
+    pub path_secret: String,
 }
 
 /// What a step depends on besides the Secret.
@@ -72,7 +74,7 @@ impl State {
             "it has format version {version:.20}, and this Foregate reads version {VERSION}; upgrade, or delete it"
         );
         let pair = |stem: &str| Pair { certificate: text(&format!("{stem}.crt")), key: text(&format!("{stem}.key")) };
-        Ok(Self { current: pair("tls"), next: pair("next"), bundle: text("ca.crt") })
+        Ok(Self { current: pair("tls"), next: pair("next"), bundle: text("ca.crt"), path_secret: text("path-secret") })
     }
 
     pub fn to_data(&self) -> BTreeMap<String, ByteString> {
@@ -83,6 +85,7 @@ impl State {
             ("tls.key", &self.current.key),
             ("next.crt", &self.next.certificate),
             ("next.key", &self.next.key),
+            ("path-secret", &self.path_secret),
         ];
         let written = entries.into_iter().filter(|(_, text)| !text.is_empty());
         written.map(|(key, text)| (key.to_owned(), ByteString(text.into()))).collect()
@@ -111,6 +114,17 @@ impl State {
             }
         }
         Ok(state)
+    }
+
+    /// Makes one if there is none, or none that a path can hold.
+    pub fn ensure_path_secret(&mut self) -> Result<()> {
+        let is_digit = |c: char| matches!(c, '0'..='9' | 'a'..='f');
+        if self.path_secret.len() != 32 || !self.path_secret.chars().all(is_digit) {
+            let random = ring::rand::generate(&ring::rand::SystemRandom::new());
+            let bytes = random.map_err(|_| anyhow!("the system gives no random numbers"))?.expose();
+            self.path_secret = format!("{:032x}", u128::from_be_bytes(bytes));
+        }
+        Ok(())
     }
 
     /// Makes a certificate, and adds its CA to the bundle.

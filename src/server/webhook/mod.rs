@@ -1,5 +1,6 @@
 //! The admission webhook.
 
+pub mod access;
 pub mod admission;
 mod case;
 mod confirm;

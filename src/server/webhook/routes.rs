@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use axum::Router;
 use axum::body::{Body, HttpBody};
-use axum::extract::State;
+use axum::extract::{Path, State};
 use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
@@ -15,6 +15,7 @@ use futures::FutureExt;
 use http_body_util::{BodyExt, LengthLimitError, Limited};
 use tokio::sync::Semaphore;
 
+use super::access::Access;
 use super::admission::{Admission, LARGE};
 use super::registration;
 use super::request::Request;
@@ -37,6 +38,7 @@ enum Hook {
 /// What the handlers share.
 pub struct Shared {
     pub admission: Arc<Admission>,
+    pub access: Arc<Access>,
     pub tls: Arc<Tls>,
     /// That of this installation's Service.
     pub name: String,
@@ -45,10 +47,19 @@ pub struct Shared {
 }
 
 pub fn webhook(shared: Arc<Shared>) -> Router {
-    Router::new()
-        .route("/validate", post(|State(shared), body| answer(Hook::Validate, shared, body)))
-        .route("/mutate", post(|State(shared), body| answer(Hook::Mutate, shared, body)))
-        .with_state(shared)
+    let mut router = Router::new();
+    for (path, hook) in [("/validate", Hook::Validate), ("/mutate", Hook::Mutate)] {
+        let plain = post(move |State(shared), body| answer(hook, None, shared, body));
+        let with_secret = post(move |State(shared), Path(secret), body| answer(hook, Some(secret), shared, body));
+        router = router.route(path, plain).route(&format!("{path}/{{secret}}"), with_secret);
+    }
+    router.fallback(not_found).with_state(shared)
+}
+
+/// The API server calls `/` while a webhook has no path.
+async fn not_found(State(shared): State<Arc<Shared>>) -> StatusCode {
+    shared.access.refusals.notify_one();
+    StatusCode::NOT_FOUND
 }
 
 pub fn admin(shared: Arc<Shared>) -> Router {
@@ -59,7 +70,12 @@ pub fn admin(shared: Arc<Shared>) -> Router {
         .with_state(shared)
 }
 
-async fn answer(hook: Hook, shared: Arc<Shared>, body: Body) -> Response {
+async fn answer(hook: Hook, secret: Option<String>, shared: Arc<Shared>, body: Body) -> Response {
+    if !shared.access.allows(secret.as_deref()) {
+        shared.access.refusals.notify_one();
+        return (StatusCode::FORBIDDEN, "reviews are answered only on the path in the webhook configuration\n")
+            .into_response();
+    }
     let mut response = review(hook, &shared.admission, body).await;
     // Closing an idle connection later could cross a review, which the API server would not send again.
     if shared.is_leaving.load(Ordering::Relaxed) {

@@ -60,6 +60,9 @@ fn the_source_of_the_certificate_can_change_in_every_direction() {
         chart::upgrade(&plane, chart::PATH, &flags).ok();
         let asked = configurations(&plane, "/metadata/annotations/cert-manager.io~1inject-ca-from");
         assert_eq!(asked.map(|from| from == "foregate/foregate"), [source == "certManager"; 2]);
+        if source != "self" {
+            assert_eq!(configurations(&plane, "/webhooks/0/clientConfig/service/path"), ["/mutate", "/validate"]);
+        }
         match source {
             "self" => await_own_bundle(&plane, &server),
             "certManager" => inject(&plane, "cert-manager-cainjector", "aXNzdWVk"),

@@ -37,7 +37,8 @@ pub fn render_with(values: &str, arguments: &[&str]) -> Run {
 
 /// Renders the chart with a server on loopback in place of its Service.
 pub fn on_loopback(values: &str, server: &Webhook) -> String {
-    ["validate", "mutate"].iter().fold(render_with(values, &[]).ok().stdout, |manifests, path| {
+    let rendered = render_with(values, &["--set", "tls.secretPath=false"]).ok().stdout;
+    ["validate", "mutate"].iter().fold(rendered, |manifests, path| {
         let lines = ["service:", "name: foregate", "namespace: \"foregate\"", &format!("path: /{path}"), "port: 443"];
         manifests.replace(&lines.join("\n        "), &format!("url: {}/{path}", server.url))
     })
@@ -65,11 +66,24 @@ pub fn define(plane: &ControlPlane, api_version: &str, kinds: [&str; 2]) {
     plane.kubectl("wait --for=condition=Established --timeout=180s crd --all").ok();
 }
 
-/// The `response` to a review, from a server with the self-managed certificate.
+/// One entry of the self-managed Secret.
+pub fn stored(plane: &ControlPlane, key: &str) -> Option<String> {
+    let encoded = plane.call("GET", SECRET, &Value::Null).json()["data"][key].take();
+    Some(String::from_utf8(base64::engine::general_purpose::STANDARD.decode(encoded.as_str()?).unwrap()).unwrap())
+}
+
+/// Calls a server that has the self-managed certificate, on exactly this path.
+pub fn try_call(plane: &ControlPlane, server: &Webhook, path: &str, review: &Value) -> Option<Answer> {
+    let request = client(&stored(plane, "ca.crt")?, None).post(format!("{}{path}", server.url));
+    Answer::of(request.content_type("application/json").send(review.to_string()))
+}
+
+pub fn call(plane: &ControlPlane, server: &Webhook, path: &str, review: &Value) -> Answer {
+    try_call(plane, server, path, review).unwrap()
+}
+
+/// The `response` to a review, which is sent with the path's secret as the API server would send it.
 pub fn post(plane: &ControlPlane, server: &Webhook, path: &str, review: &Value) -> Value {
-    let bundle =
-        base64::engine::general_purpose::STANDARD.decode(plane.get(SECRET)["data"]["ca.crt"].as_str().unwrap());
-    let request = client(&String::from_utf8(bundle.unwrap()).unwrap(), None).post(format!("{}{path}", server.url));
-    Answer::of(request.content_type("application/json").send(review.to_string())).unwrap().ok().json()["response"]
-        .take()
+    let secret = stored(plane, "path-secret").unwrap();
+    call(plane, server, &format!("{path}/{secret}"), review).ok().json()["response"].take()
 }
