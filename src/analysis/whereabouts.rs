@@ -5,7 +5,7 @@ use super::near_miss::{COMPARISON, SEARCHED};
 use crate::cluster::View;
 use crate::cluster::view::Reader;
 use crate::model::repair::Repair;
-use crate::model::text::{are_numbered, list, nearest};
+use crate::model::text::{list, nearest};
 use crate::model::{Doubt, Finding, Kind};
 
 /// The name that `wanted` most likely stands for: a slip, or the same with a release's prefix or a hash.
