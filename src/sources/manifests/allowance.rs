@@ -7,7 +7,7 @@ use super::Entry;
 pub const EXCEEDED: &str = "the aliases of all documents together expand to more than the limit; \
                             write them out, or check fewer files at a time";
 
-const FREE: usize = 32 << 20;
+const FREE: usize = 40 << 20;
 /// A large repository needs more, so each byte that is read earns this many, up to the ceiling.
 const EARNED: usize = 16;
 const CEILING: usize = 96 << 20;
