@@ -6,14 +6,27 @@ use std::collections::BTreeMap;
 use super::Entry;
 use crate::engine::Action;
 use crate::engine::batch::Severity;
-use crate::model::Effect;
 use crate::model::text::list;
+use crate::model::{Effect, ObjectRef};
 
 /// Equal for findings that one change would cure, and that can be printed as one.
-pub fn cause(Entry { severity, judged, .. }: &Entry) -> (Severity, &'static str, &str, &str) {
+#[derive(PartialEq, Eq, PartialOrd, Ord)]
+pub struct Cause {
+    severity: Severity,
+    rule: &'static str,
+    namespace: String,
+    outcome: String,
+    /// Two objects can have one symptom for different reasons, so symptoms are not grouped.
+    symptom_of: Option<ObjectRef>,
+}
+
+pub fn cause(Entry { severity, judged, .. }: &Entry) -> Cause {
     let is_cluster_wide = matches!(judged.finding.effect, Effect::Unschedulable | Effect::Infrastructure);
     let namespace = if is_cluster_wide { "" } else { &judged.object.namespace };
-    (*severity, judged.rule, namespace, &judged.finding.outcome)
+    let finding = &judged.finding;
+    let symptom_of = if finding.effect == Effect::Observed { Some(judged.object.clone()) } else { None };
+    let outcome = finding.outcome.clone();
+    Cause { severity: *severity, rule: judged.rule, namespace: namespace.to_owned(), outcome, symptom_of }
 }
 
 /// Errors before warnings, what would be denied before the rest, and then the causes with the most victims.
@@ -21,8 +34,7 @@ pub fn worst_first(mut entries: Vec<Entry>) -> Vec<Entry> {
     entries.sort_by(|a, b| a.judged.object.cmp(&b.judged.object));
     let mut causes: BTreeMap<_, Vec<Entry>> = BTreeMap::new();
     for entry in entries {
-        let (severity, rule, namespace, outcome) = cause(&entry);
-        causes.entry((severity, rule, namespace.to_owned(), outcome.to_owned())).or_default().push(entry);
+        causes.entry(cause(&entry)).or_default().push(entry);
     }
     let mut groups: Vec<Vec<Entry>> = causes.into_values().collect();
     groups.sort_by_cached_key(|group| {
@@ -36,4 +48,24 @@ pub fn worst_first(mut entries: Vec<Entry>) -> Vec<Entry> {
 /// Lines that name every further object of a group.
 pub fn other_victims(others: &[Entry]) -> impl Iterator<Item = String> {
     others.chunks(3).map(|some| format!("the same cause: {}", list(some.iter().map(|entry| &entry.judged.object))))
+}
+
+#[cfg(test)]
+mod tests {
+    use crate::engine::Engine;
+    use crate::engine::config::Config;
+    use crate::report::Report;
+    use crate::rules::testing::cluster;
+    use crate::rules::testing::status::{app, pod, waiting};
+
+    #[test]
+    fn one_symptom_in_two_workloads_is_not_called_one_cause() {
+        let api = app("", "") + &pod("a", &waiting("CreateContainerError", "no command specified"));
+        let cart = api.replace(": api", ": cart").replace("name: a,", "name: b,");
+        let cluster = cluster(&(api + &cart));
+        let batch = Engine::new(Config::default()).audit(cluster.objects("default"), &cluster);
+        let report = Report::of_audit(batch, 2, &cluster.knowledge);
+        assert_eq!(report.entries[0].judged.finding.outcome, report.entries[1].judged.finding.outcome);
+        assert_eq!(report.groups().count(), 2);
+    }
 }

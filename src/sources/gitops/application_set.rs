@@ -124,7 +124,12 @@ impl<'a> Generating<'a> {
         let of_files = git["files"].is_array();
         let mut all = Vec::new();
         for (path, whole) in self.matching(items(&git[if of_files { "files" } else { "directories" }]), of_files)? {
-            let contents = if of_files { self.checkout.yaml(whole) } else { json!({}) };
+            let contents = if of_files {
+                self.checkout.expect_tracked(whole)?;
+                self.checkout.yaml(whole)
+            } else {
+                json!({})
+            };
             self.reserve(&contents, 1)?;
             for mut each in contents.as_array().cloned().unwrap_or_else(|| vec![contents]) {
                 let about = json!({"path": self.about(path, of_files)});

@@ -162,8 +162,7 @@ fn install(
     let mut install = Install::new(chart, release, helm["namespace"].as_str().unwrap_or(namespace));
     for written in items(&helm["valueFiles"]).iter().map(text) {
         match value_file(application, written, install.local(), checkout) {
-            Err(obstacle)
-                if helm["ignoreMissingValueFiles"] == true && obstacle.why.ends_with("not in this checkout") => {}
+            Err(obstacle) if helm["ignoreMissingValueFiles"] == true && obstacle.is_absent_file => {}
             file => install.value_files.push(file?),
         }
     }

@@ -1,10 +1,12 @@
 //! The folders that a repository's files may name, and the ways to read them without leaving.
 
 use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
 
 use serde_json::Value;
 use walkdir::{DirEntry, WalkDir};
 
+use super::tracked::{TrackedFiles, not_tracked};
 use super::{Obstacle, Rendering};
 use crate::sources::manifests::{single_value, text};
 
@@ -13,9 +15,14 @@ pub const ADDED: &str = ".foregate-copy";
 /// Links to folders multiply: 48 of them can give one file 16 million paths.
 const LINKED_LIMIT: usize = 10_000;
 
-/// The tops of one checkout, fetched chart or remote base. They are canonical.
+/// One checkout, fetched chart or remote base.
 #[derive(Clone)]
-pub struct Bounds(pub Vec<PathBuf>);
+pub struct Bounds {
+    /// They are canonical.
+    pub tops: Vec<PathBuf>,
+    /// `None` without git, where every file counts.
+    pub tracked: Option<Arc<TrackedFiles>>,
+}
 
 #[derive(Default)]
 pub struct Listing {
@@ -26,17 +33,30 @@ pub struct Listing {
 
 impl Bounds {
     pub fn of(top: &Path) -> Self {
-        Self(vec![top.to_owned()])
+        Self { tops: vec![top.to_owned()], tracked: None }
     }
 
     /// `.git` is outside, because CI stores its token there.
     pub fn holds(&self, path: &Path) -> bool {
-        let mut below_tops = self.0.iter().filter_map(|top| path.strip_prefix(top).ok());
+        let mut below_tops = self.tops.iter().filter_map(|top| path.strip_prefix(top).ok());
         below_tops.any(|relative| !relative.iter().any(is_reserved))
     }
 
-    /// The real path of what a file in `folder` names. `None` if nothing is there.
+    /// True for a file that lies inside, but is not the repository's own. The path is canonical.
+    pub fn is_untracked(&self, path: &Path) -> bool {
+        self.tracked.as_ref().is_some_and(|tracked| path.is_file() && !tracked.is_own(path))
+    }
+
+    /// The real path of what a file in `folder` names, which may be read. `None` if nothing is there.
     pub fn resolve(&self, folder: &Path, named: &str) -> Rendering<Option<PathBuf>> {
+        match self.find(folder, named)? {
+            Some(real) if self.is_untracked(&real) => Err(not_tracked(named)),
+            found => Ok(found),
+        }
+    }
+
+    /// As `resolve`, but it finds untracked files too.
+    pub fn find(&self, folder: &Path, named: &str) -> Rendering<Option<PathBuf>> {
         let written = lexical(&folder.join(named));
         match written.canonicalize() {
             Ok(real) if self.holds(&real) => Ok(Some(real)),

@@ -48,6 +48,10 @@ impl Copier<'_, '_> {
         }
         for file in listing.entries.iter().filter(|entry| entry.file_type().is_file()) {
             let Ok(relative) = file.path().strip_prefix(chart) else { continue };
+            // Argo CD and Flux do not have such a file either.
+            if bounds.is_untracked(&file.path().canonicalize()?) {
+                continue;
+            }
             let bytes = self.stage.read(file.path())?;
             let bytes = chart_schema::without_outside_references(relative, bytes, self.stage)?;
             self.stage.write(&place.join(relative), &bytes)?;

@@ -1,7 +1,7 @@
 //! The git checkout that is being read: its bounds, its remotes, and its state at another commit.
 
 use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
+use std::sync::{Arc, OnceLock};
 
 use anyhow::{Context, Result, anyhow, ensure};
 use walkdir::WalkDir;
@@ -10,6 +10,7 @@ use super::bounds::{Bounds, leads_out};
 use super::helm::CHART_FILE;
 use super::program::{self, Failure};
 use super::scratch::Scratch;
+use super::tracked::{TrackedFiles, not_tracked};
 use super::{Obstacle, Rendering, kustomization, scan};
 
 pub struct Checkout {
@@ -25,10 +26,12 @@ pub struct Checkout {
     copy: Option<Scratch>,
 }
 
-#[derive(Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone)]
 struct Top {
     path: PathBuf,
     is_git: bool,
+    /// `None` where git cannot say.
+    tracked: OnceLock<Option<Arc<TrackedFiles>>>,
 }
 
 pub(super) struct Listed {
@@ -40,7 +43,7 @@ impl Top {
     /// Without git, it is the working directory if the path is in that, or else the path itself.
     fn of(path: &Path, working_directory: &Path) -> Self {
         if let Some(top) = top_of(path) {
-            return Self { path: top.to_owned(), is_git: true };
+            return Self { path: top.to_owned(), is_git: true, tracked: OnceLock::new() };
         }
         let top = if path.starts_with(working_directory) && !holds_home(working_directory) {
             working_directory
@@ -49,7 +52,20 @@ impl Top {
         } else {
             path
         };
-        Self { path: top.to_owned(), is_git: false }
+        Self { path: top.to_owned(), is_git: false, tracked: None.into() }
+    }
+
+    fn tracked(&self) -> Option<Arc<TrackedFiles>> {
+        let list = || {
+            let mut command = program::command("git", ["ls-files", "-z", "--recurse-submodules"]);
+            let listing = program::run(command.current_dir(&self.path)).ok()?;
+            // A repository without any file yet has no pull request either.
+            if listing.is_empty() {
+                return None;
+            }
+            Some(Arc::new(TrackedFiles::new(&self.path, &listing)))
+        };
+        self.tracked.get_or_init(list).clone()
     }
 }
 
@@ -82,8 +98,8 @@ impl Checkout {
         if first.is_git || !holds_home(&first.path) {
             tops.push(first.clone());
         }
-        tops.sort();
-        tops.dedup();
+        tops.sort_by(|one, other| one.path.cmp(&other.path));
+        tops.dedup_by(|one, other| one.path == other.path);
         Self {
             top: first.path,
             is_git: first.is_git,
@@ -120,8 +136,11 @@ impl Checkout {
     /// What a file in `folder` may name: its git checkout or, without git, all that was given without git.
     pub(super) fn bounds(&self, folder: &Path) -> Bounds {
         match self.tops.iter().find(|top| top.is_git && folder.starts_with(&top.path)) {
-            Some(top) => Bounds::of(&top.path),
-            None => Bounds(self.tops.iter().filter(|top| !top.is_git).map(|top| top.path.clone()).collect()),
+            Some(top) => Bounds { tops: vec![top.path.clone()], tracked: top.tracked() },
+            None => {
+                let tops = self.tops.iter().filter(|top| !top.is_git).map(|top| top.path.clone()).collect();
+                Bounds { tops, tracked: None }
+            }
         }
     }
 
@@ -130,15 +149,25 @@ impl Checkout {
         self.bounds(file).yaml(file)
     }
 
+    pub(super) fn expect_tracked(&self, file: &Path) -> Rendering<()> {
+        if self.bounds(file).is_untracked(&file.canonicalize()?) {
+            return Err(not_tracked(&self.as_typed(file).display().to_string()));
+        }
+        Ok(())
+    }
+
     /// A path that an application names. One that begins with a slash starts at the top.
     pub(super) fn resolve(&self, folder: &Path, written: &str) -> Rendering<PathBuf> {
         let start = if written.starts_with('/') { &self.top } else { folder };
-        match self.bounds(&self.top).resolve(start, written.trim_start_matches('/')) {
+        let bounds = self.bounds(&self.top);
+        match bounds.find(start, written.trim_start_matches('/')) {
+            Ok(Some(path)) if bounds.is_untracked(&path) => Err(not_tracked(written)),
             Ok(Some(path)) => Ok(path),
-            Ok(None) => Err(Obstacle::new(
-                format!("{written} is not in this checkout"),
-                "correct the path, or check out the revision that has it",
-            )),
+            Ok(None) => {
+                let why = format!("{written} is not in this checkout");
+                let obstacle = Obstacle::new(why, "correct the path, or check out the revision that has it");
+                Err(Obstacle { is_absent_file: true, ..obstacle })
+            }
             Err(_) => Err(leads_out(written)),
         }
     }
@@ -212,7 +241,7 @@ impl Checkout {
         self.git(&["checkout-index", "--all", &format!("--prefix={}/", top.display())], Some(&index))?;
         let working_directory = top.join(self.working_directory.strip_prefix(&self.top).unwrap_or(Path::new("")));
         Ok(Self {
-            tops: vec![Top { path: top.clone(), is_git: true }],
+            tops: vec![Top { path: top.clone(), is_git: true, tracked: None.into() }],
             top,
             is_git: true,
             working_directory,

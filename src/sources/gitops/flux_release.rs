@@ -88,7 +88,10 @@ fn from_source(
         let resolve = |path| path_in(reference, path, own_namespace, around);
         (Chart::Local(resolve(chart)?), files.map(resolve).collect())
     };
-    let is_needed = |file: &Rendering<_>| file.is_ok() || spec["ignoreMissingValuesFiles"] != true;
+    let is_needed = |file: &Rendering<_>| match file {
+        Err(obstacle) if obstacle.is_absent_file => spec["ignoreMissingValuesFiles"] != true,
+        _ => true,
+    };
     Ok(Install {
         value_files: files.into_iter().filter(is_needed).collect::<Rendering<_>>()?,
         ..Install::new(chart, name, namespace)

@@ -281,7 +281,7 @@ impl<'a> Forest<'a> {
             });
             match pieces {
                 Ok(pieces) => root.pieces.extend(pieces),
-                Err(Obstacle { why, fix, is_failure }) => {
+                Err(Obstacle { why, fix, is_failure, .. }) => {
                     let (place, what) = (place(), root.name.clone());
                     contents = hash_of((contents, &why, &place));
                     if is_failure {

@@ -37,6 +37,7 @@ pub mod scratch;
 mod stage;
 mod substitution;
 pub mod threads;
+mod tracked;
 pub mod usage;
 pub mod users;
 
@@ -127,11 +128,13 @@ struct Obstacle {
     fix: String,
     /// The job could not be done, as opposed to one that was never ours to do.
     is_failure: bool,
+    /// An application may say that its value files are optional.
+    is_absent_file: bool,
 }
 
 impl Obstacle {
     fn new(why: impl Into<String>, fix: impl Into<String>) -> Self {
-        Self { why: why.into(), fix: fix.into(), is_failure: false }
+        Self { why: why.into(), fix: fix.into(), is_failure: false, is_absent_file: false }
     }
 
     fn failure(self) -> Self {

@@ -140,7 +140,7 @@ fn may_lead_to(path: &Path, options: &Options) -> Vec<PathBuf> {
     let written = manifests::text::read(path).unwrap_or_default();
     let words = written.split(|c: char| c.is_whitespace() || "[]{},'\"=".contains(c)).filter(|word| !word.is_empty());
     let bounds = checkout.bounds(folder);
-    words.filter_map(|word| bounds.resolve(folder, word).ok().flatten()).collect()
+    words.filter_map(|word| bounds.find(folder, word).ok().flatten()).collect()
 }
 
 /// Whether an object tells Argo CD or Flux what to render. An edit to it could change any other root.

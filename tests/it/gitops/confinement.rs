@@ -1,6 +1,7 @@
 //! A repository cannot make helm or kustomize reach outside it.
 
 mod fields;
+mod untracked;
 
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::ExitStatusExt;

@@ -14,7 +14,8 @@ use serde_json::Value;
 use super::bounds::{ADDED, Bounds, leads_out};
 use super::helm::Chart;
 use super::kustomization::{self, FILE_NAMES, field};
-use super::{Obstacle, Options, Rendering, merge, remote_base};
+use super::{Obstacle, Options, Rendering, merge, remote_base, tracked};
+use crate::sources::manifests;
 
 const DEPTH_LIMIT: usize = 100;
 /// For kustomizations, with the plugins' configurations that are written into them.
@@ -30,6 +31,8 @@ enum Role {
     FileOrText,
     /// `[KEY=]FILE`
     KeyAndFile,
+    /// A generator's `NAME=VALUE` lines.
+    EnvFile,
     /// Configurations of plugins: in place, in a file or in a folder.
     Plugins,
 }
@@ -52,11 +55,11 @@ const FILE_FIELDS: [FileField; 19] = [
     ("crds", "", Role::File),
     ("validators", "", Role::Plugins),
     ("configMapGenerator", "files", Role::KeyAndFile),
-    ("configMapGenerator", "envs", Role::File),
-    ("configMapGenerator", "env", Role::File),
+    ("configMapGenerator", "envs", Role::EnvFile),
+    ("configMapGenerator", "env", Role::EnvFile),
     ("secretGenerator", "files", Role::KeyAndFile),
-    ("secretGenerator", "envs", Role::File),
-    ("secretGenerator", "env", Role::File),
+    ("secretGenerator", "envs", Role::EnvFile),
+    ("secretGenerator", "env", Role::EnvFile),
     ("openapi", "path", Role::File),
 ];
 
@@ -215,7 +218,18 @@ impl Walk<'_> {
         if role == Role::KeyAndFile {
             let own_name = written.rsplit('/').next().unwrap_or(written);
             let (key, file) = written.split_once('=').unwrap_or((own_name, written));
-            return Ok(format!("{key}={}", self.name_in_copy(folder, file, Role::File, target)?));
+            let name = match untracked_file(folder, file) {
+                Some(_) => self.add(folder, Content::Text(tracked::UNREAD_VALUE.to_owned())),
+                None => self.name_in_copy(folder, file, Role::File, target)?,
+            };
+            return Ok(format!("{key}={name}"));
+        }
+        // People keep a generator's `.env` out of git. Rules need only its names.
+        if role == Role::EnvFile
+            && let Some(file) = untracked_file(folder, written)
+        {
+            let lines = manifests::text::read(&file).map_err(|error| broken(&format!("{written}: {error}")))?;
+            return Ok(self.add(folder, Content::Text(tracked::without_values(&lines))));
         }
         let Some(place) = self.locate(folder, written, role == Role::FileOrFolder)? else { return Ok(String::new()) };
         if place.path.is_dir() && role == Role::FileOrFolder {
@@ -290,6 +304,13 @@ pub fn apply_edits(written: &mut Value, edits: &Value) {
             (Some(Value::Array(own)), Value::Array(more)) => own.extend(more.iter().cloned()),
             _ => merge(written, serde_json::json!({key: edit})),
         }
+    }
+}
+
+fn untracked_file(folder: &Place, written: &str) -> Option<PathBuf> {
+    match folder.bounds.find(&folder.path, written) {
+        Ok(Some(file)) if folder.bounds.is_untracked(&file) => Some(file),
+        _ => None,
     }
 }
 
