@@ -341,16 +341,16 @@ webhooks:
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
     rules:
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
-      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], scope: Namespaced, resources: [horizontalpodautoscalers]}
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [replicationcontrollers, services]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["policy"], apiVersions: [v1], scope: Namespaced, resources: [poddisruptionbudgets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: ["v1"], scope: Namespaced, resources: [replicationcontrollers, services]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: ["v1"], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["autoscaling"], apiVersions: ["v2"], scope: Namespaced, resources: [horizontalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: ["autoscaling.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [verticalpodautoscalers]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: ["v1"], scope: Namespaced, resources: [cronjobs, jobs]}
       - {operations: [CREATE, UPDATE], apiGroups: ["elbv2.k8s.aws"], apiVersions: ["*"], scope: Namespaced, resources: [targetgroupbindings]}
       - {operations: [CREATE, UPDATE], apiGroups: ["gateway.networking.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]}
       - {operations: [CREATE, UPDATE], apiGroups: ["keda.sh"], apiVersions: ["*"], scope: Namespaced, resources: [scaledobjects]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: ["v1"], scope: Namespaced, resources: [ingresses]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["policy"], apiVersions: ["v1"], scope: Namespaced, resources: [poddisruptionbudgets]}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -380,16 +380,16 @@ webhooks:
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
     rules:
       - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
-      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], scope: Namespaced, resources: [horizontalpodautoscalers]}
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [replicationcontrollers, services]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: [v1], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: [v1], scope: Namespaced, resources: [cronjobs, jobs]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: [v1], scope: Namespaced, resources: [ingresses]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["policy"], apiVersions: [v1], scope: Namespaced, resources: [poddisruptionbudgets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: ["v1"], scope: Namespaced, resources: [replicationcontrollers, services]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: ["v1"], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["autoscaling"], apiVersions: ["v2"], scope: Namespaced, resources: [horizontalpodautoscalers]}
       - {operations: [CREATE, UPDATE], apiGroups: ["autoscaling.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [verticalpodautoscalers]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: ["v1"], scope: Namespaced, resources: [cronjobs, jobs]}
       - {operations: [CREATE, UPDATE], apiGroups: ["elbv2.k8s.aws"], apiVersions: ["*"], scope: Namespaced, resources: [targetgroupbindings]}
       - {operations: [CREATE, UPDATE], apiGroups: ["gateway.networking.k8s.io"], apiVersions: ["*"], scope: Namespaced, resources: [backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes]}
       - {operations: [CREATE, UPDATE], apiGroups: ["keda.sh"], apiVersions: ["*"], scope: Namespaced, resources: [scaledobjects]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: ["v1"], scope: Namespaced, resources: [ingresses]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["policy"], apiVersions: ["v1"], scope: Namespaced, resources: [poddisruptionbudgets]}
   - name: impact.foregate.dev
     admissionReviewVersions: [v1]
     sideEffects: None
@@ -424,14 +424,14 @@ webhooks:
           operator: NotIn
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
     rules:
-      - {operations: [UPDATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}
-      - {operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims, serviceaccounts, services]}
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [limitranges, resourcequotas]}
-      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [namespaces]}
-      - {operations: [CREATE, UPDATE], apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies]}
-      - {operations: [UPDATE, DELETE], apiGroups: [karpenter.sh], apiVersions: ["*"], resources: [nodepools]}
-      - {operations: [DELETE], apiGroups: [gateway.networking.k8s.io], apiVersions: ["*"], resources: [gatewayclasses, gateways, referencegrants]}
-      - {operations: [DELETE], apiGroups: [networking.k8s.io], apiVersions: ["*"], resources: [ingressclasses]}
-      - {operations: [DELETE], apiGroups: [node.k8s.io], apiVersions: ["*"], resources: [runtimeclasses]}
-      - {operations: [DELETE], apiGroups: [scheduling.k8s.io], apiVersions: ["*"], resources: [priorityclasses]}
-      - {operations: [DELETE], apiGroups: [storage.k8s.io], apiVersions: ["*"], resources: [storageclasses]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: ["v1"], resources: [limitranges, resourcequotas]}
+      - {operations: [DELETE], apiGroups: [""], apiVersions: ["v1"], resources: [persistentvolumeclaims, serviceaccounts, services]}
+      - {operations: [UPDATE], apiGroups: [""], apiVersions: ["v1"], resources: [namespaces]}
+      - {operations: [UPDATE, DELETE], apiGroups: [""], apiVersions: ["v1"], resources: [configmaps]}
+      - {operations: [DELETE], apiGroups: ["gateway.networking.k8s.io"], apiVersions: ["*"], resources: [gatewayclasses, gateways, referencegrants]}
+      - {operations: [UPDATE, DELETE], apiGroups: ["karpenter.sh"], apiVersions: ["*"], resources: [nodepools]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: ["v1"], resources: [networkpolicies]}
+      - {operations: [DELETE], apiGroups: ["networking.k8s.io"], apiVersions: ["v1"], resources: [ingressclasses]}
+      - {operations: [DELETE], apiGroups: ["node.k8s.io"], apiVersions: ["v1"], resources: [runtimeclasses]}
+      - {operations: [DELETE], apiGroups: ["scheduling.k8s.io"], apiVersions: ["v1"], resources: [priorityclasses]}
+      - {operations: [DELETE], apiGroups: ["storage.k8s.io"], apiVersions: ["v1"], resources: [storageclasses]}

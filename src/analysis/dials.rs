@@ -3,6 +3,7 @@
 use crate::cluster::indexes::Token;
 use crate::cluster::{Lookup, View};
 use crate::model::FieldPath;
+use crate::model::Kind;
 use crate::model::address::Address;
 use crate::model::container::Container;
 use crate::model::pod::ContainerAt;
@@ -68,7 +69,7 @@ impl<'a> Dial<'a> {
     /// Those of every workload that name a Service.
     pub fn all_to(service: &Service, view: View<'a>) -> Vec<Self> {
         let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
-        let token = Token::new("address", namespace, name);
+        let token = Token::of_reference(Kind::Service, namespace, name);
         let maps = view.config_maps().is_known().then(|| view.config_maps().indexed(token)).into_iter().flatten();
         let mut homes: Vec<&str> = maps.map(|map| map.metadata.namespace.as_str()).collect();
         homes.sort_unstable();

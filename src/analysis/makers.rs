@@ -16,7 +16,7 @@ const POD_MAKERS: [&str; 5] = ["pods", "deployments", "statefulsets", "daemonset
 
 /// Whether a known controller has been asked to make a Secret.
 pub fn is_promised(namespace: &str, name: &str, view: View) -> bool {
-    let token = Token::new("secret", namespace, name);
+    let token = Token::of_secret_maker(namespace, name);
     !(view.certificates().indexed_in(namespace, token).next().is_none()
         && view.external_secrets().indexed_in(namespace, token).next().is_none()
         && view.sealed_secrets().indexed_in(namespace, token).next().is_none()

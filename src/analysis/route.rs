@@ -57,7 +57,7 @@ impl<'a> Route<'a> {
         let all = view.ingresses_routing_to(service).flat_map(Self::of_ingress);
         let mut all: Vec<Self> = all.filter(|route| view.spend(1) && route.service == service.metadata.name).collect();
         let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
-        for (kind, route) in view.gateway_routes_under(Token::new("backend", namespace, name)) {
+        for (kind, route) in view.gateway_routes_under(Token::of_reference(Kind::Service, namespace, name)) {
             let leads_here = |each: &BackendRef| {
                 view.spend(1) && each.namespace() == namespace && each.target.name == *name && each.has_traffic()
             };

@@ -8,7 +8,8 @@ use anyhow::{Context, Result, ensure};
 use super::input::{self, Input, is_kept};
 use super::survey::Survey;
 
-use crate::engine::batch::{Batch, Severity};
+use crate::engine::Severity;
+use crate::engine::batch::Batch;
 use crate::model::ObjectRef;
 use crate::sources::gitops::Root;
 use crate::sources::gitops::checkout::Checkout;
@@ -68,7 +69,12 @@ impl Base {
                             .any(|input| input.root.cluster == old.root.cluster && input.origins.contains_key(id))
                     });
                     let mut deleted = Input {
-                        root: Root { pieces: Vec::new(), unchecked: Vec::new(), ..old.root.clone() },
+                        root: Root {
+                            pieces: Vec::new(),
+                            unchecked: Vec::new(),
+                            unrendered: Vec::new(),
+                            ..old.root.clone()
+                        },
                         ..Input::default()
                     };
                     deleted.change.removed = gone;
@@ -87,7 +93,7 @@ impl Base {
             batch
                 .findings
                 .iter()
-                .for_each(|(severity, judged)| known.entry(judged.fault()).or_default().push((&old.root, *severity)));
+                .for_each(|judged| known.entry(judged.fault()).or_default().push((&old.root, judged.severity())));
         }
         let remaining: HashSet<&str> = inputs
             .iter()
@@ -101,10 +107,10 @@ impl Base {
                 old.identity == root.identity
                     || old.cluster == root.cluster && !remaining.contains(old.identity.as_str())
             };
-            batch.findings.retain(|(severity, judged)| {
+            batch.findings.retain(|judged| {
                 let is_known = known
                     .get(&judged.fault())
-                    .is_some_and(|all| all.iter().any(|(old, was)| was_it(old) && was <= severity));
+                    .is_some_and(|all| all.iter().any(|(old, was)| was_it(old) && *was <= judged.severity()));
                 dropped.extend(is_known.then(|| judged.fault()));
                 !is_known
             });

@@ -11,18 +11,15 @@ use super::input::{Document, Input};
 use super::survey::Survey;
 use super::{Global, pod_dry_runs};
 use crate::engine::Engine;
-use crate::engine::batch::Batch;
 use crate::engine::change::Change;
 use crate::model::kind::{Origin, group_of};
 use crate::model::manifest::{Manifest, Refusal};
+use crate::model::placeholder::{self, Place};
 use crate::model::text::list;
-use crate::model::{Effect, FieldPath, Kind, Meta, Verdict};
+use crate::model::{FieldPath, Kind, Meta};
 use crate::sources::live::dry_run::{Answer, CONCURRENT_REQUESTS, DryRun, Outcome};
 use crate::sources::live::{self, Api, refusals};
-use crate::sources::manifests::placeholder::{self, Place};
 use crate::sources::manifests::remarks;
-
-const RULE: &str = "api/refused";
 
 pub fn send(inputs: &mut [Input], survey: &Survey, global: &Global, engine: &Engine) -> Result<()> {
     let positions: BTreeSet<Option<usize>> = inputs.iter().map(|input| input.root.cluster).collect();
@@ -174,22 +171,4 @@ impl<'a> Siblings<'a> {
         is_absence && words().any(|word| self.names.contains(word) || word == "default")
             || is_limit && words().any(|word| self.limiters.contains(word))
     }
-}
-
-/// Takes out the refusals that another rule has explained.
-pub fn drop_explained(batch: &mut Batch) {
-    if batch.findings.iter().all(|(_, judged)| judged.rule != RULE) {
-        return;
-    }
-    let others = batch.findings.iter().map(|(_, judged)| judged).filter(|judged| {
-        let is_refusal = matches!(judged.finding.effect, Effect::Refused | Effect::PodsRefused | Effect::OverQuota);
-        is_refusal && judged.rule != RULE && judged.finding.verdict != Verdict::Suspect
-    });
-    let mut explained: BTreeMap<_, Vec<FieldPath>> = BTreeMap::new();
-    others.for_each(|judged| explained.entry(judged.object.clone()).or_default().push(judged.finding.field.clone()));
-    batch.findings.retain(|(_, judged)| {
-        let own = judged.finding.field.steps();
-        let overlaps = |other: &FieldPath| other.steps().starts_with(own) || own.starts_with(other.steps());
-        judged.rule != RULE || explained.get(&judged.object).is_none_or(|fields| !fields.iter().any(overlaps))
-    });
 }

@@ -15,7 +15,7 @@ use super::proof::{Judge, Proof};
 use super::repairs::{self, Job};
 use super::survey::{InputArgs, Survey};
 use super::{FAILED, FOUND, Global, output, progress};
-use crate::engine::batch::{Batch, Severity};
+use crate::engine::batch::Batch;
 use crate::engine::{Engine, Judged};
 use crate::model::text::{count, printable};
 use crate::rewrite::diff::{self, Version};
@@ -185,7 +185,7 @@ fn leave(job: &Job, why: &str) {
 }
 
 fn errors(batch: &Batch) -> impl Iterator<Item = &Judged> {
-    batch.findings.iter().filter(|(severity, _)| *severity == Severity::Error).map(|(_, judged)| judged)
+    batch.findings.iter().filter(|judged| judged.is_error())
 }
 
 fn place(origin: &Origin, judged: &Judged) -> String {

@@ -11,12 +11,11 @@ use super::source::SourceArgs;
 use super::{Global, progress};
 use crate::cluster::Cluster;
 use crate::engine::config::Config;
-use crate::engine::users;
+use crate::model::placeholder::{self, Place};
 use crate::model::workload::Workload;
 use crate::model::{Kind, Object, ObjectRef};
 use crate::sources::live::pull_secrets::LivePullSecrets;
 use crate::sources::live::{self, Api};
-use crate::sources::manifests::placeholder::{self, Place};
 use crate::sources::registry::keyring::{Keyring, PullSecret};
 use crate::sources::registry::wanted::{self, Pull};
 use crate::sources::registry::{CONCURRENT, Registries};
@@ -80,9 +79,18 @@ fn pulls_of(input: &Input) -> impl IntoIterator<Item = Pull> + use<> {
     let mut cluster = input.cluster.clone();
     let is_read = |object: &&Object| object.kind() == Kind::ServiceAccount || object.kind().is_workload();
     input.change.objects().filter(is_read).for_each(|object| cluster.insert(object.clone()));
-    let selected = input.change.objects().flat_map(|object| users::selected_by(object, &cluster));
+    let selected = input.change.objects().flat_map(|object| selected_by(object, &cluster));
     let workloads: Vec<&Workload> = input.change.objects().filter_map(Object::as_workload).chain(selected).collect();
     Pull::all_of(workloads, &cluster)
+}
+
+/// The workloads that an object selects, if it is a Service.
+fn selected_by<'a>(object: &Object, cluster: &'a Cluster) -> Vec<&'a Workload> {
+    let Object::Service(service) = object else { return Vec::new() };
+    let (namespace, selector) = (&service.metadata.namespace, &service.spec.selector);
+    let ids: Vec<ObjectRef> =
+        cluster.with_view(|view| view.workloads_matching(namespace, selector).map(Workload::id).collect());
+    ids.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name)?.as_workload()).collect()
 }
 
 /// A Secret among the checked files replaces the cluster's.

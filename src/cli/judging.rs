@@ -1,85 +1,71 @@
-//! Judges each root, and withholds the findings that rest on what was not seen.
+//! Judges each root, and tells the engine what of it is not known.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 
-use super::dry_run;
 use super::input::Input;
-use super::placeholders;
-use crate::cluster::record::{Read, Scope};
+use crate::cluster::unread::{RootObjects, Roots, UnreadDocument, UnreadInput};
+use crate::engine::Engine;
 use crate::engine::batch::Batch;
-use crate::engine::{Engine, Judged};
-use crate::model::ObjectRef;
+use crate::engine::incomplete::IncompleteInput;
+use crate::model::placeholder;
+use crate::model::text::{count, list};
+use crate::model::unfinished::UnfinishedObject;
 use crate::sources::gitops::threads;
+
+/// A repository in which every image is a placeholder should not bury its findings.
+const NOTE_LIMIT: usize = 20;
 
 /// A batch for each input. Adds to their notes.
 pub fn judge(engine: &Engine, inputs: &mut [Input]) -> Vec<Batch> {
-    let judged = threads::map(inputs, |input| {
-        let mut batch = engine.check(&input.change, &input.cluster);
-        dry_run::drop_explained(&mut batch);
-        drop_follow_ons(input, &mut batch);
-        drop_absences(input, inputs, &mut batch);
-        let notes = placeholders::withhold(input, &mut batch);
-        (batch, notes)
-    });
-    let with_notes = |(input, (batch, notes)): (&mut Input, (Batch, Vec<String>))| {
-        input.notes.extend(notes);
-        batch
-    };
-    inputs.iter_mut().zip(judged).map(with_notes).collect()
-}
-
-/// What a root lacks may come from its own chart that could not be rendered, or from another root of its cluster.
-fn drop_absences(input: &Input, all: &[Input], batch: &mut Batch) {
-    // One that has an object in common with it is another environment.
-    let is_neighbour = |other: &&Input| {
-        other.root.cluster == input.root.cluster
-            && !other.origins.keys().any(|id| id.kind.is_admitted() && input.origins.contains_key(id))
-    };
-    let maker = |read: &Read| {
-        let Scope::Named(namespace, name) = &read.scope else { return None };
-        let id = ObjectRef::new(read.kind, namespace, name);
-        let is_absent = !input.origins.contains_key(&id)
-            && input.cluster.stored(id.kind, namespace, name).is_none()
-            && !input.change.removed.contains(&id);
-        let other = all.iter().filter(|other| is_absent && other.origins.contains_key(&id)).find(is_neighbour)?;
-        Some(format!("{id} comes from {}, which is checked apart", other.root.name))
-    };
-    batch.findings.retain(|(_, judged)| {
-        let unrendered = || input.root.unchecked.first().map(|part| format!("what it needs may come from {}", part.what));
-        let why = placeholders::seeks_in_vain(judged).then(|| {
-            let says_so = |read: &&Read| matches!(&read.scope, Scope::Named(_, name) if judged.finding.outcome.contains(name.as_str()));
-            unrendered().or_else(|| judged.reads.iter().filter(says_so).find_map(maker))
-        });
-        why.flatten().map(|why| batch.skipped.insert((judged.rule, why))).is_none()
-    });
-}
-
-/// An object that could not be read looks absent, or as the cluster still has it. Neither is another object's fault.
-fn drop_follow_ons(input: &Input, batch: &mut Batch) {
-    if input.problems.is_empty() && input.unknown.is_empty() {
-        return;
+    let roots = Arc::new(Roots::new(inputs.iter().map(objects_of).collect()));
+    for (position, input) in inputs.iter_mut().enumerate() {
+        let unfinished = unfinished_objects(input);
+        input.notes.extend(placeholder_notes(&unfinished));
+        let has_no_name =
+            |id: &&crate::model::ObjectRef| placeholder::is_in(&id.name) || placeholder::is_in(&id.namespace);
+        let unread = UnreadInput {
+            documents: input
+                .problems
+                .iter()
+                .chain(&input.unknown)
+                .map(|each| UnreadDocument::new(each.text()))
+                .collect(),
+            unrendered: input.root.unrendered.clone(),
+            unnamed: unfinished.iter().map(|each| &each.id).filter(has_no_name).cloned().collect(),
+            roots: roots.clone(),
+            position,
+        };
+        input.change.incomplete = IncompleteInput { unread: Arc::new(unread), unfinished };
     }
-    let was_read = |id: &ObjectRef| input.origins.contains_key(id);
-    let may_hide = |kind, name: Option<&str>| {
-        input.problems.iter().chain(&input.unknown).any(|problem| problem.may_hide(kind, name))
-    };
-    let search = |read: &Read| match &read.scope {
-        Scope::Anywhere => false,
-        Scope::Namespace(_) => may_hide(read.kind, None),
-        Scope::Named(namespace, name) => {
-            !was_read(&ObjectRef::new(read.kind, namespace, name)) && may_hide(read.kind, Some(name))
+    threads::map(inputs, |input| engine.check(&input.change, &input.cluster))
+}
+
+fn objects_of(input: &Input) -> RootObjects {
+    let objects = input.origins.keys().cloned().collect();
+    RootObjects { name: input.root.name.clone(), cluster: input.root.cluster, objects }
+}
+
+fn unfinished_objects(input: &Input) -> Vec<UnfinishedObject> {
+    let mut all = Vec::new();
+    for object in input.change.objects() {
+        if let Some(origin) = input.origins.get(&object.id())
+            && !origin.placeholders.is_empty()
+        {
+            all.push(UnfinishedObject::new(object, &origin.value(), origin.placeholders.clone()));
         }
-    };
-    // A search goes through whole files, and many findings have the same reads.
-    let mut searched = HashMap::new();
-    let mut may_be_hidden = |read: &Read| *searched.entry(read.clone()).or_insert_with(|| search(read));
-    batch.findings.retain(|(_, Judged { rule, finding, reads, .. })| {
-        let is_in_plain_sight =
-            !finding.contradicts.is_empty() && finding.contradicts.iter().all(|other| was_read(&other.object));
-        let stands = is_in_plain_sight || !reads.iter().any(&mut may_be_hidden);
-        if !stands {
-            batch.skipped.insert((rule, "what it needs may be in the input that could not be read".to_owned()));
-        }
-        stands
-    });
+    }
+    all
+}
+
+fn placeholder_notes(unfinished: &[UnfinishedObject]) -> Vec<String> {
+    let noted: Vec<&UnfinishedObject> = unfinished.iter().filter(|each| !each.is_sealed_secret()).collect();
+    let mut notes = Vec::new();
+    for object in noted.iter().take(NOTE_LIMIT) {
+        let fields = list(object.placeholders.iter().map(|each| &each.field));
+        notes.push(format!("{} was not judged where it still has a placeholder: {fields}", object.id));
+    }
+    if noted.len() > NOTE_LIMIT {
+        notes.push(format!("The same goes for {}", count(noted.len() - NOTE_LIMIT, "more object")));
+    }
+    notes
 }

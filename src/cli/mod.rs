@@ -13,7 +13,6 @@ mod installed;
 mod judging;
 mod names;
 mod output;
-mod placeholders;
 mod pod_dry_runs;
 mod progress;
 mod proof;

@@ -5,38 +5,13 @@ use anyhow::{Context, Result};
 use crate::model::text::closest;
 use crate::model::{Kind, ObjectRef};
 
-const SHORT_NAMES: [(&str, Kind); 22] = [
-    ("cj", Kind::CronJob),
-    ("cm", Kind::ConfigMap),
-    ("deploy", Kind::Deployment),
-    ("ds", Kind::DaemonSet),
-    ("gc", Kind::GatewayClass),
-    ("gtw", Kind::Gateway),
-    ("hpa", Kind::HorizontalPodAutoscaler),
-    ("ing", Kind::Ingress),
-    ("netpol", Kind::NetworkPolicy),
-    ("no", Kind::Node),
-    ("ns", Kind::Namespace),
-    ("pc", Kind::PriorityClass),
-    ("pdb", Kind::PodDisruptionBudget),
-    ("po", Kind::Pod),
-    ("pv", Kind::PersistentVolume),
-    ("pvc", Kind::PersistentVolumeClaim),
-    ("quota", Kind::ResourceQuota),
-    ("rs", Kind::ReplicaSet),
-    ("sa", Kind::ServiceAccount),
-    ("sc", Kind::StorageClass),
-    ("sts", Kind::StatefulSet),
-    ("svc", Kind::Service),
-];
-
 /// `deploy`, `Deployment`, `deployments.apps` or `deployments.v1.apps`.
 pub fn kind_called(word: &str) -> Option<Kind> {
     let word = word.to_lowercase();
     let (name, group) = word.split_once('.').unwrap_or((&word, ""));
     Kind::served().find(|kind| {
         let version = kind.api_version().rsplit('/').next().unwrap_or_default();
-        (kind.name().eq_ignore_ascii_case(name) || kind.resource() == name || SHORT_NAMES.contains(&(name, *kind)))
+        (kind.name().eq_ignore_ascii_case(name) || kind.resource() == name || kind.short_name() == Some(name))
             && ["", kind.group(), &format!("{version}.{}", kind.group())].contains(&group)
     })
 }

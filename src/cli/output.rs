@@ -8,7 +8,7 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 
 use super::{FAILED, FOUND};
-use crate::engine::batch::Severity;
+use crate::engine::Severity;
 use crate::model::text::printable;
 use crate::report::baseline::Baseline;
 use crate::report::{Entry, Format, Report};
@@ -39,7 +39,7 @@ impl OutputArgs {
             Baseline::load(path)?.apply(&mut report);
         }
         let fails = |entry: &Entry| match self.fail_on {
-            FailOn::Error => entry.severity == Severity::Error,
+            FailOn::Error => entry.judged.severity() == Severity::Error,
             FailOn::Warning => true,
             FailOn::Never => false,
         };

@@ -19,7 +19,7 @@ const ROUNDS: usize = 4;
 pub async fn send(api: &Api, dry_run: &DryRun<'_>, objects: &[(Value, Document)], engine: &Engine, input: &mut Input) {
     for _ in 0..ROUNDS {
         let batch = engine.check(&input.change, &input.cluster);
-        let awaited = batch.findings.iter().filter_map(|(_, judged)| judged.awaited_dry_run());
+        let awaited = batch.findings.iter().filter_map(|judged| judged.awaited_dry_run());
         let wanted: BTreeSet<&ObjectRef> = awaited.filter(|id| !input.cluster.dry_runs.contains_key(*id)).collect();
         if wanted.is_empty() {
             return;

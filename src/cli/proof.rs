@@ -14,7 +14,8 @@ use super::input::{self, Input};
 use super::judging::judge;
 use super::repairs::{self, Cure, Job};
 use super::survey::Survey;
-use crate::engine::batch::{Batch, Severity};
+use crate::engine::Severity;
+use crate::engine::batch::Batch;
 use crate::engine::{Engine, Judged, edits};
 use crate::model::ObjectRef;
 use crate::model::field::pointer;
@@ -237,12 +238,14 @@ fn unmeant_findings(old: &Batch, new: &Batch, cures: &[&Cure], root: &str) -> Ve
         (rule, object, key)
     };
     let cured: HashSet<_> = cures.iter().map(|cure| fault(cure.judged)).collect();
-    let known: HashSet<_> = old.findings.iter().map(|(severity, judged)| (*severity, fault(judged))).collect();
+    let known: HashSet<_> = old.findings.iter().map(|judged| (judged.severity(), fault(judged))).collect();
     let mut objections = Vec::new();
-    for (severity, judged) in &new.findings {
+    for judged in &new.findings {
         let why = if cured.contains(&fault(judged)) {
             format!("the edit would not cure the fault in {root}")
-        } else if known.contains(&(*severity, fault(judged))) || known.contains(&(Severity::Error, fault(judged))) {
+        } else if known.contains(&(judged.severity(), fault(judged)))
+            || known.contains(&(Severity::Error, fault(judged)))
+        {
             continue;
         } else {
             format!("the edit would bring a new finding in {root}: {} [{}]", judged.message(), judged.rule)

@@ -48,7 +48,7 @@ pub fn jobs<'a>(inputs: &'a [Input], batches: &'a [Batch], given: &[PathBuf]) ->
     let mut positions = HashMap::new();
     let is_all_read = inputs.iter().all(|input| input.problems.is_empty());
     for (root, (input, batch)) in inputs.iter().zip(batches).enumerate() {
-        for (_, judged) in &batch.findings {
+        for judged in &batch.findings {
             let Some(repair) = &judged.finding.repair else { continue };
             let Some(read) = input.origins.get(&judged.object) else { continue };
             let source = in_source(read, repair, input);

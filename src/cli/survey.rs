@@ -101,6 +101,7 @@ impl<'a> Survey<'a> {
             let join = |mut all: Root, more: Root| {
                 all.pieces.extend(more.pieces);
                 all.unchecked.extend(more.unchecked);
+                all.unrendered.extend(more.unrendered);
                 all.uses.extend(more.uses);
                 all
             };

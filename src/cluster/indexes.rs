@@ -2,9 +2,7 @@
 
 use std::borrow::Cow;
 
-use crate::model::address::Address;
-use crate::model::endpoints::SERVICE_LABEL;
-use crate::model::gateway::Gateway;
+use super::references::{references_of, secrets_made_by};
 use crate::model::gateway_route::GatewayRoute;
 use crate::model::ingress::{GROUP_ANNOTATION, Ingress};
 use crate::model::pod_labels::is_added_by_controller;
@@ -62,9 +60,14 @@ impl Token {
         Self(hash_of(("free at", class, label)))
     }
 
-    /// For what names a Service in its settings.
-    pub fn of_address(own_namespace: &str, address: &Address) -> Self {
-        Self::new("address", address.namespace_or(own_namespace), &address.service)
+    /// For the objects that refer to this one.
+    pub fn of_reference(kind: Kind, namespace: &str, name: &str) -> Self {
+        Self(hash_of((kind, namespace, name)))
+    }
+
+    /// For the objects from which a controller makes this Secret.
+    pub fn of_secret_maker(namespace: &str, name: &str) -> Self {
+        Self::new("secret", namespace, name)
     }
 
     /// For the routes that ask a parent of this name for a host and a path.
@@ -88,6 +91,13 @@ pub fn image_name(image: &str) -> &str {
 }
 
 pub(super) fn tokens(object: &Object) -> Vec<Token> {
+    let mut tokens = tokens_of_kind(object);
+    tokens.extend(references_of(object).iter().map(|each| Token::of_reference(each.kind, each.namespace, each.name)));
+    tokens.extend(secrets_made_by(object).iter().map(|name| Token::of_secret_maker(&object.meta().namespace, name)));
+    tokens
+}
+
+fn tokens_of_kind(object: &Object) -> Vec<Token> {
     let meta = object.meta();
     match object {
         Object::Workload(workload) => workload_tokens(workload),
@@ -101,38 +111,19 @@ pub(super) fn tokens(object: &Object) -> Vec<Token> {
             let without_labels = pod_selector(object).into_iter().filter(|each| each.match_labels.is_empty());
             without_labels.flat_map(|each| Token::of_selector(&meta.namespace, each)).collect()
         }
-        Object::Application(_) => by_name(meta),
-        Object::Gateway(gateway) | Object::ListenerSet(gateway) => gateway_tokens(gateway),
-        Object::TargetGroupConfiguration(configuration) => {
-            let target = configuration.spec.target_reference.as_ref();
-            Vec::from_iter(target.map(|target| Token::new("backend", &meta.namespace, &target.name)))
-        }
+        Object::Application(_) | Object::Gateway(_) | Object::ListenerSet(_) => by_name(meta),
         Object::Service(_) | Object::ServiceAccount(_) | Object::Secret(_) | Object::PersistentVolumeClaim(_) => {
             by_name(meta)
         }
         Object::RoleBinding(binding) | Object::ClusterRoleBinding(binding) => {
             binding.subjects.iter().map(|each| Token::new("subject", &each.namespace, &each.name)).collect()
         }
-        Object::Certificate(maker) => by_secrets(meta, maker.secret_names()),
-        Object::ExternalSecret(maker) => by_secrets(meta, maker.secret_names()),
-        Object::SealedSecret(maker) => by_secrets(meta, maker.secret_names()),
-        Object::SecretProviderClass(maker) => by_secrets(meta, maker.secret_names()),
         Object::PersistentVolume(volume) => volume_tokens(volume),
-        Object::ConfigMap(map) => map
-            .autoscaler
-            .iter()
-            .map(|_| Token::new("autoscaler", "", ""))
-            .chain(by_name(meta))
-            .chain(map.addresses.iter().map(|(_, each)| Token::of_address(&meta.namespace, each)))
-            .collect(),
+        Object::ConfigMap(map) => {
+            map.autoscaler.iter().map(|_| Token::new("autoscaler", "", "")).chain(by_name(meta)).collect()
+        }
         Object::Event(event) => {
             vec![Token::new(&event.involved_object.kind, &meta.namespace, &event.involved_object.name)]
-        }
-        Object::TargetGroupBinding(binding) => {
-            vec![Token::new("backend", &meta.namespace, &binding.spec.service_ref.name)]
-        }
-        Object::EndpointSlice(_) => {
-            Vec::from_iter(meta.labels.value(SERVICE_LABEL).map(|name| Token::new("backend", &meta.namespace, name)))
         }
         _ => object.as_gateway_route().map(route_tokens).unwrap_or_default(),
     }
@@ -158,8 +149,8 @@ fn pod_selector(object: &Object) -> Option<&Selector> {
 /// A free volume is filed under the labels of the nodes that it is on, if they are plain.
 fn volume_tokens(volume: &PersistentVolume) -> Vec<Token> {
     let class = volume.class_name();
-    if let Some(claim) = &volume.spec.claim_ref {
-        return vec![Token::new("claim", &claim.namespace, &claim.name)];
+    if volume.spec.claim_ref.is_some() {
+        return Vec::new();
     }
     let places = volume
         .places()
@@ -173,68 +164,34 @@ fn by_name(meta: &Meta) -> Vec<Token> {
     if is_everywhere { Vec::new() } else { vec![Token::new("name", "", &meta.name)] }
 }
 
-fn by_secrets<'a>(maker: &Meta, secrets: impl Iterator<Item = &'a str>) -> Vec<Token> {
-    secrets.map(|name| Token::new("secret", &maker.namespace, name)).collect()
-}
-
 fn ingress_tokens(ingress: &Ingress) -> Vec<Token> {
-    let meta = &ingress.metadata;
-    let routes = ingress.paths().flat_map(|route| {
-        [Token::new("backend", &meta.namespace, &route.service.name), Token::new("route", route.host, route.path)]
-    });
-    let group = meta.annotation(GROUP_ANNOTATION).map(|name| Token::new("group", "", name));
-    let class = Token::new("class", "", ingress.class_name().unwrap_or_default());
-    let issued =
-        ingress.spec.tls.iter().filter(|_| ingress.asks_for_certificates()).map(|tls| tls.secret_name.as_str());
-    routes.chain(group).chain([class]).chain(by_secrets(meta, issued)).collect()
-}
-
-fn gateway_tokens(gateway: &Gateway) -> Vec<Token> {
-    let meta = &gateway.metadata;
-    let parent = gateway
-        .spec
-        .parent_ref
-        .iter()
-        .map(|parent| Token::new("parent", parent.namespace_or(&meta.namespace), &parent.name));
-    let issued = gateway.certificates().filter(|_| gateway.asks_for_certificates()).map(|secret| secret.name.as_str());
-    parent.chain(by_secrets(meta, issued)).chain(by_name(meta)).collect()
+    let mut tokens: Vec<Token> = ingress.paths().map(|route| Token::new("route", route.host, route.path)).collect();
+    if let Some(group) = ingress.metadata.annotation(GROUP_ANNOTATION) {
+        tokens.push(Token::new("group", "", group));
+    }
+    tokens
 }
 
 fn route_tokens(route: &GatewayRoute) -> Vec<Token> {
     /// Matches past this many are not found by those that they shadow.
     const MATCHES: usize = 256;
-    let (namespace, parents) = (&route.metadata.namespace, || route.spec.parent_refs.iter());
-    let backends =
-        route.services().map(|service| Token::new("backend", service.namespace_or(namespace), &service.name));
     let paths = || route.spec.rules.iter().flat_map(|rule| rule.matches()).map(|each| each.path());
-    let matches = parents().flat_map(|parent| {
+    let matches = route.spec.parent_refs.iter().flat_map(|parent| {
         route.hostnames().flat_map(move |host| paths().map(move |path| Token::of_match(&parent.name, host, path)))
     });
-    let parents = parents().map(|parent| Token::new("parent", parent.namespace_or(namespace), &parent.name));
-    backends.chain(parents).chain(matches.take(MATCHES)).collect()
+    matches.take(MATCHES).collect()
 }
 
 fn workload_tokens(workload: &Workload) -> Vec<Token> {
     let namespace = workload.namespace();
-    let images = workload.pod().containers.iter().map(|each| Token::new("image", "", image_name(&each.image)));
-    let kind = (workload.kind == Kind::DaemonSet).then(|| Token::new("kind", "", workload.kind.name()));
-    let claims = workload.pod().claim_names().map(|name| Token::new("claim", namespace, name));
-    let addresses = workload
-        .pod()
-        .all_containers()
-        .flat_map(|(_, each)| each.addresses())
-        .map(|each| Token::of_address(namespace, each));
-    let classes = workload.pod().volumes.iter().filter_map(|volume| volume.csi.as_ref());
-    let classes =
-        classes.map(|csi| Token::new("secret class", namespace, &csi.volume_attributes.secret_provider_class));
-    let name = workload.serves().then(|| by_name(&workload.metadata)).into_iter().flatten();
-    Token::labels(namespace, workload.pod_labels())
-        .chain(Token::keys(namespace, workload.pod_labels()))
-        .chain(images)
-        .chain(kind)
-        .chain(claims)
-        .chain(name)
-        .chain(addresses)
-        .chain(classes)
-        .collect()
+    let mut tokens: Vec<Token> = Token::labels(namespace, workload.pod_labels()).collect();
+    tokens.extend(Token::keys(namespace, workload.pod_labels()));
+    tokens.extend(workload.pod().containers.iter().map(|each| Token::new("image", "", image_name(&each.image))));
+    if workload.kind == Kind::DaemonSet {
+        tokens.push(Token::new("kind", "", workload.kind.name()));
+    }
+    if workload.serves() {
+        tokens.extend(by_name(&workload.metadata));
+    }
+    tokens
 }

@@ -9,6 +9,7 @@ pub mod budget;
 mod builtin;
 pub mod clock;
 mod departed;
+mod dependents;
 pub mod dry_runs;
 mod foreign_nodes;
 pub mod indexes;
@@ -17,9 +18,11 @@ mod operated;
 pub mod pods;
 mod queries;
 pub mod record;
+mod references;
 mod revisions;
 mod shape;
 mod store;
+pub mod unread;
 pub mod view;
 
 use std::sync::Arc;
@@ -39,6 +42,7 @@ use self::operated::Operated;
 use self::pods::Pods;
 use self::revisions::Revisions;
 use self::store::{Shelf, Store};
+use self::unread::UnreadInput;
 use crate::model::kind::Origin;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Meta, Object, ObjectRef};
@@ -69,6 +73,8 @@ pub struct Cluster {
     /// When the facts from AWS were read; `None` if they came from a file, or not at all.
     pub aws_read_at: Option<Timestamp>,
     pub knowledge: Knowledge,
+    /// What a check was given but could not read.
+    pub unread: Option<Arc<UnreadInput>>,
 }
 
 impl Default for Cluster {
@@ -88,6 +94,7 @@ impl Default for Cluster {
             recorded: None,
             aws_read_at: None,
             knowledge: Knowledge::default(),
+            unread: None,
         }
     }
 }
@@ -113,6 +120,11 @@ fn store_of(kind: Kind) -> usize {
 impl Cluster {
     fn store(&self, kind: Kind) -> &Store {
         &self.stores[store_of(kind)]
+    }
+
+    /// For a question of the engine or of a command, whose reads nobody needs to know.
+    pub fn with_view<T>(&self, read: impl FnOnce(View) -> T) -> T {
+        read(View::new(self, &record::Record::default(), &budget::Budget::new(budget::Budget::FULL)))
     }
 
     pub fn workloads(&self) -> Shelf<'_, Workload> {

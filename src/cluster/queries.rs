@@ -169,7 +169,7 @@ impl Cluster {
         claim: &'c PersistentVolumeClaim,
     ) -> impl Iterator<Item = &'a PersistentVolume> + use<'a, 'c> {
         let (reserved, free) = (
-            Token::new("claim", &claim.metadata.namespace, &claim.metadata.name),
+            Token::of_reference(Kind::PersistentVolumeClaim, &claim.metadata.namespace, &claim.metadata.name),
             Token::new("free", "", self.storage_class_name(claim)),
         );
         self.suitable(claim, if self.suitable(claim, reserved).next().is_some() { reserved } else { free })

@@ -26,6 +26,16 @@ impl<T> Scope<T> {
     }
 }
 
+impl Scope<String> {
+    pub fn as_str(&self) -> Scope<&str> {
+        match self {
+            Self::Anywhere => Scope::Anywhere,
+            Self::Namespace(namespace) => Scope::Namespace(namespace),
+            Self::Named(namespace, name) => Scope::Named(namespace, name),
+        }
+    }
+}
+
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Read {
     pub kind: Kind,

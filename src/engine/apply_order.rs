@@ -68,3 +68,20 @@ pub fn is_sent_later(other: &Counterpart, object: &Object) -> bool {
         theirs > (rank(object.kind()), object.kind().name(), &object.meta().name)
     })
 }
+
+/// Whether `helm uninstall` deletes `other` after `kind`, or with it. Helm does not say who it is when it deletes.
+pub fn is_removed_later(other: Kind, kind: Kind) -> bool {
+    removal_rank(other) >= removal_rank(kind)
+}
+
+fn removal_rank(kind: Kind) -> u8 {
+    match kind {
+        Kind::Ingress => 0,
+        Kind::IngressClass => 1,
+        Kind::Service => 2,
+        _ if kind.is_workload() && kind != Kind::Rollout => 3,
+        Kind::PersistentVolumeClaim => 4,
+        Kind::StorageClass | Kind::ConfigMap | Kind::Secret | Kind::ServiceAccount => 5,
+        _ => 6,
+    }
+}

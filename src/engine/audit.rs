@@ -2,12 +2,13 @@
 
 use std::collections::HashSet;
 
-use super::batch::{Batch, Severity};
-use super::review::Review;
-use super::{Engine, Judged};
-use super::{Outcome, diagnosis};
+use super::batch::Batch;
+use super::command::Command;
+use super::decision::Observation;
+use super::{Engine, Judged, Outcome, diagnosis};
 use crate::cluster::Cluster;
 use crate::model::repair::Patch;
+use crate::model::sentence::{Evidence, Sentence};
 use crate::model::text::count;
 use crate::model::workload::Workload;
 use crate::model::{Doubt, Effect, Kind, Object, ObjectRef, Verdict};
@@ -22,12 +23,12 @@ impl Engine {
             self.collect(&object, self.examine(&object, cluster), cluster, &mut batch);
             if let Some(workload) = object.as_workload().filter(|_| batch.findings.len() > start) {
                 let findings = batch.findings.split_off(start);
-                let mut evidence = Evidence::of(workload, cluster);
+                let mut pods = PodCounts::of(workload, cluster);
                 // A container is ready for a moment between two crashes.
-                evidence.works &= !findings.iter().any(|(severity, judged)| {
-                    *severity == Severity::Error && judged.finding.effect == Effect::Observed
-                });
-                batch.findings.extend(evidence.weigh(findings));
+                if findings.iter().any(|judged| judged.is_error() && judged.finding.effect == Effect::Observed) {
+                    pods.works = false;
+                }
+                batch.findings.extend(pods.weigh(findings));
             }
             audited.insert(object.id());
         }
@@ -39,12 +40,12 @@ impl Engine {
     }
 
     pub(super) fn examine(&self, object: &Object, cluster: &Cluster) -> Outcome {
-        Review { is_audit: true, ..self.forecast(cluster) }.judge(object, None)
+        self.review(cluster, Command::Audit).judge(object, None)
     }
 }
 
 /// What a workload's pods show.
-struct Evidence {
+struct PodCounts {
     /// Pods that have no node.
     pending: usize,
     has_pods: bool,
@@ -54,7 +55,7 @@ struct Evidence {
     works: bool,
 }
 
-impl Evidence {
+impl PodCounts {
     fn of(workload: &Workload, cluster: &Cluster) -> Self {
         let (mut pending, mut placed, mut ready) = (0, 0, 0);
         for group in cluster.pods.groups_of(workload).filter(|group| !group.shape.terminating) {
@@ -87,55 +88,62 @@ impl Evidence {
         Self { pending, has_pods, is_placed: works || (is_current && placed >= wanted), works }
     }
 
-    fn weigh(&self, findings: Vec<(Severity, Judged)>) -> impl Iterator<Item = (Severity, Judged)> {
-        let has_other_obstacle = findings
-            .iter()
-            .any(|(_, judged)| judged.finding.effect == Effect::Unschedulable && !adds_toleration(judged));
-        findings.into_iter().filter_map(move |(severity, judged)| match adds_toleration(&judged) {
-            true if self.pending > 0 && !has_other_obstacle => Some((Severity::Error, self.missed_patch(judged))),
-            true if self.has_pods || self.works => None,
-            // Its pods have passed every webhook, and are stuck all the same.
-            _ if self.pending > 0
-                && judged.finding.effect == Effect::Unschedulable
-                && judged.finding.doubts == [Doubt::Mutated] =>
-            {
-                Some((Severity::Error, judged))
+    fn weigh(&self, findings: Vec<Judged>) -> impl Iterator<Item = Judged> {
+        let has_other_obstacle =
+            findings.iter().any(|judged| judged.finding.effect == Effect::Unschedulable && !adds_toleration(judged));
+        findings.into_iter().filter_map(move |judged| {
+            if adds_toleration(&judged) {
+                if self.pending > 0 && !has_other_obstacle {
+                    return Some(self.missed_patch(judged));
+                }
+                if self.has_pods || self.works {
+                    return None;
+                }
             }
-            _ => self.soften(severity, judged),
+            // Its pods have passed every webhook, and are stuck all the same.
+            let finding = &judged.finding;
+            if self.pending > 0 && finding.effect == Effect::Unschedulable && finding.doubts == [Doubt::Mutated] {
+                return Some(Judged { observation: Some(Observation::Confirmed), ..judged });
+            }
+            self.soften(judged)
         })
     }
 
-    /// What demonstrably works is no error, though its next pod may be in trouble.
-    fn soften(&self, severity: Severity, mut judged: Judged) -> Option<(Severity, Judged)> {
-        let is_about_room = matches!(judged.finding.effect, Effect::Unschedulable | Effect::OverQuota);
-        if judged.finding.is_echo
-            || judged.finding.effect == Effect::Observed
-            || !(self.works || (self.is_placed && is_about_room))
-        {
-            return Some((severity, judged));
+    /// What is seen to work is no error, though its next pod may be in trouble.
+    fn soften(&self, mut judged: Judged) -> Option<Judged> {
+        let finding = &mut judged.finding;
+        let is_about_room = matches!(finding.effect, Effect::Unschedulable | Effect::OverQuota);
+        let is_seen_to_work = self.works || self.is_placed && is_about_room;
+        if finding.is_echo || finding.effect == Effect::Observed || !is_seen_to_work {
+            return Some(judged);
         }
-        let is_disproved = match judged.finding.verdict {
+        let is_disproved = match finding.verdict {
             Verdict::Fails => false,
             Verdict::Waits => is_about_room,
-            Verdict::Suspect => is_about_room || judged.finding.stops_pods,
+            Verdict::Suspect => is_about_room || finding.stops_pods,
         };
+        if is_disproved {
+            return None;
+        }
         let state = if self.works { "are ready" } else { "have their nodes" };
-        judged.finding.evidence.insert(0, format!("its present pods {state}, so this concerns only the next ones"));
-        (!is_disproved).then_some((Severity::Warning, judged))
+        let line = format!("its present pods {state}, so this concerns only the next ones");
+        finding.evidence.insert(0, Evidence::fact(line));
+        Some(Judged { observation: Some(Observation::PodsWork), ..judged })
     }
 
     fn missed_patch(&self, mut judged: Judged) -> Judged {
         let finding = &mut judged.finding;
-        finding.outcome = format!("has {} that missed a patch: {}", count(self.pending, "Pending pod"), finding.cause);
+        let pods = count(self.pending, "Pending pod");
+        finding.outcome = Sentence::new(format!("has {pods} that missed a patch: {}", finding.cause));
         let why = "Foregate adds the toleration as a pod is created, and its webhook was away or not enforcing then";
-        finding.evidence.insert(0, why.to_owned());
-        finding.fix = format!("delete the Pending pods while the webhook runs, or {}", finding.fix);
-        judged
+        finding.evidence.insert(0, Evidence::fact(why));
+        finding.fix = Sentence::new(format!("delete the Pending pods while the webhook runs, or {}", finding.fix));
+        Judged { observation: Some(Observation::Confirmed), ..judged }
     }
 }
 
 fn adds_toleration(judged: &Judged) -> bool {
-    judged.patch.is_some_and(Patch::is_toleration)
+    judged.patch().is_some_and(Patch::is_toleration)
 }
 
 #[cfg(test)]
@@ -160,7 +168,7 @@ mod tests {
             .replace("kind: Deployment,", &format!("kind: Deployment, status: {{{status}}},"));
         let cluster = cluster(&(nodes + &job + pods));
         let batch = Engine::new(Config::parse(config).unwrap()).audit(cluster.objects("default"), &cluster);
-        batch.findings.iter().map(|(severity, judged)| format!("{severity:?} {}\n", describe(judged))).collect()
+        batch.findings.iter().map(|judged| format!("{:?} {}\n", judged.severity(), describe(judged))).collect()
     }
 
     #[test]

@@ -1,24 +1,17 @@
 //! Judges many objects as one set, for `check` and `audit`.
 
-use super::impact::Impact;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 
 use super::change::Change;
+use super::command::Command;
 use super::config::Mode;
-use super::decision::is_deniable;
-use super::review::Review;
+use super::impact::Impact;
 use super::weakened::UnknownMutator;
-use super::{Action, Engine, Judged, Lapsed, Outcome, Suppressed, Terms, limits};
+use super::{Engine, Judged, Lapsed, Outcome, Suppressed, limits};
 use crate::cluster::Cluster;
-use crate::model::{KindSet, Meta, Object, ObjectRef, Verdict};
+use crate::model::{Kind, KindSet, Meta, Object, ObjectRef};
 use crate::parallel;
 use crate::scheduler::settle::settle;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
-pub enum Severity {
-    Error,
-    Warning,
-}
 
 /// How the webhook treats a namespace.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -31,8 +24,8 @@ pub enum Standing {
 
 #[derive(Default)]
 pub struct Batch {
-    pub findings: Vec<(Severity, Judged)>,
-    /// Each rule that could not do all of its work, with why not.
+    pub findings: Vec<Judged>,
+    /// Each rule that could not do all of its work, for another reason, with why not.
     pub skipped: BTreeSet<(&'static str, String)>,
     pub suppressed: Vec<Suppressed>,
     pub lapsed: Vec<Lapsed>,
@@ -42,8 +35,8 @@ pub struct Batch {
     pub weakened: BTreeMap<String, BTreeSet<UnknownMutator>>,
     /// The kinds that a rule needed, and that could not be read.
     pub unread: KindSet,
-    /// The kinds that `skipped` already tells of.
-    unknown: BTreeMap<&'static str, KindSet>,
+    /// Each rule that needed a kind which is unknown, with that kind.
+    pub unknown: BTreeSet<(&'static str, Kind)>,
 }
 
 impl Engine {
@@ -52,18 +45,23 @@ impl Engine {
         let (mut batch, after) = (Batch::default(), change.applied_to(before));
         let within_limits = change.objects().filter(|object| limits::exceeded_by(object).is_none());
         let settled = settle(within_limits.filter_map(Object::as_workload), &after);
-        let review = Review { before: Some(before), ..self.forecast(&settled) };
+        let review = self.review(&settled, Command::Check { before });
         parallel::in_order(
             &change.written,
-            &|write, judged| judged((write.object.clone(), review.judge(&write.object, write.replaces.as_ref()))),
+            &|write, judged| {
+                let mut outcome = review.judge(&write.object, write.replaces.as_ref());
+                change.incomplete.withhold(review, &write.object, &mut outcome);
+                judged((write.object.clone(), outcome));
+            },
             &mut |(object, outcome)| self.collect(&object, outcome, &after, &mut batch),
         );
         self.add_impact(change, before, &after, &mut batch);
         let checked: HashSet<ObjectRef> = change.objects().map(Object::id).collect();
         batch.drop_echoes(|id| checked.contains(id));
+        batch.drop_explained_refusals();
         self.note_weakened(change.objects().filter_map(Object::as_workload), true, &after, &mut batch);
         // One that sees only a Service's stored pods, or whose dry run has failed.
-        for (_, judged) in &batch.findings {
+        for judged in &batch.findings {
             if let Some(mutator) = judged.weakened_by() {
                 batch.weakened.entry(judged.object.namespace.clone()).or_default().insert(mutator.clone());
             }
@@ -73,21 +71,19 @@ impl Engine {
 
     pub(super) fn add_impact(&self, change: &Change, before: &Cluster, after: &Cluster, batch: &mut Batch) {
         let impact = Impact::new(self, change, before, after);
-        for object in change.dependents(before) {
+        for object in before.affected_by(change.objects(), &change.removed) {
             let mut findings = impact.on(&object);
             findings.retain(|judged| !judged.finding.is_echo);
-            if !findings.is_empty() {
-                let start = batch.findings.len();
-                self.collect(&object, Outcome { findings, ..Outcome::default() }, after, batch);
-                let added = batch.findings.split_off(start);
-                batch.findings.extend(added.into_iter().map(|(severity, judged)| (severity, judged.into_warning())));
+            if findings.is_empty() {
+                continue;
             }
+            let mut outcome = Outcome { findings, ..Outcome::default() };
+            change.incomplete.withhold(impact.review_after(), &object, &mut outcome);
+            for judged in &mut outcome.findings {
+                judged.finding.culprit = impact.culprit(&object, judged).map(Box::new);
+            }
+            self.collect(&object, outcome, after, batch);
         }
-    }
-
-    pub(super) fn forecast<'a>(&'a self, cluster: &'a Cluster) -> Review<'a> {
-        let terms = Terms::forecast();
-        Review { engine: self, cluster, before: None, terms, is_audit: false, fates: None }
     }
 
     /// Adds one object's outcome to a batch.
@@ -97,9 +93,7 @@ impl Engine {
         }
         for (rule, kinds) in outcome.unknown {
             batch.unread = batch.unread | (kinds & cluster.knowledge.unreadable());
-            let noted = batch.unknown.entry(rule).or_default();
-            batch.skipped.extend((kinds - *noted).iter().map(|kind| (rule, cluster.knowledge.why_unsure(kind))));
-            *noted = *noted | kinds;
+            batch.unknown.extend(kinds.iter().map(|kind| (rule, kind)));
         }
         batch.skipped.extend(outcome.skipped);
         batch.suppressed.extend(outcome.suppressed);
@@ -108,18 +102,7 @@ impl Engine {
         batch.skipped.extend(
             outcome.crashed.into_iter().map(|rule| (rule, "the rule crashed, which is a bug in Foregate".to_owned())),
         );
-        for judged in outcome.findings {
-            let is_sure = judged.finding.verdict != Verdict::Suspect;
-            let is_error = match judged.enforced {
-                Action::Deny => true,
-                Action::Patch => {
-                    !(judged.action == Action::Patch && cluster.is_patched_by_foregate(&judged.object.namespace))
-                        && (is_sure || is_deniable(&judged.finding))
-                }
-                Action::Warn => is_sure && !judged.is_lowered,
-            };
-            batch.findings.push((if is_error { Severity::Error } else { Severity::Warning }, judged));
-        }
+        batch.findings.extend(outcome.findings);
     }
 
     fn note_standing(&self, meta: &Meta, cluster: &Cluster, batch: &mut Batch) {
@@ -135,32 +118,5 @@ impl Engine {
             };
             batch.namespaces.insert(namespace.to_owned(), standing);
         }
-    }
-}
-
-impl Batch {
-    /// Of a fault that was found from both sides, keeps the side that the user has at hand, or else the first-hand one.
-    pub fn drop_echoes(&mut self, is_at_hand: impl Fn(&ObjectRef) -> bool) {
-        self.suppressed.retain(|Suppressed { judged, .. }| {
-            !judged.finding.is_echo || judged.finding.contradicts.first().is_none_or(|other| !is_at_hand(&other.object))
-        });
-        let mut originals: BTreeMap<(&str, ObjectRef, String), bool> = BTreeMap::new();
-        for (_, judged) in self.findings.iter().filter(|(_, judged)| !judged.finding.is_echo) {
-            originals.insert(judged.fault(), true);
-        }
-        self.findings.retain(|(_, judged)| {
-            let Some(other) = judged.finding.contradicts.first().filter(|_| judged.finding.is_echo) else {
-                return true;
-            };
-            let original = originals.get_mut(&(judged.rule, other.object.clone(), judged.finding.key.clone()));
-            // The other side is at hand and says nothing only if it is exempt. That holds for its own namespace alone.
-            let is_foreign = other.object.namespace != judged.object.namespace;
-            let keep_echo = !is_at_hand(&other.object) || is_foreign && original.is_none();
-            if let Some(keep_original) = original.filter(|_| keep_echo) {
-                *keep_original = false;
-            }
-            keep_echo
-        });
-        self.findings.retain(|(_, judged)| judged.finding.is_echo || originals.get(&judged.fault()) == Some(&true));
     }
 }

@@ -1,11 +1,10 @@
 //! What a door asks the engine about.
 
-use super::users;
 use std::collections::BTreeSet;
 
+use super::incomplete::IncompleteInput;
 use crate::cluster::Cluster;
 use crate::model::custom_resource::CustomResource;
-use crate::model::kind::Dependents;
 use crate::model::{Kind, Object, ObjectRef};
 
 /// Objects written and objects removed.
@@ -15,6 +14,7 @@ pub struct Change {
     pub removed: Vec<ObjectRef>,
     /// Those that it writes and no rule reads.
     pub custom_resources: BTreeSet<CustomResource>,
+    pub incomplete: IncompleteInput,
 }
 
 pub struct Write {
@@ -55,30 +55,4 @@ impl Change {
         self.custom_resources.iter().for_each(|resource| after.operated.add(resource));
         after
     }
-
-    /// The objects that it leaves as they are, and may break.
-    pub(super) fn dependents(&self, cluster: &Cluster) -> Vec<Object> {
-        let changed: BTreeSet<ObjectRef> = self.objects().map(Object::id).chain(self.removed.iter().cloned()).collect();
-        let reaches = |dependents| changed.iter().any(|id| id.kind.dependents() == dependents);
-        let (everything, routes) = (reaches(Dependents::Everything), reaches(Dependents::Routes));
-        let namespaces: BTreeSet<&str> = (changed.iter().filter(|id| id.kind.dependents() != Dependents::Nothing))
-            .map(|id| if id.kind == Kind::Namespace { id.name.as_str() } else { &id.namespace })
-            .filter(|namespace| !namespace.is_empty())
-            .collect();
-        let removed = self.removed.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name));
-        let users: BTreeSet<ObjectRef> =
-            removed.filter(|each| each.kind() == Kind::Service).flat_map(|each| users::of(each, cluster)).collect();
-        let depends = |object: &Object| {
-            everything
-                || !users.is_empty() && users.contains(&object.id())
-                || routes && (matches!(object.kind(), Kind::Ingress | Kind::Service) || is_of_gateways(object))
-                || users::reaches_into(object, &namespaces)
-                || namespaces.contains(object.meta().namespace.as_str())
-        };
-        cluster.objects("").filter(|object| depends(object) && !changed.contains(&object.id())).collect()
-    }
-}
-
-fn is_of_gateways(object: &Object) -> bool {
-    object.as_gateway().is_some() || object.as_gateway_route().is_some()
 }

@@ -3,31 +3,33 @@
 use std::collections::HashMap;
 
 use super::Judged;
-use super::batch::Severity;
+use super::decision::Observation;
 use crate::model::finding::Explanation;
+use crate::model::sentence::Evidence;
 use crate::model::{Effect, FieldPath, ObjectRef, Verdict, Weight};
 use crate::rules;
 
-type Findings = Vec<(Severity, Judged)>;
-
-pub fn put_causes_for_symptoms(findings: &mut Findings) {
-    let (symptoms, mut causes): (Findings, Findings) =
-        std::mem::take(findings).into_iter().partition(|(_, judged)| judged.finding.effect == Effect::Observed);
+pub fn put_causes_for_symptoms(findings: &mut Vec<Judged>) {
+    let (symptoms, mut causes): (Vec<Judged>, Vec<Judged>) =
+        std::mem::take(findings).into_iter().partition(|judged| judged.finding.effect == Effect::Observed);
     let mut positions: HashMap<ObjectRef, Vec<usize>> = HashMap::new();
-    for (at, (_, cause)) in causes.iter().enumerate().filter(|(_, (_, cause))| !cause.is_lowered) {
+    for (at, cause) in causes.iter().enumerate().filter(|(_, cause)| !cause.is_lowered()) {
         positions.entry(cause.object.clone()).or_default().push(at);
     }
-    for (severity, symptom) in symptoms {
+    for symptom in symptoms {
         let explanation = symptom.finding.explanation.as_deref().cloned().unwrap_or_default();
-        let raises = severity == Severity::Error && explanation.weight != Weight::Illustrates;
+        let confirms_a_warning = symptom.is_error() && explanation.weight != Weight::Illustrates;
         let objects = [&symptom.object].into_iter().chain(&explanation.related);
         let ranked = objects.filter_map(|id| positions.get(id)).flatten().filter_map(|&at| {
-            let (severity, cause) = causes.get(at).filter(|(severity, _)| raises || *severity == Severity::Error)?;
-            Some((*severity, rank(cause, &symptom, &explanation)?, at))
+            let cause = causes.get(at)?;
+            if !cause.is_error() && !confirms_a_warning {
+                return None;
+            }
+            Some((cause.severity(), rank(cause, &symptom, &explanation)?, at))
         });
         match ranked.min().and_then(|(.., at)| causes.get_mut(at)) {
             Some(cause) => confirm(cause, symptom),
-            None if explanation.weight == Weight::Fault => findings.push((severity, symptom)),
+            None if explanation.weight == Weight::Fault => findings.push(symptom),
             None => {}
         }
     }
@@ -44,17 +46,17 @@ fn rank(cause: &Judged, symptom: &Judged, explanation: &Explanation) -> Option<u
     position.filter(|_| both.is_none_or(|(one, other)| one == other))
 }
 
-fn confirm((severity, cause): &mut (Severity, Judged), symptom: Judged) {
+fn confirm(cause: &mut Judged, symptom: Judged) {
     let subject = if cause.object == symptom.object { "it".to_owned() } else { symptom.object.to_string() };
     let finding = &mut cause.finding;
     let details = symptom.finding.evidence.into_iter().filter(|line| !finding.evidence.contains(line));
-    let seen: Vec<String> =
-        [format!("seen: {subject} {}", symptom.finding.outcome)].into_iter().chain(details).collect();
+    let seen: Vec<Evidence> =
+        [Evidence::fact(format!("seen: {subject} {}", symptom.finding.outcome))].into_iter().chain(details).collect();
     finding.evidence.extend(seen);
     if finding.verdict == Verdict::Suspect {
         finding.verdict = symptom.finding.verdict;
     }
-    *severity = Severity::Error;
+    cause.observation = Some(Observation::Confirmed);
 }
 
 #[cfg(test)]
@@ -63,7 +65,7 @@ mod tests {
     use crate::rules::testing::*;
 
     fn rules_of(cluster: &str) -> Vec<String> {
-        audited(cluster).iter().map(|(severity, judged)| format!("{severity:?} {}", judged.rule)).collect()
+        audited(cluster).iter().map(|judged| format!("{:?} {}", judged.severity(), judged.rule)).collect()
     }
 
     #[test]
@@ -77,7 +79,7 @@ mod tests {
         assert_eq!(rules_of(&spec("")), ["Warning container/variable"]);
         let found = audited(&spec(&pod("a", &crashed("exitCode: 2"))));
         assert_eq!(rules_of(&spec(&pod("a", &crashed("exitCode: 2")))), ["Error container/variable"]);
-        assert_says(&describe(&found[0].1), &["Fails Warn", "seen: it keeps crashing", "exits with 2"]);
+        assert_says(&describe(&found[0]), &["Fails Warn", "seen: it keeps crashing", "exits with 2"]);
     }
 
     #[test]
@@ -92,7 +94,7 @@ mod tests {
         let pods: String = (0..50).map(|number| pod(&format!("p{number}"), &crashed("exitCode: 1"))).collect();
         let found = audited(&(app("", "") + &pods));
         assert_eq!(found.len(), 1);
-        assert_says(&describe(&found[0].1), &["Deployment default/api keeps crashing", "50 pods"]);
+        assert_says(&describe(&found[0]), &["Deployment default/api keeps crashing", "50 pods"]);
     }
 
     #[test]

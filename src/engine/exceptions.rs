@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::config::Config;
 use super::{Judged, Outcome, Silencer, Suppressed};
 use crate::cluster::Cluster;
+use crate::model::sentence::Evidence;
 use crate::model::text::closest;
 use crate::model::{Kind, Meta, Object, ObjectRef};
 use crate::rules;
@@ -124,7 +125,7 @@ pub(super) fn apply(
                 .findings
                 .iter_mut()
                 .filter(is_concerned)
-                .for_each(|judged| judged.finding.evidence.push(lapsed.message()));
+                .for_each(|judged| judged.finding.evidence.push(Evidence::fact(lapsed.message())));
             if outcome.lapsed.iter().all(|earlier| earlier.rule != lapsed.rule) {
                 outcome.lapsed.push(lapsed);
             }
@@ -133,7 +134,7 @@ pub(super) fn apply(
     for judged in std::mem::take(&mut outcome.findings) {
         // A fault between two objects is one fault, so the exception of the one that has it first-hand holds for both.
         // But nobody may silence another namespace's findings.
-        let other = judged.finding.contradicts.first().filter(|_| judged.finding.is_echo).map(|each| &each.object);
+        let other = judged.finding.echo_of();
         let other = other.filter(|id| id.namespace.is_empty() || id.namespace == judged.object.namespace);
         let other = other.and_then(|id| cluster.stored(id.kind, &id.namespace, &id.name));
         let holding = Exception::all_of(object).chain(other.into_iter().flat_map(Exception::all_of)).find(|each| {

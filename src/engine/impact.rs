@@ -1,14 +1,20 @@
 //! What a change newly breaks in the objects that it leaves as they are.
 
-use std::collections::BTreeSet;
+use std::cmp::Reverse;
 use std::sync::Arc;
 
 use super::change::Change;
-use super::{Action, Engine, Judged};
+use super::command::Command;
+use super::review::Review;
+use super::{Engine, Judged, Outcome};
 use crate::cluster::Cluster;
 use crate::cluster::record::{Read, Scope};
+use crate::model::sentence::{Evidence, Sentence};
 use crate::model::workload::Workload;
 use crate::model::{Effect, FieldPath, Finding, Kind, Object, ObjectRef};
+
+/// How many changed objects are put back, one at a time, to find the one that causes a finding.
+const SUSPECT_LIMIT: usize = 8;
 
 pub(super) struct Impact<'a> {
     engine: &'a Engine,
@@ -37,28 +43,33 @@ impl<'a> Impact<'a> {
 
     /// The findings after the change, less those before it.
     pub fn on(&self, object: &Object) -> Vec<Judged> {
-        let judge = |cluster| self.engine.forecast(cluster).judge(object, None);
-        let mut findings = judge(&self.after).findings;
+        let mut findings = self.judge(object, &self.after).findings;
         if findings.is_empty() {
             return findings;
         }
-        let earlier = judge(&self.before);
+        let earlier = self.judge(object, &self.before);
         let running = object.as_workload().filter(|each| self.has_running_pods(each));
         findings.retain(|judged| {
             // A pod that no controller replaces is never scheduled or admitted again.
-            let is_past = running.is_some_and(|each| each.kind == Kind::Pod)
-                && !["reference/config-map", "reference/secret"].contains(&judged.rule);
+            let is_past = running.is_some_and(|each| each.kind == Kind::Pod) && !judged.finding.recurs_at_restart;
             !(is_past && concerns_new_pods(&judged.finding))
                 && earlier.over_limit.is_none()
                 && !earlier.findings.iter().any(|old| old.is_same_fault(judged))
         });
         for judged in &mut findings {
-            judged.finding.culprit = self.culprit(judged).map(Box::new);
             if running.is_some() && concerns_new_pods(&judged.finding) {
                 defer(&mut judged.finding);
             }
         }
         findings
+    }
+
+    pub fn review_after(&self) -> Review<'_> {
+        self.engine.review(&self.after, Command::Impact)
+    }
+
+    fn judge(&self, object: &Object, cluster: &Cluster) -> Outcome {
+        self.engine.review(cluster, Command::Impact).judge(object, None)
     }
 
     fn has_running_pods(&self, workload: &Workload) -> bool {
@@ -74,39 +85,56 @@ impl<'a> Impact<'a> {
         }
     }
 
-    /// The written object that a finding most plainly rests on, and the part of it that matters.
-    fn culprit(&self, Judged { finding, reads, .. }: &Judged) -> Option<(ObjectRef, FieldPath)> {
-        let counterparts: BTreeSet<&ObjectRef> =
-            finding.contradicts.iter().chain(&finding.capacity).map(|each| &each.object).collect();
-        let weight = |id: &ObjectRef| {
-            let of_read = |read: &Read| match &read.scope {
-                Scope::Named(namespace, name) => (*namespace == id.namespace && *name == id.name).then_some(2),
-                Scope::Namespace(namespace) => (namespace.is_empty() || *namespace == id.namespace).then_some(1),
-                Scope::Anywhere => Some(0),
-            };
-            let read = reads.iter().filter(|read| read.kind == id.kind).filter_map(of_read).max();
-            let read = if counterparts.contains(id) { 3 } else { read? };
-            let is_named = [&finding.outcome].into_iter().chain(&finding.evidence).any(|line| line.contains(&id.name));
-            (is_named || read > 0).then_some((is_named, read))
+    /// The written object that causes a finding on `victim`, and the part of it that matters.
+    pub fn culprit(&self, victim: &Object, judged: &Judged) -> Option<(ObjectRef, FieldPath)> {
+        let changed = self.change.objects().map(Object::id).chain(self.change.removed.iter().cloned());
+        let mut suspects: Vec<(Closeness, ObjectRef)> =
+            changed.filter_map(|id| Some((closeness(judged, &id)?, id))).collect();
+        suspects.sort_by_key(|(closeness, _)| Reverse(*closeness));
+        let proved = suspects.iter().take(SUSPECT_LIMIT).find(|(_, id)| self.is_cured_without(id, victim, judged));
+        let (_, id) = match (proved, suspects.first()) {
+            (Some(proved), _) => proved,
+            // Several changes cause it together.
+            (None, Some(closest)) if closest.0 > Closeness::SameKind => closest,
+            _ => return None,
         };
-        let (most, written) = self
-            .change
-            .objects()
-            .filter_map(|each| Some((weight(&each.id())?, each)))
-            .max_by_key(|(weight, _)| *weight)?;
-        self.change
-            .removed
-            .iter()
-            .all(|id| weight(id) < Some(most))
-            .then(|| (written.id(), decisive_field(written, finding)))
+        let written = self.change.objects().find(|object| object.id() == *id)?;
+        Some((id.clone(), decisive_field(written, &judged.finding)))
+    }
+
+    /// Whether the finding goes away if one changed object is as it was.
+    fn is_cured_without(&self, id: &ObjectRef, victim: &Object, judged: &Judged) -> bool {
+        let mut cluster = self.after.clone();
+        cluster.remove(id);
+        if let Some(old) = self.before.stored(id.kind, &id.namespace, &id.name) {
+            cluster.insert(old.clone());
+        }
+        !self.judge(victim, &cluster).findings.iter().any(|other| other.is_same_fault(judged))
     }
 }
 
-impl Judged {
-    /// For a finding on an object that is not written.
-    pub(super) fn into_warning(self) -> Self {
-        Self { action: Action::Warn, enforced: Action::Warn, is_held: false, ..self }
+/// How directly a finding rests on an object, least first.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Closeness {
+    SameKind,
+    SameNamespace,
+    ReadByName,
+    Counterpart,
+}
+
+fn closeness(judged: &Judged, id: &ObjectRef) -> Option<Closeness> {
+    if judged.finding.counterparts().any(|other| other.object == *id) {
+        return Some(Closeness::Counterpart);
     }
+    let of_read = |read: &Read| match &read.scope {
+        Scope::Named(namespace, name) if *namespace == id.namespace && *name == id.name => Some(Closeness::ReadByName),
+        Scope::Namespace(namespace) if namespace.is_empty() || *namespace == id.namespace => {
+            Some(Closeness::SameNamespace)
+        }
+        Scope::Anywhere => Some(Closeness::SameKind),
+        _ => None,
+    };
+    judged.reads.iter().filter(|read| read.kind == id.kind).filter_map(of_read).max()
 }
 
 fn empty_pool(name: &str, cluster: &mut Cluster) {
@@ -129,25 +157,23 @@ fn concerns_new_pods(finding: &Finding) -> bool {
 
 /// Pods that run stay running.
 fn defer(finding: &mut Finding) {
-    let later = match (finding.effect, finding.outcome.split_once(": ")) {
-        (Effect::OverQuota | Effect::PodsRefused, Some((_, cause))) => {
-            format!(
-                "{} of its pods will be refused: {cause}",
-                if finding.stops_pods { "replacements" } else { "some replacements" }
-            )
-        }
-        _ => format!("at its next restart {}", finding.outcome),
+    let later = if matches!(finding.effect, Effect::OverQuota | Effect::PodsRefused) {
+        let which = if finding.stops_pods { "replacements" } else { "some replacements" };
+        format!("{which} of its pods will be refused: {}", finding.cause)
+    } else {
+        format!("at its next restart {}", finding.outcome)
     };
-    finding.outcome = format!("keeps running, but {later}");
-    finding.evidence.retain(|line| !line.starts_with("so "));
+    finding.outcome = Sentence::new(format!("keeps running, but {later}"));
+    finding.evidence.retain(|line| !matches!(line, Evidence::Consequence(_)));
 }
 
 fn decisive_field(written: &Object, finding: &Finding) -> FieldPath {
+    let id = written.id();
+    if let Some(field) = finding.counterparts().find(|other| other.object == id).and_then(|other| other.field.clone()) {
+        return field;
+    }
     match written {
-        Object::ResourceQuota(quota) => {
-            let named = quota.spec.hard.keys().filter(|key| finding.outcome.contains(key)).max_by_key(|key| key.len());
-            named.into_iter().fold(FieldPath::of("spec.hard"), FieldPath::key)
-        }
+        Object::ResourceQuota(_) => FieldPath::of("spec.hard"),
         Object::LimitRange(_) => FieldPath::of("spec.limits"),
         Object::Namespace(_) if finding.effect == Effect::PodsRefused => {
             FieldPath::of("metadata.labels").key("pod-security.kubernetes.io/enforce")

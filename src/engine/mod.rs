@@ -4,34 +4,37 @@ mod apply_order;
 mod audit;
 pub mod batch;
 pub mod change;
+mod command;
 pub mod config;
 mod decision;
 mod diagnosis;
 mod dry_run;
+mod echoes;
 pub mod edits;
 mod exceptions;
 mod impact;
+pub mod incomplete;
 mod limits;
 mod outcome;
 mod releases;
 mod review;
 mod safeguards;
-pub mod users;
 pub mod victims;
 pub mod weakened;
 pub mod whatif;
 pub mod why;
 
 use self::change::Write;
+use self::command::Command;
+pub use self::command::{AdmissionOptions, Webhook};
 use self::config::{Config, Mode, RuleAction, Scope, Sender};
-pub use self::decision::{Action, Stage};
+pub use self::decision::{Action, Severity};
 pub use self::exceptions::{IGNORE_ANNOTATION, Lapse, Lapsed};
 pub use self::outcome::{Judged, Outcome, OverLimit, Silencer, Suppressed};
 pub use self::releases::Apply;
 use self::review::Review;
 pub use self::safeguards::is_judged;
 use crate::cluster::Cluster;
-use crate::cluster::budget::Budget;
 use crate::model::Kind;
 use crate::rules::{self, On, Rule};
 
@@ -48,24 +51,6 @@ struct Check {
     rule: &'static Rule,
     on: &'static On,
     configured: Option<RuleAction>,
-}
-
-/// How an admission request is to be judged.
-#[derive(Clone, Copy)]
-pub struct Terms<'a> {
-    pub stage: Stage,
-    /// Needed only if a scope names users or groups.
-    pub sender: Option<&'a Sender>,
-    /// For each object, in the units of `Budget`.
-    pub budget: usize,
-    pub apply: Apply,
-}
-
-impl Terms<'_> {
-    /// For a command that says what the webhook would do.
-    pub fn forecast() -> Self {
-        Self { stage: Stage::Forecast, sender: None, budget: Budget::FULL, apply: Apply::default() }
-    }
 }
 
 impl Engine {
@@ -93,9 +78,17 @@ impl Engine {
     }
 
     /// Judges the write of an admission request. What it does to others, the rules report on the written object.
-    pub fn admit(&self, write: &Write, cluster: &Cluster, terms: Terms) -> Outcome {
-        Review { engine: self, cluster, before: None, terms, is_audit: false, fates: None }
-            .judge(&write.object, write.replaces.as_ref())
+    pub fn admit(&self, write: &Write, cluster: &Cluster, options: AdmissionOptions) -> Outcome {
+        self.review(cluster, Command::Admit(options)).judge(&write.object, write.replaces.as_ref())
+    }
+
+    /// What the two webhooks together would do with a write.
+    pub fn forecast(&self, write: &Write, cluster: &Cluster) -> Outcome {
+        self.review(cluster, Command::Forecast).judge(&write.object, write.replaces.as_ref())
+    }
+
+    fn review<'a>(&'a self, cluster: &'a Cluster, command: Command<'a>) -> Review<'a> {
+        Review { engine: self, cluster, command }
     }
 
     pub fn mode_for(&self, namespace: &str, sender: Option<&Sender>, cluster: &Cluster) -> Mode {
@@ -104,7 +97,7 @@ impl Engine {
 
     fn scope_of(&self, namespace: &str, sender: Option<&Sender>, cluster: &Cluster) -> Option<usize> {
         self.config.scopes.first()?;
-        users::with_view(cluster, |view| self.config.scope_of(namespace, sender, view))
+        cluster.with_view(|view| self.config.scope_of(namespace, sender, view))
     }
 
     fn checks_of(&self, scope: Option<usize>, kind: Kind) -> &[Check] {

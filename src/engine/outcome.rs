@@ -3,8 +3,9 @@
 use std::fmt;
 use std::sync::Arc;
 
+use super::Lapsed;
 use super::config::Mode;
-use super::{Action, Lapsed};
+use super::decision::{Decision, Observation};
 use crate::analysis::mutators::{Hold, UnknownMutator};
 use crate::cluster::budget::Budget;
 use crate::cluster::record::Read;
@@ -17,19 +18,12 @@ pub struct Judged {
     pub rule: &'static str,
     pub object: ObjectRef,
     pub finding: Finding,
-    pub action: Action,
-    /// What it would do in enforce mode.
-    pub enforced: Action,
-    /// Whether the configuration sets its rule to `warn`.
-    pub is_lowered: bool,
-    /// The patch that is made, to the object or to its pods.
-    pub patch: Option<Patch>,
+    pub(super) decision: Decision,
+    pub(super) observation: Option<Observation>,
     /// Why it is not denied or patched, if only because something that it rests on is unread or stale.
     pub withheld: Option<String>,
     /// What may still change the pods and cure it.
     pub hold: Option<Hold>,
-    /// It would be denied or patched, but for `hold`.
-    pub is_held: bool,
     /// What its rule read, and its safeguards.
     pub reads: Arc<[Read]>,
 }
@@ -39,14 +33,9 @@ impl Judged {
         format!("{} {}", self.object, self.finding.outcome)
     }
 
-    /// What warn mode keeps from happening.
-    pub fn would(&self) -> Option<Action> {
-        Some(self.enforced).filter(|enforced| *enforced != self.action)
-    }
-
     /// The unknown mutator that alone keeps it from being denied or patched.
     pub fn weakened_by(&self) -> Option<&UnknownMutator> {
-        if self.is_held { self.hold.as_ref()?.unknown.as_ref() } else { None }
+        if self.is_held() { self.hold.as_ref()?.unknown.as_ref() } else { None }
     }
 
     /// The workload of whose Pod a dry run would settle it.
@@ -65,7 +54,7 @@ impl Judged {
     }
 
     pub fn repair(&self) -> Option<(Patch, &Repair)> {
-        self.patch.zip(self.finding.repair.as_ref())
+        self.patch().zip(self.finding.repair.as_ref())
     }
 }
 

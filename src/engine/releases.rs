@@ -37,7 +37,7 @@ impl Step<'_> {
         let by_release =
             |other: &Counterpart| self.shares_release(other) && (is_settled(other) || self.may_follow(other));
         self.object.meta().owner().is_some()
-            || finding.contradicts.iter().chain(&finding.capacity).any(by_release)
+            || finding.counterparts().any(by_release)
             || finding.may_be_on_its_way && finding.contradicts.iter().any(|other| self.may_follow(other))
     }
 

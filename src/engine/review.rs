@@ -1,161 +1,143 @@
 //! Judges one object: runs its kind's rules through a view, and puts each finding through the safeguards.
 
-use crate::scheduler::eviction::Fates;
 use std::cell::LazyCell;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use super::command::{Command, Webhook};
 use super::config::{Mode, RuleAction};
-use super::decision::{Circumstances, decide};
+use super::decision::{DecisionInput, Delivery, decide};
 use super::releases::Step;
-use super::{
-    Action, Check, Engine, Judged, Outcome, OverLimit, Silencer, Stage, Suppressed, Terms, dry_run, exceptions, limits,
-    safeguards,
-};
+use super::{Check, Engine, Judged, Outcome, OverLimit, Silencer, Suppressed, dry_run, exceptions, limits, safeguards};
 use crate::analysis::chain;
 use crate::analysis::mutators::Hold;
 use crate::cluster::budget::Budget;
 use crate::cluster::record::{Read, Record, Scope};
 use crate::cluster::{Cluster, View};
+use crate::model::repair::Patch;
+use crate::model::sentence::{Evidence, Sentence};
 use crate::model::{Doubt, Finding, Kind, Object};
-use crate::rules::On;
-use crate::rules::{Context, Subject};
+use crate::rules::{Context, On, Subject};
 
+#[derive(Clone, Copy)]
 pub(super) struct Review<'a> {
     pub engine: &'a Engine,
     pub cluster: &'a Cluster,
-    /// The cluster without the files that are being checked.
-    pub before: Option<&'a Cluster>,
-    pub terms: Terms<'a>,
-    /// The object exists, so its status counts.
-    pub is_audit: bool,
-    /// Set by `whatif`, for the rules that judge nothing else.
-    pub fates: Option<&'a Fates>,
+    pub command: Command<'a>,
 }
 
-/// Whether an UPDATE is excused a rule's finding.
-type Excuse<'e> = &'e dyn Fn(&'static str, &Finding, View) -> bool;
+/// One run of the rules on one version of an object.
+#[derive(Clone, Copy)]
+struct Run<'a> {
+    object: &'a Object,
+    mode: Mode,
+    budget: &'a Budget,
+    /// Set for an UPDATE.
+    update: Option<&'a Update<'a>>,
+}
+
+struct Update<'a> {
+    old: &'a Object,
+    /// The old object is judged only if the new one has a finding.
+    old_outcome: LazyCell<Outcome, &'a dyn Fn() -> Outcome>,
+}
 
 /// A finding that has been through the safeguards.
 struct Weighed {
     finding: Finding,
     hold: Option<Hold>,
-    /// True for an UPDATE if the fault was already there, or involves another object.
     is_inherited: bool,
-}
-
-/// How the findings about one object are decided.
-#[derive(Clone, Copy)]
-struct Manner {
-    mode: Mode,
-    stage: Stage,
 }
 
 impl Review<'_> {
     /// Judges an object that is created, or that replaces `old`.
     pub fn judge(&self, object: &Object, old: Option<&Object>) -> Outcome {
-        let (config, namespace) = (&self.engine.config, object.meta().namespace.as_str());
-        let is_judged = self.terms.stage == Stage::Mutation || safeguards::is_judged(object);
-        let is_observed = (self.is_audit || self.fates.is_some()) && safeguards::is_observed(object);
-        if !is_judged && !is_observed {
+        let config = &self.engine.config;
+        let namespace = object.meta().namespace.as_str();
+        let spec_counts = self.command.webhook() == Some(Webhook::Mutating) || safeguards::is_judged(object);
+        let status_counts =
+            matches!(self.command, Command::Audit | Command::Whatif { .. }) && safeguards::is_observed(object);
+        if !spec_counts && !status_counts {
             return Outcome::default();
         }
-        let (scope, is_exempt) =
-            (self.engine.scope_of(namespace, self.terms.sender, self.cluster), config.exempts(namespace));
-        let (all, mode) = (self.engine.checks_of(scope, object.kind()), config.mode_in(scope));
-        let is_in_a_file = self.before.is_some();
-        let can_run = |on: &On| match on {
-            _ if on.needs_fates() || self.fates.is_some() => on.needs_fates() && self.fates.is_some(),
-            _ if on.needs_status() => is_observed,
-            _ => is_judged && (is_in_a_file || !on.needs_file()),
+        let can_run = |on: &On| match self.command {
+            Command::Whatif { .. } => on.needs_fates(),
+            _ if on.needs_fates() => false,
+            _ if on.needs_status() => status_counts,
+            Command::Check { .. } => spec_counts,
+            _ => spec_counts && !on.needs_file(),
         };
-        let all = all.iter().filter(|check| can_run(check.on));
+        let scope = self.engine.scope_of(namespace, self.command.sender(), self.cluster);
+        let mode = config.mode_in(scope);
+        let checks = self.engine.checks_of(scope, object.kind()).iter().filter(|check| can_run(check.on));
+        let is_exempt = config.exempts(namespace);
         let is_on = |check: &&Check| !is_exempt && check.configured != Some(RuleAction::Off);
-        let mut outcome = self.introduced(object, old, all.clone().filter(is_on), mode);
-        if !is_exempt && all.clone().next().is_some() && outcome.over_limit.is_none() {
+
+        let mut outcome = self.judge_with(checks.clone().filter(is_on), object, old, mode);
+        if !is_exempt && checks.clone().next().is_some() && outcome.over_limit.is_none() {
             exceptions::apply(&mut outcome, object, config, self.cluster, can_run);
         }
         // A report accounts for what the configuration hides. These rules can fail without harm to the others.
-        if self.terms.stage == Stage::Forecast {
+        if self.command.admission().is_none() {
             let reason = if is_exempt { "its namespace is exempt" } else { "the rule is off" };
-            let hidden = self.introduced(object, None, all.filter(|check| !is_on(check)), mode).findings;
-            let by = Silencer::Configuration;
-            outcome.suppressed.extend(hidden.into_iter().map(|judged| Suppressed {
-                judged,
-                by,
-                reason: Some(reason.to_owned()),
-                until: None,
-            }));
+            for judged in self.judge_with(checks.filter(|check| !is_on(check)), object, None, mode).findings {
+                let reason = Some(reason.to_owned());
+                outcome.suppressed.push(Suppressed { judged, by: Silencer::Configuration, reason, until: None });
+            }
         }
         Outcome { mode, ..outcome }
     }
 
-    fn step<'s>(&'s self, object: &'s Object) -> Step<'s> {
-        Step { object, apply: self.terms.apply, cluster: self.cluster, before: self.before }
-    }
-
-    fn introduced<'c>(
+    fn judge_with<'c>(
         &self,
+        checks: impl Iterator<Item = &'c Check> + Clone,
         object: &Object,
         old: Option<&Object>,
-        checks: impl Iterator<Item = &'c Check> + Clone,
         mode: Mode,
     ) -> Outcome {
-        let budget = Budget::new(self.terms.budget);
-        // In warn mode nothing was patched, so validation must forecast both webhooks. An update gets no new patch.
-        let is_forecast = self.terms.stage == Stage::Validation && mode == Mode::Warn && old.is_none();
-        let manner = Manner { mode, stage: if is_forecast { Stage::Forecast } else { self.terms.stage } };
-        let run = |object, excuse: Excuse| self.run(object, checks.clone(), manner, &budget, excuse);
-        let Some(old) = old else { return run(object, &|_, _, _| false) };
-        let earlier = LazyCell::new(|| run(old, &|_, _, _| false));
-        run(object, &|rule, finding, view| {
-            !self.step(object).is_own(finding)
-                || safeguards::keeps_or_restores_template(object, old, view)
-                || earlier.over_limit.is_some()
-                || earlier.crashed.contains(&rule)
-                || earlier.findings.iter().any(|judged| judged.rule == rule && judged.finding.key == finding.key)
-        })
+        let budget = Budget::new(self.command.admission().map_or(Budget::FULL, |options| options.work_limit));
+        let run = Run { object, mode, budget: &budget, update: None };
+        let Some(old) = old else { return self.run_checks(checks, run) };
+        let judge_old = || self.run_checks(checks.clone(), Run { object: old, ..run });
+        let update = Update { old, old_outcome: LazyCell::new(&judge_old) };
+        self.run_checks(checks.clone(), Run { update: Some(&update), ..run })
     }
 
-    fn run<'c>(
-        &self,
-        object: &Object,
-        checks: impl Iterator<Item = &'c Check>,
-        manner: Manner,
-        budget: &Budget,
-        excuse: Excuse,
-    ) -> Outcome {
-        let (mut outcome, only_patches) = (Outcome::default(), self.terms.stage == Stage::Mutation);
+    fn run_checks<'c>(&self, checks: impl Iterator<Item = &'c Check>, run: Run) -> Outcome {
+        let mut outcome = Outcome::default();
         let mut checks = checks.peekable();
         if checks.peek().is_none() {
             return outcome;
-        } else if let Some(limit) = limits::exceeded_by(object) {
+        }
+        if let Some(limit) = limits::exceeded_by(run.object) {
             return Outcome { over_limit: Some(OverLimit::Size(limit)), ..outcome };
         }
+        let settings = &self.engine.config.settings;
+        let only_patches = self.command.webhook() == Some(Webhook::Mutating);
         let record = Record::default();
-        let audience = self.engine.is_for_tenants.then_some(object.meta().namespace.as_str());
-        let view = View::new(self.cluster, &record, budget).told_to(audience);
-        let subject = Subject::new(object, view, &self.engine.config.settings, self.fates);
-        let before = self.before.map(|before| View::new(before, &record, budget).told_to(audience));
-        let mut context = Context::new(view, before, &self.engine.config.settings, only_patches);
+        let audience = if self.engine.is_for_tenants { Some(run.object.meta().namespace.as_str()) } else { None };
+        let view = View::new(self.cluster, &record, run.budget).told_to(audience);
+        let subject = Subject::new(run.object, view, settings, self.command.fates());
+        let before = self.command.before().map(|before| view.of(before));
+        let mut context = Context::new(view, before, settings, only_patches);
         for check in checks.filter(|check| !only_patches || !check.rule.patches.is_empty()) {
             let rule = check.rule.id;
             record.begin_rule();
             let has_crashed = catch_unwind(AssertUnwindSafe(|| check.on.check(&subject, &mut context))).is_err();
-            if !has_crashed && context.is_silent() && record.knows_all() && !budget.is_spent() {
+            if !has_crashed && context.is_silent() && record.knows_all() && !run.budget.is_spent() {
                 continue;
             }
             let (findings, skipped) = context.take();
             outcome.skipped.extend(skipped.into_iter().map(|why| (rule, why)));
-            outcome.unknown.extend(Some((rule, record.unknown())).filter(|(_, kinds)| !kinds.is_empty()));
-            match findings.is_empty() {
-                _ if has_crashed => outcome.crashed.push(rule),
-                true => {}
-                false => {
-                    outcome.findings.extend(self.conclude(check, findings, (object, manner), (view, &record), excuse))
-                }
+            if !record.knows_all() {
+                outcome.unknown.push((rule, record.unknown()));
             }
-            if budget.is_spent() {
+            if has_crashed {
+                outcome.crashed.push(rule);
+            } else if !findings.is_empty() {
+                outcome.findings.extend(self.conclude(check, findings, run, view, &record));
+            }
+            if run.budget.is_spent() {
                 return Outcome { over_limit: Some(OverLimit::Work), ..Outcome::default() };
             }
         }
@@ -163,90 +145,150 @@ impl Review<'_> {
     }
 
     /// Decides the findings of the rule that has just run.
-    fn conclude(
-        &self,
-        check: &Check,
-        findings: Vec<Finding>,
-        (object, Manner { mode, stage }): (&Object, Manner),
-        (view, record): (View, &Record),
-        excuse: Excuse,
-    ) -> Vec<Judged> {
-        let (rule, config, knowledge) = (check.rule, &self.engine.config, &self.cluster.knowledge);
-        let step = self.step(object);
-        let mut weighed: Vec<Weighed> = Vec::new();
-        for finding in findings {
-            let Some(finding) = safeguards::doubt_pods(finding, object, view, &config.settings) else { continue };
-            if step.is_half_done(&finding) {
-                continue;
-            }
-            let hold = safeguards::hold(&finding, object, self.before.is_some(), view, &config.settings);
-            let settled = match hold {
-                Some(_) => Some(finding),
-                None => dry_run::settle(finding, check, object, view, &config.settings),
-            };
-            let Some(finding) = settled else { continue };
-            for other in finding.contradicts.iter().map(|other| &other.object) {
-                view.counts_as_read(other.kind, Scope::Named(&other.namespace, &other.name));
-            }
-            weighed.push(Weighed { is_inherited: excuse(rule.id, &finding, view), finding, hold });
-        }
+    fn conclude(&self, check: &Check, findings: Vec<Finding>, run: Run, view: View, record: &Record) -> Vec<Judged> {
+        let weighed: Vec<Weighed> =
+            findings.into_iter().filter_map(|each| self.weigh(each, check, run, view)).collect();
 
-        // The labels that put the namespace in its scope may just have changed.
-        config.scope_of(&object.meta().namespace, self.terms.sender, view);
-
-        // Without a cluster the files are all that there is, so only a kind that was asked for counts as unread.
-        let unread = record.unknown().iter().find(|kind| knowledge.has_tried(*kind)).map(|kind| (Doubt::Unread, kind));
-        let stale = record.kinds().iter().find(|kind| knowledge.knows(*kind) && !knowledge.is_current(*kind));
-        let trouble = unread.or(stale.map(|kind| (Doubt::Stale, kind)));
+        // The labels that put the namespace in its scope may just have changed, so they count as read.
+        self.engine.config.scope_of(&run.object.meta().namespace, self.command.sender(), view);
+        let unconfirmed = self.unconfirmed_kind(record);
         let reads: Arc<[Read]> = record.reads().into();
-        let judge = |Weighed { is_inherited, mut finding, hold }: Weighed| {
-            let decision_for = |finding: &Finding| {
-                let circumstances = Circumstances {
-                    stage,
-                    configured: check.configured,
-                    is_enforced: !config.exempts_at_admission(&object.meta().namespace),
-                    patch: finding
-                        .patch()
-                        .filter(|patch| rule.patches.contains(patch) && config.settings.allows(*patch)),
-                    is_pod: object.kind() == Kind::Pod,
-                    is_spared: step.spares(finding),
-                    is_inherited,
-                };
-                decide(finding, circumstances)
-            };
-            let without_hold = decision_for(&finding).action;
+
+        let mut all = Vec::new();
+        for each in weighed {
+            let decision = decide(&each.finding, self.decision_input(&each, check, run, unconfirmed.is_some()));
+            let Weighed { mut finding, hold, .. } = each;
             if let Some(hold) = &hold {
                 finding = finding.doubt(hold.doubt, Some(hold.why.clone()));
             }
-            let is_held = without_hold != Action::Warn && decision_for(&finding).action == Action::Warn;
-            finding.doubts.extend(trouble.map(|(doubt, _)| doubt));
-            let decision = decision_for(&finding);
-            let withheld = trouble
-                .filter(|_| decision.is_withheld && !check.on.needs_status() && self.fates.is_none())
-                .map(|(_, kind)| knowledge.why_unsure(kind));
-            finding.evidence.extend(withheld.iter().map(|why| format!("this only warns, since {why}")));
-            if let Some(workload) = object.as_workload().filter(|_| finding.stops_pods) {
-                finding.evidence.extend(chain::consequences(workload, view));
+            let mut withheld = None;
+            if let Some((doubt, kind)) = unconfirmed {
+                finding.doubts.push(doubt);
+                if decision.is_withheld() && self.is_about_a_write(check) {
+                    let why = self.cluster.knowledge.why_unsure(kind);
+                    finding
+                        .evidence
+                        .push(Evidence::Unconfirmed(Sentence::new(format!("this only warns, since {why}"))));
+                    withheld = Some(why);
+                }
             }
-            let is_sent = self.terms.stage != Stage::Forecast
-                || !check.on.needs_status()
-                    && self.fates.is_none()
-                    && safeguards::reaches_webhook(object, decision.patch, self.cluster);
-            let enforced = if is_sent { decision.action } else { Action::Warn };
-            Judged {
-                rule: rule.id,
-                object: object.id(),
+            if finding.stops_pods
+                && let Some(workload) = run.object.as_workload()
+            {
+                let lines = chain::consequences(workload, view).into_iter().map(Sentence::new);
+                finding.evidence.extend(lines.map(Evidence::Consequence));
+            }
+            all.push(Judged {
+                rule: check.rule.id,
+                object: run.object.id(),
                 finding,
-                action: if mode == Mode::Enforce { enforced } else { Action::Warn },
-                enforced,
-                is_lowered: check.configured == Some(RuleAction::Warn),
-                patch: decision.patch,
+                decision,
+                observation: None,
                 withheld,
                 hold,
-                is_held: is_held && is_sent,
                 reads: reads.clone(),
-            }
+            });
+        }
+        all
+    }
+
+    /// Applies the safeguards. `None` if the finding is then not worth telling.
+    fn weigh(&self, finding: Finding, check: &Check, run: Run, view: View) -> Option<Weighed> {
+        let settings = &self.engine.config.settings;
+        let mut finding = safeguards::doubt_pods(finding, run.object, view, settings)?;
+        if self.step(run.object).is_half_done(&finding) {
+            return None;
+        }
+        let hold = safeguards::hold(&finding, run.object, self.command.before().is_some(), view, settings);
+        if hold.is_none() {
+            finding = dry_run::settle(finding, check, run.object, view, settings)?;
+        }
+        for other in finding.contradicts.iter().map(|other| &other.object) {
+            view.counts_as_read(other.kind, Scope::Named(&other.namespace, &other.name));
+        }
+        let is_inherited = self.is_inherited(&finding, check, run, view);
+        Some(Weighed { finding, hold, is_inherited })
+    }
+
+    /// True for an UPDATE if the fault was already there, or involves another object.
+    fn is_inherited(&self, finding: &Finding, check: &Check, run: Run, view: View) -> bool {
+        let Some(update) = run.update else { return false };
+        if !self.step(run.object).is_own(finding)
+            || safeguards::keeps_or_restores_template(run.object, update.old, view)
+        {
+            return true;
+        }
+        let earlier = &*update.old_outcome;
+        earlier.over_limit.is_some()
+            || earlier.crashed.contains(&check.rule.id)
+            || earlier.findings.iter().any(|judged| judged.rule == check.rule.id && judged.finding.key == finding.key)
+    }
+
+    /// A kind that the present rule has read, and that is unknown or stale.
+    fn unconfirmed_kind(&self, record: &Record) -> Option<(Doubt, Kind)> {
+        let knowledge = &self.cluster.knowledge;
+        // Without a cluster the files are all that there is, so only a kind that was asked for counts as unread.
+        if let Some(kind) = record.unknown().iter().find(|kind| knowledge.has_tried(*kind)) {
+            return Some((Doubt::Unread, kind));
+        }
+        let stale = record.kinds().iter().find(|kind| knowledge.knows(*kind) && !knowledge.is_current(*kind))?;
+        Some((Doubt::Stale, stale))
+    }
+
+    fn decision_input(&self, weighed: &Weighed, check: &Check, run: Run, is_unconfirmed: bool) -> DecisionInput {
+        let config = &self.engine.config;
+        let namespace = &run.object.meta().namespace;
+        let patch = self.offered_patch(&weighed.finding, check);
+        let webhook = match self.command.webhook() {
+            // In warn mode nothing was patched, so validation must forecast both webhooks. An update gets no new patch.
+            Some(Webhook::Validating) if run.mode == Mode::Warn && run.update.is_none() => None,
+            webhook => webhook,
         };
-        weighed.into_iter().map(judge).collect()
+        DecisionInput {
+            webhook,
+            mode: run.mode,
+            configured: check.configured,
+            delivery: self.delivery(check, run.object),
+            is_enforced: !config.exempts_at_admission(namespace),
+            is_written: !matches!(self.command, Command::Impact),
+            has_mutating_webhook: patch.is_some() && self.cluster.is_patched_by_foregate(namespace),
+            patch,
+            is_pod: run.object.kind() == Kind::Pod,
+            is_spared: self.step(run.object).spares(&weighed.finding),
+            is_inherited: weighed.is_inherited,
+            mutator_doubt: weighed.hold.as_ref().map(|hold| hold.doubt),
+            is_unconfirmed,
+        }
+    }
+
+    fn offered_patch(&self, finding: &Finding, check: &Check) -> Option<Patch> {
+        let patch = finding.patch()?;
+        if check.rule.patches.contains(&patch) && self.engine.config.settings.allows(patch) {
+            Some(patch)
+        } else {
+            None
+        }
+    }
+
+    fn delivery(&self, check: &Check, object: &Object) -> Delivery {
+        if self.command.admission().is_some() {
+            Delivery::Object
+        } else if !self.is_about_a_write(check) || self.cluster.is_kept_from_foregate(object.meta()) {
+            Delivery::Nothing
+        } else if object.kind().is_admitted() {
+            Delivery::Object
+        } else {
+            Delivery::PodsOnly
+        }
+    }
+
+    /// False for the rules about statuses and evictions, which no webhook runs.
+    fn is_about_a_write(&self, check: &Check) -> bool {
+        !check.on.needs_status() && !check.on.needs_fates()
+    }
+
+    fn step<'s>(&'s self, object: &'s Object) -> Step<'s> {
+        let apply = self.command.admission().map(|options| options.apply).unwrap_or_default();
+        Step { object, apply, cluster: self.cluster, before: self.command.before() }
     }
 }

@@ -6,8 +6,7 @@ use crate::analysis::placement::requests::unsure_amounts;
 use crate::analysis::placement::scheduling::has_daemon_node;
 use crate::analysis::pods::Pods;
 use crate::analysis::settings::Settings;
-use crate::cluster::{Cluster, View};
-use crate::model::repair::Patch;
+use crate::cluster::View;
 use crate::model::workload::Workload;
 use crate::model::{Aspect, Doubt, Effect, Finding, Kind, Object, Verdict};
 
@@ -103,10 +102,4 @@ fn dormancy(workload: &Workload, effect: Effect, view: View) -> Option<&'static 
         _ if workload.pod().scheduling_gates.is_empty() => return None,
         _ => "its pods are gated, and whoever lifts the gate may change them",
     })
-}
-
-/// Whether the API server would send an object to the webhook. A toleration is added to its pods, which are sent.
-pub fn reaches_webhook(object: &Object, patch: Option<Patch>, cluster: &Cluster) -> bool {
-    (object.kind().is_admitted() || patch.is_some_and(Patch::is_toleration))
-        && !cluster.is_kept_from_foregate(object.meta())
 }

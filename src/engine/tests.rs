@@ -18,7 +18,7 @@ fn actions(config: &str, cluster_yaml: &str, new: &str, old: Option<&str>) -> Ve
     let mut cluster = cluster(&(node("a", "", "") + cluster_yaml));
     cluster.as_of = "2026-01-01T12:00:00Z".parse().unwrap();
     let outcome = forecast(&Engine::new(Config::parse(config).unwrap()), new, old, &cluster);
-    outcome.findings.iter().map(|judged| judged.action).collect()
+    outcome.findings.iter().map(|judged| judged.action()).collect()
 }
 
 #[test]
@@ -100,7 +100,7 @@ fn a_rule_that_panics_does_not_stop_the_others() {
 fn unknown_is_not_absent() {
     let batch = Engine::new(Config::default()).check(&Change::creating(parse(&huge(150))), &Cluster::default());
     assert!(batch.findings.is_empty());
-    assert!(batch.skipped.contains(&("schedule/too-large", "no cluster was given".to_owned())));
+    assert!(batch.unknown.contains(&("schedule/too-large", Kind::Node)));
 }
 
 #[test]
@@ -110,7 +110,7 @@ fn a_fault_between_two_objects_is_reported_once_on_the_one_at_hand() {
     let reported = |stored: &str, checked: &str| {
         let base = node("a", "", "") + stored;
         let batch = Engine::new(Config::default()).check(&Change::creating(parse(checked)), &cluster(&base));
-        batch.findings.iter().map(|(_, judged)| judged.object.kind).collect::<Vec<_>>()
+        batch.findings.iter().map(|judged| judged.object.kind).collect::<Vec<_>>()
     };
     assert_eq!(reported("", &(pods.clone() + &front)), [Kind::Service]);
     assert_eq!(reported(&front, &pods), [Kind::Deployment]);
@@ -121,8 +121,9 @@ fn a_fault_between_two_objects_is_reported_once_on_the_one_at_hand() {
 fn past_a_limit_nothing_is_denied_and_the_limit_is_named() {
     let cluster = cluster(&node("a", "", ""));
     let engine = Engine::new(Config::default());
-    let terms = Terms { stage: Stage::Validation, budget: 100, ..Terms::forecast() };
-    let late = engine.admit(&Write { object: parse(&huge(150)).remove(0), replaces: None }, &cluster, terms);
+    let options =
+        AdmissionOptions { webhook: Webhook::Validating, sender: None, work_limit: 100, apply: Apply::default() };
+    let late = engine.admit(&Write { object: parse(&huge(150)).remove(0), replaces: None }, &cluster, options);
     assert!(late.findings.is_empty() && late.over_limit == Some(OverLimit::Work));
 
     let crowded = huge(150).replace("containers: [", &format!("containers: [{}", "{name: c}, ".repeat(500)));
@@ -176,7 +177,7 @@ fn an_object_that_was_set_aside_bars_only_the_denials_that_it_could_undo() {
             pod_labels,
             problem: String::new(),
         }));
-        forecast(&Engine::new(Config::default()), &wrong, None, &cluster).findings[0].action
+        forecast(&Engine::new(Config::default()), &wrong, None, &cluster).findings[0].action()
     };
     assert_eq!(action("default", "api"), Action::Warn);
     assert_eq!([action("other", "api"), action("default", "other")], [Action::Deny; 2]);
@@ -196,7 +197,7 @@ fn a_change_answers_for_what_it_newly_breaks_in_any_namespace() {
     let removed = Change { removed: vec![ObjectRef::new(Kind::Node, "", "large")], ..Change::default() };
     for change in [shrunk, removed] {
         let batch = Engine::new(Config::default()).check(&change, &before);
-        assert_eq!(batch.findings.iter().map(|(_, each)| each.object.name.as_str()).collect::<Vec<_>>(), ["big"]);
+        assert_eq!(batch.findings.iter().map(|each| each.object.name.as_str()).collect::<Vec<_>>(), ["big"]);
     }
 }
 
@@ -237,4 +238,23 @@ fn an_exception_holds_to_the_end_of_its_day_unless_the_configuration_forbids_it(
         !silenced("noOverride: [schedule/too-large]", "2026-01-01")
             && !silenced("noOverride: [schedule]", "2026-01-01")
     );
+}
+
+#[test]
+fn check_sees_a_client_in_another_namespace_lose_its_port() {
+    let cart = |port: u16| within("store", &service("cart", &format!("ports: [{{port: {port}}}]")));
+    let client = deployment("api", "env: [{name: CART, value: 'http://cart.store.svc:80'}]", "");
+    let before = cluster(&(cart(80) + &client));
+    let found = |port| Engine::new(Config::default()).check(&Change::creating(parse(&cart(port))), &before).findings;
+    assert_says(&describe(&found(81)[0]), &["Deployment default/api", "has no port 80"]);
+    assert!(found(80).is_empty());
+}
+
+#[test]
+fn a_quota_is_blamed_at_the_key_that_is_too_small() {
+    let before = cluster(&(node("a", "", "") + &deployment("api", "resources: {requests: {cpu: 2}}", "")));
+    let quota = object("v1", "ResourceQuota", "team", "spec: {hard: {cpu: 1, pods: 100}}");
+    let batch = Engine::new(Config::default()).check(&Change::creating(parse(&quota)), &before);
+    let (culprit, field) = *batch.findings[0].finding.culprit.clone().unwrap();
+    assert_eq!(format!("{culprit} {field}"), "ResourceQuota default/team spec.hard.cpu");
 }

@@ -3,13 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use super::apply_order::is_removed_later;
 use super::change::{Change, Write};
 use super::impact::Impact;
-use super::{Action, Engine, Judged, Outcome, OverLimit, safeguards, users};
+use super::{Action, Engine, Judged, Outcome, OverLimit, safeguards};
 use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::cluster::record::{Read, Scope};
-use crate::model::{Kind, Meta, Object, ObjectRef};
+use crate::model::kind::Trait;
+use crate::model::{Meta, Object, ObjectRef};
 
 /// How many of an object's users are judged.
 pub const USER_LIMIT: usize = 500;
@@ -35,7 +37,7 @@ impl Alteration {
         meta.is_terminating()
             || cluster.namespaces().named(&meta.namespace).is_some_and(|each| each.metadata.is_terminating())
             || match (&self.old, &self.new) {
-                (old, Some(new)) => !users::narrows(old.as_ref(), new),
+                (old, Some(new)) => !narrows(old.as_ref(), new),
                 (old, None) => {
                     meta.owner().is_some()
                         || meta.is_recreated()
@@ -47,23 +49,29 @@ impl Alteration {
     /// Whether the request may be one step of a release's upgrade or removal, whose other steps reach this user.
     fn spares(&self, user: &Object, cluster: &Cluster) -> bool {
         let Some(object) = self.object() else { return true };
-        let is_later = self.new.is_none() && removal_order(user.kind()) >= removal_order(object.kind());
+        let is_later = self.new.is_none() && is_removed_later(user.kind(), object.kind());
         let may_be_gone = !cluster.knowledge.is_current(user.kind());
         (self.is_from_a_tool || is_later || may_be_gone)
             && object.meta().releases().iter().any(|release| user.meta().releases().contains(release))
     }
 }
 
-/// Helm does not say who it is when it deletes, and goes through the kinds in this order.
-fn removal_order(kind: Kind) -> u8 {
-    match kind {
-        Kind::Ingress => 0,
-        Kind::IngressClass => 1,
-        Kind::Service => 2,
-        _ if kind.is_workload() && kind != Kind::Rollout => 3,
-        Kind::PersistentVolumeClaim => 4,
-        Kind::StorageClass | Kind::ConfigMap | Kind::Secret | Kind::ServiceAccount => 5,
-        _ => 6,
+/// Whether a write takes anything away. Most do not.
+fn narrows(old: Option<&Object>, new: &Object) -> bool {
+    match (old, new) {
+        (Some(Object::ConfigMap(old)), Object::ConfigMap(new)) => old.data.keys().any(|key| !new.data.has(key)),
+        (Some(Object::Secret(old)), Object::Secret(new)) => {
+            old.written_keys().zip(new.written_keys()).is_some_and(|(old, new)| old.keys().any(|key| !new.has(key)))
+        }
+        (Some(Object::Service(old)), Object::Service(new)) => {
+            old.spec.ports.iter().any(|port| !new.spec.ports.contains(port))
+        }
+        (Some(Object::Namespace(old)), Object::Namespace(new)) => old.metadata.labels != new.metadata.labels,
+        (Some(Object::NodePool(old)), Object::NodePool(new)) => old.spec != new.spec,
+        (Some(Object::ResourceQuota(old)), Object::ResourceQuota(new)) => old.spec != new.spec,
+        (Some(Object::LimitRange(old)), Object::LimitRange(new)) => old.spec != new.spec,
+        (Some(Object::NetworkPolicy(old)), Object::NetworkPolicy(new)) => old.spec != new.spec,
+        _ => true,
     }
 }
 
@@ -78,7 +86,7 @@ fn has_successor(old: &Object, cluster: &Cluster) -> bool {
     let succeeds = |other: &Meta| {
         other.name != meta.name && other.creation_timestamp >= meta.creation_timestamp && stem(other) == own
     };
-    matches!(old.kind(), Kind::ConfigMap | Kind::Secret)
+    old.kind().has(Trait::HashedName)
         && own.is_some()
         && cluster.stored_in(old.kind(), &meta.namespace).any(|each| succeeds(each.meta()))
 }
@@ -90,7 +98,7 @@ impl Engine {
             return Outcome::default();
         };
         let ids: BTreeSet<ObjectRef> =
-            alteration.old.iter().chain(&alteration.new).flat_map(|each| users::of(each, cluster)).collect();
+            alteration.old.iter().chain(&alteration.new).flat_map(|each| cluster.dependents(each)).collect();
         let stored = ids.iter().filter_map(|id| cluster.stored(id.kind, &id.namespace, &id.name));
         let users: Vec<&Object> =
             stored.filter(|user| safeguards::is_judged(user) && !alteration.spares(user, cluster)).collect();
@@ -109,7 +117,7 @@ impl Engine {
         let mut outcome = Outcome::default();
         for (judged_so_far, user) in users.iter().enumerate().take(USER_LIMIT) {
             let is_first = outcome.findings.is_empty();
-            if !is_first && alteration.new.is_none() && users::are_all_harmed(object.kind()) {
+            if !is_first && alteration.new.is_none() && object.kind().has(Trait::NeededByEveryUser) {
                 outcome.more_victims = users.iter().skip(judged_so_far).map(|each| each.id()).collect();
                 break;
             } else if budget <= Budget::BRIEF && judged_so_far == NAMED {
@@ -117,9 +125,8 @@ impl Engine {
             } else if clock.elapsed() > Budget::TIME / 2 {
                 break;
             }
-            let harms = impact.on(user).into_iter().filter(|judged| judged.enforced != Action::Patch);
-            let warning =
-                |judged: Judged| Judged { reads: to_confirm(&judged, alteration, is_first), ..judged.into_warning() };
+            let harms = impact.on(user).into_iter().filter(|judged| judged.action_if_written() != Action::Patch);
+            let warning = |judged: Judged| Judged { reads: to_confirm(&judged, alteration, is_first), ..judged };
             outcome.findings.extend(harms.map(warning));
         }
         outcome
@@ -141,6 +148,7 @@ fn to_confirm(judged: &Judged, alteration: &Alteration, is_first: bool) -> Arc<[
 mod tests {
     use super::*;
     use crate::engine::config::Config;
+    use crate::model::Kind;
     use crate::rules::testing::whatif::app;
     use crate::rules::testing::{
         annotated, any_pool, assert_says, cluster, deployment, node, object, parse, service, within,
@@ -152,7 +160,7 @@ mod tests {
             Alteration { old: parse(old).pop(), new: new.and_then(|new| parse(new).pop()), is_from_a_tool };
         let outcome =
             Engine::new(Config::default()).victims(&alteration, &cluster(&[old, others].concat()), Budget::FULL);
-        assert!(outcome.findings.iter().all(|judged| judged.action == Action::Warn));
+        assert!(outcome.findings.iter().all(|judged| judged.action() == Action::Warn));
         outcome.findings.iter().map(Judged::message).collect()
     }
 

@@ -4,7 +4,6 @@ use std::collections::BTreeSet;
 
 use super::Engine;
 use super::batch::Batch;
-use super::users::with_view;
 pub use crate::analysis::mutators::UnknownMutator;
 use crate::analysis::mutators::UnknownMutators;
 use crate::cluster::Cluster;
@@ -18,7 +17,7 @@ impl Engine {
 
     /// Those that see any pods of the cluster.
     pub fn weakening_mutators(&self, cluster: &Cluster) -> BTreeSet<UnknownMutator> {
-        let mut all = with_view(cluster, |view| UnknownMutators::read(view, &self.config.settings).all());
+        let mut all = cluster.with_view(|view| UnknownMutators::read(view, &self.config.settings).all());
         all.retain(|mutator| self.is_weakened_by(mutator));
         all
     }
@@ -31,14 +30,14 @@ impl Engine {
         cluster: &Cluster,
         batch: &mut Batch,
     ) {
-        with_view(cluster, |view| {
+        cluster.with_view(|view| {
             let unknown = UnknownMutators::read(view, &self.config.settings);
             if unknown.is_empty() {
                 return;
             }
             for workload in workloads.filter(|workload| !self.config.exempts(workload.namespace())) {
                 // Each has a limit of work of its own.
-                let seeing = with_view(cluster, |view| unknown.seeing(workload, is_in_a_file, view));
+                let seeing = cluster.with_view(|view| unknown.seeing(workload, is_in_a_file, view));
                 for mutator in seeing.into_iter().filter(|mutator| self.is_weakened_by(mutator)) {
                     batch.weakened.entry(workload.namespace().to_owned()).or_default().insert(mutator);
                 }

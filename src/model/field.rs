@@ -52,6 +52,11 @@ impl FieldPath {
         &self.0
     }
 
+    /// Whether one field is the other, or lies within it.
+    pub fn overlaps(&self, other: &Self) -> bool {
+        self.0.starts_with(&other.0) || other.0.starts_with(&self.0)
+    }
+
     /// The position that follows a list's name in it.
     pub fn position_in(&self, list: &str) -> Option<usize> {
         self.0.windows(2).find_map(|pair| match pair {

@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 use super::platform::Basis;
 use super::port::IntOrString;
 use super::repair::{Patch, Repair};
+use super::sentence::{Evidence, Sentence};
 use super::{Doubt, FieldPath, Kind, Meta, ObjectRef};
 
 /// How sure a rule is, worst first.
@@ -43,6 +44,8 @@ pub enum Effect {
     Unschedulable,
     /// A port of a Service evidently misses its pods. This is the one `suspect` that is denied.
     DeadPort,
+    /// A Service selects no pods.
+    NoEndpoints,
     /// The controller gives up on a load balancer, and on all who share it.
     BalancerRefused,
     /// A node or the AWS account is at fault, for every namespace.
@@ -76,6 +79,8 @@ pub struct Counterpart {
     pub releases: Vec<String>,
     pub created: Option<Timestamp>,
     pub sync_wave: i64,
+    /// Its field that has the part, if the rule names one.
+    pub field: Option<FieldPath>,
 }
 
 impl Counterpart {
@@ -85,6 +90,7 @@ impl Counterpart {
             releases: meta.releases(),
             created: meta.creation_timestamp,
             sync_wave: meta.sync_wave(),
+            field: None,
         }
     }
 }
@@ -104,13 +110,13 @@ pub struct Finding {
     pub doubts: Vec<Doubt>,
     pub field: FieldPath,
     /// What will happen, worded to follow the object's name: "will stay Pending: ...".
-    pub outcome: String,
+    pub outcome: Sentence,
     /// The part of `outcome` that says why, where another effect may be put in front of it.
-    pub cause: String,
+    pub cause: Sentence,
     /// A few words to print under the field.
-    pub note: String,
-    pub evidence: Vec<String>,
-    pub fix: String,
+    pub note: Sentence,
+    pub evidence: Vec<Evidence>,
+    pub fix: Sentence,
     pub repair: Option<Repair>,
     /// Tells this fault from others of its rule on one object, so that an UPDATE is denied only for new ones.
     /// It is part of the fingerprint in users' baselines, so it never changes for the same fault.
@@ -127,6 +133,14 @@ pub struct Finding {
     pub culprit: Option<Box<(ObjectRef, FieldPath)>>,
     /// No pod will serve, so the Services and Ingresses in front of the workload suffer too.
     pub stops_pods: bool,
+    /// The kubelet meets it at each restart of a container, and not only when it starts the pod.
+    pub recurs_at_restart: bool,
+    /// `why` prefers it to the object's other findings, which are its symptoms.
+    pub is_root_cause: bool,
+    /// It is about the key that `field` ends in, whatever its value is.
+    pub is_about_key: bool,
+    /// It only repeats the API server's answer to a dry run.
+    pub is_from_dry_run: bool,
     pub explanation: Option<Box<Explanation>>,
 }
 
@@ -164,19 +178,23 @@ impl Finding {
             may_be_on_its_way: false,
             peers: Vec::new(),
             doubts: Vec::new(),
-            cause: String::new(),
+            cause: Sentence::default(),
             key: field.shape().to_string(),
             field,
-            outcome: outcome.into(),
-            note: String::new(),
+            outcome: Sentence::new(outcome),
+            note: Sentence::default(),
             evidence: Vec::new(),
-            fix: String::new(),
+            fix: Sentence::default(),
             repair: None,
             contradicts: Vec::new(),
             capacity: Vec::new(),
             is_echo: false,
             culprit: None,
             stops_pods: false,
+            recurs_at_restart: false,
+            is_root_cause: false,
+            is_about_key: false,
+            is_from_dry_run: false,
             explanation: None,
         }
     }
@@ -193,22 +211,28 @@ impl Finding {
         Self::new(Verdict::Suspect, field, outcome)
     }
 
+    /// Adds the cause to the outcome: "will get no pods: CAUSE".
+    pub fn because(self, cause: impl Into<String>) -> Self {
+        let cause = Sentence::new(cause);
+        Self { outcome: Sentence::new(format!("{}: {cause}", self.outcome)), cause, ..self }
+    }
+
     pub fn note(self, note: impl Into<String>) -> Self {
-        Self { note: note.into(), ..self }
+        Self { note: Sentence::new(note), ..self }
     }
 
     pub fn evidence(mut self, line: impl Into<String>) -> Self {
-        self.evidence.push(line.into());
+        self.evidence.push(Evidence::fact(line));
         self
     }
 
     pub fn all_evidence(mut self, lines: impl IntoIterator<Item = String>) -> Self {
-        self.evidence.extend(lines);
+        self.evidence.extend(lines.into_iter().map(Evidence::fact));
         self
     }
 
     pub fn fix(self, fix: impl Into<String>) -> Self {
-        Self { fix: fix.into(), ..self }
+        Self { fix: Sentence::new(fix), ..self }
     }
 
     pub fn repair(self, repair: impl Into<Option<Repair>>) -> Self {
@@ -228,6 +252,22 @@ impl Finding {
     pub fn limited_by(mut self, kind: Kind, other: &Meta) -> Self {
         self.capacity.push(Counterpart::new(kind, other));
         self
+    }
+
+    pub fn limited_by_quota(mut self, quota: &Meta, key: &str) -> Self {
+        let field = Some(FieldPath::of("spec.hard").key(key));
+        self.capacity.push(Counterpart { field, ..Counterpart::new(Kind::ResourceQuota, quota) });
+        self
+    }
+
+    /// The objects that have a part in the fault.
+    pub fn counterparts(&self) -> impl Iterator<Item = &Counterpart> {
+        self.contradicts.iter().chain(&self.capacity)
+    }
+
+    /// For an echo: the object that has the fault first-hand.
+    pub fn echo_of(&self) -> Option<&ObjectRef> {
+        if self.is_echo { Some(&self.contradicts.first()?.object) } else { None }
     }
 
     pub fn effect(self, effect: Effect) -> Self {
@@ -298,6 +338,10 @@ impl Finding {
     pub fn vague(mut self) -> Self {
         self.explanation.get_or_insert_default().is_vague = true;
         self
+    }
+
+    pub fn about_key(self) -> Self {
+        Self { is_about_key: true, ..self }
     }
 
     pub fn echo(self) -> Self {

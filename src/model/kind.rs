@@ -4,7 +4,8 @@ use std::fmt;
 
 macro_rules! kinds {
     ($($kind:ident $(as $name:literal)? $(($module:ident::$projection:ident) $(in $store:ident)?)?:
-        $api_version:literal, $resource:literal, $scope:ident, $origin:ident, $when:ident, $dependents:ident, $revision:literal;)*) => {
+        $api_version:literal, $resource:literal, $scope:ident, $origin:ident, $when:ident, $reach:ident, $revision:literal,
+        [$($trait:ident $(($argument:literal))?),*];)*) => {
         #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
         pub enum Kind { $($kind),* }
 
@@ -15,8 +16,9 @@ macro_rules! kinds {
             scope: Scope::$scope,
             origin: Origin::$origin,
             when: When::$when,
-            dependents: Dependents::$dependents,
+            reach: Reach::$reach,
             revision: $revision,
+            traits: &[$(Trait::$trait $(($argument))?),*],
         }),*];
 
         impl Kind {
@@ -33,8 +35,9 @@ struct Row {
     scope: Scope,
     origin: Origin,
     when: When,
-    dependents: Dependents,
+    reach: Reach,
     revision: u32,
+    traits: &'static [Trait],
 }
 
 enum Scope {
@@ -66,42 +69,69 @@ pub enum When {
     OnDemand,
 }
 
-/// The objects that a change to a kind can break.
+/// The objects that a change to a kind can break, besides those that refer to it.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Dependents {
+pub enum Reach {
     Nothing,
-    /// Those of its namespace.
-    Neighbours,
-    /// Its neighbours, and the routes, Gateways and Services of every namespace, which share controllers and load balancers.
+    Namespace,
+    /// Its namespace, and the routes, Gateways and Services of every other, which share controllers and load balancers.
     Routes,
-    Everything,
+    Cluster,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Trait {
+    /// It has a pod template, or is a Pod.
+    Workload,
+    /// Its pods live long, so a Service is meant to select them.
+    Serving,
+    GatewayRoute,
+    /// Requests pass through it on their way to pods.
+    CarriesTraffic,
+    /// The webhook judges it.
+    Admitted,
+    /// Rules read only a corner of it. The rest may hold secrets, and its operator may make objects for it.
+    Opaque,
+    /// It is served, or not, by the API server's own version and flags, and not by a CRD.
+    Gated,
+    /// The webhook says what this operation on it does to other objects.
+    WarnsOnCreate,
+    WarnsOnUpdate,
+    WarnsOnDelete,
+    /// Its deletion harms every object that refers to it, so judging one is enough.
+    NeededByEveryUser,
+    /// Tools put a hash of its contents in its name, and replace it with a new object.
+    HashedName,
+    /// As kubectl takes it.
+    ShortName(&'static str),
+}
+
+/// The kinds that have a trait, for use in constants.
+macro_rules! kinds_with {
+    ($trait:ident) => {{
+        let mut found = [Kind::Other; _];
+        let mut count = 0;
+        let mut position = 0;
+        while position < Kind::ALL.len() {
+            let mut traits = ROWS[position].traits;
+            while let [first, rest @ ..] = traits {
+                if matches!(first, Trait::$trait) {
+                    found[count] = Kind::ALL[position];
+                    count += 1;
+                }
+                traits = rest;
+            }
+            position += 1;
+        }
+        assert!(count == found.len(), "the table has another number of such kinds");
+        found
+    }};
 }
 
 impl Kind {
-    /// The kinds whose long-lived pods a Service is meant to select.
-    pub const SERVING: [Kind; 6] = [
-        Kind::Deployment,
-        Kind::StatefulSet,
-        Kind::DaemonSet,
-        Kind::ReplicaSet,
-        Kind::ReplicationController,
-        Kind::Rollout,
-    ];
-
-    pub const WORKLOADS: [Kind; 9] = [
-        Kind::Deployment,
-        Kind::StatefulSet,
-        Kind::DaemonSet,
-        Kind::ReplicaSet,
-        Kind::ReplicationController,
-        Kind::Job,
-        Kind::CronJob,
-        Kind::Pod,
-        Kind::Rollout,
-    ];
-
-    pub const GATEWAY_ROUTES: [Kind; 5] =
-        [Kind::HTTPRoute, Kind::GRPCRoute, Kind::TLSRoute, Kind::TCPRoute, Kind::UDPRoute];
+    pub const SERVING: [Kind; 6] = kinds_with!(Serving);
+    pub const WORKLOADS: [Kind; 9] = kinds_with!(Workload);
+    pub const GATEWAY_ROUTES: [Kind; 5] = kinds_with!(GatewayRoute);
 
     /// Finds a kind by its group and name. Versions of one group differ too little to matter here.
     pub fn find(api_version: &str, name: &str) -> Option<Kind> {
@@ -145,8 +175,8 @@ impl Kind {
         self.row().when
     }
 
-    pub const fn dependents(self) -> Dependents {
-        self.row().dependents
+    pub const fn reach(self) -> Reach {
+        self.row().reach
     }
 
     /// Of its projection, as snapshots record it.
@@ -154,9 +184,16 @@ impl Kind {
         self.row().revision
     }
 
-    /// Whether it is served, or not, by the API server's own version and flags, and not by a CRD.
+    pub fn has(self, wanted: Trait) -> bool {
+        self.row().traits.contains(&wanted)
+    }
+
+    pub fn short_name(self) -> Option<&'static str> {
+        self.row().traits.iter().find_map(|each| if let Trait::ShortName(name) = each { Some(*name) } else { None })
+    }
+
     pub fn is_gated(self) -> bool {
-        self.origin() == Origin::Optional && matches!(self.group(), "admissionregistration.k8s.io" | "resource.k8s.io")
+        self.has(Trait::Gated)
     }
 
     pub fn is_workload(self) -> bool {
@@ -167,34 +204,21 @@ impl Kind {
         Self::GATEWAY_ROUTES.contains(&self)
     }
 
+    pub fn carries_traffic(self) -> bool {
+        self.has(Trait::CarriesTraffic)
+    }
+
     /// Whether having read it shows that the user may see what is judged. A kind that is not served counts as read too.
     pub fn shows_access(self) -> bool {
         self.is_admitted() && self.origin() == Origin::Core
     }
 
-    /// Whether rules read only a corner of it. The rest may hold secrets, and its operator may make objects for it.
     pub fn is_opaque(self) -> bool {
-        matches!(self, Self::Middleware | Self::HTTPRouteFilter | Self::ListenerRuleConfiguration | Self::Application)
-            || matches!(
-                self,
-                Self::Issuer | Self::ClusterIssuer | Self::SecretStore | Self::ClusterSecretStore | Self::ScaledObject
-            )
-            || matches!(self.group(), "monitoring.coreos.com" | "networking.istio.io")
-            || matches!(self.group(), "kyverno.io" | "policies.kyverno.io" | "mutations.gatekeeper.sh")
+        self.has(Trait::Opaque)
     }
 
-    /// Whether the webhook judges it.
     pub fn is_admitted(self) -> bool {
-        match self {
-            Self::Service | Self::Ingress | Self::Gateway | Self::ListenerSet => true,
-            Self::BackendTLSPolicy | Self::TargetGroupBinding => true,
-            Self::HorizontalPodAutoscaler
-            | Self::ScaledObject
-            | Self::VerticalPodAutoscaler
-            | Self::PodDisruptionBudget => true,
-            Self::Rollout => false,
-            _ => self.is_workload() || self.is_gateway_route(),
-        }
+        self.has(Trait::Admitted)
     }
 
     /// Those that the webhook is sent, and the workloads that it is not.

@@ -85,6 +85,7 @@ super::table::with_kinds!(objects);
 pub struct ShapeError {
     pub field: FieldPath,
     pub problem: String,
+    pub expects_list_or_map: bool,
 }
 
 impl fmt::Display for ShapeError {
@@ -107,7 +108,11 @@ impl Object {
             // The slow way copes with nulls, and names the field at fault.
             Err(_) => match serde_json::from_str(json) {
                 Ok(value) => Self::from_value(kind, value, namespace),
-                Err(error) => Err(ShapeError { field: FieldPath::default(), problem: error.to_string() }),
+                Err(error) => Err(ShapeError {
+                    field: FieldPath::default(),
+                    problem: error.to_string(),
+                    expects_list_or_map: false,
+                }),
             },
         }
     }
@@ -123,6 +128,7 @@ impl Object {
                 ShapeError {
                     field: field_at(&value, error.column().saturating_sub(1)),
                     problem: without_value(problem),
+                    expects_list_or_map: expects_list_or_map(problem),
                 }
             })
     }
@@ -248,6 +254,12 @@ fn field_at(value: &Value, offset: usize) -> FieldPath {
         (field, value, start) =
             (key.map_or_else(|| field.clone().index(index), |key| field.clone().key(key)), child, child_start);
     }
+}
+
+/// Serde tells what it expected only in words.
+fn expects_list_or_map(problem: &str) -> bool {
+    let Some((_, expected)) = problem.rsplit_once(", expected ") else { return false };
+    ["a sequence", "a map", "struct "].iter().any(|start| expected.starts_with(start))
 }
 
 /// Serde quotes the value that has the wrong type, and that may be a secret.

@@ -101,7 +101,8 @@ pub fn is_unprintable(c: char) -> bool {
 }
 
 /// Makes users' text safe for one line of a terminal or a header, by escaping what is unprintable.
-pub fn printable(text: &str) -> String {
+pub fn printable(text: impl std::fmt::Display) -> String {
+    let text = text.to_string();
     let mut out = String::with_capacity(text.len());
     for c in text.chars() {
         if is_unprintable(c) {

@@ -83,11 +83,15 @@ fn or_only_named<'de, D: Deserializer<'de>, T: Deserialize<'de> + Default>(input
     #[serde(untagged)]
     enum Written<T> {
         Whole(Option<T>),
+        Text(String),
         Other(Dropped),
     }
     Ok(match Written::deserialize(input)? {
         Written::Whole(settings) => settings,
-        Written::Other(_) => Some(T::default()),
+        Written::Text(text) if !text.is_empty() => {
+            return Err(serde::de::Error::invalid_type(serde::de::Unexpected::Other("string"), &"a map"));
+        }
+        Written::Text(_) | Written::Other(_) => Some(T::default()),
     })
 }
 

@@ -5,9 +5,9 @@ use std::collections::BTreeMap;
 
 use super::Entry;
 use crate::engine::Action;
-use crate::engine::batch::Severity;
+use crate::engine::Severity;
 use crate::model::text::list;
-use crate::model::{Effect, ObjectRef};
+use crate::model::{Effect, ObjectRef, Sentence};
 
 /// Equal for findings that one change would cure, and that can be printed as one.
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
@@ -15,18 +15,18 @@ pub struct Cause {
     severity: Severity,
     rule: &'static str,
     namespace: String,
-    outcome: String,
+    outcome: Sentence,
     /// Two objects can have one symptom for different reasons, so symptoms are not grouped.
     symptom_of: Option<ObjectRef>,
 }
 
-pub fn cause(Entry { severity, judged, .. }: &Entry) -> Cause {
+pub fn cause(Entry { judged, .. }: &Entry) -> Cause {
     let is_cluster_wide = matches!(judged.finding.effect, Effect::Unschedulable | Effect::Infrastructure);
     let namespace = if is_cluster_wide { "" } else { &judged.object.namespace };
     let finding = &judged.finding;
     let symptom_of = if finding.effect == Effect::Observed { Some(judged.object.clone()) } else { None };
     let outcome = finding.outcome.clone();
-    Cause { severity: *severity, rule: judged.rule, namespace: namespace.to_owned(), outcome, symptom_of }
+    Cause { severity: judged.severity(), rule: judged.rule, namespace: namespace.to_owned(), outcome, symptom_of }
 }
 
 /// Errors before warnings, what would be denied before the rest, and then the causes with the most victims.
@@ -38,8 +38,9 @@ pub fn worst_first(mut entries: Vec<Entry>) -> Vec<Entry> {
     }
     let mut groups: Vec<Vec<Entry>> = causes.into_values().collect();
     groups.sort_by_cached_key(|group| {
-        let rank =
-            |entry: &Entry| (entry.severity, entry.judged.enforced != Action::Deny, entry.judged.finding.verdict);
+        let rank = |entry: &Entry| {
+            (entry.judged.severity(), entry.judged.enforced() != Action::Deny, entry.judged.finding.verdict)
+        };
         (group.iter().map(rank).min(), Reverse(group.len()))
     });
     groups.into_iter().flatten().collect()

@@ -6,13 +6,13 @@ use serde_json::{Value, json};
 
 use super::{Report, in_repository, write_json};
 use crate::engine::Action;
-use crate::engine::batch::Severity;
+use crate::engine::Severity;
 use crate::model::text::printable;
 use crate::sources::digest::digest;
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let findings = report.entries.iter().map(|entry| {
-        let severity = match (entry.severity, entry.judged.action) {
+        let severity = match (entry.judged.severity(), entry.judged.action()) {
             (Severity::Error, Action::Deny) => "critical",
             (Severity::Error, _) => "major",
             (Severity::Warning, _) => "minor",

@@ -10,6 +10,7 @@ use super::{Entry, Report, readiness, weakened, write_json};
 use crate::cluster::knowledge::Snapshot;
 use crate::engine::why::State;
 use crate::engine::{Action, Judged, Lapse, Silencer};
+use crate::model::sentence::{Evidence, Sentence};
 use crate::model::{ObjectRef, Verdict};
 
 pub const VERSION: u32 = 1;
@@ -87,8 +88,8 @@ struct Finding<'a> {
     #[serde(skip_serializing_if = "Option::is_none")]
     line: Option<usize>,
     message: String,
-    evidence: &'a [String],
-    fix: &'a str,
+    evidence: &'a [Evidence],
+    fix: &'a Sentence,
     fingerprint: &'a str,
     #[serde(skip_serializing_if = "<[_]>::is_empty")]
     roots: &'a [String],
@@ -239,7 +240,7 @@ fn finding(entry: &Entry, names_roots: bool) -> Finding<'_> {
     Finding {
         rule: judged.rule,
         verdict: judged.finding.verdict,
-        action: judged.action,
+        action: judged.action(),
         would: judged.would(),
         weakened_by: judged.weakened_by().map(|mutator| mutator.name.as_str()),
         severity: entry.level(),

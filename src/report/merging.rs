@@ -16,8 +16,8 @@ impl Report {
             let fault = format!("{}\n{}\n{}", judged.rule, judged.object, judged.finding.key);
             let whole = (
                 fault.clone(),
-                entry.severity,
-                judged.action,
+                entry.judged.severity(),
+                judged.action(),
                 judged.finding.outcome.clone(),
                 judged.finding.field.clone(),
                 line,
@@ -38,7 +38,7 @@ impl Report {
                 *rank = *firsts.entry((entry.judged.rule, file.to_owned(), line)).or_insert(*rank);
             }
         }
-        ranked.sort_by_key(|(rank, entry)| (entry.severity, *rank));
+        ranked.sort_by_key(|(rank, entry)| (entry.judged.severity(), *rank));
         self.entries = ranked.into_iter().map(|(_, entry)| entry).collect();
 
         // An exception in a base may be needed by one overlay alone.
@@ -71,7 +71,7 @@ fn line_of(entry: &Entry) -> Option<(&str, usize)> {
 /// Whether one line gives two roots the same fault, though their objects have other names.
 pub fn share_a_line(one: &Entry, other: &Entry) -> bool {
     let cause = |entry: &Entry| {
-        (entry.severity, entry.judged.rule, entry.judged.object.kind, entry.judged.finding.field.shape())
+        (entry.judged.severity(), entry.judged.rule, entry.judged.object.kind, entry.judged.finding.field.shape())
     };
     let is_traced = one.location.as_ref().is_some_and(|at| at.line > 1);
     is_traced && one.roots != other.roots && line_of(one) == line_of(other) && cause(one) == cause(other)

@@ -28,10 +28,12 @@ use std::io::{self, Write};
 use self::chain::Chain;
 use self::webhooks::WebhookState;
 use crate::cluster::knowledge::{Knowledge, Snapshot};
-use crate::engine::batch::{Batch, Severity, Standing};
+use crate::engine::Severity;
+use crate::engine::batch::{Batch, Standing};
 use crate::engine::weakened::UnknownMutator;
 use crate::engine::why::Answer;
 use crate::engine::{Judged, Lapsed, Suppressed};
+use crate::model::Sentence;
 use crate::model::text::{is_unprintable, printable};
 use crate::model::{Kind, KindSet, ObjectRef};
 
@@ -55,7 +57,6 @@ pub enum Format {
 }
 
 pub struct Entry {
-    pub severity: Severity,
     pub judged: Judged,
     /// `None` for an object that is not in a file.
     pub location: Option<Location>,
@@ -67,7 +68,7 @@ pub struct Entry {
 
 impl Entry {
     pub fn level(&self) -> &'static str {
-        if self.severity == Severity::Error { "error" } else { "warning" }
+        if self.judged.severity() == Severity::Error { "error" } else { "warning" }
     }
 
     /// The message, the evidence and the cure, as lines without control characters.
@@ -141,15 +142,16 @@ impl Report {
         knowledge: &Knowledge,
         origin: impl Fn(&ObjectRef) -> Option<&'a Origin>,
     ) {
-        self.entries.extend(batch.findings.into_iter().map(|(severity, mut judged)| {
+        self.entries.extend(batch.findings.into_iter().map(|mut judged| {
             let mut location = origin(&judged.object).map(|origin| origin.locate(&judged.finding.field));
             if let Some((culprit, field)) = judged.finding.culprit.as_deref().filter(|_| location.is_none()) {
                 location = origin(culprit).map(|origin| origin.locate(field));
-                judged.finding.note = format!("this breaks {}", judged.object);
+                judged.finding.note = Sentence::new(format!("this breaks {}", judged.object));
             }
-            Entry { severity, judged, location, fingerprint: String::new(), roots: vec![root.to_owned()] }
+            Entry { judged, location, fingerprint: String::new(), roots: vec![root.to_owned()] }
         }));
         self.skipped.extend(batch.skipped);
+        self.skipped.extend(batch.unknown.into_iter().map(|(rule, kind)| (rule, knowledge.why_unsure(kind))));
         self.suppressed.extend(batch.suppressed);
         self.lapsed.extend(batch.lapsed);
         self.namespaces.extend(batch.namespaces);
@@ -184,7 +186,7 @@ impl Report {
     }
 
     pub fn count(&self, severity: Severity) -> usize {
-        self.entries.iter().filter(|entry| entry.severity == severity).count()
+        self.entries.iter().filter(|entry| entry.judged.severity() == severity).count()
     }
 
     /// `fails` says which findings fail the run.

@@ -40,9 +40,9 @@ struct Tally<'a> {
 
 pub fn rows(report: &Report) -> Vec<Row<'_>> {
     let mut tallies: BTreeMap<&str, Tally> = BTreeMap::new();
-    for judged in report.judged().filter(|judged| judged.enforced != Action::Warn) {
+    for judged in report.judged().filter(|judged| judged.enforced() != Action::Warn) {
         let tally = tallies.entry(&judged.object.namespace).or_default();
-        if judged.enforced == Action::Deny {
+        if judged.enforced() == Action::Deny {
             tally.denied.insert(&judged.object);
             tally.rules.insert(judged.rule);
         } else {

@@ -60,7 +60,7 @@ fn result(entry: &Entry, is_known: bool) -> Value {
         "locations": [{"physicalLocation": physical(&path, line), "logicalLocations": [object]}],
         "partialFingerprints": {"foregate/v1": entry.fingerprint},
         "baselineState": if is_known { "unchanged" } else { "new" },
-        "properties": {"verdict": judged.finding.verdict, "action": judged.action},
+        "properties": {"verdict": judged.finding.verdict, "action": judged.action()},
     })
 }
 

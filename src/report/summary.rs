@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 
 use super::{Report, exceptions, snapshots, weakened, webhooks};
 use crate::engine::Action;
-use crate::engine::batch::Severity;
+use crate::engine::Severity;
 use crate::model::Kind;
 use crate::model::text::{count, list, printable};
 use crate::sources::manifests::Unchecked;
@@ -116,7 +116,7 @@ pub fn enforcement(report: &Report) -> Vec<String> {
     let line = |action: Action| {
         let (mut objects, mut by_rule) = (BTreeSet::new(), BTreeMap::<&str, BTreeSet<_>>::new());
 
-        for judged in report.judged().filter(|judged| judged.enforced == action) {
+        for judged in report.judged().filter(|judged| judged.enforced() == action) {
             objects.insert(&judged.object);
             by_rule.entry(judged.rule).or_default().insert(&judged.object);
         }

@@ -6,7 +6,6 @@ use std::io::{self, Write};
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 
 use super::{Entry, Report, causes, readiness, summary};
-use crate::engine::batch::Severity;
 use crate::model::text::{list, printable};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
@@ -31,9 +30,9 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     ending.iter().flatten().try_for_each(|line| writeln!(out, "{line}"))
 }
 
-fn render(Entry { severity, judged, location, roots, .. }: &Entry, others: &[Entry], names_roots: bool) -> String {
+fn render(Entry { judged, location, roots, .. }: &Entry, others: &[Entry], names_roots: bool) -> String {
     let finding = &judged.finding;
-    let level = if *severity == Severity::Error { Level::ERROR } else { Level::WARNING };
+    let level = if judged.is_error() { Level::ERROR } else { Level::WARNING };
     let mut group = Group::with_title(level.primary_title(printable(&judged.message())).id(judged.rule));
     let mut notes: Vec<String> = finding.evidence.iter().map(|line| printable(line)).collect();
     match location {

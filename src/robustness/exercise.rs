@@ -35,7 +35,7 @@ pub fn manifests(text: &str) {
     assert!(batch.skipped.iter().all(|(_, why)| !why.contains("crashed")), "{:?}", batch.skipped);
     for (object, origin) in &read {
         origin.locate(&FieldPath::of("spec.template"));
-        for (_, judged) in batch.findings.iter().filter(|(_, judged)| judged.object == object.id()) {
+        for judged in batch.findings.iter().filter(|judged| judged.object == object.id()) {
             let place = origin.locate(&judged.finding.field);
             assert!(place.excerpt.get(place.highlight).is_some());
             if let Some(repair) = &judged.finding.repair {

@@ -12,6 +12,7 @@ mod gateway;
 mod image;
 mod ingress;
 mod job;
+mod names;
 mod network;
 mod nlb;
 mod node;
@@ -31,7 +32,8 @@ mod subject;
 pub mod testing;
 
 pub use context::Context;
-pub use reference::mounted::is_needed;
+pub(crate) use names::rule_names;
+pub use names::{exists, family_of, is_named, names};
 pub use subject::{On, Subject};
 
 use crate::model::repair::Patch;
@@ -65,10 +67,6 @@ pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {
     FAMILIES.iter().flat_map(|family| family.iter().copied())
 }
 
-pub fn family_of(id: &str) -> &str {
-    id.split('/').next().unwrap_or(id)
-}
-
 pub struct Rule {
     /// `family/name`, which never changes.
     pub id: &'static str,
@@ -79,14 +77,4 @@ pub struct Rule {
     /// The patches that it offers. The mutating webhook runs no rule without any.
     pub patches: &'static [Patch],
     pub on: &'static [On],
-}
-
-/// Every rule id and family.
-pub fn names() -> impl Iterator<Item = &'static str> {
-    all().flat_map(|rule| [rule.id, family_of(rule.id)])
-}
-
-/// Whether a name is a rule's id or its family.
-pub fn is_named(rule: &str, name: &str) -> bool {
-    name == rule || name == family_of(rule)
 }

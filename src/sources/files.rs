@@ -3,9 +3,9 @@
 use anyhow::{Result, bail};
 
 use super::manifests::{Entry, File, Reading};
-use crate::cluster::clock::{Clock, last_time_in};
-
+use super::snapshot::Migration;
 use crate::cluster::Cluster;
+use crate::cluster::clock::{Clock, last_time_in};
 use crate::cluster::knowledge::Snapshot;
 use crate::model::custom_resource::CustomResource;
 use crate::model::node::{ARCH, OS};
@@ -17,17 +17,12 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
     let mut reading = Reading::of_cluster();
     let (mut last_time, mut stated) = (None, None);
     for file in files {
-        let (mut problems, mut outdated) = (Vec::new(), Vec::new());
-        let mut has_starts = true;
+        let mut problems = Vec::new();
+        let mut migration = Migration::default();
         let name = file.as_ref().map(|file| file.name.clone()).unwrap_or_default();
         reading.read(file, "default", &mut |entry| match entry {
-            Entry::Object(object, _) if outdated.contains(&object.kind()) => {
-                super::snapshot::migrate(object).into_iter().for_each(|object| cluster.add(object))
-            }
-            Entry::Object(mut object, _) => {
-                if !has_starts {
-                    super::snapshot::forget_starts(&mut object);
-                }
+            Entry::Object(object, _) => {
+                let Some(mut object) = migration.upgrade(object) else { return };
                 if cluster.knowledge.snapshot.is_none() {
                     add_beta_labels(&mut object);
                 }
@@ -38,10 +33,10 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
                 cluster.add(object);
             }
             Entry::Custom { resource, .. } => cluster.operated.add(&resource),
-            Entry::Snapshot(header) => {
-                outdated = Kind::ALL.iter().copied().filter(|kind| header.predates(*kind)).collect();
+            Entry::Snapshot(mut header) => {
+                migration = Migration::begin(&mut header);
                 header.apply(cluster);
-                (stated, has_starts) = (header.clock(), header.has_starts);
+                stated = header.clock();
                 cluster.knowledge.snapshot =
                     Some(Snapshot { file: name.clone(), cluster: header.cluster, taken: header.taken });
             }

@@ -187,3 +187,46 @@ fn a_shells_own_variable_is_none() {
     // Only a pipeline can give this one a value, and that may be the port.
     assert!(!is_found("exec server --port ${PORT}"));
 }
+
+fn too_large() -> Value {
+    api(json!({"resources": {"requests": {"cpu": "150"}}}), json!({}))
+}
+
+#[test]
+fn one_in_an_object_that_plays_no_part_withholds_nothing() {
+    let bystanders = [
+        json!({"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "metadata": {"name": "a"}, "value": "${V}"}),
+        json!({"apiVersion": "v1", "kind": "LimitRange", "metadata": {"name": "a", "namespace": "other"},
+               "spec": {"limits": [{"type": "Container", "max": {"memory": "${MEM}"}}]}}),
+        json!({"apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "a"}, "data": {"${KEY}": "x"}}),
+    ];
+    for bystander in bystanders {
+        let report = check(&stream(&[too_large(), bystander]));
+        assert!(rules(&report).contains(&"schedule/too-large"), "{report:#}");
+    }
+}
+
+#[test]
+fn a_port_that_is_one_does_not_hide_what_fargate_refuses() {
+    let profile = json!({"apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig", "metadata": {"name": "demo"},
+                         "fargateProfiles": [{"name": "apps", "selectors": [{"namespace": "default"}]}]});
+    let pod = api(json!({"ports": [{"containerPort": "${PORT}"}]}), json!({"hostPID": true}));
+    assert_eq!(rules(&check(&stream(&[profile, pod]))), ["fargate/unsupported"]);
+}
+
+#[test]
+fn a_name_a_port_or_a_label_that_is_one_makes_no_finding() {
+    let labelled = json!({"spec": {"template": {"metadata": {"labels": {"app": "${APP}"}}}}});
+    let variables = json!([{"name": "URL", "value": "$(HOST)"}, {"name": "${NAME}", "value": "a"}]);
+    let probed = json!({"ports": [{"containerPort": "${PORT}"}], "readinessProbe": {"tcpSocket": {"port": 8080}}});
+    for workload in [
+        api(json!({"volumeMounts": [{"name": "data", "mountPath": "/data"}]}), json!({"volumes": [{"name": "${V}"}]})),
+        api(probed, json!({})),
+        with(api(json!({}), json!({})), labelled),
+        api(json!({"env": variables}), json!({})),
+        api(json!({"image": "example.com/api:${TAG}"}), json!({})),
+    ] {
+        let report = check(&stream(&[workload, web()]));
+        assert_eq!(rules(&report), [""; 0], "{report:#}");
+    }
+}

@@ -1,5 +1,6 @@
 {{- if .Values.webhook.enabled }}
 {{- $name := include "foregate.name" . }}
+{{- $rules := .Files.Get "webhook-rules.yaml" | fromYaml }}
 {{- range $path, $kind := dict "mutate" "MutatingWebhookConfiguration" "validate" "ValidatingWebhookConfiguration" }}
 {{- /*
 Foregate writes the secret path, so the chart gives none. But a plain one that is in use stays, since pods of an
@@ -42,12 +43,8 @@ webhooks:
     {{- include "foregate.webhookTarget" (dict "root" $ "path" $path "isPlain" $isPlain) | nindent 4 }}
     rules:
       - {operations: [CREATE{{ if eq $path "mutate" }}, UPDATE{{ end }}], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
-      - {operations: [CREATE, UPDATE], apiGroups: [autoscaling], apiVersions: [v2], scope: Namespaced, resources: [horizontalpodautoscalers]}
-      {{- range $group, $resources := dict "" "replicationcontrollers, services" "apps" "daemonsets, deployments, replicasets, statefulsets" "batch" "cronjobs, jobs" "networking.k8s.io" "ingresses" "policy" "poddisruptionbudgets" }}
-      - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: [v1], scope: Namespaced, resources: [{{ $resources }}]}
-      {{- end }}
-      {{- range $group, $resources := dict "autoscaling.k8s.io" "verticalpodautoscalers" "keda.sh" "scaledobjects" "elbv2.k8s.aws" "targetgroupbindings" "gateway.networking.k8s.io" "backendtlspolicies, gateways, grpcroutes, httproutes, listenersets, tcproutes, tlsroutes, udproutes" }}
-      - {operations: [CREATE, UPDATE], apiGroups: [{{ quote $group }}], apiVersions: ["*"], scope: Namespaced, resources: [{{ $resources }}]}
+      {{- range $rules.admitted }}
+      - {{ . }}
       {{- end }}
   {{- $impact := $.Values.webhook.impact | default dict }}
   {{- if and (eq $path "validate") (dig "enabled" true $impact) }}
@@ -76,14 +73,8 @@ webhooks:
           has(oldObject.binaryData) && oldObject.binaryData.exists(key, !has(object.binaryData) || !(key in object.binaryData))
     {{- include "foregate.webhookTarget" (dict "root" $ "path" $path "isPlain" $isPlain) | nindent 4 }}
     rules:
-      - {operations: [UPDATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [configmaps{{ if $impact.secrets }}, secrets{{ end }}]}
-      - {operations: [DELETE], apiGroups: [""], apiVersions: [v1], resources: [persistentvolumeclaims, serviceaccounts, services]}
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], resources: [limitranges, resourcequotas]}
-      - {operations: [UPDATE], apiGroups: [""], apiVersions: [v1], resources: [namespaces]}
-      - {operations: [CREATE, UPDATE], apiGroups: [networking.k8s.io], apiVersions: [v1], resources: [networkpolicies]}
-      - {operations: [UPDATE, DELETE], apiGroups: [karpenter.sh], apiVersions: ["*"], resources: [nodepools]}
-      {{- range $group, $resources := dict "gateway.networking.k8s.io" "gatewayclasses, gateways, referencegrants" "networking.k8s.io" "ingressclasses" "node.k8s.io" "runtimeclasses" "scheduling.k8s.io" "priorityclasses" "storage.k8s.io" "storageclasses" }}
-      - {operations: [DELETE], apiGroups: [{{ $group }}], apiVersions: ["*"], resources: [{{ $resources }}]}
+      {{- range concat $rules.impact (ternary $rules.impactOfSecrets list (not (empty $impact.secrets))) }}
+      - {{ . }}
       {{- end }}
   {{- end }}
 {{- end }}

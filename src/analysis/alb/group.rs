@@ -79,7 +79,9 @@ impl<'a> Alb<'a> {
             .filter(|class| params_of(class, view).and_then(|each| each.spec.value("group.name")) == Some(group));
         let by_class =
             classes.flat_map(|class| [Some(class.metadata.name.as_str()), class.is_default().then_some("")]).flatten();
-        let tokens = by_class.map(|name| Token::new("class", "", name)).chain([Token::new("group", "", group)]);
+        let tokens = by_class
+            .map(|name| Token::of_reference(Kind::IngressClass, "", name))
+            .chain([Token::new("group", "", group)]);
         let others = tokens.flat_map(|token| view.ingresses().indexed(token)).filter(|other| {
             (&other.metadata.namespace, &other.metadata.name)
                 != (&self.ingress.metadata.namespace, &self.ingress.metadata.name)

@@ -5,6 +5,7 @@ use crate::model::{FieldPath, Finding};
 
 pub fn ignored(key: &str, why: impl std::fmt::Display) -> Finding {
     Finding::suspect(FieldPath::annotation(key), format!("will ignore {key}: {why}"))
+        .about_key()
         .note("ignored")
         .fix("remove the annotation")
 }

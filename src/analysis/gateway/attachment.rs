@@ -43,7 +43,11 @@ impl<'a> Attached<'a> {
         parent: Parent<'a>,
         view: View<'a>,
     ) -> impl Iterator<Item = (Kind, &'a GatewayRoute, Vec<&'a Listener>)> {
-        let all = view.gateway_routes_under(Token::new("parent", parent.namespace(), &parent.object.metadata.name));
+        let all = view.gateway_routes_under(Token::of_reference(
+            Kind::Gateway,
+            parent.namespace(),
+            &parent.object.metadata.name,
+        ));
         all.into_iter().filter_map(move |(kind, route)| {
             let own = route.spec.parent_refs.iter().filter(|each| {
                 (kind_of(each), each.namespace_or(&route.metadata.namespace), &each.name)

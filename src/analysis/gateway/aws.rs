@@ -90,7 +90,7 @@ impl<'a> AwsGateway<'a> {
     ) -> Option<Vec<(&'a TargetGroupConfiguration, &'a TargetGroupProps)>> {
         let (all, namespace, name) =
             (self.view.target_group_configurations(), backend.namespace(), &backend.target.name);
-        let candidates = all.indexed_in(namespace, Token::new("backend", namespace, name));
+        let candidates = all.indexed_in(namespace, Token::of_reference(Kind::Service, namespace, name));
         let is_complete = candidates.is_complete && !self.lacks_configuration;
         let is_its = |each: &&TargetGroupConfiguration| {
             each.spec.target_reference.as_ref().is_some_and(|target| target.is_core("Service") && target.name == *name)

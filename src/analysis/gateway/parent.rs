@@ -58,7 +58,7 @@ impl<'a> Parent<'a> {
         if matches!(gateway.spec.allowed_listeners.namespaces.from.as_str(), "" | "None") {
             return Vec::new();
         }
-        let all = view.listener_sets().indexed(Token::new("parent", &meta.namespace, &meta.name));
+        let all = view.listener_sets().indexed(Token::of_reference(Kind::Gateway, &meta.namespace, &meta.name));
         let taken = all.filter(|set| takes_sets_of(gateway, &set.metadata.namespace, view));
         let mut sets: Vec<Self> = taken.map(|object| Self { kind: Kind::ListenerSet, object }).collect();
         sets.sort_by_key(|set| (set.namespace(), &set.object.metadata.name));

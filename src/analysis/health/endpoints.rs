@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
+use crate::model::Kind;
 use crate::model::service::{Service, ServicePort};
 
 #[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord)]
@@ -18,7 +19,7 @@ impl Endpoints {
         let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
         // A dual-stack Service lists each pod once for each family.
         let mut families: BTreeMap<&str, Self> = BTreeMap::new();
-        for slice in view.endpoint_slices().indexed_in(namespace, Token::new("backend", namespace, name)) {
+        for slice in view.endpoint_slices().indexed_in(namespace, Token::of_reference(Kind::Service, namespace, name)) {
             let sum = families.entry(&slice.address_type).or_default();
             if port.is_none_or(|port| slice.ports.iter().any(|own| own.name == port.name)) {
                 sum.ready += slice.endpoints.iter().filter(|each| each.conditions.ready != Some(false)).count();

@@ -5,6 +5,7 @@ use std::collections::BTreeSet;
 use crate::analysis::alb::owner::Alb;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
+use crate::model::Kind;
 use crate::model::aws::{
     AwsNetwork, Cidr, INTERFACES, Interface, Interfaces, LoadBalancer, SECURITY_GROUPS, Target, TargetGroup,
 };
@@ -31,7 +32,8 @@ impl<'a> Targets<'a> {
     pub fn in_front_of(service: &'a Service, view: View<'a>) -> Vec<Self> {
         let Some(network) = view.aws_networks().all().next() else { return Vec::new() };
         let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
-        let bindings = view.target_group_bindings().indexed_in(namespace, Token::new("backend", namespace, name));
+        let bindings =
+            view.target_group_bindings().indexed_in(namespace, Token::of_reference(Kind::Service, namespace, name));
         let bound: Vec<&str> =
             bindings.map(|each| each.spec.target_group_arn.as_str()).filter(|arn| !arn.is_empty()).collect();
         let groups = |balancer: &'a LoadBalancer| {

@@ -21,7 +21,7 @@ fn tainted() -> String {
 }
 
 fn action(config: &str, stored: &str, subject: &str) -> Action {
-    judge_with(config, &cluster(stored), subject)[0].action
+    judge_with(config, &cluster(stored), subject)[0].action()
 }
 
 fn large() -> String {
@@ -115,7 +115,7 @@ fn a_rule_that_cannot_be_understood_excuses_everything_in_its_pods() {
 fn policies_that_cannot_be_read_leave_the_engine_unknown() {
     let mut stored = cluster(&(tainted() + &webhook("mutate.kyverno.svc-fail", "", "pods")));
     stored.knowledge.mark_unreadable(Kind::ClusterPolicy, "forbidden");
-    assert_eq!(judge_with("", &stored, &deployment("api", "", ""))[0].action, Action::Warn);
+    assert_eq!(judge_with("", &stored, &deployment("api", "", ""))[0].action(), Action::Warn);
     assert_eq!(Engine::new(Config::default()).weakening_mutators(&stored).len(), 1);
 }
 
@@ -237,5 +237,5 @@ fn a_cron_jobs_pods_pass_through_its_job() {
     let job = object("batch/v1", "Job", "sweep", &format!("spec: {{{pods}}}"));
     assert_eq!(action("", &stored, &job), Action::Deny);
     let checked = Engine::new(Config::default()).check(&Change::creating(parse(&job)), &cluster(&stored));
-    assert_eq!(checked.findings[0].1.action, Action::Warn);
+    assert_eq!(checked.findings[0].action(), Action::Warn);
 }

@@ -164,7 +164,10 @@ impl<'a> View<'a> {
     /// Whether the answer is complete, or `None` if the read may not be made. `gaps` are kinds known only in part.
     fn read(self, kinds: KindSet, scope: Scope<&str>, gaps: KindSet) -> Option<bool> {
         let knowledge = &self.cluster.knowledge;
-        let unknown = (kinds - knowledge.known) | (kinds & gaps);
+        let mut unknown = (kinds - knowledge.known) | (kinds & gaps);
+        if let Some(unread) = &self.cluster.unread {
+            unknown = unknown | kinds.iter().filter(|kind| unread.why_unknown(*kind, scope).is_some()).collect();
+        }
         // What nobody asked for is missed only by a rule that demands it.
         let unasked =
             (unknown - knowledge.tried).iter().filter(|kind| matches!(kind.when(), When::OnDemand | When::ForAudits));

@@ -202,7 +202,7 @@ impl<'a> View<'a> {
             let routes = |each: &&Ingress| {
                 each.metadata.namespace == *namespace && each.paths().any(|path| path.service.name == *name)
             };
-            let found = self.cluster.ingresses().indexed(Token::new("backend", namespace, name));
+            let found = self.cluster.ingresses().indexed(Token::of_reference(Kind::Service, namespace, name));
             let mut found: Vec<&Ingress> =
                 found.take_while(|each| self.spend(each.spec.rules.len())).filter(routes).collect();
             found.sort_by_key(|each| &each.metadata.name);

@@ -5,12 +5,12 @@ use std::sync::Arc;
 use crate::analysis::mutators;
 use crate::analysis::placement::describe;
 use crate::cluster::Cluster;
-use crate::engine::users::with_view;
+use crate::engine::change::Write;
 use crate::engine::{Engine, Judged};
 use crate::model::pod::Toleration;
 use crate::model::workload::Workload;
 use crate::model::{Aspect, Effect, Finding, Object, Verdict};
-use crate::rules::family_of;
+use crate::rules::{is_named, rule_names};
 use crate::scheduler::candidate::Candidate;
 use crate::scheduler::eviction::Advisor;
 use crate::scheduler::filters::node::untolerated;
@@ -24,13 +24,12 @@ pub struct Advice<'a> {
 impl Advisor for Advice<'_> {
     /// Running pods disprove any other fault, but not what has gone or been forbidden since they started.
     fn refusal(&self, workload: &Arc<Workload>) -> Option<String> {
-        let findings = self.engine.forecast(self.cluster).judge(&Object::Workload(workload.clone()), None).findings;
-        let is_refusal = |Judged { rule, finding, .. }: &&Judged| {
-            let came_later =
-                matches!(finding.effect, Effect::OverQuota | Effect::PodsRefused) || family_of(rule) == "reference";
-            finding.stops_pods && finding.verdict != Verdict::Suspect && came_later
-        };
-        findings.iter().find(is_refusal).map(|judged| format!("it {} [{}]", judged.finding.outcome, judged.rule))
+        let write = Write { object: Object::Workload(workload.clone()), replaces: None };
+        let outcome = self.engine.forecast(&write, self.cluster);
+        // An exception or a rule that is off hides a finding. The pod fails all the same.
+        let mut findings = outcome.findings.iter().chain(outcome.suppressed.iter().map(|each| &each.judged));
+        let refusal = findings.find(|judged| stops_only_new_pods(judged))?;
+        Some(format!("it {} [{}]", refusal.finding.outcome, refusal.rule))
     }
 
     /// Pods that run under a taint which their template does not tolerate were given the toleration, if anything can give it.
@@ -46,7 +45,7 @@ impl Advisor for Advice<'_> {
         let added: Vec<Toleration> = taints.map(|(_, taint)| Toleration::of(taint)).collect();
         let can_be_given = || {
             cluster.is_patched_by_foregate(workload.namespace())
-                || with_view(cluster, |view| {
+                || cluster.with_view(|view| {
                     let tainted =
                         Finding::fails(workload.field("spec.tolerations"), "").depends_on(Aspect::Tolerations);
                     mutators::hold(&tainted, &[workload], false, view, &self.engine.config.settings).is_some()
@@ -56,6 +55,14 @@ impl Advisor for Advice<'_> {
     }
 
     fn explain(&self, stuck: &Stuck, pod: &Candidate) -> Vec<String> {
-        with_view(self.cluster, |view| describe::misses(stuck, pod, view))
+        self.cluster.with_view(|view| describe::misses(stuck, pod, view))
     }
+}
+
+fn stops_only_new_pods(judged: &Judged) -> bool {
+    const REFERENCES: &[&str] = rule_names!["reference"];
+    let finding = &judged.finding;
+    let came_later = matches!(finding.effect, Effect::OverQuota | Effect::PodsRefused)
+        || REFERENCES.iter().any(|name| is_named(judged.rule, name));
+    finding.stops_pods && finding.verdict != Verdict::Suspect && came_later
 }

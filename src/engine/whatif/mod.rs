@@ -13,11 +13,11 @@ use self::advice::Advice;
 pub use self::row::Row;
 use super::batch::Batch;
 use super::change::Change;
-use super::review::Review;
-use super::users::with_view;
+use super::command::Command;
 use super::{Engine, Outcome};
 use crate::cluster::Cluster;
 use crate::model::{Effect, Kind, Object, ObjectRef};
+use crate::rules::rule_names;
 pub use crate::scheduler::eviction::Eviction;
 use crate::scheduler::eviction::Fates;
 
@@ -89,21 +89,21 @@ impl Engine {
 
         let mut batch = Batch::default();
         let workloads = fates.values().map(|fate| Object::Workload(fate.workload.clone()));
-        let review = Review { before: Some(before), fates: Some(&fates), ..self.forecast(&after) };
+        let review = self.review(&after, Command::Whatif { before, fates: &fates });
         for object in workloads.chain(darkened(&change, &fates, before, &after)) {
             self.collect(&object, Outcome { lapsed: Vec::new(), ..review.judge(&object, None) }, &after, &mut batch);
         }
-        let told: BTreeSet<ObjectRef> = batch.findings.iter().map(|(_, judged)| judged.object.clone()).collect();
+        let told: BTreeSet<ObjectRef> = batch.findings.iter().map(|judged| judged.object.clone()).collect();
         let start = batch.findings.len();
         self.add_impact(&change, before, &after, &mut batch);
         // Pods that move are restarted now, and their own finding says so.
         let mut harms = batch.findings.split_off(start);
-        harms.retain(|(_, judged)| match fates.get(&judged.object) {
+        harms.retain(|judged| match fates.get(&judged.object) {
             Some(fate) => {
                 judged.finding.effect != Effect::Unschedulable
                     && !(judged.finding.stops_pods && fate.stranded.is_sure())
             }
-            None => !(told.contains(&judged.object) && judged.rule == "service/selector"),
+            None => !(told.contains(&judged.object) && judged.finding.effect == Effect::NoEndpoints),
         });
         let rows = row::all(&change, &fates, &harms, before);
         batch.findings.append(&mut harms);
@@ -113,8 +113,10 @@ impl Engine {
         let unseen = unseen.map(|names| {
             format!("The pods of {names} are taken to run anywhere, since no template of theirs can be seen")
         });
-        let budgets = before.knowledge.why_unknown(Kind::PodDisruptionBudget).filter(|_| !eviction.drained.is_empty());
-        batch.skipped.extend(budgets.map(|why| ("disruption/drain-blocked", why)));
+        if !eviction.drained.is_empty() && !before.knowledge.knows(Kind::PodDisruptionBudget) {
+            let needs_budgets: &[&str] = rule_names!["disruption/drain-blocked"];
+            batch.unknown.extend(needs_budgets.iter().map(|rule| (*rule, Kind::PodDisruptionBudget)));
+        }
         Forecast { batch, rows, notes: Vec::from_iter(unseen) }
     }
 }
@@ -124,7 +126,7 @@ fn darkened(change: &Change, fates: &Fates, before: &Cluster, after: &Cluster) -
     let down = fates.values().filter(|fate| fate.fewest_ready == 0).map(|fate| &*fate.workload);
     let deleted = change.removed.iter().filter_map(|id| before.stored(id.kind, &id.namespace, &id.name)?.as_workload());
     let selecting = |each: &Workload| {
-        with_view(after, |view| {
+        after.with_view(|view| {
             Vec::from_iter(view.services_selecting(each.namespace(), each.pod_labels()).map(|service| service.id()))
         })
     };

@@ -5,9 +5,7 @@ use std::collections::BTreeMap;
 use crate::analysis::health::Health;
 use crate::cluster::Cluster;
 use crate::engine::Judged;
-use crate::engine::batch::Severity;
 use crate::engine::change::Change;
-use crate::engine::users::with_view;
 use crate::model::ObjectRef;
 use crate::model::text::count;
 use crate::model::workload::Workload;
@@ -23,10 +21,10 @@ pub struct Row {
 }
 
 /// Those that lose most come first.
-pub fn all(change: &Change, fates: &Fates, harms: &[(Severity, Judged)], before: &Cluster) -> Vec<Row> {
+pub fn all(change: &Change, fates: &Fates, harms: &[Judged], before: &Cluster) -> Vec<Row> {
     let stored = |id: &ObjectRef| before.stored(id.kind, &id.namespace, &id.name)?.as_workload();
     let unmoved = |workload: &Workload, stays: bool, why: String| {
-        let ready_before = with_view(before, |view| Health::counted(workload, view).ready);
+        let ready_before = before.with_view(|view| Health::counted(workload, view).ready);
         let ready = if stays { ready_before } else { 0 };
         Row {
             object: workload.id(),
@@ -36,7 +34,7 @@ pub fn all(change: &Change, fates: &Fates, harms: &[(Severity, Judged)], before:
             is_unharmed: false,
         }
     };
-    let harmed = harms.iter().filter_map(|(_, judged)| {
+    let harmed = harms.iter().filter_map(|judged| {
         let why = if judged.finding.stops_pods { "its next pods will not start" } else { "is harmed" };
         Some(unmoved(stored(&judged.object)?, true, format!("{why} [{}]", judged.rule)))
     });

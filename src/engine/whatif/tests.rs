@@ -1,5 +1,10 @@
+use super::Scenario;
+use crate::engine::Engine;
+use crate::engine::config::Config;
 use crate::rules::testing::whatif::{app, forecast, nodes};
-use crate::rules::testing::{any_pool, assert_says, avoiding, describe, node, object, running, service, within};
+use crate::rules::testing::{
+    any_pool, assert_says, avoiding, cluster, describe, node, object, running, service, within,
+};
 
 /// The rows, and then the findings with their severities.
 fn told(steps: &str, yaml: &str) -> String {
@@ -8,7 +13,7 @@ fn told(steps: &str, yaml: &str) -> String {
         .rows
         .iter()
         .map(|row| format!("{} {} -> {} {}\n", row.object.name, row.ready_before, row.ready_after, row.why));
-    rows.chain(forecast.batch.findings.iter().map(|(severity, judged)| format!("{severity:?} {}\n", describe(judged))))
+    rows.chain(forecast.batch.findings.iter().map(|judged| format!("{:?} {}\n", judged.severity(), describe(judged))))
         .collect()
 }
 
@@ -112,4 +117,15 @@ fn a_namespace_takes_its_services_along_and_a_pool_its_nodes() {
     assert_says(&told("delete store", &(client + &store + &nodes())), &["Deployment default/api", "cart"]);
     let pooled = app("api", "", "", "a") + &node("a", "karpenter.sh/nodepool: general", "") + &any_pool();
     assert_says(&told("delete general", &pooled), &["api 1 -> 0 stranded"]);
+}
+
+#[test]
+fn a_pod_that_cannot_restart_is_not_ready_even_if_its_rule_is_off() {
+    let cluster = cluster(&(app("api", "envFrom: [{configMapRef: {name: gone}}]", "", "a") + &nodes()));
+    let mut scenario = Scenario::default();
+    scenario.eviction.drained.insert("a".to_owned());
+    for config in ["{}", "rules: {reference/config-map: off}"] {
+        let forecast = Engine::new(Config::parse(config).unwrap()).whatif(&scenario, "", &cluster);
+        assert_eq!(forecast.rows[0].ready_after.most, 0, "{config}");
+    }
 }

@@ -10,6 +10,7 @@ use crate::model::service::Service;
 use crate::model::text::list;
 use crate::model::workload::Workload;
 use crate::model::{Kind, ObjectRef};
+use crate::rules::rule_names;
 
 pub(super) const TARGET_GROUP: &str = "TargetGroup";
 pub(super) const LOAD_BALANCER: &str = "LoadBalancer";
@@ -104,7 +105,7 @@ impl<'a> Trace<'a> {
                     Link::new(id, State::Ok, format!("has a way out in {}, through {target}", table.id))
                 }
                 (Some(table), _) => Link {
-                    blamed_by: &["aws/fargate-egress"],
+                    blamed_by: rule_names!["aws/fargate-egress"],
                     ..Link::new(id, State::Unknown, format!("has no route to a NAT gateway in {}", table.id))
                 },
             };

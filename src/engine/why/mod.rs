@@ -18,7 +18,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use self::link::Precision;
 pub use self::link::{Link, State};
 use self::trace::Trace;
-use super::batch::{Batch, Severity};
+use super::batch::Batch;
+use super::decision::Observation;
 use super::{Engine, Judged};
 pub use crate::analysis::request::Request;
 use crate::cluster::budget::Budget;
@@ -106,10 +107,12 @@ impl Engine {
         let mut batch = self.audit(judged_objects(&links, cluster).into_iter(), cluster);
         blame(&mut links, &batch);
         let mut causes = Vec::new();
-        batch.findings.retain_mut(|(severity, judged)| {
-            let found = place(severity, judged, &mut links);
-            causes.extend(found.filter(|_| *severity == Severity::Error).map(|rank| (rank, cause_of(judged))));
-            found.is_some()
+        batch.findings.retain_mut(|judged| {
+            let Some(rank) = place(judged, &mut links) else { return false };
+            if judged.is_error() {
+                causes.push((rank, cause_of(judged)));
+            }
+            true
         });
         causes.extend(links.iter().filter_map(|link| {
             let (precision, fix) = link.cure.clone()?;
@@ -119,7 +122,7 @@ impl Engine {
                 Cause { object: link.object.clone(), rule: None, message, fix },
             ))
         }));
-        unseen::leave_out_what_was_not_wanted(&mut batch, cluster);
+        unseen::leave_out_what_was_not_wanted(&mut batch);
         let notes = [unread, unseen::limits(&links, path.is_cut_short, cluster)].concat();
         Ok(Answer {
             links,
@@ -145,10 +148,8 @@ fn blame(links: &mut Vec<Link>, batch: &Batch) {
     let mut above: Vec<ObjectRef> = Vec::new();
     links.retain_mut(|link| {
         above.truncate(link.depth);
-        let blames = |(severity, judged): &(Severity, Judged)| {
-            *severity == Severity::Error
-                && above.last() == Some(&judged.object)
-                && link.blamed_by.contains(&judged.rule)
+        let blames = |judged: &Judged| {
+            judged.is_error() && above.last() == Some(&judged.object) && link.blamed_by.contains(&judged.rule)
         };
         if batch.findings.iter().any(blames) {
             link.state = State::Broken;
@@ -166,7 +167,7 @@ fn rank_of(link: &Link, precision: Precision, verdict: Verdict) -> Rank {
 }
 
 /// Marks the link that a finding is about. `None` if it concerns no part of the way.
-fn place(severity: &mut Severity, judged: &Judged, links: &mut [Link]) -> Option<Rank> {
+fn place(judged: &mut Judged, links: &mut [Link]) -> Option<Rank> {
     let finding = &judged.finding;
     let own = links
         .iter()
@@ -175,19 +176,18 @@ fn place(severity: &mut Severity, judged: &Judged, links: &mut [Link]) -> Option
         finding.contradicts.first().map(|other| &other.object).filter(|other| other.kind == Kind::NetworkPolicy);
     // An audit does not know that a path is needed, but this one was asked about.
     if policy.is_some() && !finding.doubts.contains(&Doubt::Unseen) {
-        *severity = Severity::Error;
+        judged.observation = Some(Observation::Confirmed);
     }
     let at = links.iter().position(|link| Some(&link.object) == policy).unwrap_or(own);
     let link = links.get_mut(at)?;
     if at != own {
         (link.state, link.detail) = (link.state.max(State::Unknown), format!("cuts a path of {}", judged.object));
     }
-    if *severity == Severity::Error {
+    if judged.is_error() {
         link.state = State::Broken;
     }
-    // A node that is not ready is itself a symptom, where its version is to blame.
     let is_vague = finding.explanation.as_ref().is_some_and(|each| each.is_vague);
-    let verdict = if judged.rule == "node/version-skew" { Verdict::Fails } else { finding.verdict };
+    let verdict = if finding.is_root_cause { Verdict::Fails } else { finding.verdict };
     Some(rank_of(link, if is_vague { Precision::Symptom } else { Precision::Cause }, verdict))
 }
 
@@ -196,6 +196,6 @@ fn cause_of(judged: &Judged) -> Cause {
         object: judged.object.clone(),
         rule: Some(judged.rule),
         message: judged.message(),
-        fix: judged.finding.fix.clone(),
+        fix: judged.finding.fix.to_string(),
     }
 }

@@ -8,6 +8,7 @@ use crate::cluster::Cluster;
 use crate::engine::batch::Batch;
 use crate::model::Kind;
 use crate::model::kind::Origin;
+use crate::model::sentence::Evidence;
 use crate::model::text::list;
 
 /// A line for each place in which something that was wanted could not be read.
@@ -46,14 +47,10 @@ pub fn limits(links: &[Link], is_cut_short: bool, cluster: &Cluster) -> Vec<Stri
 }
 
 /// Reading only what is on the way is no trouble, and `unread` tells of the rest.
-pub fn leave_out_what_was_not_wanted(batch: &mut Batch, cluster: &Cluster) {
-    let told: BTreeSet<String> = Kind::served().map(|kind| cluster.knowledge.why_unsure(kind)).collect();
-    batch.skipped.retain(|(_, why)| {
-        !told.contains(why) && cluster.knowledge.why_unknown(Kind::AwsNetwork).as_ref() != Some(why)
-    });
-    for (_, judged) in &mut batch.findings {
-        if let Some(why) = &judged.withheld {
-            judged.finding.evidence.retain(|line| !line.ends_with(why.as_str()));
-        }
+pub fn leave_out_what_was_not_wanted(batch: &mut Batch) {
+    // `limits` tells of AWS. Nothing else tells of images or Fargate profiles.
+    batch.unknown.retain(|(_, kind)| matches!(kind, Kind::Image | Kind::ClusterConfig));
+    for judged in &mut batch.findings {
+        judged.finding.evidence.retain(|line| !matches!(line, Evidence::Unconfirmed(_)));
     }
 }

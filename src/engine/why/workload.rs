@@ -13,6 +13,7 @@ use crate::model::node::{Node, describe_not_ready};
 use crate::model::text::list;
 use crate::model::workload::Workload;
 use crate::model::{Kind, ObjectRef};
+use crate::rules::rule_names;
 
 /// How many Services lie between the question and the last whose own addresses are followed.
 const REMOVES: usize = 3;
@@ -160,7 +161,7 @@ impl<'a> Trace<'a> {
         for node in self.cluster.pods.nodes().filter(|node| node.not_ready().is_some()).take(SHOWN) {
             if !self.has_visited(ObjectRef::of(Kind::Node, &node.metadata), 0) {
                 self.add(Link {
-                    blamed_by: &["schedule/nodes-unavailable"],
+                    blamed_by: rule_names!["schedule/nodes-unavailable"],
                     ..link_of_node(node).judged(Part::default())
                 });
             }
@@ -188,7 +189,7 @@ impl<'a> Trace<'a> {
                         "correct what its Event names, in the claim, its class or its driver",
                     ),
                     None => Link {
-                        blamed_by: &["reference/claim-binding", "reference/storage-class"],
+                        blamed_by: rule_names!["reference/claim-binding", "reference/storage-class"],
                         ..Link::new(id, State::Unknown, "is not bound")
                     },
                 }

@@ -130,6 +130,11 @@ impl PodWrite {
         holds(&self.field, field) || holds(field, &self.field)
     }
 
+    /// Whether the table of cures lists the field, or a part of it.
+    pub fn has_known_effect(&self) -> bool {
+        CURES.iter().any(|(field, _)| holds(field, &self.field))
+    }
+
     pub fn can_cure(&self, aspect: Aspect) -> bool {
         CURES.iter().any(|(field, aspects)| aspects.contains(&aspect) && self.touches(field))
     }

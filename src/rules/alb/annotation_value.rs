@@ -7,6 +7,7 @@ use crate::analysis::alb::targets::Target;
 use crate::analysis::annotations::attributes::{self, ACCESS_LOG_BUCKET};
 use crate::analysis::annotations::syntax::parse_bool;
 use crate::cluster::View;
+use crate::model::Sentence;
 use crate::model::service::Service;
 use crate::model::version::Release;
 use crate::model::{Doubt, FieldPath, Finding, Kind};
@@ -47,7 +48,7 @@ fn check(alb: &Alb, targets: &[Target], context: &mut Context) {
     }
     for target in targets {
         for mut finding in on_service(target.service, Some(alb)) {
-            finding.outcome = format!("{} (on its backend {})", finding.outcome, target.service.id());
+            finding.outcome = Sentence::new(format!("{} (on its backend {})", finding.outcome, target.service.id()));
             finding.field = FieldPath::of("spec.rules");
             context.report(finding.repair(None).contradicts(Kind::Service, &target.service.metadata).echo());
         }

@@ -5,6 +5,7 @@ use std::cell::LazyCell;
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::alb::targets::Target;
 use crate::cluster::View;
+use crate::model::Sentence;
 use crate::model::service::{Service, ServicePort};
 use crate::model::{Doubt, Finding, Kind, Verdict};
 use crate::rules::Context;
@@ -36,7 +37,7 @@ pub fn from_service(service: &Service, alb: &Alb, context: &mut Context, judge: 
     let found =
         service.spec.ports.iter().filter(is_routed).filter_map(|port| judge(alb, Target { service, port }, view));
     for mut finding in found.filter(|finding| !finding.contradicts.is_empty()) {
-        finding.outcome = format!("is a backend of {}, which {}", ingress.id(), finding.outcome);
+        finding.outcome = Sentence::new(format!("is a backend of {}, which {}", ingress.id(), finding.outcome));
         finding.field = crate::model::FieldPath::of("spec");
         finding.contradicts.clear();
         context.report(

@@ -6,7 +6,7 @@ use crate::model::{Aspect, Effect, FieldPath, Finding, Kind};
 
 /// An admission plugin refuses each pod.
 pub fn of_pods(field: FieldPath, cause: &str) -> Finding {
-    Finding::fails(field, format!("will get no pods: {cause}")).effect(Effect::PodsRefused).stops_pods()
+    Finding::fails(field, "will get no pods").because(cause).effect(Effect::PodsRefused).stops_pods()
 }
 
 pub fn of_object(field: FieldPath, cause: &str) -> Finding {

@@ -1,5 +1,5 @@
 use super::refusal;
-use crate::model::Object;
+use crate::model::{Finding, Object};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -20,7 +20,8 @@ fn check(object: &Object, context: &mut Context) {
     for refusal in object.meta().manifest.iter().flat_map(|manifest| &manifest.refusals) {
         let (field, message) = (&refusal.field, &refusal.message);
         let cause = if field.steps().is_empty() { message.clone() } else { format!("{field}: {message}") };
-        context.report(refusal::of_object(field.clone(), &cause).fix("change what the API server's message names"));
+        let finding = refusal::of_object(field.clone(), &cause).fix("change what the API server's message names");
+        context.report(Finding { is_from_dry_run: true, ..finding });
     }
 }
 

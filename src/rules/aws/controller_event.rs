@@ -51,7 +51,8 @@ fn is_audit(context: &Context) -> bool {
 
 fn on_bindings<'a>(service: &Service, view: View<'a>) -> Vec<&'a Event> {
     let (namespace, name) = (&service.metadata.namespace, &service.metadata.name);
-    let mut bindings = view.target_group_bindings().indexed(Token::new("backend", namespace, name)).peekable();
+    let mut bindings =
+        view.target_group_bindings().indexed(Token::of_reference(Kind::Service, namespace, name)).peekable();
     if bindings.peek().is_some() {
         let events = bindings.flat_map(|binding| {
             view.events().indexed(Token::new("TargetGroupBinding", namespace, &binding.metadata.name))

@@ -85,7 +85,7 @@ mod tests {
         assert!(
             judge_with("", &cluster(&unread("nodeGroupsUnread")), &deployment("api", "", ""))
                 .iter()
-                .all(|each| each.action != crate::engine::Action::Deny)
+                .all(|each| each.action() != crate::engine::Action::Deny)
         );
     }
 

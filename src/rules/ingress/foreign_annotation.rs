@@ -59,6 +59,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
                 FieldPath::annotation(first),
                 format!("will ignore {}: {serves} serves it, and that is for {reader}", list(keys)),
             )
+            .about_key()
             .note("for another controller")
             .key(*prefix)
             .all_evidence(instead.map(|(name, ours)| format!("on an ALB, {own}{ours} does the work of {name}")))

@@ -129,7 +129,7 @@ mod tests {
             |port: &str| nlb("", &format!("allocateLoadBalancerNodePorts: false, ports: [{{port: 80, {port}}}]"));
         let is_faulted = |stored: &str| {
             let (files, before) = (Change::creating(parse(&with(""))), cluster(&(nlb_cluster() + stored)));
-            Engine::new(Default::default()).check(&files, &before).findings.iter().any(|(_, each)| each.rule == RULE.id)
+            Engine::new(Default::default()).check(&files, &before).findings.iter().any(|each| each.rule == RULE.id)
         };
         assert!(is_faulted(&with("")) && !is_faulted(&with("nodePort: 31000")));
     }

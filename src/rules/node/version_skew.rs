@@ -22,11 +22,10 @@ fn check(object: &Object, context: &mut Context) {
     }
     if let Some(skew) = skew::of(node, context.view) {
         let verdict = if node.not_ready().is_some() { Verdict::Waits } else { Verdict::Suspect };
-        context.report(
-            Finding::new(verdict, FieldPath::of("status.nodeInfo.kubeletVersion"), skew.fault)
-                .effect(Effect::Infrastructure)
-                .fix(skew.fix),
-        );
+        let finding = Finding::new(verdict, FieldPath::of("status.nodeInfo.kubeletVersion"), skew.fault)
+            .effect(Effect::Infrastructure)
+            .fix(skew.fix);
+        context.report(Finding { is_root_cause: true, ..finding });
     }
 }
 

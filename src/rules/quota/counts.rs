@@ -3,7 +3,7 @@
 use crate::cluster::View;
 use crate::model::policy::ResourceQuota;
 use crate::model::quantity::Quantity;
-use crate::model::{Effect, FieldPath, Finding, Kind, Object, Verdict};
+use crate::model::{Effect, FieldPath, Finding, Object, Verdict};
 use crate::rules::Context;
 
 /// A quota with scopes counts only pods.
@@ -52,11 +52,12 @@ impl<'a> Shortage<'a> {
         let [hard, used, whole, enough] =
             [self.hard, self.used, self.needed.1, self.used + self.needed.1].map(|each| each.of(key));
         let verdict = if self.needed.0 > self.hard { Verdict::Fails } else { Verdict::Waits };
-        Finding::new(verdict, field, format!("{outcome}: ResourceQuota {name} has too little {key} left"))
+        Finding::new(verdict, field, outcome)
+            .because(format!("ResourceQuota {name} has too little {key} left"))
             .key(format!("{name}/{key}"))
             .evidence(format!("{key}: the quota allows {hard}, {used} is used, and this needs {whole}"))
             .fix(format!("raise {key} in the quota to at least {enough}, or free some of it"))
-            .limited_by(Kind::ResourceQuota, &self.quota.metadata)
+            .limited_by_quota(&self.quota.metadata, key)
             .effect(effect)
     }
 }

@@ -34,12 +34,15 @@ fn check(pods: &Pods, context: &mut Context) {
         let Some((could_fit, fit, key, each, hard, others)) = shortages.min() else { continue };
         let Some((list, resource)) = quota_usage::counted(key) else { continue };
         let [each_text, hard_text, others_text] = [each, hard, others].map(|amount| amount.of(resource));
-        let outcome = match fit {
-            _ if !could_fit => format!(
-                "will get no pods: one needs {each_text} of {key}, and ResourceQuota {name} allows {hard_text} in all"
-            ),
-            0 => format!("will get no pods: ResourceQuota {name} has too little {key} left"),
-            _ => format!("will get only {fit} of its {replicas} pods: ResourceQuota {name} has too little {key} left"),
+        let outcome = if could_fit && fit > 0 {
+            format!("will get only {fit} of its {replicas} pods")
+        } else {
+            "will get no pods".to_owned()
+        };
+        let cause = if could_fit {
+            format!("ResourceQuota {name} has too little {key} left")
+        } else {
+            format!("one needs {each_text} of {key}, and ResourceQuota {name} allows {hard_text} in all")
         };
         let field = match resource {
             "pods" if workload.kind == Kind::Pod => FieldPath::of("metadata.name"),
@@ -53,12 +56,13 @@ fn check(pods: &Pods, context: &mut Context) {
             |meant| format!("this looks like a slip of the unit: write {meant}"),
         );
         let mut finding = (Finding::new(if could_fit { Verdict::Waits } else { Verdict::Fails }, field, outcome)
+            .because(cause)
             .key(format!("{name}/{key}")))
         .evidence(format!(
             "{key}: the quota allows {hard_text}, other pods use {others_text}, and each of these needs {each_text}"
         ))
         .fix(fix)
-        .limited_by(Kind::ResourceQuota, &quota.metadata);
+        .limited_by_quota(&quota.metadata, key);
         finding.stops_pods = fit == 0;
         if !could_fit {
             finding = quota_usage::depends_on_pod(finding, quota);

@@ -70,7 +70,8 @@ fn check(pods: &Pods, context: &mut Context) {
 }
 
 fn finding(range: &LimitRange, field: FieldPath, who: &str, breach: Breach) -> Finding {
-    Finding::fails(field, format!("will get no pods: {who} {} in LimitRange {}", breach.what, range.metadata.name))
+    Finding::fails(field, "will get no pods")
+        .because(format!("{who} {} in LimitRange {}", breach.what, range.metadata.name))
         .key(format!("{who}/{}", breach.resource))
         .fix(breach.fix)
         .limited_by(Kind::LimitRange, &range.metadata)

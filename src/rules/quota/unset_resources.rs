@@ -46,13 +46,14 @@ fn check(pods: &Pods, context: &mut Context) {
             if unset.is_empty() {
                 continue;
             }
-            let outcome = format!(
-                "will get no pods: ResourceQuota {} requires {}, which container {} does not set",
+            let cause = format!(
+                "ResourceQuota {} requires {}, which container {} does not set",
                 quota.metadata.name,
                 list(&unset),
                 container.name
             );
-            let finding = (Finding::fails(workload.container_field(at, "resources"), outcome)
+            let finding = (Finding::fails(workload.container_field(at, "resources"), "will get no pods")
+                .because(cause)
                 .key(container.name.as_str()))
             .fix(format!("set {} under the container's resources, or add a LimitRange with defaults", list(&unset)))
             .limited_by(Kind::ResourceQuota, &quota.metadata);

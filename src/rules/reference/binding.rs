@@ -4,6 +4,7 @@ use crate::analysis::chain;
 use crate::analysis::pods::Pods;
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
+use crate::model::Sentence;
 use crate::model::storage::PersistentVolumeClaim;
 use crate::model::workload::Workload;
 use crate::model::{FieldPath, Finding, Kind, Object};
@@ -26,7 +27,13 @@ pub fn claimed_volumes(workload: &Workload) -> impl Iterator<Item = (usize, &str
 
 /// A manifest does not show the binding of the claim that it replaces, but the volume does.
 fn is_bound(claim: &PersistentVolumeClaim, view: View) -> bool {
-    let reserved = || view.volumes().indexed(Token::new("claim", &claim.metadata.namespace, &claim.metadata.name));
+    let reserved = || {
+        view.volumes().indexed(Token::of_reference(
+            Kind::PersistentVolumeClaim,
+            &claim.metadata.namespace,
+            &claim.metadata.name,
+        ))
+    };
     claim.status.phase == "Bound"
         || reserved().any(|volume| !matches!(volume.status.phase.as_str(), "Released" | "Failed"))
 }
@@ -48,10 +55,10 @@ pub fn from_claim(object: &Object, context: &mut Context, judge: Judge) {
     let Object::PersistentVolumeClaim(claim) = object else { return };
     let Some(mut finding) = judged(claim, &FieldPath::of, judge, context) else { return };
     let view = context.view;
-    finding.outcome = format!("will stay Pending: {}", finding.outcome);
+    finding.outcome = Sentence::new(format!("will stay Pending: {}", finding.outcome));
     let users = view.hints().workloads_under(
         &claim.metadata.namespace,
-        Token::new("claim", &claim.metadata.namespace, &claim.metadata.name),
+        Token::of_reference(Kind::PersistentVolumeClaim, &claim.metadata.namespace, &claim.metadata.name),
     );
     if let Some(user) = users.min_by_key(|each| &each.metadata.name) {
         finding = finding
@@ -65,7 +72,8 @@ pub fn from_workload(pods: &Pods, context: &mut Context, judge: Judge) {
     let (workload, view) = (pods.workload, context.view);
     let volume = |index| workload.field("spec.volumes").index(index);
     let report = |mut finding: Finding, name: &str, context: &mut Context| {
-        finding.outcome = format!("will stay Pending: its claim {name} cannot bind, since {}", finding.outcome);
+        finding.outcome =
+            Sentence::new(format!("will stay Pending: its claim {name} cannot bind, since {}", finding.outcome));
         context.report(finding.stops_pods());
     };
     for (index, name) in claimed_volumes(workload) {

@@ -16,7 +16,8 @@ pub fn check<T>(classes: Reader<T>, field: &str, name: &str, pods: &Pods, contex
     let (field, meant) = (pods.workload.field("spec").key(field), nearest(name, existing.iter().copied()));
     let fix = meant
         .map_or_else(|| format!("create the {kind}, or remove the field"), |meant| format!("did you mean {meant}?"));
-    let finding = Finding::waits(field.clone(), format!("will get no pods: there is no {kind} {name}"))
+    let finding = Finding::waits(field.clone(), "will get no pods")
+        .because(format!("there is no {kind} {name}"))
         .all_evidence((!existing.is_empty()).then(|| format!("the cluster has {}", list(&existing))))
         .fix(fix)
         .repair(meant.map(|meant| Repair::suggest(field, meant)));

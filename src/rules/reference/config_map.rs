@@ -1,5 +1,6 @@
 use super::mounted;
 use crate::analysis::pods::Pods;
+use crate::model::Finding;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -23,6 +24,7 @@ Create the ConfigMap or the key, or correct the name.",
 fn check(pods: &Pods, context: &mut Context) {
     mounted::check(context.view.config_maps(), |map| Some(&map.data), pods, context);
     mounted::check_binary_keys(pods, context);
+    context.qualify(|finding| Finding { recurs_at_restart: true, ..finding });
 }
 
 #[cfg(test)]

@@ -9,116 +9,19 @@ use crate::analysis::whereabouts::{absent, has_lookalike, lookalike};
 use crate::cluster::Lookup;
 use crate::cluster::view::Reader;
 use crate::model::map::Keys;
-use crate::model::pod::ContainerAt;
+use crate::model::needs::{Need, Place, needs};
 use crate::model::repair::Repair;
 use crate::model::text::list;
-use crate::model::volume::KeySource;
 use crate::model::workload::Workload;
-use crate::model::{Doubt, FieldPath, Finding, Kind};
+use crate::model::{Doubt, Finding, Kind};
 use crate::rules::Context;
 
 /// How many of its keys are compared with one that is absent.
 const COMPARED_KEYS: usize = 500;
 
-#[derive(Clone, Copy)]
-enum Place {
-    Variable(ContainerAt, usize),
-    Environment(ContainerAt, usize),
-    /// A volume, the position among its projected sources, and the item.
-    Volume(usize, Option<usize>, usize),
-    DriverSecret(usize),
-}
-
-/// One reference that is not optional.
-struct Need<'a> {
-    name: &'a str,
-    key: Option<&'a str>,
-    place: Place,
-}
-
-fn needs(workload: &Workload, is_secret: bool) -> Vec<Need<'_>> {
-    let mut needs = Vec::new();
-    for (at, container) in workload.pod().all_containers() {
-        for (index, from) in
-            container.env.iter().enumerate().filter_map(|(index, each)| Some((index, each.value_from.as_ref()?)))
-        {
-            let named = if is_secret { &from.secret_key_ref } else { &from.config_map_key_ref };
-            let place = Place::Variable(at, index);
-            needs.extend(named.iter().filter(|each| !each.optional).map(|each| Need {
-                name: &each.name,
-                key: Some(&each.key),
-                place,
-            }));
-        }
-        for (index, from) in container.env_from.iter().enumerate() {
-            let named = if is_secret { &from.secret_ref } else { &from.config_map_ref };
-            let place = Place::Environment(at, index);
-            needs.extend(named.iter().filter(|each| !each.optional).map(|each| Need {
-                name: &each.name,
-                key: None,
-                place,
-            }));
-        }
-    }
-    for (index, volume) in workload.pod().used_volumes() {
-        let projected = volume.projected.iter().flat_map(|each| each.sources.iter().enumerate());
-        let projected =
-            projected.map(|(position, each)| (Some(position), if is_secret { &each.secret } else { &each.config_map }));
-        for (position, source) in projected.chain([(None, if is_secret { &volume.secret } else { &volume.config_map })])
-        {
-            let Some(source @ KeySource { items, optional: false, .. }) = source.as_deref() else { continue };
-            let name = source.object_name();
-            let keys = items.iter().map(|item| Some(item.key.as_str())).chain(items.is_empty().then_some(None));
-            needs.extend(keys.enumerate().map(|(item, key)| Need {
-                name,
-                key,
-                place: Place::Volume(index, position, item),
-            }));
-        }
-        let for_driver = volume.csi.as_ref().and_then(|csi| csi.node_publish_secret_ref.as_ref()).filter(|_| is_secret);
-        needs.extend(for_driver.map(|each| Need { name: &each.name, key: None, place: Place::DriverSecret(index) }));
-    }
-    needs
-}
-
-/// Whether its pods cannot start without a ConfigMap, or else a Secret, of this name.
-pub fn is_needed(workload: &Workload, is_secret: bool, name: &str) -> bool {
-    needs(workload, is_secret).iter().any(|need| need.name == name)
-}
-
-impl Place {
-    /// The fields that hold the object's name and the key.
-    fn fields(self, workload: &Workload, is_secret: bool) -> (FieldPath, FieldPath) {
-        let word = if is_secret { "secret" } else { "configMap" };
-        let volume = |index| workload.field("spec.volumes").index(index);
-        let reference = match self {
-            Self::Variable(at, index) => {
-                workload.container_field(at, "env").index(index).then(&format!("valueFrom.{word}KeyRef"))
-            }
-            Self::Environment(at, index) => {
-                workload.container_field(at, "envFrom").index(index).key(&format!("{word}Ref"))
-            }
-            Self::Volume(index, None, _) => volume(index).key(word),
-            Self::Volume(index, Some(source), _) => volume(index).then("projected.sources").index(source).key(word),
-            Self::DriverSecret(index) => volume(index).then("csi.nodePublishSecretRef"),
-        };
-        let name = reference.clone().key(if is_secret && matches!(self, Self::Volume(_, None, _)) {
-            "secretName"
-        } else {
-            "name"
-        });
-        match self {
-            Self::Volume(.., item) => (name, reference.key("items").index(item).key("key")),
-            _ => (name, reference.key("key")),
-        }
-    }
-
-    fn symptom(self) -> &'static str {
-        match self {
-            Self::Variable(..) | Self::Environment(..) => "will stay in CreateContainerConfigError",
-            Self::Volume(..) | Self::DriverSecret(_) => "will stay in ContainerCreating",
-        }
-    }
+/// The references that are not optional.
+fn required(workload: &Workload, kind: Kind) -> impl Iterator<Item = Need<'_>> {
+    needs(workload, kind).into_iter().filter(|need| !need.is_optional)
 }
 
 /// Reports each absent object of a kind, and each absent key. `keys` gives `None` where a controller fills them in.
@@ -126,7 +29,7 @@ pub fn check<T>(objects: Reader<T>, keys: fn(&T) -> Option<&Keys>, pods: &Pods, 
     let (workload, view, kind) = (pods.workload, context.view, objects.kind);
     let (namespace, is_secret) = (workload.namespace(), kind == Kind::Secret);
     let mut reported = Vec::new();
-    for Need { name, key, place } in needs(workload, is_secret) {
+    for Need { name, key, place, .. } in required(workload, kind) {
         let stored = match objects.get(namespace, name) {
             _ if context.is_full() => return,
             Lookup::Unknown => continue,
@@ -209,7 +112,7 @@ fn missing_key(finding: Finding, kind: Kind, name: &str, key: &str, keys: &Keys)
 /// Reports each variable whose key is in a ConfigMap's `binaryData`, which only volumes read.
 pub fn check_binary_keys(pods: &Pods, context: &mut Context) {
     let (workload, maps) = (pods.workload, context.view.config_maps());
-    for Need { name, key, place } in needs(workload, false) {
+    for Need { name, key, place, .. } in required(workload, Kind::ConfigMap) {
         let (Place::Variable(..), Some(key)) = (place, key) else { continue };
         if maps.get(workload.namespace(), name).found().is_some_and(|map| map.binary_data.has(key)) {
             let outcome = format!("{}: ConfigMap {name} has the key {key} only in binaryData", place.symptom());

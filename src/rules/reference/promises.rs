@@ -2,13 +2,14 @@
 
 use crate::cluster::View;
 use crate::cluster::indexes::Token;
+use crate::model::Kind;
 use crate::model::text::list;
 use crate::model::workload::Workload;
 
 /// The cause and the cure, for a Secret that is not there yet.
 pub fn broken_promise(needy: &Workload, name: &str, key: Option<&str>, view: View) -> Option<(String, String)> {
     let namespace = needy.namespace();
-    let token = Token::new("secret", namespace, name);
+    let token = Token::of_secret_maker(namespace, name);
     let lacks = |maker: String, keys: Vec<&str>| {
         let key = key.filter(|key| !keys.is_empty() && !keys.contains(key))?;
         Some((
@@ -25,7 +26,9 @@ pub fn broken_promise(needy: &Workload, name: &str, key: Option<&str>, view: Vie
         let mut volumes = workload.pod().used_volumes().filter_map(|(_, volume)| volume.csi.as_ref());
         volumes.any(|csi| csi.volume_attributes.secret_provider_class == *own)
     };
-    if !mounts(needy) && !view.workloads_under(namespace, Token::new("secret class", namespace, own)).any(mounts) {
+    if !mounts(needy)
+        && !view.workloads_under(namespace, Token::of_reference(Kind::SecretProviderClass, namespace, own)).any(mounts)
+    {
         let why = format!("SecretProviderClass {own} makes Secret {name} only while a pod mounts it, and none does");
         return Some((why, format!("add a csi volume with secretProviderClass: {own} to this pod, and mount it")));
     }

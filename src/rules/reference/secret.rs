@@ -1,5 +1,6 @@
 use super::mounted;
 use crate::analysis::pods::Pods;
+use crate::model::Finding;
 use crate::model::secret::Secret;
 use crate::rules::{Context, On, Rule};
 
@@ -24,6 +25,7 @@ Create the Secret or the key, or correct the name.",
 
 fn check(pods: &Pods, context: &mut Context) {
     mounted::check(context.view.secrets(), Secret::written_keys, pods, context);
+    context.qualify(|finding| Finding { recurs_at_restart: true, ..finding });
 }
 
 #[cfg(test)]

@@ -23,8 +23,8 @@ fn check(pods: &Pods, context: &mut Context) {
     }
     let field =
         if pods.spec.service_account_name.is_empty() { "spec.serviceAccount" } else { "spec.serviceAccountName" };
-    let finding =
-        Finding::waits(workload.field(field), format!("will get no pods: ServiceAccount {name} does not exist"));
+    let finding = Finding::waits(workload.field(field), "will get no pods")
+        .because(format!("ServiceAccount {name} does not exist"));
     context.report(absent(finding, accounts, workload.namespace(), name).effect(Effect::PodsRefused).stops_pods());
 }
 

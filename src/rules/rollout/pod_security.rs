@@ -48,18 +48,19 @@ fn check(pods: &Pods, context: &mut Context) {
 
     let found: Vec<&Violation> = latest.iter().filter(|each| in_doubt || is_sure(each)).collect();
     let Some(first) = found.first() else { return };
-    let outcome = format!(
-        "will get no pods: namespace {} enforces the {level} Pod Security level, which it breaks in {}",
+    let cause = format!(
+        "namespace {} enforces the {level} Pod Security level, which it breaks in {}",
         workload.namespace(),
         count(found.len(), "place")
     );
     let exempt = (!pods.spec.runtime_class_name.is_empty())
         .then(|| "the API server may exempt the pod's RuntimeClass".to_owned());
     let unsure = in_doubt.then(|| "this depends on the cluster's version, which cannot be seen".to_owned());
-    let finding = (Finding::fails(first.field.clone(), outcome).key(level).note(first.cure.as_str()))
-        .all_evidence(found.iter().take(LISTED).map(|violation| format!("{}: {}", violation.field, violation.cure)))
-        .fix(format!("make each change that is listed, starting with {}: {}", first.field, first.cure))
-        .limited_by(Kind::Namespace, &namespace.metadata);
+    let finding =
+        (Finding::fails(first.field.clone(), "will get no pods").because(cause).key(level).note(first.cure.as_str()))
+            .all_evidence(found.iter().take(LISTED).map(|violation| format!("{}: {}", violation.field, violation.cure)))
+            .fix(format!("make each change that is listed, starting with {}: {}", first.field, first.cure))
+            .limited_by(Kind::Namespace, &namespace.metadata);
     // What only `restricted` refuses is mostly a setting that is left out, and a platform may fill those in.
     let is_baseline = violations(workload, false, *versions.start()).is_empty();
     let finding = if is_baseline { finding.established_on(Basis::SecurityAsWritten) } else { finding };

@@ -57,17 +57,19 @@ fn check(scaling: Scaling, context: &mut Context) {
     } else if scaling.target(view).is_absent() {
         let absent = finding(Verdict::Waits, "name", format!("{kind} {name} does not exist"))
             .fix(format!("create {kind} {name} in namespace {namespace}, or correct the name"));
-        let told = whereabouts(absent.clone(), scaling, kind, view);
+        let with_hint = whereabouts(absent.clone(), scaling, kind, view);
         let is_undescribed = is_sketch(view)
             && view.namespaces().named(namespace).found().is_none()
             && view.workloads_in(namespace).next().is_none();
-        if told.fix != absent.fix || !is_undescribed {
-            context.report(told.doubt(Doubt::MayBeMade, operator_of(kind, namespace, name, view)));
+        if with_hint.is_some() || !is_undescribed {
+            context
+                .report(with_hint.unwrap_or(absent).doubt(Doubt::MayBeMade, operator_of(kind, namespace, name, view)));
         }
     }
 }
 
-fn whereabouts(finding: Finding, scaling: Scaling, kind: Kind, view: View) -> Finding {
+/// The finding with a better cure, if something like the target is there.
+fn whereabouts(finding: Finding, scaling: Scaling, kind: Kind, view: View) -> Option<Finding> {
     const SEARCHED: usize = 50;
     let (hints, namespace, name) =
         (view.hints(), &scaling.scaler.metadata.namespace, &scaling.scaler.spec.scale_target_ref.name);
@@ -81,7 +83,7 @@ fn whereabouts(finding: Finding, scaling: Scaling, kind: Kind, view: View) -> Fi
     let mut namespaces = hints.namespaces_with_workloads(name).take(SEARCHED);
     let elsewhere =
         namespaces.find(|other| view.may_tell_of(other) && hints.workload(kind, other, name).found().is_some());
-    match (of_other_kind, lookalike(name, neighbours.iter().copied()), elsewhere) {
+    Some(match (of_other_kind, lookalike(name, neighbours.iter().copied()), elsewhere) {
         (Some(other), ..) => {
             finding.fix(format!("{name} is a {other}: write kind: {other} and apiVersion: {}", other.api_version()))
         }
@@ -89,8 +91,8 @@ fn whereabouts(finding: Finding, scaling: Scaling, kind: Kind, view: View) -> Fi
             finding.fix(format!("did you mean {meant}?")).repair(Repair::suggest(scaling.target_field("name"), meant))
         }
         (.., Some(other)) => finding.fix(format!("move it to namespace {other}, which has a {kind} {name}")),
-        _ => finding,
-    }
+        _ => return None,
+    })
 }
 
 #[cfg(test)]

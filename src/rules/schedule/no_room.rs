@@ -128,7 +128,7 @@ mod tests {
         let batch =
             Engine::new(Default::default()).check(&Change::creating(parse(&files)), &cluster(&node("a", "", "")));
         assert_eq!(
-            batch.findings.iter().map(|(_, each)| (each.rule, each.object.name.as_str())).collect::<Vec<_>>(),
+            batch.findings.iter().map(|each| (each.rule, each.object.name.as_str())).collect::<Vec<_>>(),
             [(RULE.id, "small")]
         );
     }

@@ -49,8 +49,8 @@ fn check(pods: &Pods, context: &mut Context) {
 fn patched(patch: &TolerationPatch, pods: &Pods, context: &Context) -> Finding {
     let field = pods.workload.field("spec.tolerations");
     let edits = patch.tolerations.iter().map(|toleration| Edit::Append(field.clone(), toleration.to_json())).collect();
-    let cause = because(&patch.taints);
-    Finding { cause: cause.clone(), ..Finding::fails(field, format!("will stay Pending: {cause}")) }
+    Finding::fails(field, "will stay Pending")
+        .because(because(&patch.taints))
         .effect(Effect::Unschedulable)
         .key("")
         .evidence(describe::line(&patch.miss, pods.candidate(), context.view))

@@ -26,7 +26,7 @@ fn check(service: &Service, context: &mut Context) {
     if !service.spec.selector.is_empty() || service.is_external_name() || service.metadata.owner().is_some() {
         return;
     }
-    let mut slices = view.endpoint_slices().indexed_in(namespace, Token::new("backend", namespace, name));
+    let mut slices = view.endpoint_slices().indexed_in(namespace, Token::of_reference(Kind::Service, namespace, name));
     if !slices.is_complete || slices.next().is_some() || view.endpoints().get(namespace, name).found().is_some() {
         return;
     }

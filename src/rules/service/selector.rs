@@ -13,7 +13,7 @@ use crate::model::pod_labels::is_added_by_controller;
 use crate::model::repair::Repair;
 use crate::model::service::Service;
 use crate::model::workload::Workload;
-use crate::model::{Doubt, FieldPath, Finding, Kind, Labels};
+use crate::model::{Doubt, Effect, FieldPath, Finding, Kind, Labels};
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {
@@ -65,6 +65,7 @@ fn check_service(service: &Service, context: &mut Context) {
         FieldPath::of("spec.selector"),
         format!("will have no endpoints: no pod has the labels {selector}"),
     )
+    .effect(Effect::NoEndpoints)
     .note("matches no pod")
     .fix(format!("deploy pods with those labels in namespace {}, or correct the selector", meta.namespace));
     if let Some(miss) = &nearest {

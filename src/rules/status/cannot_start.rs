@@ -2,7 +2,7 @@ use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
 use crate::model::remark::Cause;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/cannot-start",
@@ -17,7 +17,7 @@ Correct what the message names: most often a command that the image lacks, or a 
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "container/run-as-root",
     "image/user",
     "image/command",

@@ -1,7 +1,7 @@
 use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/claim",
@@ -15,8 +15,13 @@ On EKS the usual cause is a CSI controller whose role may not create volumes.",
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] =
-    &["reference/storage-class", "reference/claim-binding", "reference/csi-driver", "quota/storage", "schedule/volume"];
+const CAUSES: &[&str] = rule_names![
+    "reference/storage-class",
+    "reference/claim-binding",
+    "reference/csi-driver",
+    "quota/storage",
+    "schedule/volume"
+];
 
 fn check(health: &Health, context: &mut Context) {
     for trouble in health.with(Ailment::Claim) {

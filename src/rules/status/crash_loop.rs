@@ -3,7 +3,7 @@ use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
 use crate::model::text::count;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/crash-loop",
@@ -18,7 +18,7 @@ Foregate reads no logs. `kubectl logs --previous` shows the program's last words
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "image/platform",
     "image/command",
     "image/bare-shell",

@@ -4,7 +4,7 @@ use crate::analysis::health::complaint::Complaint;
 use crate::cluster::View;
 use crate::model::remark::Remark;
 use crate::model::{Kind, ObjectRef};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/failed-create",
@@ -19,7 +19,7 @@ Correct what the refusal names.",
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "reference/service-account",
     "reference/priority-class",
     "reference/runtime-class",

@@ -2,7 +2,7 @@ use super::symptom::seen;
 use crate::analysis::health::PATIENCE;
 use crate::model::meta::Condition;
 use crate::model::{FieldPath, Kind, Object};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/gateway",
@@ -16,7 +16,7 @@ Correct what it names. `AddressNotAssigned` means that the Gateway's own load ba
     on: &[On::Status(&[Kind::Gateway, Kind::ListenerSet], check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "gateway/class",
     "gateway/certificate",
     "gateway/grant",

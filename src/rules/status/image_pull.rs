@@ -3,7 +3,7 @@ use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::{Ailment, Trouble};
 use crate::model::remark::Cause;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/image-pull",
@@ -18,7 +18,7 @@ registries also say so of a repository that does not exist. A timeout means that
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "container/image-name",
     "container/image-absent",
     "image/absent",
@@ -41,11 +41,14 @@ fn check(health: &Health, context: &mut Context) {
 fn cure(trouble: &Trouble) -> (&'static str, &'static [&'static str]) {
     let is_refused = trouble.has(Cause::Unauthorized) || trouble.has(Cause::Denied);
     if trouble.has(Cause::WrongPlatform) {
-        ("build the image for the node's architecture, or select nodes that it was built for", &["image/platform"])
+        (
+            "build the image for the node's architecture, or select nodes that it was built for",
+            rule_names!["image/platform"],
+        )
     } else if is_refused && !trouble.has(Cause::NotFound) {
         ("check the repository's name, and give the pod an imagePullSecret or the node a role that may pull it", CAUSES)
     } else if trouble.has(Cause::NotFound) || trouble.has(Cause::UnknownManifest) {
-        ("correct the image's name or tag, or push it", &["image/absent"])
+        ("correct the image's name or tag, or push it", rule_names!["image/absent"])
     } else if trouble.has(Cause::RateLimited) {
         ("log in to the registry, or pull from a mirror", CAUSES)
     } else if trouble.has(Cause::Unreachable) || trouble.has(Cause::ConnectionRefused) {

@@ -5,7 +5,7 @@ use crate::analysis::health::complaint::Complaint;
 use crate::analysis::route::Route;
 use crate::model::text::span;
 use crate::model::{Doubt, FieldPath, Kind, Object, ObjectRef};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/load-balancer",
@@ -21,7 +21,7 @@ Correct what the Event names. Without one, no controller has taken the object.",
     on: &[On::Status(&[Kind::Ingress, Kind::Service], check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "aws/subnets",
     "aws/certificate",
     "aws/controller-event",

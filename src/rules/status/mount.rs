@@ -2,7 +2,7 @@ use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
 use crate::model::remark::Cause;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/mount",
@@ -16,7 +16,7 @@ Create or correct what the message names. `Multi-Attach` means that another node
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "reference/secret",
     "reference/config-map",
     "reference/claim",

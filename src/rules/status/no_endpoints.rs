@@ -8,7 +8,7 @@ use crate::analysis::scaling::Scaling;
 use crate::model::text::list;
 use crate::model::workload::Workload;
 use crate::model::{FieldPath, Kind, Object, Weight};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/no-endpoints",
@@ -23,7 +23,7 @@ Scale the workload up, or remove the route.",
     on: &[On::Status(&[Kind::Service], check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "service/selector",
     "service/named-port",
     "service/target-port",

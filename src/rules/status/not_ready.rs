@@ -2,7 +2,7 @@ use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
 use crate::model::{Doubt, Weight};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/not-ready",
@@ -26,17 +26,17 @@ fn check(health: &Health, context: &mut Context) {
             Ailment::Gate => (
                 format!("the readiness gate {said}"),
                 "repair the controller that opens the gate, or what it waits for".to_owned(),
-                &["probe/readiness-gate"],
+                rule_names!["probe/readiness-gate"],
             ),
             Ailment::Slow if trouble.weight == Weight::Confirms => {
-                (said.clone(), describe, &["container/init-never-ends"])
+                (said.clone(), describe, rule_names!["container/init-never-ends"])
             }
             Ailment::Slow => (
                 said.clone(),
                 describe,
-                &["container/init-never-ends", "reference/kubectl", "network/address", "network/dns"],
+                rule_names!["container/init-never-ends", "reference/kubectl", "network/address", "network/dns"],
             ),
-            Ailment::Stuck => (said.clone(), describe, &["probe/port", "network/loopback"]),
+            Ailment::Stuck => (said.clone(), describe, rule_names!["probe/port", "network/loopback"]),
             _ => continue,
         };
         let finding = of_pods(health, trouble, format!("has pods that are not ready: {why}"))
@@ -54,8 +54,8 @@ fn check(health: &Health, context: &mut Context) {
 #[cfg(test)]
 mod tests {
     use super::RULE;
-    use crate::rules::testing::assert_says;
     use crate::rules::testing::status::*;
+    use crate::rules::testing::{assert_says, describe};
 
     #[test]
     fn ten_minutes_are_too_long_unless_a_startup_probe_allows_them() {
@@ -76,8 +76,8 @@ mod tests {
         };
         assert_no_symptom(&starting("[migrate]"));
         assert_says(
-            &format!("{:?}", audited(&starting("[sleep, infinity]"))),
-            &["Error", "init container migrate is running"],
+            &describe(&audited(&starting("[sleep, infinity]"))[0]),
+            &["Fails", "init container migrate is running"],
         );
     }
 

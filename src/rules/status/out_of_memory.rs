@@ -3,7 +3,7 @@ use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
 use crate::model::Doubt;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/out-of-memory",
@@ -17,7 +17,7 @@ Raise the limit, or make the program use less. A JVM or Node.js must also be tol
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &["container/memory-limit", "resources/unit-slip"];
+const CAUSES: &[&str] = rule_names!["container/memory-limit", "resources/unit-slip"];
 
 fn check(health: &Health, context: &mut Context) {
     for trouble in health.with(Ailment::OutOfMemory).chain(health.with(Ailment::WasOutOfMemory)) {

@@ -3,7 +3,7 @@ use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
 use crate::model::remark::Cause;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/probe",
@@ -20,7 +20,7 @@ Point the probe at a port and a path on which the program answers, or give a slo
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "probe/port",
     "image/port",
     "container/joined-command",

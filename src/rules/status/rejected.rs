@@ -1,7 +1,7 @@
 use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/rejected",
@@ -16,7 +16,7 @@ Correct what the kubelet names, and delete the failed pods.",
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &["container/sysctl", "container/os", "node/pinned"];
+const CAUSES: &[&str] = rule_names!["container/sysctl", "container/os", "node/pinned"];
 
 fn check(health: &Health, context: &mut Context) {
     for trouble in health.with(Ailment::Rejected) {

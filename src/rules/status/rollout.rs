@@ -1,7 +1,7 @@
 use super::symptom::seen;
 use crate::analysis::health::Health;
 use crate::model::{FieldPath, Weight};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/rollout",
@@ -26,7 +26,7 @@ fn check(health: &Health, context: &mut Context) {
             context.report(
                 seen(FieldPath::of("spec.paused"), "has no pods")
                     .weight(Weight::Confirms)
-                    .explained_by(&["rollout/paused"]),
+                    .explained_by(rule_names!["rollout/paused"]),
             );
         }
         "ProgressDeadlineExceeded" if !is_explained && !workload.is_up() && health.wanted > 0 => {
@@ -39,7 +39,7 @@ fn check(health: &Health, context: &mut Context) {
             context.report(
                 finding
                     .fix(fix)
-                    .explained_by(&["rollout/surge", "rollout/shared-disk", "container/init-never-ends"])
+                    .explained_by(rule_names!["rollout/surge", "rollout/shared-disk", "container/init-never-ends"])
                     .vague(),
             );
         }
@@ -69,6 +69,6 @@ mod tests {
         );
         assert_no_symptom(&progress("ReplicaSetUpdated"));
         let crashing = audited(&(progress("ProgressDeadlineExceeded") + &pod("a", &crashed("exitCode: 1"))));
-        assert_eq!(crashing.iter().map(|(_, judged)| judged.rule).collect::<Vec<_>>(), ["status/crash-loop"]);
+        assert_eq!(crashing.iter().map(|judged| judged.rule).collect::<Vec<_>>(), ["status/crash-loop"]);
     }
 }

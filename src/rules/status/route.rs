@@ -3,7 +3,7 @@ use crate::analysis::gateway::backends::BackendRef;
 use crate::model::gateway::Reference;
 use crate::model::gateway_route::{GatewayRoute, Match, RouteRule};
 use crate::model::{Doubt, FieldPath, Kind, Object, ObjectRef, Weight};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/route",
@@ -18,7 +18,7 @@ Correct what the controller names.",
     on: &[On::Status(&Kind::GATEWAY_ROUTES, check)],
 };
 
-const OF_PARENTS: &[&str] = &[
+const OF_PARENTS: &[&str] = rule_names![
     "gateway/parent",
     "gateway/section",
     "gateway/not-allowed",
@@ -32,8 +32,13 @@ const OF_PARENTS: &[&str] = &[
     "gateway/aws-configuration",
 ];
 
-const OF_REFERENCES: &[&str] =
-    &["gateway/backend", "gateway/grant", "gateway/backend-port", "gateway/extension-filter", "gateway/aws-target"];
+const OF_REFERENCES: &[&str] = rule_names![
+    "gateway/backend",
+    "gateway/grant",
+    "gateway/backend-port",
+    "gateway/extension-filter",
+    "gateway/aws-target"
+];
 
 fn check(object: &Object, context: &mut Context) {
     let Some(route) = object.as_gateway_route() else { return };
@@ -44,10 +49,10 @@ fn check(object: &Object, context: &mut Context) {
     let is_served = parents.iter().flat_map(|each| &each.conditions).any(|each| each.is("Accepted", "True"));
     if meta.creation_timestamp.is_some() && route.spec.parent_refs.is_empty() && parents.is_empty() {
         let finding = seen(FieldPath::of("spec.parentRefs"), "has been taken up by no controller");
-        context.report(finding.weight(Weight::Confirms).explained_by(&["gateway/parent"]));
+        context.report(finding.weight(Weight::Confirms).explained_by(rule_names!["gateway/parent"]));
     } else if is_served && closes_its_hosts(route) {
         let finding = seen(FieldPath::of("spec.rules"), "is in force for all paths of its hosts");
-        context.report(finding.weight(Weight::Confirms).explained_by(&["gateway/no-backend"]));
+        context.report(finding.weight(Weight::Confirms).explained_by(rule_names!["gateway/no-backend"]));
     }
     for status in parents {
         // A controller may leave the status of a parent that the route no longer has.
@@ -140,8 +145,8 @@ mod tests {
     #[test]
     fn a_route_that_serves_nothing_is_an_error_and_one_that_closes_a_path_is_not() {
         let is_error = |rule: &str, yaml: &str| {
-            let found = audited(yaml).into_iter().find(|(_, judged)| judged.rule == rule).unwrap();
-            found.0 == crate::engine::batch::Severity::Error
+            let found = audited(yaml).into_iter().find(|judged| judged.rule == rule).unwrap();
+            found.is_error()
         };
         let with_rule = |rule: &str| {
             route(2, "{type: Accepted, status: 'True'}")

@@ -2,7 +2,7 @@ use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
 use crate::model::remark::Cause;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/sandbox",
@@ -16,7 +16,7 @@ On EKS, `failed to assign an IP address` means that the node's subnet, or its in
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "container/runtime-feature",
     "container/hostname",
     "container/sysctl",

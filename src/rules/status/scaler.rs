@@ -2,7 +2,7 @@ use super::symptom::seen;
 use crate::analysis::health::{Health, PATIENCE};
 use crate::analysis::scaling::Scaling;
 use crate::model::{FieldPath, Kind, Object};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/scaler",
@@ -17,7 +17,7 @@ Correct what the condition names.",
     on: &[On::Status(&[Kind::HorizontalPodAutoscaler, Kind::ScaledObject], check)],
 };
 
-const CAUSES: &[&str] = &["scaling/target", "scaling/requests", "scaling/metrics-api", "scaling/conflict"];
+const CAUSES: &[&str] = rule_names!["scaling/target", "scaling/requests", "scaling/metrics-api", "scaling/conflict"];
 
 fn check(object: &Object, context: &mut Context) {
     let (Some(scaling), view) = (Scaling::of(object), context.view) else { return };

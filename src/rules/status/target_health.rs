@@ -5,7 +5,7 @@ use crate::analysis::route::Route;
 use crate::model::aws::{TARGET_HEALTH, Target};
 use crate::model::text::list;
 use crate::model::{Doubt, FieldPath, Kind, Object};
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/target-health",
@@ -22,7 +22,7 @@ check's path. An ALB whose targets are all unhealthy still sends to them, so the
     on: &[On::Status(&[Kind::Service], check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "aws/security-group-tag",
     "aws/node-port-blocked",
     "aws/missing-zone",

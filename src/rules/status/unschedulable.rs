@@ -1,7 +1,7 @@
 use super::symptom::of_pods;
 use crate::analysis::health::Health;
 use crate::analysis::health::trouble::Ailment;
-use crate::rules::{Context, On, Rule};
+use crate::rules::{Context, On, Rule, rule_names};
 
 pub const RULE: Rule = Rule {
     id: "status/unschedulable",
@@ -16,7 +16,7 @@ Read the Events of the pod and of its NodeClaim, or the autoscaler's log.",
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = &[
+const CAUSES: &[&str] = rule_names![
     "reference/claim",
     "reference/claim-binding",
     "reference/storage-class",

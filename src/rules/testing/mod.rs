@@ -11,7 +11,7 @@ pub mod whatif;
 use crate::cluster::Cluster;
 use crate::engine::change::Write;
 use crate::engine::config::Config;
-use crate::engine::{Engine, Judged, Outcome, Terms};
+use crate::engine::{Engine, Judged, Outcome};
 use crate::engine::{change::Change, edits};
 use crate::model::Object;
 use crate::sources::manifests::objects_in;
@@ -140,6 +140,7 @@ pub fn judge_with(config: &str, cluster: &Cluster, subject: &str) -> Vec<Judged>
 
 #[track_caller]
 pub fn findings(rule: &str, cluster_yaml: &str, subject: &str) -> Vec<Judged> {
+    crate::engine::incomplete::proof::prove(rule, cluster_yaml, subject);
     judge(Some(rule), "", &cluster(cluster_yaml), subject)
 }
 
@@ -166,8 +167,7 @@ fn judge(only: Option<&str>, config: &str, cluster: &Cluster, subject: &str) -> 
 /// Judges the object in `new`, without the harness's proofs.
 pub fn forecast(engine: &Engine, new: &str, old: Option<&str>, cluster: &Cluster) -> Outcome {
     let write = Write { object: parse(new).remove(0), replaces: old.map(|old| parse(old).remove(0)) };
-    let terms = Terms::forecast();
-    engine.admit(&write, cluster, terms)
+    engine.forecast(&write, cluster)
 }
 
 /// The rule's one finding as `verdict action: message`, with its evidence and fix on further lines.
@@ -189,7 +189,7 @@ pub fn checked_in(rule: &str, cluster: &Cluster, objects: Vec<Object>, manifest:
     let engine = Engine::new(Config::default());
     let run = |objects: Vec<Object>| -> Vec<Judged> {
         let all = engine.check(&Change::creating(objects), cluster).findings.into_iter();
-        all.map(|(_, judged)| judged).filter(|judged| judged.rule == rule).collect()
+        all.filter(|judged| judged.rule == rule).collect()
     };
     let found = run(objects.clone());
     assert!(found.len() <= 1, "expected at most one finding of {rule}: {found:#?}");
@@ -203,8 +203,9 @@ pub fn checked_in(rule: &str, cluster: &Cluster, objects: Vec<Object>, manifest:
 }
 
 pub fn describe(judged: &Judged) -> String {
-    let head = format!("{:?} {:?}: {}", judged.finding.verdict, judged.action, judged.message());
-    [vec![head], judged.finding.evidence.clone(), vec![format!("fix: {}", judged.finding.fix)]].concat().join("\n")
+    let head = format!("{:?} {:?}: {}", judged.finding.verdict, judged.action(), judged.message());
+    let evidence = judged.finding.evidence.iter().map(ToString::to_string).collect();
+    [vec![head], evidence, vec![format!("fix: {}", judged.finding.fix)]].concat().join("\n")
 }
 
 #[track_caller]

@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use crate::cluster::Cluster;
 use crate::cluster::view::HINTS_ARE_BLIND;
 use crate::engine::change::Write;
-use crate::engine::{Action, Engine, Judged, Terms, edits};
+use crate::engine::{Action, Engine, Judged, edits};
 use crate::model::{Kind, Object};
 use crate::rules::redaction::redacted;
 use crate::sources::manifests::single_value;
@@ -31,7 +31,7 @@ fn fixes_converge(findings: &[Judged], cluster: &Cluster, subject: &str, run: Ru
         let left = run(&cluster, &repaired);
         let is_back = |other: &&Judged| {
             other.is_same_fault(judged)
-                || other.action == Action::Deny && !findings.iter().any(|old| old.is_same_fault(other))
+                || other.action() == Action::Deny && !findings.iter().any(|old| old.is_same_fault(other))
         };
         let back = left.iter().find(is_back).map(super::describe);
         assert_eq!(back, None, "after it {} in {subject}", repair.summary);
@@ -40,7 +40,7 @@ fn fixes_converge(findings: &[Judged], cluster: &Cluster, subject: &str, run: Ru
 
 fn hints_change_no_verdict(findings: &[Judged], cluster: &Cluster, subject: &str, run: Run) {
     let verdicts = |findings: &[Judged]| -> Vec<_> {
-        findings.iter().map(|each| (each.rule, each.finding.key.clone(), each.finding.verdict, each.action)).collect()
+        findings.iter().map(|each| (each.rule, each.finding.key.clone(), each.finding.verdict, each.action())).collect()
     };
     HINTS_ARE_BLIND.set(true);
     let blind = run(cluster, subject);
@@ -52,7 +52,7 @@ fn hints_change_no_verdict(findings: &[Judged], cluster: &Cluster, subject: &str
 fn nothing_unknown_or_stale_denies(findings: &[Judged], cluster: &Cluster, subject: &str, run: Run) {
     let acted_on = |findings: &[Judged], unless_reading: Option<Kind>| -> Vec<String> {
         let stands = |each: &&Judged| {
-            each.action != Action::Warn && each.reads.iter().all(|read| Some(read.kind) != unless_reading)
+            each.action() != Action::Warn && each.reads.iter().all(|read| Some(read.kind) != unless_reading)
         };
         findings.iter().filter(stands).map(Judged::message).collect()
     };
@@ -74,7 +74,7 @@ fn nothing_unknown_or_stale_denies(findings: &[Judged], cluster: &Cluster, subje
 pub fn tenants_learn_nothing_of_others(findings: &[Judged], told: &[Judged], cluster: &Cluster, subject: &str) {
     for judged in findings {
         let same = told.iter().find(|each| each.is_same_fault(judged));
-        assert_eq!(same.map(|each| each.action), Some(judged.action), "for tenants, {}", judged.message());
+        assert_eq!(same.map(|each| each.action()), Some(judged.action()), "for tenants, {}", judged.message());
     }
     let words = |text: &str| -> BTreeSet<String> {
         text.split(|c: char| !c.is_alphanumeric() && c != '-').map(str::to_owned).collect()
@@ -94,9 +94,8 @@ pub fn tenants_learn_nothing_of_others(findings: &[Judged], told: &[Judged], clu
 /// What a snapshot leaves out of the subject changes no finding on it.
 pub fn a_snapshot_gives_the_same(engine: &Engine, cluster: &Cluster, subject: &str) {
     let found = |object: Object| -> Vec<_> {
-        let terms = Terms::forecast();
-        let findings = engine.admit(&Write { object, replaces: None }, cluster, terms).findings;
-        findings.into_iter().map(|each| (each.rule, each.finding.key, each.finding.verdict, each.action)).collect()
+        let findings = engine.forecast(&Write { object, replaces: None }, cluster).findings;
+        findings.iter().map(|each| (each.rule, each.finding.key.clone(), each.finding.verdict, each.action())).collect()
     };
     let whole = super::parse(subject).remove(0);
     let redacted = redacted(whole.clone());

@@ -2,7 +2,6 @@
 
 use super::{cluster, deployment, describe, golden, node, object, parse};
 use crate::cluster::Cluster;
-use crate::engine::batch::Severity;
 use crate::engine::config::Config;
 use crate::engine::{Engine, Judged};
 
@@ -80,7 +79,7 @@ pub fn at_noon(yaml: &str) -> Cluster {
 }
 
 #[track_caller]
-pub fn audited(yaml: &str) -> Vec<(Severity, Judged)> {
+pub fn audited(yaml: &str) -> Vec<Judged> {
     let cluster = at_noon(yaml);
     let batch = Engine::new(Config::default()).audit(cluster.objects(""), &cluster);
     assert!(batch.skipped.iter().all(|(_, why)| !why.contains("crashed")), "{:?}", batch.skipped);
@@ -90,8 +89,7 @@ pub fn audited(yaml: &str) -> Vec<(Severity, Judged)> {
 /// The rule's one finding in an audit, which is about the first object.
 #[track_caller]
 pub fn observed(rule: &str, yaml: &str) -> String {
-    let found: Vec<Judged> =
-        audited(yaml).into_iter().map(|(_, judged)| judged).filter(|each| each.rule == rule).collect();
+    let found: Vec<Judged> = audited(yaml).into_iter().filter(|each| each.rule == rule).collect();
     assert_eq!(found.len(), 1, "expected one finding of {rule}: {:#?}", audited(yaml));
     let mut names = found[0].finding.explanation.iter().flat_map(|each| each.rules);
     assert_eq!(names.find(|name| crate::rules::names().all(|known| known != **name)), None);
@@ -103,8 +101,9 @@ pub fn observed(rule: &str, yaml: &str) -> String {
 #[track_caller]
 pub fn assert_no_symptom(yaml: &str) {
     let mut found = audited(yaml);
-    found.retain(|(_, judged)| {
-        judged.rule.starts_with("status/") || judged.finding.evidence.iter().any(|line| line.starts_with("seen: "))
+    found.retain(|judged| {
+        judged.rule.starts_with("status/")
+            || judged.finding.evidence.iter().any(|line| line.to_string().starts_with("seen: "))
     });
     assert!(found.is_empty(), "{found:#?}");
 }

@@ -41,13 +41,7 @@ pub fn forecast(steps: &str, yaml: &str) -> Forecast {
 }
 
 fn found(rule: &str, steps: &str, yaml: &str) -> Vec<Judged> {
-    forecast(steps, yaml)
-        .batch
-        .findings
-        .into_iter()
-        .map(|(_, judged)| judged)
-        .filter(|each| each.rule == rule)
-        .collect()
+    forecast(steps, yaml).batch.findings.into_iter().filter(|each| each.rule == rule).collect()
 }
 
 /// The rule's one finding, which is about the first object.

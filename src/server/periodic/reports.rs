@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::coverage::Coverage;
 use super::published::{Published, reference};
-use crate::engine::batch::Severity;
+use crate::engine::Severity;
 use crate::engine::{Lapsed, Suppressed};
 use crate::model::ObjectRef;
 use crate::model::text::printable;
@@ -92,7 +92,7 @@ fn results_of(report: &Report, coverage: &Coverage) -> BTreeMap<String, Results>
         by_namespace.entry(object.namespace.clone()).or_default().add(whole);
     };
     for entry in &report.entries {
-        let result = if entry.severity == Severity::Error { "fail" } else { "warn" };
+        let result = if entry.judged.severity() == Severity::Error { "fail" } else { "warn" };
         add(&entry.judged.object, entry.judged.rule, result, of_finding(entry, coverage));
     }
     for each in &report.lapsed {
@@ -109,11 +109,11 @@ fn results_of(report: &Report, coverage: &Coverage) -> BTreeMap<String, Results>
 fn of_finding(entry: &Entry, coverage: &Coverage) -> Value {
     let judged = &entry.judged;
     json!({
-        "severity": if entry.severity == Severity::Error { "high" } else { "low" },
+        "severity": if entry.judged.severity() == Severity::Error { "high" } else { "low" },
         "message": entry.explanation(),
         "properties": {
             "verdict": judged.finding.verdict,
-            "action": judged.action,
+            "action": judged.action(),
             "would": judged.would(),
             "inputs": coverage.inputs_of(judged),
         },

@@ -15,7 +15,8 @@ use super::response::Response;
 use super::{confirm, ledger, mutation, omitted, wording};
 use crate::engine::change::Write;
 use crate::engine::config::{Mode, Scope, Sender};
-use crate::engine::{Action, Apply, Engine, Judged, Lapse, Outcome, OverLimit, Stage};
+use crate::engine::{Action, Apply, Engine, Judged, Lapse, Outcome, OverLimit, Webhook};
+use crate::model::Sentence;
 use crate::model::kind::When;
 use crate::model::{Kind, Object};
 use crate::sources::live::fresh::FreshReads;
@@ -57,21 +58,21 @@ impl Admission {
     }
 
     async fn validate_object(&self, request: &Request<'_>, kind: Kind, arrived: Instant) -> Response {
-        let case = match self.open(request, kind, Stage::Validation).await {
+        let case = match self.open(request, kind, Webhook::Validating).await {
             Ok(case) => case,
             Err(response) => return response,
         };
         let (mut outcome, mut response) = self.judge(&case, request, arrived).await;
-        let denied: Vec<&Judged> = outcome.findings.iter().filter(|judged| judged.action == Action::Deny).collect();
+        let denied: Vec<&Judged> = outcome.findings.iter().filter(|judged| judged.action() == Action::Deny).collect();
         let may_override = |rule: &str| !case.engine.config.forbids_override_of(rule);
         response.denial = (!denied.is_empty()).then(|| wording::denial(&denied, may_override));
         let lapsed = outcome.lapsed.iter().filter(|each| each.lapse != Lapse::Unused);
         response.warnings.extend(lapsed.map(|each| wording::line("exception", &each.message())));
         // A reply has room for only so many, and these are the ones that a rollout must not miss.
-        outcome.findings.sort_by_key(|judged| (judged.enforced == Action::Warn, !judged.is_held));
-        for judged in outcome.findings.iter_mut().filter(|judged| judged.action == Action::Warn) {
-            if judged.patch.is_some() && outcome.mode == Mode::Enforce {
-                judged.finding.outcome = "lacks a toleration, which Foregate adds to its pods".to_owned();
+        outcome.findings.sort_by_key(|judged| (judged.enforced() == Action::Warn, !judged.is_held()));
+        for judged in outcome.findings.iter_mut().filter(|judged| judged.action() == Action::Warn) {
+            if judged.patch().is_some() && outcome.mode == Mode::Enforce {
+                judged.finding.outcome = Sentence::new("lacks a toleration, which Foregate adds to its pods");
             }
             response.warnings.extend(wording::warning(judged));
         }
@@ -93,13 +94,13 @@ impl Admission {
         }
         // The validating webhook speaks of any trouble, and once is enough.
         let Some(kind) = request.known_kind() else { return Response::default() };
-        let Ok(case) = self.open(request, kind, Stage::Mutation).await else { return Response::default() };
+        let Ok(case) = self.open(request, kind, Webhook::Mutating).await else { return Response::default() };
         let Matter::Write(Write { object, replaces }) = &case.matter else { return Response::default() };
         if replaces.as_ref().is_some_and(|old| mutation::recorded(old).next().is_none()) {
             return Response::default();
         }
         let (mut outcome, mut response) = self.judge(&case, request, arrived).await;
-        outcome.findings.retain(|judged| judged.action == Action::Patch);
+        outcome.findings.retain(|judged| judged.action() == Action::Patch);
         (outcome.suppressed, outcome.lapsed) = Default::default();
         if let (Some(old), Some(json)) = (replaces, request.old_object) {
             mutation::keep_restorations(&mut outcome.findings, old, json.get());
@@ -135,7 +136,7 @@ impl Admission {
     }
 
     /// The error is the answer for a request that is not judged.
-    async fn open(&self, request: &Request<'_>, kind: Kind, stage: Stage) -> Result<Case, Response> {
+    async fn open(&self, request: &Request<'_>, kind: Kind, webhook: Webhook) -> Result<Case, Response> {
         let is_update = request.operation == "UPDATE";
         let is_write =
             (is_update || request.operation == "CREATE") && kind.is_admitted() && !request.is_for_subresource();
@@ -145,7 +146,7 @@ impl Admission {
             return Err(Response::default());
         }
         let is_large = request.unread_size() > LARGE;
-        let read = || self.read(request, kind, projected, stage, is_large);
+        let read = || self.read(request, kind, projected, webhook, is_large);
         if !is_large {
             return read();
         }
@@ -157,7 +158,7 @@ impl Admission {
         request: &Request,
         kind: Kind,
         projected: Option<Object>,
-        stage: Stage,
+        webhook: Webhook,
         is_large: bool,
     ) -> Result<Case, Response> {
         let (engine, cluster, namespace) = (self.engine.load_full(), self.cluster.current(), request.namespace());
@@ -179,17 +180,17 @@ impl Admission {
             .then(|| read(request.old_object.map_or_else(json, RawValue::get)))
             .transpose()?;
         // In warn mode, validation tells what would have been patched.
-        if stage == Stage::Mutation || engine.config.has_mode(Mode::Warn) {
+        if webhook == Webhook::Mutating || engine.config.has_mode(Mode::Warn) {
             omitted::undo_defaults(&mut object, json, old.as_ref());
         }
-        if stage == Stage::Validation && kind == Kind::Pod {
+        if webhook == Webhook::Validating && kind == Kind::Pod {
             // Tells the engine that no webhook will change this Pod any more.
             object.meta_mut().creation_timestamp.get_or_insert(cluster.as_of);
         }
         let sender: Option<Sender> = engine.config.scopes.iter().any(Scope::names_senders).then(|| request.sender());
         let apply = Apply { is_dry_run: request.is_dry_run(), is_from_a_tool: request.is_from_a_tool(object.meta()) };
         let matter = Matter::Write(Write { object, replaces: old });
-        Ok(Case { matter, engine, cluster, stage, sender, apply, is_large })
+        Ok(Case { matter, engine, cluster, webhook, sender, apply, is_large })
     }
 
     /// The error has the trouble's reason, and its words.
@@ -214,11 +215,11 @@ impl Admission {
             (Some(why), _) => {
                 self.trouble("unconfirmed", &format!("a finding only warns, as it could not be confirmed: {why}"))
             }
-            (None, Some(kind)) if case.stage == Stage::Validation => {
+            (None, Some(kind)) if case.webhook == Webhook::Validating => {
                 self.trouble("unknown", &format!("the object was not fully checked: {}", knowledge.why_unsure(kind)))
             }
             (None, _) => match inquiry.and_then(|inquiry| inquiry.trouble) {
-                Some(why) if case.stage == Stage::Validation => {
+                Some(why) if case.webhook == Webhook::Validating => {
                     self.trouble("registry", &format!("an image was not checked: {why}"))
                 }
                 _ => Response::default(),

@@ -10,7 +10,7 @@ use crate::cluster::Cluster;
 use crate::cluster::budget::Budget;
 use crate::engine::change::Write;
 use crate::engine::config::Sender;
-use crate::engine::{Apply, Engine, Outcome, OverLimit, Stage, Terms};
+use crate::engine::{AdmissionOptions, Apply, Engine, Outcome, OverLimit, Webhook};
 
 /// How long a heavy review waits for its turn.
 const TURN_WAIT: Duration = Duration::from_secs(1);
@@ -25,7 +25,7 @@ pub struct Case {
     pub matter: Matter,
     pub engine: Arc<Engine>,
     pub cluster: Arc<Cluster>,
-    pub stage: Stage,
+    pub webhook: Webhook,
     pub sender: Option<Sender>,
     pub apply: Apply,
     /// Its size alone shows that it is too much for an I/O thread.
@@ -39,7 +39,12 @@ impl Case {
             Matter::Write(write) => self.engine.admit(
                 write,
                 cluster,
-                Terms { stage: self.stage, sender: self.sender.as_ref(), budget, apply: self.apply },
+                AdmissionOptions {
+                    webhook: self.webhook,
+                    sender: self.sender.as_ref(),
+                    work_limit: budget,
+                    apply: self.apply,
+                },
             ),
             Matter::Alteration(alteration) => self.engine.victims(alteration, cluster, budget),
         };

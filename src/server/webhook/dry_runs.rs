@@ -25,7 +25,7 @@ pub struct DryRuns<'a, 'r> {
 impl DryRuns<'_, '_> {
     /// Adds the answers to a private version of the cluster. Returns whether there are new ones.
     pub async fn send(&self, outcome: &Outcome, deadline: Instant, cluster: &mut Cow<'_, Cluster>) -> bool {
-        let held = outcome.findings.iter().filter(|judged| judged.is_held);
+        let held = outcome.findings.iter().filter(|judged| judged.is_held());
         let wanted: BTreeSet<(&ObjectRef, bool)> = held
             .filter_map(|judged| judged.awaited_dry_run().map(|workload| (workload, *workload == judged.object)))
             .filter(|(workload, _)| !cluster.dry_runs.contains_key(*workload))

@@ -11,7 +11,7 @@ use futures::future::join_all;
 
 use super::case::{Case, Matter};
 use crate::cluster::Cluster;
-use crate::engine::{Outcome, Stage, is_judged};
+use crate::engine::{Outcome, Webhook, is_judged};
 use crate::model::image::registry::Registry;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Object, ObjectRef};
@@ -63,7 +63,7 @@ impl<'a> Inquiry<'a> {
         let Matter::Write(write) = &case.matter else { return };
         let template = |object: &Object| object.as_workload().map(|each| each.spec.template.fingerprint());
         let is_same = write.replaces.as_ref().is_some_and(|old| template(old) == template(&write.object));
-        if case.stage == Stage::Validation && is_judged(&write.object) && !is_same {
+        if case.webhook == Webhook::Validating && is_judged(&write.object) && !is_same {
             self.add(case, Pull::all_of(own_workloads(case), cluster), None, cluster).await;
         }
     }

@@ -14,7 +14,7 @@ pub fn record(request: &Request, outcome: &Outcome, metrics: &Metrics) -> Vec<(&
     let (uid, operation, user) = (&*request.uid, &*request.operation, request.sender().username);
     let (dry_run, mode) = (request.is_dry_run(), outcome.mode.name());
     for judged in &outcome.findings {
-        let (rule, action, would) = (judged.rule, judged.action.name(), judged.would().map(Action::name));
+        let (rule, action, would) = (judged.rule, judged.action().name(), judged.would().map(Action::name));
         metrics.count_decision(rule, action, dry_run);
         would.into_iter().for_each(|action| metrics.count_would_be(rule, action, dry_run));
         let weakened_by = judged.weakened_by().map(|mutator| mutator.name.as_str());
@@ -25,7 +25,7 @@ pub fn record(request: &Request, outcome: &Outcome, metrics: &Metrics) -> Vec<(&
         tracing::info!(uid, operation, dry_run, user, mode, rule, action, would, %object, verdict, finding, weakened_by, "decision");
     }
     for Suppressed { judged, reason, until, .. } in &outcome.suppressed {
-        let (rule, object, would) = (judged.rule, &judged.object, judged.enforced.name());
+        let (rule, object, would) = (judged.rule, &judged.object, judged.enforced().name());
         let (verdict, finding, action) = (judged.finding.verdict.name(), judged.message(), "ignore");
         tracing::info!(uid, operation, dry_run, user, mode, rule, action, would, %object, verdict, finding, reason, until, "exception");
     }
@@ -39,7 +39,7 @@ pub fn record(request: &Request, outcome: &Outcome, metrics: &Metrics) -> Vec<(&
     let rules = |is_it: &dyn Fn(&Judged) -> bool| {
         rule_list(outcome.findings.iter().filter(|each| is_it(each)).map(|each| each.rule))
     };
-    let done = |action| rules(&|judged| judged.action == action);
+    let done = |action| rules(&|judged| judged.action() == action);
     let withheld = |action: Action| rules(&|judged| judged.would() == Some(action));
     let all = [
         ("denied", done(Action::Deny)),

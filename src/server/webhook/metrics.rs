@@ -137,7 +137,7 @@ impl Metrics {
         self.audit_findings.clear();
         for entry in &report.entries {
             let labels =
-                [("rule", entry.judged.rule), ("severity", entry.level()), ("action", entry.judged.action.name())];
+                [("rule", entry.judged.rule), ("severity", entry.level()), ("action", entry.judged.action().name())];
             self.audit_findings.get_or_create(&labels).inc();
         }
         for by in [Silencer::Annotation, Silencer::Configuration] {

@@ -10,7 +10,8 @@ use super::request::Request;
 use super::response::Response;
 use super::{confirm, ledger, wording};
 use crate::engine::victims::{Alteration, NAMED, USER_LIMIT};
-use crate::engine::{Apply, Outcome, Stage, users};
+use crate::engine::{Apply, Outcome, Webhook};
+use crate::model::kind::Trait;
 use crate::model::{Kind, Object, ObjectRef};
 
 /// They delete only what follows from another deletion.
@@ -30,8 +31,10 @@ impl Admission {
         response: &mut Response,
     ) {
         let is_foreseen = match &*request.operation {
-            "DELETE" => users::is_foreseen_on_delete(kind),
-            operation => users::is_foreseen_on_write(kind, operation == "UPDATE"),
+            "CREATE" => kind.has(Trait::WarnsOnCreate),
+            "UPDATE" => kind.has(Trait::WarnsOnUpdate),
+            "DELETE" => kind.has(Trait::WarnsOnDelete),
+            _ => false,
         };
         if !is_foreseen || request.is_for_subresource() || response.denial.is_some() || !self.is_ready() {
             return;
@@ -68,7 +71,7 @@ impl Admission {
             matter: Matter::Alteration(alteration),
             engine,
             cluster: self.cluster.current(),
-            stage: Stage::Validation,
+            webhook: Webhook::Validating,
             sender: None,
             apply: Apply::default(),
             is_large: false,

@@ -61,7 +61,7 @@ pub fn warning(judged: &Judged) -> Vec<String> {
 /// What has kept findings from being denied and, for an unknown mutator, how to change that. Each is said once.
 pub fn holds(findings: &[Judged]) -> Vec<String> {
     let mut lines = Vec::new();
-    for hold in findings.iter().filter(|judged| judged.is_held).filter_map(|judged| judged.hold.as_ref()) {
+    for hold in findings.iter().filter(|judged| judged.is_held()).filter_map(|judged| judged.hold.as_ref()) {
         let topic = if hold.unknown.is_some() { "weakened" } else { "not denied" };
         let why = line(topic, &format!("this only warns, since {}", hold.why));
         let cures = hold.unknown.as_ref().map(|mutator| line(topic, &format!("to enforce: {}", mutator.cures())));

@@ -13,7 +13,7 @@ use super::recipe::{Recipe, Source};
 use super::substitution::Variables;
 use super::{Obstacle, Rendering, items, text};
 use crate::model::FieldPath;
-use crate::sources::manifests::placeholder::ENCRYPTED;
+use crate::model::placeholder::ENCRYPTED;
 
 /// Its fields, and those of a kustomization that they become.
 const EDITS: [(&str, &str); 6] = [

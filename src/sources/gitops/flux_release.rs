@@ -12,11 +12,20 @@ use super::{Obstacle, Rendering, items, merge, text};
 use crate::model::FieldPath;
 use crate::sources::manifests::single_value;
 
+/// Where its chart is installed.
+pub fn target_namespace(release: &Declared) -> &str {
+    match text(&release.spec()["targetNamespace"]) {
+        "" => &release.namespace,
+        target => target,
+    }
+}
+
 pub fn source(release: &Declared, around: Surroundings) -> Rendering<Source> {
     let spec = release.spec();
     let target = spec["targetNamespace"].as_str().filter(|name| !name.is_empty());
     let usual_name = target.map_or_else(|| release.name().to_owned(), |target| format!("{target}-{}", release.name()));
-    let (name, namespace) = (spec["releaseName"].as_str().unwrap_or(&usual_name), target.unwrap_or(&release.namespace));
+    let name = spec["releaseName"].as_str().unwrap_or(&usual_name);
+    let namespace = target_namespace(release);
 
     let mut install = match &spec["chartRef"] {
         Value::Null => from_source(&spec["chart"]["spec"], &release.namespace, around, (name, namespace))?,

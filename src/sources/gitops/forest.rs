@@ -10,6 +10,7 @@ use super::recipe::{Renderer, Source};
 use super::scan::Found;
 use super::usage::{Use, folders_named};
 use super::{Obstacle, Options, Piece, Rendering, Root, application_set, argo, flux, flux_release, threads};
+use crate::cluster::unread::UnrenderedPart;
 use crate::model::{FieldPath, hash_of};
 use crate::sources::manifests::{Problem, Unchecked};
 
@@ -153,6 +154,7 @@ impl<'a> Forest<'a> {
             Some(host) => {
                 host.root.pieces.extend(tree.root.pieces);
                 host.root.unchecked.extend(tree.root.unchecked);
+                host.root.unrendered.extend(tree.root.unrendered);
                 host.root.uses.extend(tree.root.uses);
                 host.claims.extend(tree.claims);
                 host.contents = hash_of((host.contents, tree.contents));
@@ -239,6 +241,11 @@ impl<'a> Forest<'a> {
             sources.iter().map(|source| source.as_ref().map_err(Obstacle::clone)).collect();
         let mut tree =
             self.render(Root { name: declared.title(), identity, ..Root::default() }, &sources, descent, &place);
+        if declared.kind() == "HelmRelease" {
+            for part in &mut tree.root.unrendered {
+                part.namespace = Some(flux_release::target_namespace(declared).to_owned());
+            }
+        }
         if sources.iter().any(Result::is_err) {
             let followed: Vec<PathBuf> = sources.iter().flatten().flat_map(|source| source.paths()).collect();
             let missed = folders_named(declared, checkout).into_iter().filter(|folder| !followed.contains(folder));
@@ -289,6 +296,7 @@ impl<'a> Forest<'a> {
                         problem.position = (descent.depth > 0).then_some((place.1, 1));
                         root.pieces.push(Piece::failed(problem));
                     }
+                    root.unrendered.push(UnrenderedPart { name: what.clone(), namespace: None });
                     root.unchecked.push(Unchecked { what, why, fix, place: Some(place) });
                 }
             }

@@ -49,6 +49,7 @@ use self::checkout::Checkout;
 use self::patterns::Patterns;
 use self::remote_base::RemoteBases;
 use super::manifests::{self, File, Problem, Unchecked};
+use crate::cluster::unread::UnrenderedPart;
 
 #[derive(Clone, Copy)]
 pub struct Options<'a> {
@@ -86,6 +87,8 @@ pub struct Root {
     pub pieces: Vec<Piece>,
     /// Its parts that could not be rendered.
     pub unchecked: Vec<Unchecked>,
+    /// The same parts, as far as they may hold what others need.
+    pub unrendered: Vec<UnrenderedPart>,
     /// What it is made from, unless it is plain manifests that nothing declares.
     pub uses: Vec<usage::Use>,
 }

@@ -9,8 +9,8 @@ use super::bounds::leads_out;
 use super::checkout::Checkout;
 use super::helm::CHART_FILE;
 use super::{Options, Piece, Rendering, kustomization};
-use crate::model::Kind;
-use crate::sources::manifests::{self, Problem, STANDARD_INPUT, Unchecked, placeholder, read_file};
+use crate::model::{Kind, placeholder};
+use crate::sources::manifests::{self, Problem, STANDARD_INPUT, Unchecked, read_file};
 
 pub(super) struct Found {
     /// Canonical, or empty for standard input.

@@ -8,13 +8,14 @@ use serde_json::Value;
 use super::allowance::{self, Allowance};
 use super::location::{Document, Origin, SourceFile};
 use super::parts::{self, Head, Part, Type};
-use super::placeholder::{self, Place};
 use super::remarks;
 use super::yaml::{self, Parsed, SyntaxError};
-use super::{Entry, File, Problem, causes, split, templates, unfinished, unjudged, versions};
+use super::{Entry, File, Problem, causes, split, templates, unjudged, versions};
 use crate::model::custom_resource::CustomResource;
 use crate::model::kind::group_of;
 use crate::model::manifest::Manifest;
+use crate::model::placeholder::{self, Place};
+use crate::model::unfinished::{self, Form};
 use crate::model::{FieldPath, Kind, Object};
 use crate::parallel;
 use crate::sources::snapshot;
@@ -276,8 +277,10 @@ impl Reader<'_> {
         object.meta_mut().manifest = manifest;
         // A template whose actions are all in quotes is valid YAML.
         let name = FieldPath::of("metadata.name");
-        let fields =
-            placeholders.iter().filter(|each| each.text.is_none() || each.field == name).map(|each| &each.field);
+        let fields = placeholders
+            .iter()
+            .filter(|each| !matches!(each.form, Form::Text | Form::Key) || each.field == name)
+            .map(|each| &each.field);
         let is_helms =
             |field: &&FieldPath| templates::action_in(&origin.locate_here(field, false).excerpt, None).is_some();
         match fields.take_while(|_| origin.document.text().contains("{{")).find(is_helms) {

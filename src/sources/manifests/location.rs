@@ -8,11 +8,11 @@ use anyhow::Result;
 use serde_json::Value;
 
 use super::trace::Trace;
-use super::unfinished::Placeholder;
 use super::yaml::{self, Data, Node};
 use super::{private, split, text};
 use crate::model::FieldPath;
 use crate::model::field::Step;
+use crate::model::unfinished::Placeholder;
 
 pub struct SourceFile {
     /// As it is shown to the user.

@@ -9,13 +9,11 @@ mod unknown_fields;
 
 pub mod location;
 mod parts;
-pub mod placeholder;
 pub mod private;
 pub mod split;
 mod templates;
 pub mod text;
 pub mod trace;
-pub mod unfinished;
 mod unjudged;
 mod versions;
 
@@ -29,12 +27,11 @@ use anyhow::{Result, anyhow, ensure};
 
 pub use self::documents::Reading;
 use self::location::{Document, Origin, SourceFile};
-use self::placeholder::Place;
 
 use super::snapshot;
+use crate::model::Object;
 use crate::model::custom_resource::CustomResource;
 use crate::model::text::printable;
-use crate::model::{Kind, Object};
 
 pub const STANDARD_INPUT: &str = "-";
 
@@ -115,17 +112,6 @@ impl Problem {
 
     pub fn line(&self) -> usize {
         self.position.map_or(1, |(line, _)| line)
-    }
-
-    /// Whether what could not be read might have been such an object.
-    pub fn may_hide(&self, kind: Kind, name: Option<&str>) -> bool {
-        match self.document.as_ref().map(|document| document.text()).filter(|text| text.contains("kind")) {
-            Some(text) => {
-                text.contains(kind.name())
-                    && name.is_none_or(|name| text.contains(name) || placeholder::first(text, Place::Other).is_some())
-            }
-            None => kind.is_namespaced(),
-        }
     }
 }
 

@@ -6,11 +6,11 @@ use std::fmt;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, SeqAccess, Visitor};
 use serde::{Deserialize, Deserializer};
 
-use super::placeholder::{self, Place};
 use super::schema::Fields;
 use crate::model::FieldPath;
 use crate::model::field::Step;
 use crate::model::manifest::{Meant, UnknownField};
+use crate::model::placeholder::{self, Place};
 use crate::model::text::nearest;
 
 /// How many are kept of one object.

@@ -190,3 +190,19 @@ fn charts_from_elsewhere_are_fetched_once_and_are_unchecked_if_they_cannot_be() 
     assert_says(&unchecked(&repository.check("--offline")).concat(), &["remote: it needs the remote base"]);
     assert_eq!(server.take_requests(), 0);
 }
+
+#[test]
+fn a_release_that_cannot_be_rendered_excuses_only_what_it_could_supply() {
+    let findings = |namespace: &str| {
+        let chart = "chart: {spec: {chart: api, sourceRef: {kind: HelmRepository, name: absent}}}";
+        let release = flux("HelmRelease", "cache", &format!("{chart}\n  targetNamespace: {namespace}"));
+        let repository = Repository::new(&[("apps/release.yaml", &release), ("apps/api.yaml", &configured())]);
+        let report = repository.check("--offline");
+        assert_eq!(unchecked(&report).len(), 1);
+        (repository.findings(&report).len(), report["skipped"].to_string())
+    };
+    let (found, skipped) = findings("default");
+    assert_eq!(found, 0);
+    assert_says(&skipped, &["may come from HelmRelease flux-system/cache"]);
+    assert_eq!(findings("monitoring").0, 1);
+}

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use super::*;
 use crate::engine::change::Write;
 use crate::engine::config::Config;
-use crate::engine::{Engine, Stage, Terms};
+use crate::engine::{AdmissionOptions, Engine, Webhook};
 use crate::model::Kind;
 use crate::rules::testing::{cluster, deployment, node, object, service};
 
@@ -21,14 +21,19 @@ fn read(json: &Value) -> Object {
 
 fn assert_converges(expected: Patch, config: &str, cluster_yaml: &str, mut json: Value) {
     let (engine, cluster) = (Engine::new(Config::parse(config).unwrap()), cluster(cluster_yaml));
-    let judge = |stage, json: &Value| {
-        engine
-            .admit(&Write { object: read(json), replaces: None }, &cluster, Terms { stage, ..Terms::forecast() })
-            .findings
+    let write = |json: &Value| Write { object: read(json), replaces: None };
+    let forecast = |json: &Value| engine.forecast(&write(json), &cluster).findings;
+    let patches = |json: &Value| {
+        let options = AdmissionOptions {
+            webhook: Webhook::Mutating,
+            sender: None,
+            work_limit: usize::MAX,
+            apply: Default::default(),
+        };
+        let findings = engine.admit(&write(json), &cluster, options).findings;
+        Vec::from_iter(findings.into_iter().filter(|judged| judged.patch().is_some()))
     };
-    let patches =
-        |json: &Value| Vec::from_iter(judge(Stage::Mutation, json).into_iter().filter(|judged| judged.patch.is_some()));
-    let before = judge(Stage::Forecast, &json);
+    let before = forecast(&json);
     let repairs = patches(&json);
     assert_eq!(
         repairs.iter().filter_map(|judged| Some(judged.repair()?.0)).collect::<Vec<_>>(),
@@ -46,7 +51,7 @@ fn assert_converges(expected: Patch, config: &str, cluster_yaml: &str, mut json:
 
     assert_eq!(recorded(&read(&json)).collect::<Vec<_>>(), [expected]);
     assert!(patches(&json).is_empty());
-    for after in judge(Stage::Forecast, &json) {
+    for after in forecast(&json) {
         assert!(
             before.iter().any(|old| old.is_same_fault(&after)) && !repairs.iter().any(|old| old.is_same_fault(&after)),
             "{after:#?}"

@@ -12,7 +12,7 @@ use serde_json::Value;
 
 pub use self::build::{Parsed, read};
 pub use self::scalar::plain;
-use super::placeholder;
+use crate::model::placeholder;
 
 #[derive(Clone, Debug)]
 pub struct SyntaxError {

@@ -2,6 +2,8 @@
 
 use std::ops::Range;
 
+use super::text::glob_matches;
+
 /// No placeholder is longer, and looking further for its end would take quadratic time.
 const LONGEST: usize = 256;
 
@@ -27,6 +29,27 @@ pub enum Place {
 pub fn may_be_in(text: &str) -> bool {
     ['$', '%', '<', '@'].into_iter().any(|sign| text.contains(sign))
         || ["{{", "__", "#{", "ref+", ENCRYPTED].iter().any(|start| text.contains(start))
+}
+
+pub fn is_in(text: &str) -> bool {
+    may_be_in(text) && first(text, Place::Other).is_some()
+}
+
+/// The text with `value` in place of each placeholder.
+pub fn filled(text: &str, value: &str) -> String {
+    let mut filled = String::new();
+    let mut copied = 0;
+    for span in all(text, Place::Other) {
+        filled.push_str(&text[copied..span.start]);
+        filled.push_str(value);
+        copied = span.end;
+    }
+    filled + &text[copied..]
+}
+
+/// Whether a text that may have placeholders could become `value`.
+pub fn could_be(written: &str, value: &str) -> bool {
+    written == value || is_in(written) && glob_matches(&filled(written, "*"), value)
 }
 
 /// The first placeholder in a value.

@@ -1,5 +1,7 @@
 //! A snapshot: the projections of a cluster's objects as one sorted `List`, led by a header.
 
+mod migration;
+
 use std::collections::BTreeMap;
 use std::io::{self, Write};
 
@@ -7,12 +9,10 @@ use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
+pub use self::migration::Migration;
 use crate::cluster::Cluster;
 use crate::cluster::clock::Clock;
 use crate::cluster::knowledge::SetAside;
-use crate::model::container::start::Start;
-use crate::model::kind::Origin;
-use crate::model::version::minor;
 use crate::model::workload::Workload;
 use crate::model::{Kind, Labels, Object, ObjectRef};
 
@@ -37,12 +37,12 @@ pub struct Header {
     observed: Option<Timestamp>,
     has_statuses: bool,
     /// Whether it tells how each container's command line begins.
-    pub has_starts: bool,
+    has_starts: bool,
     server_version: Option<String>,
     read: Vec<String>,
     /// Why each other kind could not be read.
     unreadable: BTreeMap<String, String>,
-    /// The revision of each kind's projection. The first snapshots have none, and all of theirs were 1.
+    /// The revision of each kind's projection.
     revisions: BTreeMap<String, u32>,
     #[serde(skip_serializing_if = "Vec::is_empty")]
     set_aside: Vec<Odd>,
@@ -115,28 +115,6 @@ impl Header {
         }
     }
 
-    /// Whether its objects of a kind lack a field whose absence would be misread.
-    pub fn predates(&self, kind: Kind) -> bool {
-        let name = name_of(kind);
-        self.read.contains(&name) && self.revisions.get(&name).copied().unwrap_or(1) < kind.revision()
-    }
-
-    /// Whether such objects are opened all the same, by `migrate`.
-    fn is_lost(&self, kind: Kind) -> bool {
-        self.predates(kind) && kind != Kind::NetworkPolicy
-    }
-
-    /// Mutating policies are off by default before 1.36, so an older snapshot that does not tell of them keeps its denials.
-    fn is_too_early_for(&self, kind: Kind) -> bool {
-        matches!(kind, Kind::MutatingAdmissionPolicy | Kind::MutatingAdmissionPolicyBinding)
-            && self.server_version.as_deref().and_then(minor).is_some_and(|minor| minor < 36)
-    }
-
-    /// A snapshot that does not tell of ReplicationControllers has their pods, and must keep its word on workloads.
-    fn has_pods_in_place_of(&self, kind: Kind) -> bool {
-        kind == Kind::ReplicationController && self.read.contains(&name_of(Kind::Pod))
-    }
-
     /// Gives a cluster the knowledge, and the ignorance, of the one that the snapshot was taken of.
     pub fn apply(&self, cluster: &mut Cluster) {
         cluster.version = self.server_version.as_deref().map(Into::into);
@@ -148,16 +126,10 @@ impl Header {
                     (ObjectRef::new(kind, &odd.namespace, &odd.name), "see the cluster itself".to_owned());
                 cluster.put(Err(SetAside { id, pod_labels: odd.pod_labels.clone(), problem }));
             }
-            if self.is_lost(kind) {
-                cluster.knowledge.mark_unreadable(kind, "the snapshot was taken by a Foregate that read less of them");
-            } else if self.read.contains(&name) {
+            if self.read.contains(&name) {
                 cluster.knowledge.mark_known(kind);
             } else if let Some(why) = self.unreadable.get(&name) {
                 cluster.knowledge.mark_unreadable(kind, why);
-            } else if self.is_too_early_for(kind) || self.has_pods_in_place_of(kind) {
-                cluster.knowledge.mark_known(kind);
-            } else if kind.origin() != Origin::Outside {
-                cluster.knowledge.mark_unreadable(kind, "the snapshot was taken by a Foregate that did not read them");
             }
         }
         if !cluster.knowledge.knows(Kind::Namespace) {
@@ -231,22 +203,6 @@ fn prune(value: &mut Value, drops_empty_maps: bool) {
     }
 }
 
-/// For a snapshot without `has_starts`, in which a command line is only the few flags that rules read.
-pub fn forget_starts(object: &mut Object) {
-    if let Object::Workload(workload) = object {
-        let pod = &mut *std::sync::Arc::make_mut(workload).spec.template.spec;
-        pod.containers.iter_mut().chain(&mut pod.init_containers).for_each(|each| each.start = Start::Unknown);
-    }
-}
-
-/// An object of an earlier revision as it may be read today, or `None` if it would be misread.
-pub fn migrate(object: Object) -> Option<Object> {
-    let Object::NetworkPolicy(mut policy) = object else { return None };
-    // It has neither peers nor egress rules, so it is taken to allow everyone, and all that goes out.
-    std::sync::Arc::make_mut(&mut policy).spec.egress = vec![Default::default()];
-    Some(Object::NetworkPolicy(policy))
-}
-
 #[cfg(test)]
 mod tests {
     use serde_json::json;
@@ -286,7 +242,9 @@ mod tests {
         taken.knowledge.mark_known(Kind::Node);
         taken.knowledge.mark_unreadable(Kind::Service, "forbidden");
         let mut cluster = Cluster::described_in_full();
-        Header::parse(&json!(Header::of(&taken))).unwrap().apply(&mut cluster);
+        let mut header = Header::parse(&json!(Header::of(&taken))).unwrap();
+        Migration::begin(&mut header);
+        header.apply(&mut cluster);
         assert!(cluster.knowledge.knows(Kind::Node) && !cluster.knowledge.knows(Kind::Ingress));
         assert_eq!(cluster.ids(Kind::Namespace), []);
         for kind in [Kind::Service, Kind::ClusterConfig] {
