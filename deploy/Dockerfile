@@ -3,9 +3,9 @@ FROM docker.io/library/rust:1.95-bookworm AS build
 WORKDIR /source
 COPY . .
 # Only the last crate gets the flag, since procedural macros cannot be linked statically.
-RUN cargo rustc --locked --release --bin foregate -- -C target-feature=+crt-static \
+RUN cargo rustc --locked --profile dist --bin foregate -- -C target-feature=+crt-static \
     && mkdir /out \
-    && cp target/release/foregate /etc/ssl/certs/ca-certificates.crt /out/
+    && cp target/dist/foregate /etc/ssl/certs/ca-certificates.crt /out/
 
 # scripts/release.sh builds this stage alone, and gives it an /out of its own.
 FROM scratch

@@ -11,7 +11,7 @@ from collections import defaultdict
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TABLE = ROOT / "src/sources/manifests/schema.txt"
+TABLE = ROOT / "crates/manifests/src/schema.txt"
 
 # Nobody writes these by hand, or their keys are the user's own.
 UNCHECKED = ("Status", "JSONSchemaProps", "ManagedFieldsEntry")

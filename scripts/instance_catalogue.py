@@ -1,5 +1,5 @@
 #!/usr/bin/env python3
-"""Regenerates src/scheduler/supply/instances.tsv from the EC2 DescribeInstanceTypes data that moto ships.
+"""Regenerates crates/cluster/src/scheduler/supply/instances.tsv from the EC2 DescribeInstanceTypes data that moto ships.
 
 usage: scripts/instance_catalogue.py [MOTO_VERSION]
 """
@@ -13,7 +13,7 @@ import zipfile
 from pathlib import Path
 from typing import Any
 
-OUTPUT = Path(__file__).resolve().parent.parent / "src/scheduler/supply/instances.tsv"
+OUTPUT = Path(__file__).resolve().parent.parent / "crates/cluster/src/scheduler/supply/instances.tsv"
 COLUMNS = "name arch vcpus memory_mib max_pods disk_gb nvidia_gpus gpu_name neuron_devices neuron_cores"
 ARCHITECTURES = {"x86_64": "amd64", "arm64": "arm64"}
 

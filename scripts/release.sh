@@ -62,7 +62,7 @@ pack() {
   tar --create --sort=name --mtime="@$epoch" --owner=0 --group=0 --numeric-owner --directory "$@"
 }
 
-((${#binaries[@]})) || binaries=("$("$parts/build.sh" --release)")
+((${#binaries[@]})) || binaries=("$("$parts/build.sh" --profile dist)")
 host="$("$root/deploy/host-platform.sh")"
 for binary in "${binaries[@]}"; do
   platform="$("$parts/platform.sh" "$binary")"

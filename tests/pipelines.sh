@@ -24,14 +24,21 @@ tests/tools/debian.sh buildah ca-certificates curl file
 PATH="$PATH:$(python3 tests/tools/fetch.py)"
 cp "$(scripts/release/build.sh)" "$scratch/static"
 
-cargo package --locked --allow-dirty --no-verify --quiet --target-dir "$scratch/packed"
-tar -xzf "$scratch"/packed/package/foregate-*.crate -C "$scratch"
+cargo package --locked --workspace --exclude foregate-testing --allow-dirty --no-verify --quiet --target-dir "$scratch/packed"
+for package in "$scratch"/packed/package/foregate-*.crate; do tar -xzf "$package" -C "$scratch"; done
 git -c advice.detachedHead=false clone --quiet "$checkout" "$scratch/repository"
 cp -r examples "$scratch/examples"
 cd "$scratch"
 
 install=(cargo install --locked --debug --quiet --target-dir "$target")
-"${install[@]}" --root from-package --path foregate-*/
+# No registry has our crates, so each is taken from its own package.
+patches=()
+for folder in "$scratch"/foregate-[a-z]*/; do
+  name="$(basename "$folder")"
+  patches+=(--config "patch.crates-io.${name%%-[0-9]*}.path='$folder'")
+done
+(cd foregate-[0-9]*/ && cargo "${patches[@]}" update --quiet --workspace)
+"${install[@]}" "${patches[@]}" --root from-package --path foregate-[0-9]*/
 "${install[@]}" --root from-git --git "file://$scratch/repository" foregate
 rm -rf foregate-*/
 shop=(check examples/shop --cluster examples/cluster.yaml)

@@ -25,12 +25,12 @@ jobs:
           rustup default "$rust"
       - name: Build
         run: |
-          program="$(scripts/release/build.sh --release)"
+          program="$(scripts/release/build.sh --profile dist)"
           "$program" --version
       - uses: actions/upload-artifact@v4
         with:
           name: ${{ matrix.runner }}
-          path: target/release/foregate
+          path: target/dist/foregate
           if-no-files-found: error
 
   publish:

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Builds the program for this machine, and prints its path. Arguments go to cargo, such as --release.
+# Builds the program for this machine, and prints its path. Arguments go to cargo, such as --profile dist.
 set -euo pipefail
 cd "$(dirname "$0")/../.."
 

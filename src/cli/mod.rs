@@ -1,41 +1,27 @@
 //! The command line.
 
+mod arguments;
 mod audit;
-mod base;
-mod certificates;
 mod check;
-mod clusters;
-mod dry_run;
 mod fix;
-mod images;
-mod input;
-mod installed;
-mod judging;
-mod names;
 mod output;
-mod pod_dry_runs;
 mod progress;
-mod proof;
-mod repairs;
 mod serve;
 mod snapshot;
-mod source;
-mod survey;
 mod whatif;
 mod why;
 
-use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
-use clap::{Args, CommandFactory, Parser, Subcommand};
+use anyhow::Result;
+use clap::{CommandFactory, Parser, Subcommand};
+use foregate_commands::GlobalOptions;
+use foregate_engine::config::expect_one_of;
+use foregate_engine::rules;
+use foregate_model::values::text::printable;
+use foregate_report::reference;
 
-use crate::engine::Engine;
-use crate::engine::config::{Config, expect_one_of};
-use crate::model::text::printable;
-use crate::report::reference;
-use crate::rules;
-use crate::sources::manifests::{single_value, text};
+use self::arguments::GlobalArgs;
 
 /// The exit status for findings at or above `--fail-on`.
 const FOUND: u8 = 1;
@@ -49,41 +35,25 @@ struct Cli {
     #[command(subcommand)]
     command: Command,
     #[command(flatten)]
-    global: Global,
-}
-
-#[derive(Args, Clone)]
-#[command(next_help_heading = "Global options")]
-struct Global {
-    /// Configuration file: actions, exemptions and patches
-    #[arg(long, global = true, value_name = "FILE")]
-    config: Option<PathBuf>,
-    /// The kubeconfig context to use
-    #[arg(long, global = true, value_name = "NAME")]
-    context: Option<String>,
-    #[command(flatten)]
-    eks: source::EksArgs,
-    /// Ask registries about the containers' images; without this, none is contacted
-    #[arg(long, global = true)]
-    images: bool,
+    global: GlobalArgs,
 }
 
 #[derive(Subcommand)]
 enum Command {
     /// Run the admission webhook
-    Serve(Box<serve::Serve>),
+    Serve(Box<serve::ServeArgs>),
     /// Check manifests before they are applied
-    Check(check::Check),
+    Check(check::CheckArgs),
     /// Write repairs into manifests
-    Fix(fix::Fix),
+    Fix(fix::FixArgs),
     /// Report on what a cluster already runs, and on what enforcement would deny
-    Audit(audit::Audit),
+    Audit(audit::AuditArgs),
     /// Follow a URL or an object down to the reason why it does not work
-    Why(why::Why),
+    Why(why::WhyArgs),
     /// Foresee what a drain, the loss of nodes or a deletion would break
-    Whatif(whatif::Whatif),
+    Whatif(whatif::WhatifArgs),
     /// Save what the rules need of a cluster, without secret values, for `--cluster`
-    Snapshot(snapshot::Snapshot),
+    Snapshot(snapshot::SnapshotArgs),
     /// List the rules
     Rules,
     /// Say what a rule finds and how to cure it
@@ -95,24 +65,14 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-impl Global {
-    fn engine(&self) -> Result<Engine> {
-        self.config.as_deref().map_or_else(|| Ok(Config::default()), read_config).map(Engine::new)
-    }
-}
-
-fn read_config(path: &Path) -> Result<Config> {
-    let written = text::read(path).and_then(|yaml| single_value(&yaml));
-    written.and_then(Config::from_value).with_context(|| format!("configuration {}", path.display()))
-}
-
 /// Runs the command in the process's arguments. The status is 0 if clean, 1 on findings, and 2 if the job could not be done.
 pub fn run() -> ExitCode {
     let Cli { command, global } = Cli::parse();
-    let _ = crate::server::webhook::tls::provider().install_default();
+    let global = GlobalOptions::from(global);
+    let _ = foregate_server::crypto_provider().install_default();
     // The server shuts down in its own way.
     if !matches!(command, Command::Serve(_))
-        && let Err(error) = crate::sources::gitops::scratch::clean_up_on_signals()
+        && let Err(error) = foregate_manifests::gitops::scratch::clean_up_on_signals()
     {
         output::warn(&format!("temporary files will stay if a signal ends this run: {error}"));
     }
@@ -129,7 +89,7 @@ pub fn run() -> ExitCode {
         Command::Explain { rule } => explain(&rule),
     };
     status.unwrap_or_else(|error| {
-        output::complain(&printable(&format!("{error:#}")));
+        output::complain(&printable(format!("{error:#}")));
         ExitCode::from(FAILED)
     })
 }

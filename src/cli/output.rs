@@ -1,17 +1,18 @@
 //! Writes results, and turns them into an exit status.
 
-use std::io::{self, BufWriter, ErrorKind, IsTerminal, Write};
+use std::io;
+use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
+use foregate_engine::Severity;
+use foregate_model::values::text::printable;
+use foregate_report::baseline::Baseline;
+use foregate_report::{Entry, Format, Report};
 
 use super::{FAILED, FOUND};
-use crate::engine::Severity;
-use crate::model::text::printable;
-use crate::report::baseline::Baseline;
-use crate::report::{Entry, Format, Report};
 
 #[derive(Args)]
 pub struct OutputArgs {
@@ -44,17 +45,14 @@ impl OutputArgs {
             FailOn::Never => false,
         };
         to_stdout(|out| report.write(self.format, fails, out))?;
-        report.problems.iter().for_each(|problem| complain(&printable(&problem.to_string())));
-        Ok(
-            match (
-                report.problems.is_empty(),
-                report.entries.iter().any(fails) || report.fails_on_unchecked && !report.unchecked.is_empty(),
-            ) {
-                (false, _) => FAILED.into(),
-                (true, false) => ExitCode::SUCCESS,
-                (true, true) => FOUND.into(),
-            },
-        )
+        for problem in report.problems.iter() {
+            complain(&printable(problem.to_string()));
+        }
+        if !report.problems.is_empty() {
+            return Ok(FAILED.into());
+        }
+        let has_unchecked = report.fails_on_unchecked && !report.unchecked.is_empty();
+        Ok(if has_unchecked || report.entries.iter().any(fails) { FOUND.into() } else { ExitCode::SUCCESS })
     }
 }
 
@@ -65,9 +63,12 @@ pub fn to_stdout(write: impl FnOnce(&mut dyn Write) -> io::Result<()>) -> Result
 
 /// Text from a file, byte for byte unless a terminal would act on it.
 pub fn verbatim(bytes: &[u8]) -> Result<()> {
-    send(io::stdout().lock(), |out| match io::stdout().is_terminal() {
-        true => String::from_utf8_lossy(bytes).lines().try_for_each(|line| writeln!(out, "{}", printable(line))),
-        false => out.write_all(bytes),
+    send(io::stdout().lock(), |out| {
+        if io::stdout().is_terminal() {
+            String::from_utf8_lossy(bytes).lines().try_for_each(|line| writeln!(out, "{}", printable(line)))
+        } else {
+            out.write_all(bytes)
+        }
     })
 }
 
@@ -89,4 +90,8 @@ pub fn complain(message: &str) {
 
 pub fn warn(message: &str) {
     let _ = writeln!(io::stderr(), "warning: {}", printable(message));
+}
+
+pub fn say(line: &str) {
+    let _ = writeln!(io::stderr(), "{}", printable(line));
 }

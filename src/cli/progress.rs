@@ -2,18 +2,29 @@
 
 use std::time::Duration;
 
+use foregate_commands::{Progress, Task};
 use indicatif::{ProgressBar, ProgressStyle};
 
-pub fn spinner(message: &'static str) -> ProgressBar {
-    let spinner = styled(ProgressBar::new_spinner(), "{spinner} {msg} ({elapsed})").with_message(message);
-    spinner.enable_steady_tick(Duration::from_millis(100));
-    spinner
+struct Bar(ProgressBar);
+
+impl Progress for Bar {
+    fn advance(&self) {
+        self.0.inc(1);
+    }
 }
 
-pub fn bar(message: &'static str, length: usize, things: &'static str) -> ProgressBar {
-    styled(ProgressBar::new(length as u64), "{msg} {bar:30} {pos}/{len} {prefix}")
-        .with_message(message)
-        .with_prefix(things)
+pub fn show(task: Task) -> Box<dyn Progress> {
+    let bar = match task.total {
+        Some((total, things)) => {
+            styled(ProgressBar::new(total as u64), "{msg} {bar:30} {pos}/{len} {prefix}").with_prefix(things)
+        }
+        None => {
+            let spinner = styled(ProgressBar::new_spinner(), "{spinner} {msg} ({elapsed})");
+            spinner.enable_steady_tick(Duration::from_millis(100));
+            spinner
+        }
+    };
+    Box::new(Bar(bar.with_message(task.message)))
 }
 
 fn styled(bar: ProgressBar, template: &str) -> ProgressBar {

@@ -1,39 +1,23 @@
 //! `foregate serve`.
 
-use std::collections::BTreeSet;
+use std::path::PathBuf;
 use std::process::ExitCode;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
-use arc_swap::ArcSwap;
 use clap::Args;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tokio::signal::unix::{SignalKind, signal};
+use foregate_commands::{ClusterSource, Feedback, GlobalOptions, read_config};
+use foregate_engine::config::Mode;
+use foregate_server::{Address, CertificateOptions, Server, parse_host};
 use tracing_subscriber::filter::{LevelFilter, Targets};
 use tracing_subscriber::prelude::*;
 
-use super::Global;
-use super::certificates::CertificateArgs;
-use super::source::SourceArgs;
-use crate::cluster::ailing::Ailing;
-use crate::engine::Engine;
-use crate::engine::config::{Config, Mode};
-use crate::server::listen::Address;
-use crate::server::periodic::Auditor;
-use crate::server::reload;
-use crate::server::webhook::access::Access;
-use crate::server::webhook::admission::Admission;
-use crate::server::webhook::images::Images;
-use crate::server::webhook::metrics::Metrics;
-use crate::server::webhook::{routes, server};
-use crate::sources::live::fresh::FreshReads;
-use crate::sources::live::pull_secrets::LivePullSecrets;
-use crate::sources::live::{Api, watch};
+use super::arguments::SourceArgs;
 
 #[derive(Args)]
-pub struct Serve {
+pub struct ServeArgs {
     /// Address for /validate and /mutate, over TLS; a port alone listens on IPv4 and IPv6
     #[arg(long, default_value = ":8443", value_name = "ADDR")]
     listen: Address,
@@ -67,6 +51,64 @@ pub struct Serve {
     certificates: CertificateArgs,
 }
 
+#[derive(Args)]
+#[command(next_help_heading = "Certificates")]
+struct CertificateArgs {
+    /// The server's certificate chain, in PEM; reloaded when it changes. Without it, Foregate manages its own
+    #[arg(long, value_name = "FILE", requires = "tls_key")]
+    tls_cert: Option<PathBuf>,
+    /// The server's private key, in PEM
+    #[arg(long, value_name = "FILE", requires = "tls_cert")]
+    tls_key: Option<PathBuf>,
+    /// The Secret for a self-managed certificate [default: NAME-tls]
+    #[arg(long, value_name = "SECRET", conflicts_with = "tls_cert")]
+    tls_secret: Option<String>,
+    /// A DNS name or address for a self-managed certificate [default: NAME.NAMESPACE.svc]
+    #[arg(long, value_name = "HOST", conflicts_with = "tls_cert", value_parser = parse_host)]
+    tls_host: Vec<String>,
+    /// Accept only clients with a certificate from these CAs, in PEM; reloaded when it changes
+    #[arg(long, value_name = "FILE")]
+    client_ca: Option<PathBuf>,
+    /// Accept only clients whose certificate has this common name or DNS name
+    #[arg(long, value_name = "NAME", requires = "client_ca")]
+    client_name: Vec<String>,
+}
+
+impl ServeArgs {
+    pub fn run(self, global: &GlobalOptions) -> Result<ExitCode> {
+        start_log(self.log_level);
+        let source = ClusterSource::from(self.source);
+        ensure!(
+            !self.pull_secrets || global.images && source.is_live(),
+            "--pull-secrets needs --images and a live cluster"
+        );
+        ensure!(!self.dry_run_pods || source.is_live(), "--dry-run-pods needs a live cluster");
+        let CertificateArgs { tls_cert, tls_key, tls_secret, tls_host, client_ca, client_name } = self.certificates;
+        let server = Server {
+            listen: self.listen,
+            admin_listen: self.admin_listen,
+            mode: self.mode,
+            name: self.name,
+            audit_interval: self.audit_interval,
+            images: global.images,
+            pull_secrets: self.pull_secrets,
+            dry_run_pods: self.dry_run_pods,
+            shutdown_delay: self.shutdown_delay,
+            certificates: CertificateOptions { tls_cert, tls_key, tls_secret, tls_host, client_ca, client_name },
+            config: global.config.clone(),
+            read_config,
+        };
+        let feedback = Feedback { warn: |why| tracing::warn!("{why}"), ..global.feedback };
+        let global = GlobalOptions { feedback, ..global.clone() };
+        tokio::runtime::Runtime::new().context("cannot start the runtime")?.block_on(async {
+            let cluster = source.follow_outside(&global).await?;
+            let api = if source.is_live() { Some(Arc::new(source.connect(&global).await?)) } else { None };
+            server.run(cluster, api).await
+        })?;
+        Ok(ExitCode::SUCCESS)
+    }
+}
+
 fn mode() -> impl TypedValueParser<Value = Mode> {
     let names = PossibleValuesParser::new([Mode::Enforce.name(), Mode::Warn.name()]);
     names.map(|name| if name == Mode::Warn.name() { Mode::Warn } else { Mode::Enforce })
@@ -77,127 +119,10 @@ fn duration(text: &str) -> Result<Duration, &'static str> {
     signed.and_then(|signed| signed.try_into().ok()).ok_or("expected a duration such as 30s, 10m or 1h")
 }
 
-impl Serve {
-    pub fn run(&self, global: &Global) -> Result<ExitCode> {
-        // Only our own events: the client libraries log bodies that they cannot parse, and those may hold secrets.
-        let ours = Targets::new().with_target(env!("CARGO_CRATE_NAME"), self.log_level);
-        tracing_subscriber::registry()
-            .with(tracing_subscriber::fmt::layer().json().flatten_event(true).with_writer(std::io::stderr))
-            .with(ours)
-            .init();
-        tokio::runtime::Runtime::new().context("cannot start the runtime")?.block_on(self.serve(global))?;
-        Ok(ExitCode::SUCCESS)
-    }
-
-    async fn serve(&self, global: &Global) -> Result<()> {
-        ensure!(
-            !self.pull_secrets || global.images && self.source.is_live(),
-            "--pull-secrets needs --images and a live cluster"
-        );
-        ensure!(!self.dry_run_pods || self.source.is_live(), "--dry-run-pods needs a live cluster");
-        let cluster = self.source.follow_outside(global).await?;
-        let api = if self.source.is_live() {
-            Some(Arc::new(self.source.connect_telling(global, |why| tracing::warn!("{why}")).await?))
-        } else {
-            None
-        };
-        let secrets = api.clone().filter(|_| self.pull_secrets).map(LivePullSecrets::new);
-        let admission = Arc::new(Admission {
-            engine: ArcSwap::from_pointee(engine(Config::default(), self.mode, self.dry_run_pods)),
-            cluster,
-            reads: api.clone().map(FreshReads::new),
-            images: global.images.then(|| Images::new(secrets)).transpose()?,
-            dry_run_api: api.clone().filter(|_| self.dry_run_pods),
-            own_namespace: own_namespace(),
-            metrics: Metrics::default(),
-        });
-        follow_config(global, self.mode, admission.clone())?;
-        if global.images && admission.engine.load().config.registries.is_empty() {
-            tracing::warn!("--images looks at no image until the configuration lists its registries");
-        }
-        let access = Arc::new(Access::default());
-        let tls = self.certificates.start(&self.name, api.as_deref(), &admission, access.clone())?;
-        self.start_audits(api.clone(), &admission)?;
-        if let Some(api) = &api {
-            watch::start(api, &admission.cluster);
-        }
-        tokio::spawn(keep_time(admission.clone()));
-        tokio::spawn(tell_of_unknown_mutators(admission.clone()));
-        let shared = Arc::new(routes::Shared {
-            admission,
-            access,
-            tls: tls.clone(),
-            name: self.name.clone(),
-            is_leaving: false.into(),
-        });
-
-        let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-        let (listener, admin) = (self.listen.bind()?, self.admin_listen.bind()?);
-        tracing::info!(listen = %listener.local_addr()?, admin = %admin.local_addr()?, version = env!("CARGO_PKG_VERSION"), "listening");
-        tokio::spawn(server::serve(admin, None, routes::admin(shared.clone()), std::future::pending()));
-        let stop = async {
-            tokio::select! { _ = terminate.recv() => {}, _ = interrupt.recv() => {} }
-            tracing::info!("shutting down");
-            shared.is_leaving.store(true, Ordering::Relaxed);
-            tokio::time::sleep(self.shutdown_delay).await;
-        };
-        server::serve(listener, Some(tls), routes::webhook(shared.clone()), stop).await;
-        Ok(())
-    }
-
-    fn start_audits(&self, api: Option<Arc<Api>>, admission: &Arc<Admission>) -> Result<()> {
-        let Some(interval) = self.audit_interval.filter(|interval| !interval.is_zero()) else {
-            admission.cluster.update(|cluster| cluster.ailing = Ailing::unwanted());
-            return Ok(());
-        };
-        let (api, namespace) = api
-            .zip(admission.own_namespace.clone())
-            .context("--audit-interval needs a live cluster and POD_NAMESPACE")?;
-        let lease = format!("{}-audit", self.name);
-        tokio::spawn(Auditor { api, admission: admission.clone(), namespace, lease, interval }.run());
-        Ok(())
-    }
-}
-
-fn engine(mut config: Config, mode: Option<Mode>, has_pod_dry_runs: bool) -> Engine {
-    config.mode = mode.unwrap_or(config.mode);
-    Engine::new(config).for_tenants().with_pod_dry_runs(has_pod_dry_runs)
-}
-
-fn follow_config(global: &Global, mode: Option<Mode>, admission: Arc<Admission>) -> Result<()> {
-    let Some(path) = global.config.clone() else { return Ok(()) };
-    reload::follow(vec![path.clone()], admission.metrics.reloads("config"), move || {
-        let config = super::read_config(&path)?;
-        admission.images.iter().try_for_each(|images| images.configure(&config.registries))?;
-        admission.engine.store(Arc::new(engine(config, mode, admission.dry_run_api.is_some())));
-        Ok(())
-    })
-}
-
-/// Rules have no clock, so the picture of the cluster carries the time.
-async fn keep_time(admission: Arc<Admission>) {
-    loop {
-        tokio::time::sleep(Duration::from_secs(1)).await;
-        admission.cluster.update(|cluster| cluster.as_of = jiff::Timestamp::now());
-        admission.metrics.observe_cache(&admission.cluster.current());
-    }
-}
-
-/// Keeps their metric current. Logs each once, and again if it goes and comes back.
-async fn tell_of_unknown_mutators(admission: Arc<Admission>) {
-    let mut told = BTreeSet::new();
-    loop {
-        tokio::time::sleep(Duration::from_secs(2)).await;
-        let unknown = admission.engine.load().weakening_mutators(&admission.cluster.current());
-        if unknown != told {
-            unknown.difference(&told).for_each(|mutator| tracing::warn!("{}", mutator.explanation()));
-            admission.metrics.observe_mutators(&unknown);
-            told = unknown;
-        }
-    }
-}
-
-fn own_namespace() -> Option<String> {
-    let mounted = || std::fs::read_to_string("/var/run/secrets/kubernetes.io/serviceaccount/namespace").ok();
-    std::env::var("POD_NAMESPACE").ok().or_else(mounted).map(|name| name.trim().to_owned())
+/// Only our own events: the client libraries log bodies that they cannot parse, and those may hold secrets.
+fn start_log(level: LevelFilter) {
+    // A target matches by its start, so this covers each of our crates.
+    let ours = Targets::new().with_target("foregate", level);
+    let json = tracing_subscriber::fmt::layer().json().flatten_event(true).with_writer(std::io::stderr);
+    tracing_subscriber::registry().with(json).with(ours).init();
 }

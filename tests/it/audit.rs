@@ -2,6 +2,7 @@
 
 mod messages;
 
+use foregate_testing::EditText;
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
@@ -211,7 +212,7 @@ fn a_snapshot_is_stable_and_keeps_what_came_from_outside() {
         foregate(&["check", "-", "--cluster", &plane.file("s.json", snapshot)], &plain("new").to_string())
     };
     assert_says(&check(&snapshot).stdout, &["[fargate/"]);
-    let from_the_future = check(&snapshot.replacen("\"version\":1", "\"version\":2", 1));
+    let from_the_future = check(&snapshot.edit_first("\"version\":1", "\"version\":2"));
     assert_eq!(from_the_future.code, 2);
     assert_says(&from_the_future.stderr, &["format version 2", "reads version 1"]);
 }

@@ -1,5 +1,6 @@
 //! A cache that lags never denies, and reading again is cheap.
 
+use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 use crate::support::api_proxy::{ApiProxy, Fate, is_watch};
@@ -115,7 +116,7 @@ fn a_namespace_that_was_labelled_a_moment_ago_counts() {
                 plane
                     .call("PATCH", &format!("/api/v1/namespaces/{name}"), &json!({"metadata": {"labels": labels}}))
                     .ok();
-                let path = format!("{}?dryRun=All", path.replace("NAME", name));
+                let path = format!("{}?dryRun=All", path.edit("NAME", name));
                 plane.call("POST", &path, &inside(name, object.clone()))
             };
             // On a busy machine a second read may be too slow, and then even this is admitted.

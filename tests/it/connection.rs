@@ -1,5 +1,6 @@
 //! How Foregate is reached, and how it reaches a cluster. Whatever it must take is put to the real kubectl too.
 
+use foregate_testing::EditText;
 use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::process::Command;
@@ -133,7 +134,7 @@ fn kubeconfigs_that_kubectl_takes_are_taken() {
     let plane = ControlPlane::api_only(&["--client-ca-file", &home.write("me.crt", &certificate)]);
     let authority = &plane.identity.ca_pem;
     home.write("ca.crt", authority);
-    home.write("mixed.crt", format!("a comment\n{}{authority}", pem("CERTIFICATE", b"junk")).replace('\n', "\r\n"));
+    home.write("mixed.crt", format!("a comment\n{}{authority}", pem("CERTIFICATE", b"junk")).edit("\n", "\r\n"));
     home.write("token", format!(" {TOKEN}\r\n"));
     home.write("me.key", key.serialize_pem());
     home.write(
@@ -172,7 +173,7 @@ fn kubeconfigs_that_kubectl_takes_are_taken() {
         json!({"certificate-authority-data": "", "tls-server-name": "", "proxy-url": "", "extensions": [{"name": "bare"}]}),
         json!({"certificate-authority": "mixed.crt"}),
         json!({"certificate-authority": "", "insecure-skip-tls-verify": true}),
-        json!({"server": plane.url.replace("127.0.0.1", "localhost") + "/", "tls-server-name": "10.96.0.1"}),
+        json!({"server": plane.url.edit("127.0.0.1", "localhost") + "/", "tls-server-name": "10.96.0.1"}),
     ] {
         home.configure(with(cluster.clone(), other.clone()), user.clone())
             .both_read_the_cluster(&other.to_string(), &[]);
@@ -183,7 +184,7 @@ fn kubeconfigs_that_kubectl_takes_are_taken() {
          users:\n- {{name: u, user: {user}}}\n- {{name: nobody}}\n\
          contexts:\n- {{name: unfinished, context: {{}}}}\n- {{name: x, context: {{cluster: c, user: u}}}}\n"
     );
-    let windows = format!("\u{feff}{}", yaml.replace('\n', "\r\n"));
+    let windows = format!("\u{feff}{}", yaml.edit("\n", "\r\n"));
     let utf16 = windows.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for (case, bytes) in [("odd entries", yaml.into_bytes()), ("BOM", windows.into_bytes()), ("UTF-16", utf16)] {
         home.write("config", bytes);
@@ -246,7 +247,7 @@ fn proxies_are_chosen_as_kubectl_chooses_them() {
     for (proxy, url, request) in [
         (&relay, open.clone(), "CONNECT api.invalid:443"),
         (&relay, guarded.clone(), "CONNECT api.invalid:443 as me"),
-        (&relay, guarded.replace("%40", "@"), "CONNECT api.invalid:443 as me"),
+        (&relay, guarded.edit("%40", "@"), "CONNECT api.invalid:443 as me"),
         (&secure, format!("https://{CREDENTIALS}@{}", secure.address), "CONNECT api.invalid:443 as me"),
         (&relay, format!("socks5://{at}"), "SOCKS api.invalid:443"),
         (&relay, format!("socks5://{CREDENTIALS}@{at}"), "SOCKS api.invalid:443 as me"),

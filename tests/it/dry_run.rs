@@ -1,5 +1,6 @@
 //! What stops a release halfway, held to the real API server.
 
+use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 use crate::support::{ControlPlane, assert_says, foregate};
@@ -31,7 +32,7 @@ fn check(plane: &ControlPlane, manifests: &str, flags: &[&str]) -> Value {
 fn refusals(report: &Value) -> Vec<String> {
     let all =
         report["findings"].as_array().unwrap().iter().filter(|each| each["rule"].as_str().unwrap().starts_with("api/"));
-    all.map(|each| format!("{} {} {}", each["rule"], each["object"]["name"], each["line"]).replace('"', "")).collect()
+    all.map(|each| format!("{} {} {}", each["rule"], each["object"]["name"], each["line"]).edit("\"", "")).collect()
 }
 
 #[test]
@@ -58,7 +59,7 @@ fn the_rules_for_files_agree_with_the_api_server() {
         ("batch/v1", "batch/v1beta1", Some("api/version")),
         ("{name: web}", "{name: web, namespace: defualt}", Some("api/namespace")),
     ] {
-        let changed = STORED.replace(from, to);
+        let changed = STORED.edit(from, to);
         let answer = plane.run("kubectl", "apply --dry-run=server -f -", &changed);
         assert_eq!(answer.code != 0, rule.is_some(), "{to}: {}", answer.stderr);
         let found = refusals(&check(&plane, &changed, &[]));
@@ -133,7 +134,7 @@ fn what_a_sibling_would_cure_is_no_refusal() {
 {apiVersion: v1, kind: Service, metadata: {name: later}, spec: {ports: [{port: '${PORT}'}]}}
 ";
     assert_eq!(refusals(&check(&plane, release, &["--dry-run"])), [""; 0]);
-    let invalid = release.replace("port: 80", "port: 70000");
+    let invalid = release.edit("port: 80", "port: 70000");
     assert_eq!(refusals(&check(&plane, &invalid, &["--dry-run"])), ["api/refused web 4"; 2]);
 }
 
@@ -175,7 +176,7 @@ fn a_misspelt_field_is_renamed_and_its_value_is_never_shown() {
         assert!(!run.stdout.contains("hunter2"), "{}", run.stdout);
     }
     foregate(&["fix", path, "--unsafe"], "");
-    assert_eq!(std::fs::read_to_string(&file).unwrap(), written.replace("stringdata", "stringData"));
+    assert_eq!(std::fs::read_to_string(&file).unwrap(), written.edit("stringdata", "stringData"));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! The output formats, the baseline and the terminal.
 
+use foregate_testing::EditText;
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -41,7 +42,7 @@ fn each_format_points_at_the_line() {
 fn users_text_stays_text() {
     let odd = "x\n::warning::y\u{1b}[2J\u{202e}```\n</failure>[a](b) %0A\u{fffe}\u{ffff}\u{7f}\u{9b}]]>";
     // As JSON, since YAML does not allow some of these characters.
-    let values = mismatch("api", odd).replace("---", "");
+    let values = mismatch("api", odd).edit("---", "");
     let output = |format| foregate(&["check", "-", "--format", format], &values).stdout;
     for format in ["text", "sarif", "junit", "github", "markdown", "gitlab"] {
         let output = output(format);

@@ -2,6 +2,7 @@
 
 use crate::support::manifests::{gateway_definitions, stream};
 use crate::support::{ControlPlane, Webhook, assert_says, eventually, foregate};
+use foregate_testing::EditText;
 
 const PLATFORM: &str = "
 {apiVersion: v1, kind: Namespace, metadata: {name: edge}}
@@ -95,7 +96,7 @@ fn fix_supplies_the_parents_namespace_and_the_services_port() {
 fn check_reports_the_routes_that_a_gateways_change_detaches() {
     let cluster = tempfile::NamedTempFile::with_suffix(".yaml").unwrap();
     std::fs::write(&cluster, format!("{PLATFORM}---\n{}", route("shop", FRONT, SHOP))).unwrap();
-    let closed = PLATFORM.split("---").nth(2).unwrap().replace("from: All", "from: Same");
+    let closed = PLATFORM.split("---").nth(2).unwrap().edit("from: All", "from: Same");
     let run = foregate(&["check", "-", "--cluster", cluster.path().to_str().unwrap()], &closed);
     assert_says(&run.stdout, &["error[gateway/not-allowed]: HTTPRoute default/shop will not attach"]);
 }

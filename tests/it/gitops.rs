@@ -10,6 +10,7 @@ mod limits;
 mod repository;
 mod samples;
 
+use foregate_testing::EditText;
 use serde_json::json;
 
 use self::repository::Repository;
@@ -139,7 +140,7 @@ fn paths_are_judged_against_their_own_snapshots_and_an_old_one_is_warned_of() {
     assert_eq!(fresh.stderr, "");
     repository.write(&[(
         "../prod.json",
-        &repository.read("../prod.json").replacen(&format!("\"taken\":\"{today}"), "\"taken\":\"2000-", 1),
+        &repository.read("../prod.json").edit_first(&format!("\"taken\":\"{today}"), "\"taken\":\"2000-"),
     )]);
     assert_says(&check().stderr, &["warning: the snapshot ../prod.json is", "days old"]);
 }
@@ -166,7 +167,7 @@ fn what_is_no_manifest_is_silent_and_what_is_not_judged_is_in_every_format() {
         ("0 errors and 0 warnings in 2 objects from 1 root.\n", "")
     );
 
-    let foreign = api("1").replace("apps/v1", "serving.knative.dev/v1").replace("Deployment", "Service");
+    let foreign = api("1").edit("apps/v1", "serving.knative.dev/v1").edit("Deployment", "Service");
     repository.write(&[
         ("more/knative.yaml", &foreign),
         ("more/template.yaml", &format!("%{{ if on }}\n{}%{{ endif }}\n", api("1"))),
@@ -271,7 +272,7 @@ fn a_tenant_checks_their_own_namespace_live_and_never_passes_blind() {
     plane.run("kubectl", "apply -n team -f -", &api("1")).ok();
     let kubeconfig = plane.account("team", "tenant");
     plane.kubectl(&format!("config set-context --current --namespace=team --kubeconfig={kubeconfig}")).ok();
-    let elsewhere = configured().replace("name: api", "name: api\n  namespace: closed");
+    let elsewhere = configured().edit("name: api", "name: api\n  namespace: closed");
     let repository =
         Repository::new(&[("front.yaml", &front("port: 80\n      targetPort: grpc")), ("other.yaml", &elsewhere)]);
     let check = || repository.run(&format!("check . --live --kubeconfig {kubeconfig} --format json"));

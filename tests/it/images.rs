@@ -5,6 +5,7 @@ mod isolation;
 mod mock;
 mod protocol;
 
+use foregate_testing::EditText;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
 
@@ -285,7 +286,7 @@ fn what_a_snapshot_keeps_of_a_command_is_not_taken_for_the_command() {
     let found = audit(&snapshot);
     assert_eq!(found.lines().count(), 1, "{found}");
     assert_says(&found, &["default/c", "has no command"]);
-    let older = snapshot.replace("\"hasStarts\"", "\"unknown\"").replace("\"start\"", "\"unknown\"");
+    let older = snapshot.edit("\"hasStarts\"", "\"unknown\"").edit("\"start\"", "\"unknown\"");
     assert_eq!(audit(&older), "");
 }
 

@@ -1,5 +1,6 @@
 //! Manifests as people have them.
 
+use foregate_testing::EditText;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -71,10 +72,10 @@ fn equivalent_spellings_give_the_same_findings() {
 
     let objects = [deployment("api", cpu("64"), json!({})), service("api", json!([{"port": 80, "targetPort": "web"}]))];
     let list = json!({"apiVersion": "v1", "kind": "List", "items": objects});
-    let item = |document: &str| format!("- {}\n", document.trim_end().replace('\n', "\n  "));
+    let item = |document: &str| format!("- {}\n", document.trim_end().edit("\n", "\n  "));
     let anchored = yaml
-        .replace("matchLabels: {app: api}", "matchLabels: &ours {app: api}")
-        .replace(" labels: {app: api}", " labels: {<<: *ours}");
+        .edit("matchLabels: {app: api}", "matchLabels: &ours {app: api}")
+        .edit(" labels: {app: api}", " labels: {<<: *ours}");
     let texts = [
         stream(&objects),
         format!("{}{}", objects[0], objects[1]),
@@ -82,12 +83,12 @@ fn equivalent_spellings_give_the_same_findings() {
         format!("apiVersion: v1\nkind: List\nitems:\n{}{}", item(API), item(SERVICE)),
         format!("---\n# Source: empty.yaml\n---\n\n--- # the app\n{yaml}...\n---\nnull\n---\nreplicas: 3\n"),
         anchored,
-        yaml.replace("paused: false", "paused: off").replace("8080", "0x1F90"),
-        yaml.replace("\"64\"", "64"),
-        yaml.replace("\"64\"", "64.0"),
-        yaml.replace("\"64\"", "64000m"),
-        yaml.replace("  name: api\n", "  name: api\n  namespace: default\n  annotations:\n"),
-        format!("\u{feff}{}", yaml.replace('\n', "\r\n")),
+        yaml.edit("paused: false", "paused: off").edit("8080", "0x1F90"),
+        yaml.edit("\"64\"", "64"),
+        yaml.edit("\"64\"", "64.0"),
+        yaml.edit("\"64\"", "64000m"),
+        yaml.edit("  name: api\n", "  name: api\n  namespace: default\n  annotations:\n"),
+        format!("\u{feff}{}", yaml.edit("\n", "\r\n")),
     ];
     let marked = || texts[11].encode_utf16();
     let utf16 = [marked().flat_map(u16::to_le_bytes).collect(), marked().flat_map(u16::to_be_bytes).collect()];
@@ -106,7 +107,7 @@ fn a_broken_file_is_named_and_causes_no_other_finding() {
         check(&folder(&files.map(|(name, text)| (name, text.as_bytes()))), "app")
     };
     assert_eq!(rules(&with_service("")), ["schedule/too-large", "ingress/backend-port"]);
-    let run = with_service(&SERVICE.replace("port: 80,", "port: 81,,"));
+    let run = with_service(&SERVICE.edit("port: 80,", "port: 81,,"));
     assert_eq!((run.code, rules(&run)), (2, vec!["schedule/too-large".to_owned()]));
     assert_says(&run.stderr, &["app/service.yaml:4:"]);
     assert_eq!(run.json()["problems"][0]["line"], 4);
@@ -116,15 +117,15 @@ fn a_broken_file_is_named_and_causes_no_other_finding() {
 fn what_is_no_manifest_gets_a_message_that_says_what_it_is() {
     let helm = "unrendered Helm template";
     for (input, cause) in [
-        (API.replace("name: api", "name: {{ .Release.Name }}"), &["<stdin>:4:9", helm][..]),
-        (API.replace("name: api", "name: \"{{ .Release.Name }}\""), &[helm]),
-        (API.replace("\"64\"", "\"{{ .Values.cpu }}\""), &["<stdin>:18:", helm]),
+        (API.edit("name: api", "name: {{ .Release.Name }}"), &["<stdin>:4:9", helm][..]),
+        (API.edit("name: api", "name: \"{{ .Release.Name }}\""), &[helm]),
+        (API.edit("\"64\"", "\"{{ .Values.cpu }}\""), &["<stdin>:18:", helm]),
         (format!("{{{{- if .Values.enabled }}}}\n{API}{{{{- end }}}}\n"), &["<stdin>:1:1", helm]),
-        (API.replace("Deployment", "deployment"), &["write `kind: Deployment`"]),
-        (API.replace("kind: ", "kind:\u{a0}"), &["no-break space"]),
+        (API.edit("Deployment", "deployment"), &["write `kind: Deployment`"]),
+        (API.edit("kind: ", "kind:\u{a0}"), &["no-break space"]),
         (format!("```yaml\n{API}```\n"), &["Markdown fence"]),
-        (API.replace("apps/v1", "v1"), &["Deployment needs `apiVersion: apps/v1`"]),
-        (API.replace("apiVersion", "apiversion"), &["Deployment needs `apiVersion: apps/v1`"]),
+        (API.edit("apps/v1", "v1"), &["Deployment needs `apiVersion: apps/v1`"]),
+        (API.edit("apiVersion", "apiversion"), &["Deployment needs `apiVersion: apps/v1`"]),
         ("apiVersion: v1\nkind: List\nitems: []\n".to_owned(), &["no Kubernetes object"]),
         ("replicaCount: 1\n".to_owned(), &["no Kubernetes object"]),
     ] {
@@ -132,7 +133,7 @@ fn what_is_no_manifest_gets_a_message_that_says_what_it_is() {
         assert_eq!(run.code, 2, "{input}");
         assert_says(&run.stderr, cause);
     }
-    let alert = API.replace("  name: api\n", "  name: api\n  annotations: {summary: '{{ $labels.pod }}'}\n");
+    let alert = API.edit("  name: api\n", "  name: api\n  annotations: {summary: '{{ $labels.pod }}'}\n");
     let run = foregate(&["check", "-"], &format!("{alert}---\nreplicaCount: 1\n")).ok();
     assert_says(&run.stdout, &["Skipped 1 document"]);
     assert_says(&check(&folder(&[("chart/Chart.yaml", b"name: x")]), "chart").stderr, &["it needs helm"]);

@@ -2,6 +2,7 @@
 //!
 //! The objects are Services that select nothing, whose findings quote their selectors.
 
+use foregate_testing::EditText;
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -32,13 +33,13 @@ const SELECTORS: &[&str] = &[
 ];
 
 fn selecting(selector: &str) -> String {
-    YAML.replace("\n    k: v", selector)
+    YAML.edit("\n    k: v", selector)
 }
 
 fn accepted_forms() -> Vec<Vec<u8>> {
-    let (b, k) = (YAML.replace("name: a", "name: b"), JSON.replace("\"j\"", "\"k\""));
+    let (b, k) = (YAML.edit("name: a", "name: b"), JSON.edit("\"j\"", "\"k\""));
     let block = selecting("\n    k: |\n      a\n      b");
-    let item = format!("- {}\n", YAML.trim_end().replace('\n', "\n  "));
+    let item = format!("- {}\n", YAML.trim_end().edit("\n", "\n  "));
     let list = |items: &str| format!(r#"{{"apiVersion": "v1", "kind": "List", "items": [{items}]}}"#);
     let mut texts: Vec<String> = SELECTORS.iter().map(|selector| selecting(selector)).collect();
     let joints = [
@@ -61,12 +62,12 @@ fn accepted_forms() -> Vec<Vec<u8>> {
         "\u{feff}x: 1\n---\n",
     ];
     texts.extend(joints.map(|joint| format!("{YAML}{joint}{b}")));
-    texts.extend(["\r\n", "\r", "\r\r\n", "\u{85}", "\u{2028}"].map(|end| block.replace('\n', end)));
+    texts.extend(["\r\n", "\r", "\r\r\n", "\u{85}", "\u{2028}"].map(|end| block.edit("\n", end)));
     texts.extend(
         ["", "\n", " \r\n\n", "\n---\n", "---\n", "\n# c\n---\n", " null "].map(|joint| format!("{JSON}{joint}{k}")),
     );
-    texts.extend(["80.0", "8e1", "0.8E+2", "1, \"port\": 80"].map(|port| JSON.replace("80", port)));
-    texts.extend(["0x50", "0120", "8_0", "+80", "80.", "!!float 80"].map(|port| YAML.replace("80", port)));
+    texts.extend(["80.0", "8e1", "0.8E+2", "1, \"port\": 80"].map(|port| JSON.edit("80", port)));
+    texts.extend(["0x50", "0120", "8_0", "+80", "80.", "!!float 80"].map(|port| YAML.edit("80", port)));
     let values = [
         r#""\ud83d\ude00\/""#,
         r#""a\ud800b""#,
@@ -75,24 +76,24 @@ fn accepted_forms() -> Vec<Vec<u8>> {
         "\"v\",",
         "'v' # c\n",
     ];
-    texts.extend(values.map(|value| JSON.replace("\"v\"", value)));
+    texts.extend(values.map(|value| JSON.edit("\"v\"", value)));
     texts.extend([
         block.trim_end().to_owned(),
         format!("\u{feff}\u{feff}{YAML}---"),
-        format!("  {}", YAML.replace('\n', "\n  ")),
-        YAML.replace("ports:\n  - port: 80", "ports: [\n  {port: 80}\n  ]"),
-        format!("{YAML}---\n{b}").replace('\n', "\r"),
+        format!("  {}", YAML.edit("\n", "\n  ")),
+        YAML.edit("ports:\n  - port: 80", "ports: [\n  {port: 80}\n  ]"),
+        format!("{YAML}---\n{b}").edit("\n", "\r"),
         format!("{JSON}\n{YAML}"),
-        format!("\u{feff}\n\t{}", JSON.replace(": ", "\n\t:\r\n")),
-        JSON.replace("\"Service\"", "\"Pod\", \"kind\": \"Service\""),
-        JSON.replace("\"kind\"", "\"\\u006bind\""),
+        format!("\u{feff}\n\t{}", JSON.edit(": ", "\n\t:\r\n")),
+        JSON.edit("\"Service\"", "\"Pod\", \"kind\": \"Service\""),
+        JSON.edit("\"kind\"", "\"\\u006bind\""),
         list(&format!("{JSON}, {k}")),
-        list(&JSON.replace(r#""apiVersion": "v1", "kind": "Service", "#, "")).replace("List", "ServiceList"),
-        format!("apiVersion: v1\nitems:\n{}kind: List\n", item.replace("k: v", "k: 'a\n- b'")),
+        list(&JSON.edit(r#""apiVersion": "v1", "kind": "Service", "#, "")).edit("List", "ServiceList"),
+        format!("apiVersion: v1\nitems:\n{}kind: List\n", item.edit("k: v", "k: 'a\n- b'")),
         format!(
             "apiVersion: v1\nitems:\n{}{}kind: List\n",
-            item.replace("k: v", "{k: &v x}"),
-            item.replace("k: v", "{k: *v}").replace(": a\n", ": b\n")
+            item.edit("k: v", "{k: &v x}"),
+            item.edit("k: v", "{k: *v}").edit(": a\n", ": b\n")
         ),
     ]);
     let wide = |text: &str, unit: fn(u16) -> [u8; 2]| format!("\u{feff}{text}").encode_utf16().flat_map(unit).collect();
@@ -181,22 +182,22 @@ fn damaged_files_that_kubectl_accepts_are_read_alike() {
 
 #[test]
 fn what_kubectl_refuses_gets_its_line_and_cause() {
-    let (bench, lines) = (Bench::new(), JSON.replace(", ", ",\n"));
+    let (bench, lines) = (Bench::new(), JSON.edit(", ", ",\n"));
     for (text, line, cause) in [
-        (lines.replace("\"kind\"", "// why\n\"kind\""), 2, "JSON has no comments"),
-        (lines.replace("\"Service\",", "\"Service\", /* why */"), 2, "JSON has no comments"),
+        (lines.edit("\"kind\"", "// why\n\"kind\""), 2, "JSON has no comments"),
+        (lines.edit("\"Service\",", "\"Service\", /* why */"), 2, "JSON has no comments"),
         (format!("// why\n{lines}"), 1, "JSON has no comments"),
-        (lines.replace("\"Service\",", "\"Service\""), 3, "expected `,` or `}`"),
+        (lines.edit("\"Service\",", "\"Service\""), 3, "expected `,` or `}`"),
         (format!("{JSON}\n{JSON}\n---\n{YAML}"), 3, "after two JSON values"),
         (format!("%YAML 1.1\n---\n{YAML}"), 1, "directive"),
         (format!("{YAML}--- {JSON}"), 10, "only a comment after `---`"),
         (format!("{YAML}------\n{YAML}"), 10, "only a comment after `---`"),
         (format!("---# c\n{YAML}"), 1, "needs a space"),
-        (format!("---\n{YAML}").replace('\n', "\r"), 1, "CR alone"),
-        (YAML.replace("kind", "\u{feff}kind"), 2, "byte order mark"),
-        (YAML.replace("  name", "\tname"), 4, "not tabs"),
-        (YAML.replace("  selector", " selector"), 8, "indentation"),
-        (YAML.replace(": a\n", ": a\u{1b}\n"), 4, "U+001B"),
+        (format!("---\n{YAML}").edit("\n", "\r"), 1, "CR alone"),
+        (YAML.edit("kind", "\u{feff}kind"), 2, "byte order mark"),
+        (YAML.edit("  name", "\tname"), 4, "not tabs"),
+        (YAML.edit("  selector", " selector"), 8, "indentation"),
+        (YAML.edit(": a\n", ": a\u{1b}\n"), 4, "U+001B"),
         (YAML.chars().flat_map(|c| [c, '\0']).collect(), 1, "UTF-16"),
         (selecting(" {k: 'v}\n\n"), 8, "quoted scalar"),
         (selecting(" {k: *v}"), 8, "needs an anchor"),

@@ -1,5 +1,6 @@
 //! What happens past each limit, with the program's memory capped.
 
+use foregate_testing::EditText;
 use std::io::{Read, Write};
 use std::net::TcpStream;
 use std::process::Command;
@@ -30,7 +31,7 @@ fn oversized_reviews_are_answered_with_the_limit() {
     assert_eq!((too_long.status, too_long.body.as_str()), (413, "the body is over the limit of 7 MiB\n"));
 
     let with_spec = |spec: &str| {
-        review(&pod("p", json!({}), json!({"nodeName": "HERE"}))).to_string().replace("\"nodeName\":\"HERE\"", spec)
+        review(&pod("p", json!({}), json!({"nodeName": "HERE"}))).to_string().edit("\"nodeName\":\"HERE\"", spec)
     };
     let swarm = with_spec(&format!("\"initContainers\":[{}{{}}]", "{},".repeat(2_000_000)));
     let deep =

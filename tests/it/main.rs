@@ -31,6 +31,7 @@ mod placeholders;
 mod protocol;
 mod released;
 mod rewriting;
+mod robustness;
 mod rollout;
 mod safety;
 mod scheduler;

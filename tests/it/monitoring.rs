@@ -3,6 +3,7 @@
 mod alerts;
 mod prometheus;
 
+use foregate_testing::EditText;
 use std::collections::BTreeSet;
 
 use serde_json::{Value, json};
@@ -28,8 +29,8 @@ fn queries() -> Vec<(String, String)> {
     let mut all = Vec::new();
     for panel in dashboard["panels"].as_array().unwrap().iter().filter(|panel| panel["type"] != "row") {
         for target in panel["targets"].as_array().unwrap() {
-            let query = target["expr"].as_str().unwrap().replace("$job", "foregate");
-            let query = query.replace("$__rate_interval", "5m").replace("$__range", "1h");
+            let query = target["expr"].as_str().unwrap().edit("$job", "foregate");
+            let query = query.edit("$__rate_interval", "5m").edit("$__range", "1h");
             all.push((panel["title"].as_str().unwrap().to_owned(), query));
         }
     }

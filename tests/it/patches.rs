@@ -2,6 +2,7 @@
 
 mod fix;
 
+use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 use crate::support::control_plane::collection;
@@ -104,7 +105,7 @@ fn each_patch_lands_and_stays_without_drift() {
         let labelled = cases.each_ref().map(|(object, ..)| {
             with(object.clone(), json!({"metadata": {"labels": {"revision": revision.to_string()}}}))
         });
-        plane.file("chart/templates/all.yaml", &stream(&labelled).replace("}}", "} }").replace("}}", "} }"));
+        plane.file("chart/templates/all.yaml", &stream(&labelled).edit("}}", "} }").edit("}}", "} }"));
         plane.run("helm", &format!("{verb} shop ./chart"), "").ok();
         cases.iter().for_each(|(object, field, value)| {
             assert_eq!(stored(&plane, object).pointer(field), Some(value), "{verb} {object}")

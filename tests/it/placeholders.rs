@@ -1,5 +1,6 @@
 //! Values that a later step of the pipeline will replace.
 
+use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 use crate::support::manifests::*;
@@ -98,7 +99,7 @@ fn no_finding_rests_on_one() {
         (behind(&[alb("door", &[("target-type", "HERE")])]), "\"instance\""),
         (behind(&[alb("door", &[("listen-ports", "HERE"), ("ssl-redirect", "443")])]), r#""[{\"HTTP\": 80}]""#),
         (
-            behind(&[ingress("door", "api", 80)]).replace("{\"name\":\"api\",\"port\"", "{\"name\":\"HERE\",\"port\""),
+            behind(&[ingress("door", "api", 80)]).edit("{\"name\":\"api\",\"port\"", "{\"name\":\"HERE\",\"port\""),
             "\"apy\"",
         ),
         (behind(&[with(ingress("door", "api", 80), json!({"spec": {"ingressClassName": "HERE"}}))]), "\"ngin\""),
@@ -117,9 +118,9 @@ fn no_finding_rests_on_one() {
         (stream(&[api(none(), json!({"nodeSelector": {"pool": "batch"}, "tolerations": "HERE"}))]), "[]"),
         (stream(&[api(json!({"resources": {"requests": {"cpu": "HERE"}, "limits": {"cpu": "64"}}}), none())]), "64"),
     ] {
-        assert_ne!(rules(&check(&files.replace("\"HERE\"", wrong))), [""; 0], "{files}");
+        assert_ne!(rules(&check(&files.edit("\"HERE\"", wrong))), [""; 0], "{files}");
         for spelling in ["\"${VALUE}\"", "${VALUE}", "{{ value }}", "%VALUE%"] {
-            let files = files.replace("\"HERE\"", spelling);
+            let files = files.edit("\"HERE\"", spelling);
             let report = check(&files);
             assert_eq!(rules(&report), [""; 0], "{files}\n{report:#}");
             assert_says(&report["notes"].to_string(), &["placeholder"]);
@@ -168,9 +169,9 @@ fn fix_repairs_around_one_and_never_edits_it() {
         api(resources, json!({"nodeSelector": {"pool": "$batch"}})),
         service("api", json!([{"port": 80, "targetPort": "$http"}])),
     ]);
-    let files = files.replace("\"HERE\"", "${CPU}");
+    let files = files.edit("\"HERE\"", "${CPU}");
     let (run, after) = on_file(&["fix", "--unsafe"], &files);
-    assert_eq!(after, files.replace("512m", "512Mi"));
+    assert_eq!(after, files.edit("512m", "512Mi"));
     assert_says(&run.ok().stderr, &["1 repair made", "Service default/api was not judged"]);
 }
 

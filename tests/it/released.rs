@@ -1,5 +1,6 @@
 //! What users stored with a released version still works. The files are in `tests/released`.
 
+use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 use crate::support::chart::{self, SECRET};
@@ -45,7 +46,7 @@ fn what_the_snapshot_left_out_is_unknown_and_not_absent() {
     assert_says(&on_the_snapshot(&["audit"]).json()["skipped"].to_string(), &["aws/subnets"]);
 
     // A kind that its header does not name is one that its Foregate did not know.
-    let older = std::fs::read_to_string(v1("snapshot.json")).unwrap().replacen("\"configmaps\",", "", 1);
+    let older = std::fs::read_to_string(v1("snapshot.json")).unwrap().edit_first("\"configmaps\",", "");
     let file = tempfile::NamedTempFile::new().unwrap();
     std::fs::write(&file, older).unwrap();
     let checked = foregate(&["check", &v1("manifests.yaml"), "--cluster", file.path().to_str().unwrap()], "").ok();
@@ -87,7 +88,7 @@ fn an_upgrade_that_reuses_the_released_values_changes_only_the_fixed_user_and_wh
     let before = specs();
     chart::upgrade(&plane, chart::PATH, "--reuse-values").ok();
     let fixed_user = r#""runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532"#;
-    assert_eq!(specs(), before.replace("\"--mode=warn\",", "").replace(fixed_user, r#""runAsNonRoot":true"#));
+    assert_eq!(specs(), before.edit("\"--mode=warn\",", "").edit(fixed_user, r#""runAsNonRoot":true"#));
     let config = plane.get("/api/v1/namespaces/foregate/configmaps/foregate")["data"]["config.yaml"].take();
     assert_eq!(config, "mode: warn\ntolerableTaints:\n- dedicated\nversion: 1\n");
     plane.kubectl("get serviceaccount foregate -n foregate").ok();

@@ -1,5 +1,6 @@
 //! What `fix` writes, shows and reports.
 
+use foregate_testing::EditText;
 use std::process::Command;
 
 use serde_json::json;
@@ -66,17 +67,17 @@ fn every_other_byte_stays_whether_it_is_written_or_patched() {
     );
     let other = "{\"apiVersion\": \"v1\", \"kind\": \"Namespace\", \"metadata\": {\"name\": \"x\"}}";
     let forms: [(&[u8], String, &[u8]); 7] = [
-        (b"\xef\xbb\xbf# caf\xe9\r\n", POD.trim_end().replace('\n', "\r\n"), b" # \xff\xe2\x82\r\n"),
+        (b"\xef\xbb\xbf# caf\xe9\r\n", POD.trim_end().edit("\n", "\r\n"), b" # \xff\xe2\x82\r\n"),
         (b"\xef\xbb\xbf", format!("{other}\n\n---# é\n\u{feff}{POD}"), b"...\nignored \xe9"),
-        (b"", POD.replace('\n', "\r"), b""),
-        (b"", POD.replace("512m", "&size !!str 512m").replace("name: main", "name: \"it\\'s\né\""), b""),
-        (b"", POD.replace("requests:\n        memory: 512m\n", "requests: {\n      memory: 512m\n      }"), b""),
-        (b"", format!("{other}{json:#}").replace("main", "\\ud83d\\ude00\u{7f}"), b""),
-        (b"", POD.replace('\n', "\r\r\n"), b""),
+        (b"", POD.edit("\n", "\r"), b""),
+        (b"", POD.edit("512m", "&size !!str 512m").edit("name: main", "name: \"it\\'s\né\""), b""),
+        (b"", POD.edit("requests:\n        memory: 512m\n", "requests: {\n      memory: 512m\n      }"), b""),
+        (b"", format!("{other}{json:#}").edit("main", "\\ud83d\\ude00\u{7f}"), b""),
+        (b"", POD.edit("\n", "\r\r\n"), b""),
     ];
     for (start, text, end) in forms {
         let [before, after] =
-            [text.clone(), text.replace("512m", "512Mi")].map(|text| [start, text.as_bytes(), end].concat());
+            [text.clone(), text.edit("512m", "512Mi")].map(|text| [start, text.as_bytes(), end].concat());
         let folder = Folder::with(&before);
         folder.run(&["fix", "--unsafe"]).ok();
         assert_eq!(folder.bytes(), after, "{text}");
@@ -106,7 +107,7 @@ fn a_diff_has_context_only_where_no_secret_could_be() {
             let (text, folder) = (POD.to_owned() + &neighbour, Folder::with((POD.to_owned() + &neighbour).as_bytes()));
             let diff = folder.patch(program);
             assert!(!diff.contains("hunter2"), "{diff}");
-            assert_eq!(folder.bytes(), text.replace("512m", "512Mi").as_bytes());
+            assert_eq!(folder.bytes(), text.edit("512m", "512Mi").as_bytes());
         }
     }
 }
@@ -132,7 +133,7 @@ fn a_secret_on_the_line_of_a_fault_is_in_no_output() {
 #[test]
 fn a_repair_that_brings_a_new_finding_is_left() {
     // In the right unit, it is more than any node has.
-    let text = POD.replace("512m", "51200m");
+    let text = POD.edit("512m", "51200m");
     for flags in [&["--diff"][..], &[]] {
         let folder = Folder::with(text.as_bytes());
         let run = folder.run(&[&["fix", "--unsafe"], flags].concat());

@@ -1,5 +1,6 @@
 //! Stands in front of moto, to answer some calls the way that only the real AWS does.
 
+use foregate_testing::EditText;
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::sync::{Arc, Mutex};
@@ -51,8 +52,7 @@ fn serve(mut stream: &TcpStream, moto: &str, calls: &Mutex<Vec<String>>, interce
     let earlier = calls.lock().unwrap().iter().filter(|each| **each == call).count();
     calls.lock().unwrap().push(call.clone());
     // moto does not know the tokens that a test makes up.
-    let unpaged =
-        |text: &str| text.replace("?nextToken=more", "").replace("&NextToken=more", "").replace("&Marker=more", "");
+    let unpaged = |text: &str| text.edit("?nextToken=more", "").edit("&NextToken=more", "").edit("&Marker=more", "");
     let (status, answer) = intercept(&call, earlier)
         .or_else(|| send(&format!("{moto}{}", unpaged(path)), service, method, &unpaged(&body)))?;
     write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{answer}", answer.len()).ok()

@@ -1,5 +1,6 @@
 //! With the default chart, only the API server can ask for a review.
 
+use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 use crate::support::manifests::*;
@@ -98,7 +99,7 @@ fn the_api_server_gets_a_review_and_a_pod_does_not() {
 
 #[test]
 fn an_upgrade_keeps_the_plain_paths_while_an_old_replica_runs_and_a_rollback_brings_them_back() {
-    let additions = chart::RELEASED.replace("/v1/", "/v1-additions/");
+    let additions = chart::RELEASED.edit("/v1/", "/v1-additions/");
     // Helm 3 applies on the client's side, and Helm 4 goes on doing so for a release that it takes over.
     for (released, is_server_side) in [(chart::RELEASED, false), (&additions, true)] {
         let plane = chart::plane();

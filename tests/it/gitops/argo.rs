@@ -3,6 +3,7 @@
 use super::repository::{Repository, URL};
 use super::samples::*;
 use crate::support::assert_says;
+use foregate_testing::EditText;
 
 #[test]
 fn each_kind_of_source_is_rendered_with_its_own_values_and_traced_to_them() {
@@ -143,7 +144,7 @@ fn replicas_are_put_back_unless_the_application_ignores_them() {
         + "  ignoreDifferences: [{kind: Deployment, jsonPointers: [/spec/replicas]}]\n";
     let repository = Repository::new(&[
         ("apps.yaml", &(application("plain", "path: shop") + &ignoring)),
-        ("shop/api.yaml", &api("100m").replacen("spec:\n", "spec:\n  replicas: 2\n", 1)),
+        ("shop/api.yaml", &api("100m").edit_first("spec:\n", "spec:\n  replicas: 2\n")),
         ("shop/scaler.yaml", scaler),
     ]);
     let report = repository.commit().check("");

@@ -3,6 +3,7 @@
 mod fields;
 mod untracked;
 
+use foregate_testing::EditText;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, Stdio};
@@ -56,7 +57,7 @@ const TARGETS: [(&str, &str); 21] = [
 
 fn plant(repository: &Repository, folder: &str, word: &str) {
     for (name, text) in TARGETS {
-        repository.write(&[(&format!("{folder}/{name}"), &text.replace("WORD", word))]);
+        repository.write(&[(&format!("{folder}/{name}"), &text.edit("WORD", word))]);
     }
 }
 
@@ -115,14 +116,14 @@ fn no_field_of_a_chart_becomes_an_option_of_helm() {
     }
     let plugin = "{apiVersion: builtin, kind: HelmChartInflationGenerator, metadata: {name: a}, name: chart, ";
     repository
-        .write(&[("case0/kustomization.yaml", "generators: [own]"), ("case0/own", &hidden.replacen('{', plugin, 1))]);
+        .write(&[("case0/kustomization.yaml", "generators: [own]"), ("case0/own", &hidden.edit_first("{", plugin))]);
     assert_says(&assert_no_marker(&repository, "check case0/kustomization.yaml --format json"), &["<< in quotes"]);
     assert!(!repository.path("../outside/written").exists());
 }
 
 #[test]
 fn a_chart_sees_neither_git_nor_what_a_link_leads_to() {
-    let template = TEMPLATE.replace("toJson .Values", "toJson (.Files.Glob \"**\").AsConfig");
+    let template = TEMPLATE.edit("toJson .Values", "toJson (.Files.Glob \"**\").AsConfig");
     let repository = Repository::new(&[("Chart.yaml", CHART), ("templates/own.yaml", &template), ("note", "own-word")]);
     log_renderers(&repository);
     repository.git(&format!("config http.extraheader {MARKER}"));

@@ -3,6 +3,7 @@
 use super::repository::{Repository, URL};
 use super::samples::*;
 use crate::support::assert_says;
+use foregate_testing::EditText;
 
 const PORT_80: &str = "patches:\n- target: {kind: Deployment}\n  \
     patch: '- {op: replace, path: /spec/template/spec/containers/0/ports/0/containerPort, value: 80}'";
@@ -29,7 +30,7 @@ fn assert_left(repository: &Repository, arguments: &str, why: &str) {
 
 #[test]
 fn a_prefix_does_not_make_it_edit_another_object() {
-    let healthy = (api("1") + "---\n" + &front("port: 80")).replace(": api", ": shop").replace("8080", "80");
+    let healthy = (api("1") + "---\n" + &front("port: 80")).edit(": api", ": shop").edit("8080", "80");
     let repository = Repository::new(&[
         ("kustomization.yaml", "namePrefix: shop-\nresources: [api.yaml, front.yaml, shop.yaml]"),
         ("api.yaml", &api("1")),
@@ -128,14 +129,14 @@ fn a_file_that_sops_has_signed_is_left() {
 fn a_suggested_name_is_written_without_what_kustomize_adds() {
     let repository = Repository::new(&[
         ("base/kustomization.yaml", "resources: [api.yaml, settings.yaml]"),
-        ("base/api.yaml", &configured().replace("name: settings", "name: settings-of-the-shop")),
-        ("base/settings.yaml", &SETTINGS.replace("settings", "settings-of-the-shops")),
+        ("base/api.yaml", &configured().edit("name: settings", "name: settings-of-the-shop")),
+        ("base/settings.yaml", &SETTINGS.edit("settings", "settings-of-the-shops")),
         ("a/kustomization.yaml", "namePrefix: a\nresources: [../base]"),
         ("b/kustomization.yaml", "namePrefix: b\nresources: [../base]"),
     ]);
     let run = repository.run("fix . --unsafe --cluster ../nodes").ok();
     assert_says(&run.stderr, &["to \"settings-of-the-shops\"", "1 repair made"]);
-    assert_eq!(repository.read("base/api.yaml"), configured().replace("name: settings", "name: settings-of-the-shops"));
+    assert_eq!(repository.read("base/api.yaml"), configured().edit("name: settings", "name: settings-of-the-shops"));
 }
 
 #[test]
@@ -152,7 +153,7 @@ fn a_file_that_a_chart_or_a_generator_also_reads_is_left() {
     repository.write(&[
         ("shop/kustomization.yaml", "resources: [api.yaml, front.yaml]"),
         ("chart/Chart.yaml", "{apiVersion: v2, name: api, version: 1.0.0}"),
-        ("chart/templates/api.yaml", &api("1").replace("8080", "80")),
+        ("chart/templates/api.yaml", &api("1").edit("8080", "80")),
     ]);
     std::os::unix::fs::symlink("../../shop/front.yaml", repository.path("chart/templates/front.yaml")).unwrap();
     assert_left(&repository, ".", "would also change Service api in chart");
@@ -161,7 +162,7 @@ fn a_file_that_a_chart_or_a_generator_also_reads_is_left() {
 #[test]
 fn among_many_repairs_only_those_that_fail_are_left() {
     let pod = |number: usize, memory: &str| {
-        api(&format!("1m\n              memory: {memory}")).replace(": api", &format!(": api{number}")) + "---\n"
+        api(&format!("1m\n              memory: {memory}")).edit(": api", &format!(": api{number}")) + "---\n"
     };
     // In the right unit, every third is more than any node has.
     let all = |usual: &str| (0..60).map(|n| pod(n, if n % 3 == 0 { "51200m" } else { usual })).collect::<String>();

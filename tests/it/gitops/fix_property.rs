@@ -1,5 +1,6 @@
 //! `fix` on generated bases and overlays, held to what the real kustomize builds before and after.
 
+use foregate_testing::EditText;
 use std::collections::{BTreeMap, BTreeSet};
 use std::process::Command;
 
@@ -22,11 +23,10 @@ fn pick<'a>(random: &mut Rng, choices: &[&'a str]) -> &'a str {
 /// A Deployment and its Service, each healthy or with a fault that has a repair.
 fn application(random: &mut Rng, name: &str) -> String {
     let memory = pick(random, &["64Mi", "64Mi", "64m"]);
-    let deployment =
-        api(&format!("100m\n              memory: {memory}")).replace("8080", pick(random, &["80", "8080"]));
+    let deployment = api(&format!("100m\n              memory: {memory}")).edit("8080", pick(random, &["80", "8080"]));
     let service =
         front(pick(random, &["port: 80", "port: 80", "{port: 80, targetPort: htp}", "{port: 80, targetPort: http}"]));
-    format!("{deployment}---\n{service}").replace(": api", &format!(": {name}"))
+    format!("{deployment}---\n{service}").edit(": api", &format!(": {name}"))
 }
 
 /// An entry of `patches`, which may cure a fault, bring one, or overwrite the field of one.

@@ -1,5 +1,6 @@
 //! Small repositories that ask for a great deal of work, with the program's memory and processor time capped.
 
+use foregate_testing::EditText;
 use std::process::Command;
 
 use super::repository::{Repository, URL};
@@ -104,7 +105,7 @@ fn a_matrix_of_git_generators_searches_only_each_outer_folder() {
     let repository = Repository::new(&[("set.yaml", &set("teams", &matrix, "{{path}}"))]);
     for team in 0..2_000 {
         repository
-            .write(&[(&format!("teams/{team}/app/settings.yaml"), &SETTINGS.replace("settings", &format!("s{team}")))]);
+            .write(&[(&format!("teams/{team}/app/settings.yaml"), &SETTINGS.edit("settings", &format!("s{team}")))]);
     }
     assert_says(&check_capped(&repository).ok().stdout, &["in 2001 objects"]);
 }

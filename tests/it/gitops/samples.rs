@@ -1,5 +1,6 @@
 //! Manifests, a chart and declarations, with a field on each line so that a finding's line can be told.
 
+use foregate_testing::EditText;
 use serde_json::Value;
 
 use super::repository::{Repository, URL};
@@ -48,7 +49,7 @@ pub fn values(cpu: u32, indent: usize) -> String {
 
 /// A healthy chart.
 pub fn write_chart(repository: &Repository, folder: &str) {
-    let template = api("{{ .Values.resources.requests.cpu }}").replace("name: api", "name: {{ .Release.Name }}");
+    let template = api("{{ .Values.resources.requests.cpu }}").edit("name: api", "name: {{ .Release.Name }}");
     repository.write(&[
         (&format!("{folder}/Chart.yaml"), "{apiVersion: v2, name: api, version: 1.0.0}"),
         (&format!("{folder}/values.yaml"), &values(1, 0)),

@@ -1,5 +1,6 @@
 //! `foregate fix` on files as people write them.
 
+use foregate_testing::EditText;
 use std::os::unix::fs::PermissionsExt;
 
 use crate::support::{assert_says, foregate};
@@ -46,7 +47,7 @@ spec:
 
 fn safely_fixed() -> String {
     let toleration = "nodegroup: batch\n      tolerations:\n      - key: dedicated\n        operator: Equal\n        value: batch\n        effect: NoSchedule\n";
-    SHOP.replace("# public\n", "# public\n    targetPort: 8080\n").replace("nodegroup: batch\n", toleration)
+    SHOP.edit("# public\n", "# public\n    targetPort: 8080\n").edit("nodegroup: batch\n", toleration)
 }
 
 /// Runs `fix` on a file, and returns the run and the file's bytes afterwards.
@@ -66,10 +67,10 @@ fn fix(bytes: &[u8], flags: &[&str]) -> (crate::support::process::Run, Vec<u8>) 
 #[test]
 fn only_the_repairs_change_in_any_encoding() {
     let utf16 = |text: &str| {
-        [0xfeff].into_iter().chain(text.replace('\n', "\r\n").encode_utf16()).flat_map(u16::to_le_bytes).collect()
+        [0xfeff].into_iter().chain(text.edit("\n", "\r\n").encode_utf16()).flat_map(u16::to_le_bytes).collect()
     };
     let savers: [fn(&str) -> Vec<u8>; 3] =
-        [|text| text.into(), |text| format!("\u{feff}{}", text.replace('\n', "\r\n")).into(), utf16];
+        [|text| text.into(), |text| format!("\u{feff}{}", text.edit("\n", "\r\n")).into(), utf16];
     for save in savers {
         let (run, fixed) = fix(&save(SHOP), &[]);
         assert_eq!(String::from_utf8_lossy(&fixed), String::from_utf8_lossy(&save(&safely_fixed())), "{run:?}");
@@ -83,7 +84,7 @@ fn unsafe_changes_written_values_and_leaves_nothing_to_do() {
     let (run, fixed) = fix(SHOP.as_bytes(), &["--unsafe"]);
     assert_eq!(
         (run.code, String::from_utf8_lossy(&fixed).as_ref()),
-        (0, safely_fixed().replace("512m", "512Mi").as_str())
+        (0, safely_fixed().edit("512m", "512Mi").as_str())
     );
     let (run, again) = fix(&fixed, &["--unsafe"]);
     assert_says(&run.ok().stderr, &["0 repairs made; 0 errors"]);
@@ -101,8 +102,8 @@ fn diff_writes_nothing_and_shows_no_secret() {
 #[test]
 fn a_shared_value_is_left_with_a_message() {
     let shared = SHOP
-        .replace("  ports:\n  - port", "  ports: &ports\n  - port")
-        .replace("  selector: {app: api}\n", "  selector: {app: api}\nx-copy: *ports\n");
+        .edit("  ports:\n  - port", "  ports: &ports\n  - port")
+        .edit("  selector: {app: api}\n", "  selector: {app: api}\nx-copy: *ports\n");
     let (run, fixed) = fix(shared.as_bytes(), &[]);
     assert_says(&run.stderr, &["Service default/api was left", "anchor", "By hand: set targetPort: 8080"]);
     assert!(!String::from_utf8_lossy(&fixed).contains("targetPort"));

@@ -1,5 +1,6 @@
 //! The Helm chart.
 
+use foregate_testing::EditText;
 use std::process::Command;
 
 use base64::Engine;
@@ -40,7 +41,7 @@ pub fn on_loopback(values: &str, server: &Webhook) -> String {
     let rendered = render_with(values, &["--set", "tls.secretPath=false"]).ok().stdout;
     ["validate", "mutate"].iter().fold(rendered, |manifests, path| {
         let lines = ["service:", "name: foregate", "namespace: \"foregate\"", &format!("path: /{path}"), "port: 443"];
-        manifests.replace(&lines.join("\n        "), &format!("url: {}/{path}", server.url))
+        manifests.edit(&lines.join("\n        "), &format!("url: {}/{path}", server.url))
     })
 }
 

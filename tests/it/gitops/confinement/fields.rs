@@ -1,5 +1,6 @@
 //! Every field through which kustomize, helm, Argo CD or Flux names a file, with every way to name one outside.
 
+use foregate_testing::EditText;
 use std::os::unix::fs::symlink;
 
 use super::{CHART, MARKER, TARGETS, TEMPLATE, assert_no_marker, log_renderers, plant};
@@ -104,7 +105,7 @@ fn cases() -> Vec<Vec<(&'static str, String)>> {
         ("app.yaml", application("NAME", "path: HERE/top")),
         (
             "top/Chart.yaml",
-            format!("{{apiVersion: v2, name: top, version: 1.0.0, {dependency}}}").replace("//<", "//../<"),
+            format!("{{apiVersion: v2, name: top, version: 1.0.0, {dependency}}}").edit("//<", "//../<"),
         ),
     ]);
     all
@@ -129,12 +130,12 @@ fn write_cases(repository: &Repository, label: &str, way: Way) -> Vec<String> {
                     if text.contains(&format!("{sign}'")) {
                         let named = way(&folder, target);
                         let is_relative = !named.starts_with('/') && !named.contains("://");
-                        text = text.replace(&sign, &format!("{}{named}", if is_relative { start } else { "" }));
+                        text = text.edit(&sign, &format!("{}{named}", if is_relative { start } else { "" }));
                     }
                 }
             }
             let path = if file == "app.yaml" { format!("{name}.yaml") } else { format!("{folder}/{file}") };
-            repository.write(&[(&path, &text.replace("HERE", &folder).replace("NAME", &name))]);
+            repository.write(&[(&path, &text.edit("HERE", &folder).edit("NAME", &name))]);
         }
         names.push(name);
     }

@@ -4,6 +4,7 @@ use super::{CHART, MARKER, TEMPLATE, assert_no_marker, log_renderers};
 use crate::gitops::repository::{Repository, URL};
 use crate::gitops::samples::{api, application, configured, values, write_chart};
 use crate::support::assert_says;
+use foregate_testing::EditText;
 
 /// Commits the files, and then writes credentials as login steps do.
 fn workspace(files: &[(&str, &str)]) -> Repository {
@@ -23,7 +24,7 @@ fn workspace(files: &[(&str, &str)]) -> Repository {
 
 #[test]
 fn a_chart_sees_only_the_tracked_files() {
-    let template = TEMPLATE.replace("toJson .Values", "toJson (.Files.Glob \"**\").AsConfig");
+    let template = TEMPLATE.edit("toJson .Values", "toJson (.Files.Glob \"**\").AsConfig");
     let repository = Repository::new(&[("Chart.yaml", CHART), ("templates/own.yaml", &template), ("note", "own-word")]);
     std::os::unix::fs::symlink("creds.json", repository.path("link")).unwrap();
     repository.commit().write(&[("creds.json", MARKER), (".aws/credentials", MARKER)]);

@@ -1,0 +1,74 @@
+//! Reads a real cluster: once, continuously, or again for a few objects.
+
+pub mod api;
+mod connection;
+pub mod dry_run;
+pub mod fresh;
+mod heartbeat;
+pub mod partial;
+pub mod pod_dry_run;
+pub mod probe;
+pub mod pull_secrets;
+mod raw;
+pub mod refusals;
+mod shared;
+pub mod watch;
+
+use anyhow::{Context, Result};
+use foregate_cluster::Cluster;
+use foregate_cluster::knowledge::SetAside;
+use foregate_model::{Kind, KindSet, Object};
+use futures::StreamExt;
+use parking_lot::Mutex;
+
+pub use self::api::Api;
+pub use self::shared::SharedCluster;
+
+/// How many kinds are listed at once. More would only raise the peak of memory.
+const CONCURRENT_LISTS: usize = 4;
+
+/// Reads everything once. A kind that cannot be read becomes unknown; only an unreachable server is an error.
+pub async fn load(api: &Api, cluster: &mut Cluster) -> Result<()> {
+    cluster.version = Some(api.version().await?.into());
+    let shared = Mutex::new(&mut *cluster);
+    for (kind, result) in read_all(api, &|object| shared.lock().put(object)).await {
+        cluster.knowledge.mark(kind, result);
+    }
+    Ok(())
+}
+
+/// A tenant may list in their own namespaces what they may not list everywhere.
+pub async fn load_within(api: &Api, namespaces: &[String], cluster: &mut Cluster) {
+    let refused: Vec<Kind> =
+        Kind::served().filter(|kind| kind.is_namespaced() && !cluster.knowledge.knows(*kind)).collect();
+    let shared = Mutex::new(&mut *cluster);
+    let put = |object| shared.lock().put(object);
+    let mut read = Vec::new();
+    for namespace in namespaces {
+        let list = async |kind: &Kind| api.list(*kind, namespace, &put).await.ok().map(|()| *kind);
+        let kinds: Vec<_> = futures::stream::iter(&refused).map(list).buffered(CONCURRENT_LISTS).collect().await;
+        let kinds: KindSet = kinds.into_iter().flatten().collect();
+        read.extend(Some((namespace.clone(), kinds)).filter(|_| kinds.iter().any(Kind::shows_access)));
+    }
+    // A namespace that is closed altogether stays unknown, and spoils no other.
+    for (namespace, kinds) in read {
+        for kind in kinds.iter() {
+            cluster.knowledge.mark_known_in(kind, &namespace);
+        }
+    }
+}
+
+/// Passes on every object of every kind, and says how each kind fared.
+pub async fn read_all(api: &Api, found: &(dyn Fn(Result<Object, SetAside>) + Sync)) -> Vec<(Kind, Result<(), String>)> {
+    let read = |kind| async move { (kind, api.list(kind, "", found).await) };
+    futures::stream::iter(Kind::served()).map(read).buffered(CONCURRENT_LISTS).collect().await
+}
+
+/// Runs a future from a command that is otherwise synchronous.
+pub fn block_on<T>(future: impl Future<Output = Result<T>>) -> Result<T> {
+    tokio::runtime::Builder::new_current_thread()
+        .enable_all()
+        .build()
+        .context("cannot start the runtime")?
+        .block_on(future)
+}

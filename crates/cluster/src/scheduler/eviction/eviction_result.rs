@@ -1,0 +1,150 @@
+//! What an eviction does to one workload, over all the ways in which it can go.
+
+use std::sync::Arc;
+
+use foregate_model::kinds::workload::Workload;
+
+/// The least and the most pods, over the scheduler's choices.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct CountRange {
+    pub least: usize,
+    pub most: usize,
+}
+
+/// What one run does to one workload's pods.
+#[derive(Clone, Copy, Default)]
+pub(super) struct RunTotals {
+    pub ready: usize,
+    pub fewest_ready: usize,
+    pub evicted: usize,
+    pub preempted: usize,
+    pub unplaced: usize,
+    pub blocked: usize,
+    pub on_new_nodes: usize,
+}
+
+pub struct EvictionResult {
+    pub workload: Arc<Workload>,
+    /// Only its pods can be seen, which do not show where they may run.
+    pub lacks_template: bool,
+    /// One that it has to leave.
+    pub node: String,
+    pub is_node_lost: bool,
+    pub ready_before: usize,
+    pub ready_after: CountRange,
+    pub fewest_ready: usize,
+    /// With those that are preempted, or lost with their node.
+    pub evicted: CountRange,
+    pub preempted: CountRange,
+    /// Replacements that will not run.
+    pub stranded: CountRange,
+    /// Though it may be spared, in every play it or a workload like it is stranded.
+    pub is_one_of_the_stranded: bool,
+    pub refusal: Option<String>,
+    /// What keeps its replacements off each set of nodes, nearest first.
+    pub obstacles: Vec<String>,
+    /// Why there may be capacity that cannot be seen.
+    pub doubt: Option<String>,
+    /// Pods that the eviction API will not let go, and why.
+    pub blocked: CountRange,
+    pub budget: String,
+    pub on_new_nodes: CountRange,
+    /// Who adds them.
+    pub supplier: String,
+    /// Those that had no node to begin with.
+    pub(super) pending: usize,
+    /// Whether `obstacles` tells of nodes.
+    pub(super) has_misses: bool,
+}
+
+impl CountRange {
+    pub fn is_sure(self) -> bool {
+        self.least > 0
+    }
+
+    pub fn is_possible(self) -> bool {
+        self.most > 0
+    }
+}
+
+impl std::fmt::Display for CountRange {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        if self.least == self.most { self.most.fmt(out) } else { write!(out, "{} to {}", self.least, self.most) }
+    }
+}
+
+impl EvictionResult {
+    pub(super) fn of(workload: Arc<Workload>, lacks_template: bool, ready_before: usize) -> Self {
+        let (ready_after, evicted, preempted, stranded, blocked, on_new_nodes) = Default::default();
+        let (node, refusal, obstacles, doubt, budget, supplier) = Default::default();
+        Self {
+            workload,
+            lacks_template,
+            node,
+            is_node_lost: false,
+            ready_before,
+            ready_after,
+            fewest_ready: ready_before,
+            evicted,
+            preempted,
+            stranded,
+            is_one_of_the_stranded: false,
+            refusal,
+            obstacles,
+            doubt,
+            blocked,
+            budget,
+            on_new_nodes,
+            supplier,
+            pending: 0,
+            has_misses: false,
+        }
+    }
+
+    /// Whether it is a Pod that no controller makes again.
+    pub fn is_bare(&self) -> bool {
+        self.workload.is_bare()
+    }
+
+    pub(super) fn untouched(&self) -> RunTotals {
+        RunTotals { ready: self.ready_before, fewest_ready: self.ready_before, ..RunTotals::default() }
+    }
+}
+
+/// Each play has a tally for each of the eviction results that were known by its end.
+pub(super) fn sum_up(mut eviction_results: Vec<EvictionResult>, plays: &[Vec<RunTotals>]) -> Vec<EvictionResult> {
+    let stranded =
+        |eviction_result: &EvictionResult, tally: &RunTotals| tally.unplaced.saturating_sub(eviction_result.pending);
+    for (at, eviction_result) in eviction_results.iter_mut().enumerate() {
+        let tallies: Vec<RunTotals> =
+            plays.iter().map(|play| play.get(at).copied().unwrap_or(eviction_result.untouched())).collect();
+        let span = |of: &dyn Fn(&RunTotals) -> usize| CountRange {
+            least: tallies.iter().map(of).min().unwrap_or(0),
+            most: tallies.iter().map(of).max().unwrap_or(0),
+        };
+        eviction_result.stranded = span(&|tally| stranded(eviction_result, tally));
+        eviction_result.ready_after = span(&|tally| tally.ready);
+        eviction_result.fewest_ready = span(&|tally| tally.fewest_ready).least;
+        eviction_result.evicted = span(&|tally| tally.evicted);
+        eviction_result.preempted = span(&|tally| tally.preempted);
+        eviction_result.blocked = span(&|tally| tally.blocked);
+        eviction_result.on_new_nodes = span(&|tally| tally.on_new_nodes);
+    }
+    let is_at_risk = |eviction_result: &EvictionResult| {
+        eviction_result.stranded.is_possible() && !eviction_result.stranded.is_sure() && eviction_result.doubt.is_none()
+    };
+    let strands_one = |play: &Vec<RunTotals>| {
+        eviction_results
+            .iter()
+            .zip(play)
+            .any(|(eviction_result, tally)| is_at_risk(eviction_result) && stranded(eviction_result, tally) > 0)
+    };
+    if plays.iter().all(strands_one) {
+        for eviction_result in eviction_results.iter_mut() {
+            eviction_result.is_one_of_the_stranded = is_at_risk(eviction_result);
+        }
+    }
+    eviction_results
+        .retain(|eviction_result| eviction_result.evicted.is_possible() || eviction_result.blocked.is_possible());
+    eviction_results
+}

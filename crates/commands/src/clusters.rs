@@ -1,0 +1,117 @@
+//! Reads the cluster against which each root is judged.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use anyhow::{Result, ensure};
+use foregate_clients::live;
+use foregate_clients::live::pull_secrets::LivePullSecrets;
+use foregate_cluster::Cluster;
+use foregate_engine::config::{ClusterPaths, Config};
+use foregate_model::Kind;
+
+use crate::GlobalOptions;
+use crate::finder::RootFinder;
+use crate::images::Images;
+use crate::input::Input;
+use crate::source::ClusterSource;
+
+/// By their positions in the configuration. `None` is the one of the command line.
+pub struct Clusters {
+    read: BTreeMap<Option<usize>, Cluster>,
+    /// How to reach those that are live.
+    live: BTreeMap<Option<usize>, (ClusterSource, GlobalOptions)>,
+    images: Option<Images>,
+    pub notes: Vec<String>,
+}
+
+impl Clusters {
+    /// Each is read once, and only if some root needs it.
+    pub fn read(inputs: &[Input], finder: &RootFinder, global: &GlobalOptions, config: &Config) -> Result<Self> {
+        let mut namespaces: BTreeMap<Option<usize>, BTreeSet<&str>> = BTreeMap::new();
+        for input in inputs {
+            let written = input.change.objects().map(|object| object.meta().namespace.as_str());
+            let all = written.chain(input.change.removed.iter().map(|id| id.namespace.as_str()));
+            namespaces.entry(input.root.cluster).or_default().extend(all.filter(|name| !name.is_empty()));
+        }
+        let images = Images::if_wanted(global, config)?;
+        let mut clusters = Self { read: BTreeMap::new(), live: BTreeMap::new(), images, notes: Vec::new() };
+        for (position, mut names) in namespaces {
+            if names.is_empty() {
+                names.insert(finder.namespace.as_str());
+            }
+            let names: Vec<String> = names.into_iter().map(str::to_owned).collect();
+            let own = position.and_then(|at| config.clusters.get(at));
+            let (source, global, is_live) = match own {
+                Some(own) => clusters.source_of(own, finder, global),
+                None => (finder.args.source.clone(), global.clone(), finder.args.is_live()),
+            };
+            let cluster = load(&source, &global, is_live, &names).map_err(|error| match own {
+                Some(own) => error.context(format!("the cluster of {}", own.paths.join(", "))),
+                None => error,
+            })?;
+            if is_live {
+                clusters.live.insert(position, (source, global));
+            }
+            clusters.notes.extend(cluster.knowledge.confinement());
+            clusters.read.insert(position, cluster);
+        }
+        Ok(clusters)
+    }
+
+    /// No cluster is contacted without `--live`, whatever the configuration says.
+    fn source_of(
+        &mut self,
+        own: &ClusterPaths,
+        finder: &RootFinder,
+        global: &GlobalOptions,
+    ) -> (ClusterSource, GlobalOptions, bool) {
+        let is_live = finder.args.is_live() && own.context.is_some();
+        let folder = global.config.as_deref().and_then(Path::parent).unwrap_or(Path::new(""));
+        let snapshot = own.snapshot.as_ref().filter(|_| !is_live).map(|file| folder.join(file));
+        if !is_live && snapshot.is_none() {
+            self.notes
+                .push(format!("{} was checked without its cluster, whose context needs --live", own.paths.join(", ")));
+        }
+        let source = ClusterSource { cluster: Vec::from_iter(snapshot), ..finder.args.source.clone() };
+        (
+            source,
+            GlobalOptions { context: own.context.clone(), eksctl: None, eks_cluster: None, ..global.clone() },
+            is_live,
+        )
+    }
+
+    pub fn attach_to(&self, inputs: &mut [Input], finder: &RootFinder) -> Result<()> {
+        for input in inputs.iter_mut() {
+            if let Some(cluster) = self.read.get(&input.root.cluster) {
+                input.set_cluster(cluster, finder);
+            }
+        }
+        let Some(images) = &self.images else { return Ok(()) };
+        live::block_on(async {
+            let mut secrets = BTreeMap::new();
+            for (position, (source, global)) in &self.live {
+                secrets.insert(*position, LivePullSecrets::new(source.connect(global).await?.into()));
+            }
+            images.add_to_roots(inputs, |input| secrets.get(&input.root.cluster)).await;
+            Ok(())
+        })
+    }
+}
+
+fn load(source: &ClusterSource, global: &GlobalOptions, is_live: bool, namespaces: &[String]) -> Result<Cluster> {
+    let mut cluster = source.load(global, is_live)?;
+    if is_live {
+        source.load_within(global, namespaces, &mut cluster)?;
+        let knowledge = &cluster.knowledge;
+
+        let has_read = |kind: Kind| knowledge.knows(kind) && (kind.shows_access() || kind == Kind::Node);
+        ensure!(
+            Kind::served().any(has_read),
+            "nothing could be read of the cluster, not even in {}: {}",
+            foregate_model::values::text::list(namespaces),
+            knowledge.why_unknown(Kind::Deployment).unwrap_or_default()
+        );
+    }
+    Ok(cluster)
+}

@@ -1,0 +1,111 @@
+//! `foregate snapshot`.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::io::Write;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+use foregate_clients::live;
+use foregate_clients::registry::wanted::Pull;
+use foregate_cluster::Cluster;
+use foregate_engine::rules::redaction::redacted;
+use foregate_manifests::rewrite::save;
+use foregate_manifests::snapshot::{Header, Items};
+use foregate_model::kinds::image::Image;
+use foregate_model::{Kind, Object};
+use parking_lot::Mutex;
+
+use crate::images::Images;
+use crate::source::ClusterSource;
+use crate::{GlobalOptions, source};
+
+pub struct Snapshot {
+    pub source: ClusterSource,
+}
+
+pub struct SnapshotFile {
+    header: Header,
+    items: Items,
+}
+
+impl SnapshotFile {
+    pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
+        self.items.write(&self.header, out)
+    }
+
+    /// Replaces a file only when the new one is whole.
+    pub fn save(self, path: &Path) -> Result<()> {
+        save::write(path, |out| self.write(out)).with_context(|| format!("cannot write {}", path.display()))
+    }
+}
+
+impl Snapshot {
+    pub fn run(&self, global: &GlobalOptions) -> Result<SnapshotFile> {
+        ensure!(self.source.is_live(), "a snapshot is taken of a live cluster; give --kubeconfig instead of --cluster");
+        let (outline, items, name) = live::block_on(self.read(global))?;
+        ensure!(
+            Kind::served().any(|kind| (kind.shows_access() || kind == Kind::Node) && outline.knowledge.knows(kind)),
+            "nothing can be saved: {}",
+            outline.knowledge.why_unknown(Kind::Node).unwrap_or_default()
+        );
+        for why in Kind::served().filter_map(|kind| outline.knowledge.why_unknown(kind)) {
+            global.feedback.warn(&why);
+        }
+        for unparsed in outline.knowledge.set_aside() {
+            global.feedback.warn(&unparsed.to_string());
+        }
+        let header = Header::of(&outline).taken_of(&name, jiff::Timestamp::now(), &items);
+        Ok(SnapshotFile { header, items })
+    }
+
+    /// A cluster that records only how reading went, the objects, and its name.
+    async fn read(&self, global: &GlobalOptions) -> Result<(Cluster, Items, String)> {
+        let images = if global.images { Images::if_wanted(global, &global.engine()?.config)? } else { None };
+        let reading = global.feedback.begin("Reading the cluster");
+        let mut outline = self.source.read_outside(global, true).await?;
+        source::read_target_health(global, &mut outline, |_| true).await?;
+        let items = Mutex::new(Items::default());
+        for object in outline.objects("") {
+            items.lock().add(&object);
+        }
+        let api = self.source.connect(global).await?;
+        outline.version = Some(api.version().await?.into());
+        let unparsed = Mutex::new(Vec::new());
+        let pullers = Mutex::new(Cluster::default());
+        let keep = |read: Result<Object, _>| match read {
+            Ok(object) => {
+                let pulls = object.kind() == Kind::ServiceAccount
+                    || object.as_workload().is_some_and(|each| !each.is_derived());
+                if pulls && images.is_some() {
+                    pullers.lock().insert(object.clone());
+                }
+                items.lock().add(&redacted(object));
+            }
+            Err(set_aside) => unparsed.lock().push(set_aside),
+        };
+        for (kind, read) in live::read_all(&api, &keep).await {
+            outline.knowledge.mark(kind, read);
+        }
+        for set_aside in unparsed.into_inner() {
+            outline.put(Err(set_aside));
+        }
+        drop(reading);
+        let mut items = items.into_inner();
+        let name = api.cluster_name.clone();
+        let mut pullers = pullers.into_inner();
+        if let Some(images) = images {
+            images.add(Pull::all_of(pullers.workloads().all(), &pullers), Some(api.into()), &mut pullers).await;
+            outline.knowledge.mark_known(Kind::Image);
+            for why in BTreeSet::from_iter(pullers.images().all().flat_map(|image| &image.unread)) {
+                global.feedback.warn(why);
+            }
+            // The checked files may bring another Secret of the same name.
+            let lasting = |image: &Image| Object::Image(Image { refused: Vec::new(), ..image.clone() }.into());
+            for image in pullers.images().all() {
+                items.add(&lasting(image));
+            }
+        }
+        Ok((outline, items, name))
+    }
+}

@@ -1,0 +1,132 @@
+//! Where a command gets its picture of the cluster.
+
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use anyhow::{Result, ensure};
+use foregate_clients::aws::Account;
+use foregate_clients::live::{Api, SharedCluster};
+use foregate_clients::{download, live};
+use foregate_cluster::Cluster;
+use foregate_manifests::{files, gitops};
+use foregate_model::Kind;
+use foregate_model::kinds::aws::TargetGroup;
+use foregate_model::kinds::kind::KindSource;
+
+use crate::GlobalOptions;
+
+#[derive(Clone)]
+pub struct ClusterSource {
+    /// Files that describe it. Beside a kubeconfig, they give only what an API server cannot.
+    pub cluster: Vec<PathBuf>,
+    pub kubeconfig: Option<PathBuf>,
+    /// Nothing that the files name is fetched.
+    pub is_offline: bool,
+}
+
+impl ClusterSource {
+    /// For commands that always have a cluster: whether it is a live one.
+    pub fn is_live(&self) -> bool {
+        self.kubeconfig.is_some() || self.cluster.is_empty()
+    }
+
+    pub async fn connect(&self, global: &GlobalOptions) -> Result<Api> {
+        Api::connect(self.kubeconfig.as_deref(), global.context.as_deref(), global.feedback.warn).await
+    }
+
+    /// What is known from outside the API server.
+    pub(crate) async fn read_outside(&self, global: &GlobalOptions, is_live: bool) -> Result<Cluster> {
+        let mut cluster = self.read_files(global, is_live)?;
+        if let Some(name) = &global.eks_cluster {
+            for why in Account::connect(name).await?.load(&mut cluster).await? {
+                global.feedback.warn(&why);
+            }
+        }
+        Ok(cluster)
+    }
+
+    /// Of a live cluster, files give only what its API server cannot.
+    fn read_files(&self, global: &GlobalOptions, is_live: bool) -> Result<Cluster> {
+        let mut cluster = if self.cluster.is_empty() { Cluster::default() } else { Cluster::described_in_full() };
+        cluster.as_of = jiff::Timestamp::now();
+        files::load(
+            self.cluster.iter().flat_map(|path| gitops::files_under(path, self.is_offline, download::get)),
+            &mut cluster,
+        )?;
+        if is_live {
+            let described = std::mem::take(&mut cluster);
+            cluster.as_of = jiff::Timestamp::now();
+            for object in described.objects("").filter(|object| object.kind().origin() == KindSource::Outside) {
+                cluster.add(object);
+            }
+        }
+        if let Some(path) = &global.eksctl {
+            files::load(gitops::files_under(path, self.is_offline, download::get), &mut cluster)?;
+            ensure!(cluster.knowledge.knows(Kind::ClusterConfig), "{} holds no eksctl ClusterConfig", path.display());
+        }
+        Ok(cluster)
+    }
+
+    /// Reads the whole cluster once.
+    pub fn load(&self, global: &GlobalOptions, is_live: bool) -> Result<Cluster> {
+        live::block_on(async {
+            let mut cluster = self.read_outside(global, is_live).await?;
+            if is_live {
+                live::load(&self.connect(global).await?, &mut cluster).await?;
+            }
+            Ok(cluster)
+        })
+    }
+
+    pub(crate) fn load_within(
+        &self,
+        global: &GlobalOptions,
+        namespaces: &[String],
+        cluster: &mut Cluster,
+    ) -> Result<()> {
+        if Kind::served().all(|kind| !kind.is_namespaced() || cluster.knowledge.knows(kind)) {
+            return Ok(());
+        }
+        live::block_on(async {
+            live::load_within(&self.connect(global).await?, namespaces, cluster).await;
+            Ok(())
+        })
+    }
+
+    /// The namespace of the kubeconfig's context.
+    pub fn namespace(&self, global: &GlobalOptions) -> Result<String> {
+        live::block_on(async { Ok(self.connect(global).await?.client.default_namespace().to_owned()) })
+    }
+
+    /// A cluster for the webhook, in which what comes from outside the API server is kept current.
+    pub async fn follow_outside(&self, global: &GlobalOptions) -> Result<Arc<SharedCluster>> {
+        let mut cluster = self.read_files(global, self.is_live())?;
+        // A tag may have moved since a snapshot was taken.
+        if self.is_live() {
+            for id in cluster.ids(Kind::Image).iter() {
+                cluster.remove(id);
+            }
+        }
+        // Reads of them are then recorded, which tells a review what to look up.
+        if global.images {
+            cluster.knowledge.mark_known(Kind::Image);
+        }
+        let cluster = Arc::new(SharedCluster::new(cluster));
+        if let Some(name) = &global.eks_cluster {
+            Account::connect(name).await?.follow(cluster.clone()).await;
+        }
+        Ok(cluster)
+    }
+}
+
+/// Adds the health of some target groups to what `--eks-cluster` has read. It takes a call for each.
+pub async fn read_target_health(
+    global: &GlobalOptions,
+    cluster: &mut Cluster,
+    is_wanted: impl Fn(&TargetGroup) -> bool,
+) -> Result<()> {
+    if let Some(name) = &global.eks_cluster {
+        Account::connect(name).await?.load_target_health(cluster, is_wanted).await;
+    }
+    Ok(())
+}

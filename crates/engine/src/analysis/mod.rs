@@ -1,0 +1,36 @@
+//! Facts that several rule families need.
+
+pub mod absence;
+pub mod alb;
+pub mod annotations;
+pub mod backends;
+pub mod balancer;
+pub mod chain;
+pub mod controller;
+pub mod fargate;
+pub mod foreign;
+pub mod gateway;
+pub mod health;
+pub mod health_check;
+pub mod images;
+pub mod instance_targets;
+pub mod kubelet;
+pub mod listening;
+pub mod makers;
+pub mod mutators;
+pub mod near_miss;
+pub mod nlb;
+pub mod placement;
+pub mod platforms;
+pub mod pods;
+pub mod quota_usage;
+pub mod reachability;
+pub mod request;
+pub mod rights;
+pub mod route;
+pub mod scaling;
+pub mod service_calls;
+pub mod serving_ports;
+pub mod settings;
+pub mod skew;
+pub mod symptom;

@@ -1,0 +1,46 @@
+//! One fault, once: drops the findings of a batch that say what another one says.
+
+use std::collections::{BTreeMap, BTreeSet};
+
+use foregate_model::{Effect, FieldPath, ObjectRef, Verdict};
+
+use crate::Suppressed;
+use crate::batch::Batch;
+
+impl Batch {
+    /// Of a fault that was found from both sides, keeps the side that the user has at hand, or else the first-hand one.
+    pub(crate) fn drop_echoes(&mut self, is_at_hand: impl Fn(&ObjectRef) -> bool) {
+        self.suppressed.retain(|Suppressed { judged, .. }| judged.finding.echo_of().is_none_or(|id| !is_at_hand(id)));
+        let first_hand = self.findings.iter().filter(|judged| !judged.finding.is_echo);
+        let originals: BTreeSet<_> = first_hand.map(|judged| judged.fault()).collect();
+        let mut replaced = BTreeSet::new();
+        self.findings.retain(|judged| {
+            let Some(other) = judged.finding.echo_of() else { return true };
+            let original = (judged.rule, other.clone(), judged.finding.key.clone());
+            // The other side is at hand and says nothing only if it is exempt. That holds for its own namespace alone.
+            let is_foreign = other.namespace != judged.object.namespace;
+            let keeps_echo = !is_at_hand(other) || is_foreign && !originals.contains(&original);
+            if keeps_echo {
+                replaced.insert(original);
+            }
+            keeps_echo
+        });
+        self.findings.retain(|judged| judged.finding.is_echo || !replaced.contains(&judged.fault()));
+    }
+
+    /// Drops the API server's own words where a rule has explained the same refusal.
+    pub(crate) fn drop_explained_refusals(&mut self) {
+        let mut explained: BTreeMap<ObjectRef, Vec<FieldPath>> = BTreeMap::new();
+        for judged in &self.findings {
+            let finding = &judged.finding;
+            let is_refusal = matches!(finding.effect, Effect::Refused | Effect::PodsRefused | Effect::OverQuota);
+            if is_refusal && !finding.is_from_dry_run && finding.verdict != Verdict::Suspect {
+                explained.entry(judged.object.clone()).or_default().push(finding.field.clone());
+            }
+        }
+        self.findings.retain(|judged| {
+            let mut fields = explained.get(&judged.object).into_iter().flatten();
+            !(judged.finding.is_from_dry_run && fields.any(|field| field.overlaps(&judged.finding.field)))
+        });
+    }
+}

@@ -1,0 +1,79 @@
+//! The rules. Each is a pure function of an object and the cluster, in a file with its documentation and tests.
+
+mod alb;
+mod api;
+mod aws;
+mod container;
+
+mod context;
+mod disruption;
+mod fargate;
+mod gateway;
+mod image;
+mod ingress;
+mod job;
+mod names;
+mod network;
+mod nlb;
+mod node;
+mod probe;
+mod quota;
+pub mod redaction;
+mod reference;
+
+mod resources;
+mod rollout;
+mod scaling;
+mod schedule;
+mod service;
+mod status;
+mod subject;
+#[cfg(test)]
+pub(crate) mod testing;
+
+pub use context::Context;
+use foregate_model::findings::repair::Patch;
+pub(crate) use names::rule_names;
+pub use names::{exists, family_of, is_named, names};
+pub use subject::{On, Subject};
+
+const FAMILIES: &[&[&Rule]] = &[
+    service::RULES,
+    ingress::RULES,
+    alb::RULES,
+    nlb::RULES,
+    schedule::RULES,
+    resources::RULES,
+    rollout::RULES,
+    quota::RULES,
+    reference::RULES,
+    probe::RULES,
+    fargate::RULES,
+    node::RULES,
+    aws::RULES,
+    container::RULES,
+    image::RULES,
+    api::RULES,
+    gateway::RULES,
+    scaling::RULES,
+    disruption::RULES,
+    network::RULES,
+    job::RULES,
+    status::RULES,
+];
+
+pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {
+    FAMILIES.iter().flat_map(|family| family.iter().copied())
+}
+
+pub struct Rule {
+    /// `family/name`, which never changes.
+    pub id: &'static str,
+    /// One line that names the fault.
+    pub summary: &'static str,
+    /// Markdown: what happens, when the rule is quiet, and the cure.
+    pub documentation: &'static str,
+    /// The patches that it offers. The mutating webhook runs no rule without any.
+    pub patches: &'static [Patch],
+    pub(crate) on: &'static [On],
+}

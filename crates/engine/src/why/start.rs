@@ -1,0 +1,168 @@
+//! Where a question enters the cluster.
+
+use foregate_cluster::Lookup;
+use foregate_model::kinds::service::Service;
+use foregate_model::values::text::{likeliest, list};
+use foregate_model::{Kind, Object, ObjectRef};
+
+use super::link::{Link, Part, Precision, State};
+use super::trace::Trace;
+use crate::analysis::gateway::backends::requests;
+use crate::analysis::gateway::parent::Parent;
+use crate::analysis::request::{Claim, Naming, Request, Way};
+
+const WITH_HOSTS: [Kind; 4] = [Kind::Ingress, Kind::HTTPRoute, Kind::GRPCRoute, Kind::TLSRoute];
+/// How many paths of an Ingress, or rules of a route, are followed when none is asked for.
+const PATHS: usize = 50;
+
+impl<'a> Trace<'a> {
+    /// `namespace` is empty for all. `own` is the one to fall back on, for a user who may not read all.
+    pub fn start_at_url(&mut self, request: &Request, namespace: &str, own: &str) -> Result<(), String> {
+        if !self.need(&WITH_HOSTS, namespace) {
+            self.need(&WITH_HOSTS, own);
+        }
+        // A route without hostnames has those of its listeners.
+        let routes = Kind::GATEWAY_ROUTES.into_iter().flat_map(|kind| self.cluster.stored_in(kind, namespace));
+        for route in routes.filter_map(Object::as_gateway_route).filter(|route| route.spec.hostnames.is_empty()) {
+            self.need_parents_of(route);
+        }
+        let claims = request.claims(namespace, self.view);
+        let id = ObjectRef::outside("URL", &request.to_string());
+        let is_named = claims.iter().any(|each| each.naming != Naming::AnyHost);
+        if !is_named && let Some(service) = self.service_called(request, namespace, own) {
+            let ports = &service.spec.ports;
+            let port = ports.iter().find(|port| port.port == request.port_or_default());
+            let link = if port.is_none() && !service.is_headless() && !service.is_external_name() {
+                Link::broken(
+                    id,
+                    format!("asks {} for a port that it lacks", service.id()),
+                    Precision::Cause,
+                    format!("use port {}", list(ports)),
+                )
+            } else {
+                Link::new(id, State::Ok, format!("is an address of {}", service.id()))
+            };
+            self.under(link, |trace| trace.service(service, port));
+            return Ok(());
+        }
+        let Some(first) = claims.first() else {
+            return Err(format!(
+                "no Ingress, route or load balancer is seen to serve {}{}",
+                request.host,
+                self.nearest_hosts(request)
+            ));
+        };
+        let (kind, meta) = first.way.object();
+        let link = match first.naming {
+            _ if first.path.is_none() => {
+                let detail =
+                    format!("matches no path of its host, which has only {}", list(claims.iter().map(path_of)));
+                self.add(Link::broken(
+                    id,
+                    detail,
+                    Precision::Cause,
+                    format!("correct the URL, or add its path to {}", ObjectRef::of(kind, meta)),
+                ));
+                return Ok(());
+            }
+            Naming::AnyHost => Link::new(
+                id,
+                State::Unknown,
+                format!("is named by no rule, and falls to one for any host{}", self.nearest_hosts(request)),
+            ),
+            _ => Link::new(id, State::Ok, format!("matches {}", path_of(first))),
+        };
+        self.under(link, |trace| match first.way {
+            Way::Ingress(ingress, path) => trace.ingress(ingress, &[path], Some(request)),
+            Way::Route(kind, route, at) => trace.route(kind, route, &[at], Some(request)),
+        });
+        Ok(())
+    }
+
+    /// By its name in the cluster's DNS, or by its load balancer's address.
+    fn service_called(&mut self, request: &Request, namespace: &str, own: &str) -> Option<&'a Service> {
+        let place = match request.host.split('.').collect::<Vec<_>>().as_slice() {
+            [name] => Some((own, *name)),
+            [name, home] | [name, home, "svc", ..] => Some((*home, *name)),
+            _ => None,
+        };
+        if let Some((home, name)) = place {
+            self.need(&[Kind::Service], home);
+            if let found @ Some(_) = self.view.services().get(home, name).found() {
+                return found;
+            }
+        }
+        // Until the routes have been read, they may yet name the host.
+        if self.view.has_tried(Kind::Ingress) && !self.need(&[Kind::Service], namespace) {
+            self.need(&[Kind::Service], own);
+        }
+        self.view
+            .services()
+            .all()
+            .find(|each| each.status.addresses().any(|address| address.eq_ignore_ascii_case(&request.host)))
+    }
+
+    fn nearest_hosts(&self, request: &Request) -> String {
+        let of_ingresses =
+            self.cluster.ingresses().all().flat_map(|each| &each.spec.rules).map(|rule| rule.host.as_str());
+        let routes = WITH_HOSTS
+            .into_iter()
+            .flat_map(|kind| self.cluster.stored_in(kind, ""))
+            .filter_map(Object::as_gateway_route);
+        let near = likeliest(
+            &request.host,
+            of_ingresses.chain(routes.flat_map(|each| each.hostnames())).filter(|host| !host.is_empty()),
+        );
+        if near.is_empty() { String::new() } else { format!("; the nearest hosts are {}", list(near)) }
+    }
+
+    pub fn start_at_object(&mut self, asked: &ObjectRef) -> Result<(), String> {
+        let view = self.view;
+        let namespace = &asked.namespace;
+        let is_known = self.need(
+            if asked.kind.is_workload() { &Kind::WORKLOADS } else { std::slice::from_ref(&asked.kind) },
+            namespace,
+        );
+        let id = self.cluster.top_of(asked);
+        if let (Kind::Node, Lookup::Found(node)) = (id.kind, view.node(&id.name)) {
+            self.add(super::workload::link_of_node(node).judged(Part::default()));
+            return Ok(());
+        }
+        let Some(object) = view.object(&id).found() else {
+            // It may be in another namespace.
+            if is_known && id.kind != Kind::Pod {
+                self.need(&[id.kind], "");
+            }
+            return Err(self.cluster.why_absent(&id));
+        };
+        match object {
+            Object::Workload(workload) => self.workload_with_its_traffic(workload),
+            Object::Service(service) => self.service_with_its_routes(service),
+            Object::Ingress(ingress) => self.ingress(ingress, &ingress.paths().take(PATHS).collect::<Vec<_>>(), None),
+            Object::PersistentVolumeClaim(_) => self.claim(namespace, &id.name, true),
+            _ => match (object.as_gateway_route(), Parent::of(object)) {
+                (Some(route), _) => {
+                    self.route(id.kind, route, &Vec::from_iter(0..route.spec.rules.len().min(PATHS)), None)
+                }
+                (_, Some(parent)) => self.gateway(parent, None),
+                _ => self.add(Link::new(id, State::Ok, "exists").judged(Part::default())),
+            },
+        }
+        Ok(())
+    }
+}
+
+fn path_of(claim: &Claim) -> String {
+    match claim.way {
+        Way::Ingress(_, path) => path.to_string(),
+        Way::Route(kind, route, at) => match route.spec.rules.get(at) {
+            Some(rule) => {
+                let is_picky = rule
+                    .matches()
+                    .all(|each| !each.headers.is_empty() || !each.query_params.is_empty() || each.method.is_some());
+                requests(kind, route, rule) + if is_picky { " (for some requests)" } else { "" }
+            }
+            None => "no rule".to_owned(),
+        },
+    }
+}

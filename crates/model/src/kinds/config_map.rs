@@ -1,0 +1,83 @@
+//! ConfigMaps, without their values.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::autoscaler::AutoscalerStatus;
+use crate::values::address;
+use crate::values::address::Address;
+use crate::values::map::{Dropped, Keys};
+use crate::{Map, Meta};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(from = "ConfigMapInput", rename_all = "camelCase")]
+pub struct ConfigMap {
+    pub metadata: Meta,
+    /// The keys of `data` and `binaryData`.
+    pub data: Keys,
+    /// Those of `binaryData` alone, which no variable can take.
+    pub binary_data: Keys,
+    pub immutable: bool,
+    /// Those of the keys that could be variables.
+    pub addresses: Map<Address>,
+    /// What Cluster Autoscaler reports, if this is its status.
+    pub autoscaler: Option<Box<AutoscalerStatus>>,
+    /// What it switches on in ingress-nginx, if it has any of those keys.
+    pub nginx: Option<NginxSwitches>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NginxSwitches {
+    pub allows_snippets: Option<bool>,
+    pub allows_critical_annotations: Option<bool>,
+    pub has_strict_paths: Option<bool>,
+}
+
+impl NginxSwitches {
+    fn of(data: &Map<Value>) -> Option<Self> {
+        let text = |key| data.get(key).and_then(Value::as_str);
+        let switch = |key| text(key).map(|value| matches!(value, "1" | "t" | "T" | "true" | "True" | "TRUE"));
+        let switches = Self {
+            allows_snippets: switch("allow-snippet-annotations"),
+            allows_critical_annotations: text("annotations-risk-level")
+                .map(|level| level.eq_ignore_ascii_case("critical")),
+            has_strict_paths: switch("strict-validate-path-type"),
+        };
+        if switches != Self::default() { Some(switches) } else { None }
+    }
+}
+
+#[derive(Default, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+struct ConfigMapInput {
+    metadata: Meta,
+    data: Map<Value>,
+    immutable: bool,
+    binary_data: Keys,
+    addresses: Map<Address>,
+    autoscaler: Option<Box<AutoscalerStatus>>,
+    nginx: Option<NginxSwitches>,
+}
+
+impl From<ConfigMapInput> for ConfigMap {
+    fn from(
+        ConfigMapInput { metadata, data, binary_data, immutable, addresses, autoscaler, nginx }: ConfigMapInput,
+    ) -> Self {
+        let status = data.get("status").and_then(Value::as_str);
+        let autoscaler = autoscaler.or_else(|| AutoscalerStatus::of(&metadata, status).map(Box::new));
+        let nginx = nginx.or_else(|| NginxSwitches::of(&data));
+        let values =
+            data.iter().filter_map(|(key, value)| Some((key, value.as_str().filter(|text| !text.contains('\n'))?)));
+        let found = values.filter_map(|(key, value)| Some((key, address::in_value(key, value).next()?)));
+        Self {
+            addresses: if addresses.is_empty() { found.collect() } else { addresses },
+            data: data.keys().chain(binary_data.keys()).map(|key| (key, Dropped)).collect(),
+            binary_data,
+            immutable,
+            metadata,
+            autoscaler,
+            nginx,
+        }
+    }
+}

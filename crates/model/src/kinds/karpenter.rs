@@ -1,0 +1,122 @@
+//! NodePools and node classes, of Karpenter and of EKS Auto Mode.
+
+use serde::{Deserialize, Serialize};
+
+use super::meta::Condition;
+use super::node::Taint;
+use crate::values::selector::Requirement;
+use crate::{Meta, Quantity, Resources};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodePool {
+    pub metadata: Meta,
+    pub spec: PoolSpec,
+    pub status: PoolStatus,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolSpec {
+    pub template: PoolTemplate,
+    pub limits: Resources,
+    /// Set on a static pool, which does not react to pods.
+    pub replicas: Option<i64>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolTemplate {
+    pub metadata: Meta,
+    pub spec: PoolNodeSpec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolNodeSpec {
+    pub node_class_ref: ClassRef,
+    pub requirements: Vec<Requirement>,
+    pub taints: Vec<Taint>,
+    pub startup_taints: Vec<Taint>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ClassRef {
+    pub group: String,
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct PoolStatus {
+    pub resources: Resources,
+    pub conditions: Vec<Condition>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeOverlay {
+    pub metadata: Meta,
+    pub spec: OverlaySpec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct OverlaySpec {
+    pub capacity: Resources,
+}
+
+/// Karpenter's EC2NodeClass or Auto Mode's NodeClass.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeClass {
+    pub metadata: Meta,
+    pub spec: NodeClassSpec,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeClassSpec {
+    pub ami_family: String,
+    pub ami_selector_terms: Vec<AmiTerm>,
+    pub block_device_mappings: Vec<BlockDevice>,
+    pub instance_store_policy: String,
+    pub ephemeral_storage: Option<EphemeralStorage>,
+    pub kubelet: Option<crate::values::map::Dropped>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct AmiTerm {
+    pub alias: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct BlockDevice {
+    pub device_name: String,
+    pub root_volume: bool,
+    pub ebs: Ebs,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Ebs {
+    pub volume_size: Option<Quantity>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct EphemeralStorage {
+    pub size: Option<Quantity>,
+}
+
+impl NodeClass {
+    /// Whether its machine images are of a family such as `bottlerocket`, given in lower case.
+    pub fn uses_image(&self, family: &str) -> bool {
+        let mut names = self.spec.ami_selector_terms.iter().map(|term| &term.alias).chain([&self.spec.ami_family]);
+        names.any(|name| name.to_ascii_lowercase().starts_with(family))
+    }
+}

@@ -1,0 +1,153 @@
+//! HorizontalPodAutoscalers, KEDA's ScaledObjects and VerticalPodAutoscalers, in one shape.
+
+use serde::{Deserialize, Serialize};
+
+use super::meta::Named;
+use crate::{Kind, Meta};
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Scaler {
+    pub metadata: Meta,
+    pub spec: ScalerSpec,
+    pub status: super::gateway::Conditions,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ScalerSpec {
+    #[serde(alias = "targetRef")]
+    pub scale_target_ref: Target,
+    #[serde(alias = "minReplicaCount")]
+    pub min_replicas: Option<u32>,
+    #[serde(alias = "maxReplicaCount")]
+    pub max_replicas: Option<u32>,
+    pub metrics: Vec<Metric>,
+    pub triggers: Vec<Trigger>,
+    pub update_policy: UpdatePolicy,
+    pub resource_policy: ResourcePolicy,
+    pub advanced: Advanced,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Target {
+    pub api_version: String,
+    pub kind: String,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Metric {
+    #[serde(rename = "type")]
+    pub source: String,
+    #[serde(alias = "containerResource")]
+    pub resource: ResourceMetric,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResourceMetric {
+    pub name: String,
+    pub container: String,
+    pub target: MetricTarget,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct MetricTarget {
+    #[serde(rename = "type")]
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Trigger {
+    #[serde(rename = "type")]
+    pub source: String,
+    pub metric_type: String,
+    pub metadata: TriggerSettings,
+}
+
+/// The rest may hold credentials.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct TriggerSettings {
+    pub container_name: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct UpdatePolicy {
+    pub update_mode: String,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ResourcePolicy {
+    pub container_policies: Vec<ContainerPolicy>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ContainerPolicy {
+    pub mode: String,
+    pub controlled_resources: Option<Vec<String>>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct Advanced {
+    pub horizontal_pod_autoscaler_config: Named,
+}
+
+/// A resource of the pods by which they are scaled.
+pub struct Usage<'a> {
+    pub resource: &'a str,
+    /// Empty for the whole pod.
+    pub container: &'a str,
+    /// It is measured as a share of the request.
+    pub is_share: bool,
+}
+
+impl Scaler {
+    /// Each with the position of its metric or trigger. An HPA without metrics scales by its pods' CPU.
+    pub fn usages(&self, kind: Kind) -> impl Iterator<Item = (usize, Usage<'_>)> {
+        let metrics = self.spec.metrics.iter().enumerate().filter(|(_, each)| each.source.ends_with("Resource"));
+        let metrics = metrics.map(|(at, Metric { resource, .. })| {
+            (
+                at,
+                Usage {
+                    resource: &resource.name,
+                    container: &resource.container,
+                    is_share: resource.target.name == "Utilization",
+                },
+            )
+        });
+        let triggers =
+            self.spec.triggers.iter().enumerate().filter(|(_, each)| matches!(each.source.as_str(), "cpu" | "memory"));
+        let triggers = triggers.map(|(at, each)| {
+            (
+                at,
+                Usage {
+                    resource: &each.source,
+                    container: &each.metadata.container_name,
+                    is_share: each.metric_type == "Utilization",
+                },
+            )
+        });
+        let is_bare = kind == Kind::HorizontalPodAutoscaler && self.spec.metrics.is_empty();
+        metrics.chain(triggers).chain(is_bare.then_some((0, Usage { resource: "cpu", container: "", is_share: true })))
+    }
+
+    /// Whether a VPA may lower what its pods ask for. A startup boost only raises it.
+    pub fn resizes(&self) -> bool {
+        self.spec.update_policy.update_mode != "Off"
+    }
+
+    /// KEDA's default is a Deployment.
+    pub fn target_kind(&self) -> &str {
+        Some(self.spec.scale_target_ref.kind.as_str()).filter(|kind| !kind.is_empty()).unwrap_or("Deployment")
+    }
+}

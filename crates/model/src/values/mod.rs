@@ -1,0 +1,17 @@
+//! The parts that objects are made of: quantities, selectors, ports, paths of fields and texts.
+
+pub mod address;
+pub mod annotations;
+pub mod digest;
+pub mod field;
+pub mod map;
+pub mod placeholder;
+pub mod port;
+pub mod private;
+pub mod quantity;
+pub mod remark;
+pub mod selector;
+pub mod shared;
+pub mod sysctl;
+pub mod text;
+pub mod version;

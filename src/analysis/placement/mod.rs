@@ -1,7 +1,0 @@
-//! Where a workload's pods can run, and the words for why not.
-
-pub mod describe;
-pub mod outlook;
-pub mod requests;
-pub mod scheduling;
-pub mod toleration_patch;

@@ -1,0 +1,82 @@
+//! The flags that several commands share.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use foregate_commands::{ClusterSource, Feedback, GlobalOptions, InputOptions};
+
+use super::{output, progress};
+
+#[derive(Args)]
+#[command(next_help_heading = "Global options")]
+pub struct GlobalArgs {
+    /// Configuration file: actions, exemptions and patches
+    #[arg(long, global = true, value_name = "FILE")]
+    config: Option<PathBuf>,
+    /// The kubeconfig context to use
+    #[arg(long, global = true, value_name = "NAME")]
+    context: Option<String>,
+    /// Take Fargate profiles and node groups from an eksctl file
+    #[arg(long, global = true, value_name = "FILE")]
+    eksctl: Option<PathBuf>,
+    /// Read this EKS cluster's Fargate profiles, node groups and VPC from AWS
+    #[arg(long, global = true, value_name = "NAME")]
+    eks_cluster: Option<String>,
+    /// Ask registries about the containers' images; without this, none is contacted
+    #[arg(long, global = true)]
+    images: bool,
+}
+
+impl From<GlobalArgs> for GlobalOptions {
+    fn from(GlobalArgs { config, context, eksctl, eks_cluster, images }: GlobalArgs) -> Self {
+        let feedback = Feedback { warn: output::warn, show_progress: progress::show };
+        Self { config, context, eksctl, eks_cluster, images, feedback }
+    }
+}
+
+#[derive(Args)]
+pub struct SourceArgs {
+    /// Take the cluster from files: `kubectl get -o yaml` output, a snapshot or an eksctl file
+    #[arg(long, value_name = "FILE")]
+    cluster: Vec<PathBuf>,
+    /// Read the cluster that this kubeconfig names
+    #[arg(long, value_name = "FILE")]
+    kubeconfig: Option<PathBuf>,
+}
+
+impl From<SourceArgs> for ClusterSource {
+    fn from(SourceArgs { cluster, kubeconfig }: SourceArgs) -> Self {
+        Self { cluster, kubeconfig, is_offline: false }
+    }
+}
+
+#[derive(Args)]
+pub struct InputArgs {
+    /// Manifests, kustomizations, charts or a whole repository; - is standard input
+    #[arg(required = true, value_name = "PATH")]
+    paths: Vec<PathBuf>,
+    #[command(flatten)]
+    source: SourceArgs,
+    /// Read the cluster of the current kubeconfig context
+    #[arg(long)]
+    live: bool,
+    /// The namespace of objects that name none [default: with --live the context's, else default]
+    #[arg(short, long)]
+    namespace: Option<String>,
+    /// The Helm release that the manifests replace
+    #[arg(long, value_name = "NAME")]
+    release: Option<String>,
+    /// Leave out paths that match, as in .gitignore
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// Fetch no chart and no remote base
+    #[arg(long)]
+    offline: bool,
+}
+
+impl From<InputArgs> for InputOptions {
+    fn from(InputArgs { paths, source, live, namespace, release, exclude, offline }: InputArgs) -> Self {
+        let source = ClusterSource { is_offline: offline, ..source.into() };
+        Self { paths, source, live, namespace, release, exclude }
+    }
+}

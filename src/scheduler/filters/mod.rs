@@ -1,8 +1,0 @@
-//! One unit for each of kube-scheduler's hard filters.
-
-pub mod affinity;
-pub mod attachments;
-pub mod node;
-pub mod resources;
-pub mod spread;
-pub mod volumes;
