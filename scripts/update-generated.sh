@@ -4,6 +4,8 @@
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
+# First, so that code which does not compile costs no golden report.
+cargo test --lib --no-run
 rm -rf tests/golden
 # The pages take their examples from the golden reports, so those come first.
 UPDATE=1 cargo test --lib -- --skip is_current --skip are_current --skip golden

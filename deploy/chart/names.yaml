@@ -155,6 +155,7 @@ rules:
   - node/pool-class
   - node/version-skew
   - probe
+  - probe/loopback-host
   - probe/port
   - probe/readiness-gate
   - probe/shared-port

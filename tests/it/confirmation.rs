@@ -116,7 +116,7 @@ fn a_namespace_that_was_labelled_a_moment_ago_counts() {
                 plane
                     .call("PATCH", &format!("/api/v1/namespaces/{name}"), &json!({"metadata": {"labels": labels}}))
                     .ok();
-                let path = format!("{}?dryRun=All", path.edit("NAME", name));
+                let path = format!("{}?dryRun=All", path.substitute("NAME", name));
                 plane.call("POST", &path, &inside(name, object.clone()))
             };
             // On a busy machine a second read may be too slow, and then even this is admitted.

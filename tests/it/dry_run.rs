@@ -32,7 +32,8 @@ fn check(plane: &ControlPlane, manifests: &str, flags: &[&str]) -> Value {
 fn refusals(report: &Value) -> Vec<String> {
     let all =
         report["findings"].as_array().unwrap().iter().filter(|each| each["rule"].as_str().unwrap().starts_with("api/"));
-    all.map(|each| format!("{} {} {}", each["rule"], each["object"]["name"], each["line"]).edit("\"", "")).collect()
+    all.map(|each| format!("{} {} {}", each["rule"], each["object"]["name"], each["line"]).substitute("\"", ""))
+        .collect()
 }
 
 #[test]

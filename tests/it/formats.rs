@@ -42,7 +42,7 @@ fn each_format_points_at_the_line() {
 fn users_text_stays_text() {
     let odd = "x\n::warning::y\u{1b}[2J\u{202e}```\n</failure>[a](b) %0A\u{fffe}\u{ffff}\u{7f}\u{9b}]]>";
     // As JSON, since YAML does not allow some of these characters.
-    let values = mismatch("api", odd).edit("---", "");
+    let values = mismatch("api", odd).substitute("---", "");
     let output = |format| foregate(&["check", "-", "--format", format], &values).stdout;
     for format in ["text", "sarif", "junit", "github", "markdown", "gitlab"] {
         let output = output(format);

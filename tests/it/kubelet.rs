@@ -81,9 +81,10 @@ impl<'a> Application<'a> {
             }),
         ];
         // Objects without a namespace need names of their own.
-        let own: Vec<Value> = serde_json::from_str(&parts["objects"].to_string().edit("OWN", &namespace)).unwrap();
+        let own: Vec<Value> =
+            serde_json::from_str(&parts["objects"].to_string().substitute("OWN", &namespace)).unwrap();
         objects.extend(own);
-        objects.push(serde_json::from_str(&workload.to_string().edit("OWN", &namespace)).unwrap());
+        objects.push(serde_json::from_str(&workload.to_string().substitute("OWN", &namespace)).unwrap());
         for object in &mut objects {
             if !matches!(
                 object["kind"].as_str(),

@@ -29,8 +29,8 @@ fn queries() -> Vec<(String, String)> {
     let mut all = Vec::new();
     for panel in dashboard["panels"].as_array().unwrap().iter().filter(|panel| panel["type"] != "row") {
         for target in panel["targets"].as_array().unwrap() {
-            let query = target["expr"].as_str().unwrap().edit("$job", "foregate");
-            let query = query.edit("$__rate_interval", "5m").edit("$__range", "1h");
+            let query = target["expr"].as_str().unwrap().substitute("$job", "foregate");
+            let query = query.substitute("$__rate_interval", "5m").substitute("$__range", "1h");
             all.push((panel["title"].as_str().unwrap().to_owned(), query));
         }
     }

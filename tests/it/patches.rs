@@ -105,7 +105,7 @@ fn each_patch_lands_and_stays_without_drift() {
         let labelled = cases.each_ref().map(|(object, ..)| {
             with(object.clone(), json!({"metadata": {"labels": {"revision": revision.to_string()}}}))
         });
-        plane.file("chart/templates/all.yaml", &stream(&labelled).edit("}}", "} }").edit("}}", "} }"));
+        plane.file("chart/templates/all.yaml", &stream(&labelled).substitute("}}", "} }").substitute("}}", "} }"));
         plane.run("helm", &format!("{verb} shop ./chart"), "").ok();
         cases.iter().for_each(|(object, field, value)| {
             assert_eq!(stored(&plane, object).pointer(field), Some(value), "{verb} {object}")

@@ -199,7 +199,7 @@ fn the_readme_quotes_what_kubectl_prints() {
     plane.apply(&namespace("shop").to_string()).ok();
     let _server = Webhook::spawn("", &["--cluster", "examples/cluster.yaml"]).ready().register(&plane);
     plane.file("api.yaml", include_str!("../../examples/shop/api.yaml"));
-    let printed = plane.kubectl("apply -f api.yaml").stderr.edit(" \n", "\n");
+    let printed = plane.kubectl("apply -f api.yaml").stderr.substitute(" \n", "\n");
     let (_, denial) = printed.split_once("Error from server").unwrap();
     assert!(include_str!("../../README.md").contains(denial), "{printed}");
 }

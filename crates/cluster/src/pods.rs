@@ -18,7 +18,7 @@ pub struct Usage {
     pub limits: Resources,
 }
 
-/// The pods of one shape.
+/// Pods that have the same `PodInfo`.
 #[derive(Clone)]
 pub struct Group {
     pub pod_info: Arc<PodInfo>,
@@ -57,7 +57,7 @@ impl NodeInfo {
     }
 }
 
-/// Hashes of a shape's workload and of the whole shape, so that a workload's groups lie side by side.
+/// Hashes of the workload and of the whole `PodInfo`, so that a workload's groups lie side by side.
 type PodInfoId = (u64, u64);
 
 #[derive(Clone)]
@@ -185,7 +185,7 @@ impl PodIndex {
         self.namespaces.get(namespace).map_or(&[], |each| each.usage.as_slice())
     }
 
-    /// Removes every pod of a namespace whose shape `is_gone`.
+    /// Removes every pod of a namespace whose `PodInfo` `is_gone`.
     pub fn remove_pods(&mut self, namespace: &str, is_gone: impl Fn(&PodInfo) -> bool) {
         let Some(stored) = self.namespaces.get(namespace).cloned() else { return };
         let gone = stored
@@ -197,7 +197,7 @@ impl PodIndex {
         }
     }
 
-    /// Each pod of a namespace: its name, its shape and its node.
+    /// Each pod of a namespace: its name, its `PodInfo` and its node.
     pub fn named_in(&self, namespace: &str) -> impl Iterator<Item = (&str, &PodInfo, &str)> {
         self.namespaces.get(namespace).into_iter().flat_map(|stored| {
             stored.pods.iter().filter_map(|(name, entry)| {
@@ -353,7 +353,7 @@ impl PodIndex {
     }
 }
 
-/// The token of an anti-affinity term that requires no single label.
+/// The index key of an anti-affinity term that requires no single label.
 const ANY_LABELS: u64 = 0;
 
 /// Every label that an anti-affinity term may be filed under.

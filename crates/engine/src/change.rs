@@ -1,4 +1,4 @@
-//! What a door asks the engine about.
+//! What a command asks the engine about.
 
 use std::collections::BTreeSet;
 

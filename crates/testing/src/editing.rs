@@ -6,6 +6,9 @@ pub trait EditText {
 
     /// Replaces the first `old`. There must be one.
     fn edit_first(&self, old: &str, new: &str) -> String;
+
+    /// Replaces each `old`, if there is any. For a template's variables and a program's output, never for a fixture.
+    fn substitute(&self, old: &str, new: &str) -> String;
 }
 
 impl EditText for str {
@@ -19,6 +22,10 @@ impl EditText for str {
     fn edit_first(&self, old: &str, new: &str) -> String {
         expect_in(self, old);
         str::replacen(self, old, new, 1)
+    }
+
+    fn substitute(&self, old: &str, new: &str) -> String {
+        str::replace(self, old, new)
     }
 }
 

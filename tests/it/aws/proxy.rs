@@ -52,7 +52,9 @@ fn serve(mut stream: &TcpStream, moto: &str, calls: &Mutex<Vec<String>>, interce
     let earlier = calls.lock().unwrap().iter().filter(|each| **each == call).count();
     calls.lock().unwrap().push(call.clone());
     // moto does not know the tokens that a test makes up.
-    let unpaged = |text: &str| text.edit("?nextToken=more", "").edit("&NextToken=more", "").edit("&Marker=more", "");
+    let unpaged = |text: &str| {
+        text.substitute("?nextToken=more", "").substitute("&NextToken=more", "").substitute("&Marker=more", "")
+    };
     let (status, answer) = intercept(&call, earlier)
         .or_else(|| send(&format!("{moto}{}", unpaged(path)), service, method, &unpaged(&body)))?;
     write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\ncontent-length: {}\r\n\r\n{answer}", answer.len()).ok()

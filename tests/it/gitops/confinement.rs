@@ -57,7 +57,7 @@ const TARGETS: [(&str, &str); 21] = [
 
 fn plant(repository: &Repository, folder: &str, word: &str) {
     for (name, text) in TARGETS {
-        repository.write(&[(&format!("{folder}/{name}"), &text.edit("WORD", word))]);
+        repository.write(&[(&format!("{folder}/{name}"), &text.substitute("WORD", word))]);
     }
 }
 

@@ -11,7 +11,7 @@ use crate::Cluster;
 #[derive(Default)]
 pub struct EligibleNodes<'a> {
     pub nodes: Vec<&'a Node>,
-    /// An imagined node of each pool, and of each empty group, that would take the pod.
+    /// A template node of each pool, and of each empty group, that would take the pod.
     pub new_nodes: Vec<NodeRejection>,
     /// Why there may be still other nodes.
     pub unseen: Option<String>,

@@ -24,7 +24,7 @@ pub enum Source {
 #[derive(Clone)]
 pub struct NodeRejection {
     pub source: Source,
-    /// The one that comes nearest. For a pool or a group it is imagined.
+    /// The one that comes nearest. For a pool or a group it is a template node.
     pub node: Arc<Node>,
     pub reasons: Vec<Reason>,
     pub count: usize,

@@ -8,7 +8,7 @@ use super::rights;
 
 /// How many names on each side of the wanted one are compared with it.
 pub(crate) const SEARCHED: usize = 100;
-/// The work of comparing two names, in the budget's units.
+/// The work of comparing two names, in the steps of `WorkLimit`.
 pub(crate) const COMPARISON: usize = 40;
 
 /// Whether an absent name is one slip away from an object that is there, and that has no use unless it was meant.

@@ -7,7 +7,7 @@ use foregate_model::kinds::workload::Workload;
 use crate::analysis::settings::Settings;
 
 const FINDINGS_OF_A_RULE: usize = 100;
-/// The work of wording a finding, in the budget's units.
+/// The work of wording a finding, in the steps of `WorkLimit`.
 const WORDING: usize = 500;
 
 pub struct Context<'a> {

@@ -105,7 +105,7 @@ fn cases() -> Vec<Vec<(&'static str, String)>> {
         ("app.yaml", application("NAME", "path: HERE/top")),
         (
             "top/Chart.yaml",
-            format!("{{apiVersion: v2, name: top, version: 1.0.0, {dependency}}}").edit("//<", "//../<"),
+            format!("{{apiVersion: v2, name: top, version: 1.0.0, {dependency}}}").substitute("//<", "//../<"),
         ),
     ]);
     all
@@ -130,12 +130,12 @@ fn write_cases(repository: &Repository, label: &str, way: Way) -> Vec<String> {
                     if text.contains(&format!("{sign}'")) {
                         let named = way(&folder, target);
                         let is_relative = !named.starts_with('/') && !named.contains("://");
-                        text = text.edit(&sign, &format!("{}{named}", if is_relative { start } else { "" }));
+                        text = text.substitute(&sign, &format!("{}{named}", if is_relative { start } else { "" }));
                     }
                 }
             }
             let path = if file == "app.yaml" { format!("{name}.yaml") } else { format!("{folder}/{file}") };
-            repository.write(&[(&path, &text.edit("HERE", &folder).edit("NAME", &name))]);
+            repository.write(&[(&path, &text.substitute("HERE", &folder).substitute("NAME", &name))]);
         }
         names.push(name);
     }

@@ -43,7 +43,7 @@ pub enum PodPhase {
 pub struct Pod<'a> {
     pub name: &'a str,
     pub displaced_pod: Rc<DisplacedPod>,
-    pub stage: PodPhase,
+    pub phase: PodPhase,
 }
 
 pub struct DisplacedPods<'a> {
@@ -56,7 +56,7 @@ pub struct DisplacedPods<'a> {
     pub budgets: Budgets<'a>,
     pub lowest_priority: i32,
     index: budgets::Index<'a>,
-    /// By the address of their shape, and a StatefulSet's by name too.
+    /// By the address of their `PodInfo`, and a StatefulSet's by name too.
     known: HashMap<(usize, &'a str), Rc<DisplacedPod>>,
     positions: HashMap<ObjectRef, usize>,
 }
@@ -105,7 +105,7 @@ impl<'a> DisplacedPods<'a> {
             let belongs_to_its_node = matches!(pod_info.workload, Some((Kind::DaemonSet | Kind::Node, _)));
             // The eviction API asks no budget about a pod that has not started.
             let has_started = || before.unhealthy.get(&id()).is_none_or(|pod| pod.status.phase != "Pending");
-            let stage = match node {
+            let phase = match node {
                 _ if pod_info.terminating || belongs_to_its_node => continue,
                 "" => PodPhase::Unplaced,
                 _ if eviction.lost.contains(node)
@@ -125,7 +125,7 @@ impl<'a> DisplacedPods<'a> {
                     eviction_result.is_node_lost = eviction.lost.contains(node);
                 }
             }
-            all.push(Pod { name, displaced_pod, stage });
+            all.push(Pod { name, displaced_pod, phase });
         }
         all
     }
@@ -133,7 +133,7 @@ impl<'a> DisplacedPods<'a> {
     /// For a pod that is preempted.
     pub fn named(&mut self, namespace: &str, name: &str) -> Option<Pod<'a>> {
         let (name, pod_info, node) = self.before.pods.named(namespace, name)?;
-        Some(Pod { name, displaced_pod: self.displaced_pod(name, pod_info, node), stage: PodPhase::ToEvict })
+        Some(Pod { name, displaced_pod: self.displaced_pod(name, pod_info, node), phase: PodPhase::ToEvict })
     }
 
     fn displaced_pod(&mut self, name: &'a str, old: &'a PodInfo, node: &str) -> Rc<DisplacedPod> {

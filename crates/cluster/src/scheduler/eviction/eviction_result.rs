@@ -38,7 +38,7 @@ pub struct EvictionResult {
     pub preempted: CountRange,
     /// Replacements that will not run.
     pub stranded: CountRange,
-    /// Though it may be spared, in every play it or a workload like it is stranded.
+    /// Though it may be spared, in every run it or a workload like it is stranded.
     pub is_one_of_the_stranded: bool,
     pub refusal: Option<String>,
     /// What keeps its replacements off each set of nodes, nearest first.
@@ -111,35 +111,35 @@ impl EvictionResult {
     }
 }
 
-/// Each play has a tally for each of the eviction results that were known by its end.
-pub(super) fn sum_up(mut eviction_results: Vec<EvictionResult>, plays: &[Vec<RunTotals>]) -> Vec<EvictionResult> {
+/// Each run has totals for each of the eviction results that were known by its end.
+pub(super) fn sum_up(mut eviction_results: Vec<EvictionResult>, runs: &[Vec<RunTotals>]) -> Vec<EvictionResult> {
     let stranded =
-        |eviction_result: &EvictionResult, tally: &RunTotals| tally.unplaced.saturating_sub(eviction_result.pending);
+        |eviction_result: &EvictionResult, totals: &RunTotals| totals.unplaced.saturating_sub(eviction_result.pending);
     for (at, eviction_result) in eviction_results.iter_mut().enumerate() {
-        let tallies: Vec<RunTotals> =
-            plays.iter().map(|play| play.get(at).copied().unwrap_or(eviction_result.untouched())).collect();
+        let all_totals: Vec<RunTotals> =
+            runs.iter().map(|run| run.get(at).copied().unwrap_or(eviction_result.untouched())).collect();
         let span = |of: &dyn Fn(&RunTotals) -> usize| CountRange {
-            least: tallies.iter().map(of).min().unwrap_or(0),
-            most: tallies.iter().map(of).max().unwrap_or(0),
+            least: all_totals.iter().map(of).min().unwrap_or(0),
+            most: all_totals.iter().map(of).max().unwrap_or(0),
         };
-        eviction_result.stranded = span(&|tally| stranded(eviction_result, tally));
-        eviction_result.ready_after = span(&|tally| tally.ready);
-        eviction_result.fewest_ready = span(&|tally| tally.fewest_ready).least;
-        eviction_result.evicted = span(&|tally| tally.evicted);
-        eviction_result.preempted = span(&|tally| tally.preempted);
-        eviction_result.blocked = span(&|tally| tally.blocked);
-        eviction_result.on_new_nodes = span(&|tally| tally.on_new_nodes);
+        eviction_result.stranded = span(&|totals| stranded(eviction_result, totals));
+        eviction_result.ready_after = span(&|totals| totals.ready);
+        eviction_result.fewest_ready = span(&|totals| totals.fewest_ready).least;
+        eviction_result.evicted = span(&|totals| totals.evicted);
+        eviction_result.preempted = span(&|totals| totals.preempted);
+        eviction_result.blocked = span(&|totals| totals.blocked);
+        eviction_result.on_new_nodes = span(&|totals| totals.on_new_nodes);
     }
     let is_at_risk = |eviction_result: &EvictionResult| {
         eviction_result.stranded.is_possible() && !eviction_result.stranded.is_sure() && eviction_result.doubt.is_none()
     };
-    let strands_one = |play: &Vec<RunTotals>| {
+    let strands_one = |run: &Vec<RunTotals>| {
         eviction_results
             .iter()
-            .zip(play)
-            .any(|(eviction_result, tally)| is_at_risk(eviction_result) && stranded(eviction_result, tally) > 0)
+            .zip(run)
+            .any(|(eviction_result, totals)| is_at_risk(eviction_result) && stranded(eviction_result, totals) > 0)
     };
-    if plays.iter().all(strands_one) {
+    if runs.iter().all(strands_one) {
         for eviction_result in eviction_results.iter_mut() {
             eviction_result.is_one_of_the_stranded = is_at_risk(eviction_result);
         }

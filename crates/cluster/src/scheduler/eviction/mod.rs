@@ -1,7 +1,7 @@
 //! What becomes of the pods of nodes that are drained or lost.
 //!
-//! The outcome can depend on the order of evictions and on the scheduler's choice among nodes. So it is played several
-//! times, with other choices each time, and only what every play agrees on is sure.
+//! The outcome can depend on the order of evictions and on the scheduler's choice among nodes. So it is simulated several
+//! times, with other choices each time, and only what every run agrees on is sure.
 
 mod budgets;
 mod displaced_pod;
@@ -59,14 +59,14 @@ impl Eviction {
         let work = WorkLimit::new(usize::MAX);
         let mut displaced_pods = DisplacedPods::new(self, cluster, &start, advisor, &work);
         let displaced = displaced_pods.displaced();
-        let mut plays = Vec::new();
+        let mut runs = Vec::new();
         for seed in 0..PLAYS.end {
             if seed >= PLAYS.start && usize::MAX - work.left() > WORK {
                 break;
             }
-            plays.push(SimulationRun::new(&mut displaced_pods, seed).through(displaced.clone()));
+            runs.push(SimulationRun::new(&mut displaced_pods, seed).through(displaced.clone()));
         }
-        let eviction_results = eviction_result::sum_up(displaced_pods.eviction_results, &plays);
+        let eviction_results = eviction_result::sum_up(displaced_pods.eviction_results, &runs);
         eviction_results.into_iter().map(|eviction_result| (eviction_result.workload.id(), eviction_result)).collect()
     }
 

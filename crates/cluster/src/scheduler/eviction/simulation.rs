@@ -16,7 +16,7 @@ use crate::scheduler::placement;
 use crate::scheduler::reason::ReasonKind;
 use crate::scheduler::rejection::NodeRejection;
 
-/// The work of moving one pod in the cluster's maps, in the budget's units.
+/// The work of moving one pod in the cluster's maps, in the steps of `WorkLimit`.
 const MOVE: usize = 300;
 
 /// More pods than this that found no node are tried again only once nothing else moves.
@@ -27,13 +27,13 @@ pub struct SimulationRun<'p, 'a> {
     cluster: Cluster,
     nodes: Vec<&'a str>,
     budgets: Budgets<'a>,
-    tallies: Vec<RunTotals>,
+    all_totals: Vec<RunTotals>,
     rng: Rng,
     scoring: ScoringStrategy,
     /// Of a hundred evicted pods, how many are replaced before the next is evicted.
     eagerness: u8,
     queue: Vec<Pod<'a>>,
-    /// Why each mover last found no node.
+    /// Why each displaced pod last found no node.
     rejections: HashMap<usize, Vec<NodeRejection>>,
     /// Pods that count as running, on nodes that do not exist yet.
     on_new_nodes: HashSet<(usize, &'a str)>,
@@ -58,14 +58,14 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
         let cluster = displaced_pods.start.clone();
         let budgets = displaced_pods.budgets.clone();
         let rng = Rng::with_seed(seed);
-        let (tallies, queue, rejections, on_new_nodes) = Default::default();
+        let (all_totals, queue, rejections, on_new_nodes) = Default::default();
         let eagerness = (seed % 3) as u8 * 50;
         Self {
             displaced_pods,
             cluster,
             nodes,
             budgets,
-            tallies,
+            all_totals,
             rng,
             scoring,
             eagerness,
@@ -79,7 +79,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
     /// Goes on until no pod can be evicted or placed.
     pub fn through(mut self, displaced: Vec<Pod<'a>>) -> Vec<RunTotals> {
         for pod in displaced {
-            if pod.stage == PodPhase::ToEvict { self.evict(pod) } else { self.queue.push(pod) }
+            if pod.phase == PodPhase::ToEvict { self.evict(pod) } else { self.queue.push(pod) }
         }
         let mut homeless = Vec::new();
         let mut has_changed = false;
@@ -98,7 +98,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
             self.strand(pod);
         }
         for Pod { displaced_pod, .. } in std::mem::take(&mut self.queue) {
-            self.tally(&displaced_pod, |tally| tally.blocked += 1);
+            self.totals(&displaced_pod, |totals| totals.blocked += 1);
             if let Some(eviction_result) = self
                 .displaced_pods
                 .eviction_results
@@ -108,7 +108,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
                 eviction_result.budget = self.budgets.why_not(&displaced_pod.budgets);
             }
         }
-        self.tallies
+        self.all_totals
     }
 
     /// Gives each pod of the queue a turn, and says whether any moved.
@@ -118,7 +118,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
         let mut has_moved = false;
         self.rng.shuffle(&mut turns);
         while let Some(pod) = turns.pop() {
-            match pod.stage {
+            match pod.phase {
                 PodPhase::Unplaced if !refused.contains(&pod.displaced_pod.id) && self.place(&pod) => has_moved = true,
                 PodPhase::Unplaced => {
                     refused.insert(pod.displaced_pod.id);
@@ -138,13 +138,13 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
         has_moved
     }
 
-    fn tally(&mut self, displaced_pod: &DisplacedPod, change: impl FnOnce(&mut RunTotals)) {
-        let known = self.tallies.len();
-        self.tallies
+    fn totals(&mut self, displaced_pod: &DisplacedPod, change: impl FnOnce(&mut RunTotals)) {
+        let known = self.all_totals.len();
+        self.all_totals
             .extend(self.displaced_pods.eviction_results.iter().skip(known).map(super::EvictionResult::untouched));
-        if let Some(tally) = self.tallies.get_mut(displaced_pod.eviction_result) {
-            change(tally);
-            tally.fewest_ready = tally.fewest_ready.min(tally.ready);
+        if let Some(totals) = self.all_totals.get_mut(displaced_pod.eviction_result) {
+            change(totals);
+            totals.fewest_ready = totals.fewest_ready.min(totals.ready);
         }
     }
 
@@ -155,8 +155,8 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
         self.displaced_pods.work.spend(MOVE);
         self.cluster.pods.remove_pod(namespace, pod.name);
         self.budgets.count(&pod.displaced_pod.budgets, -i64::from(was_ready));
-        self.tally(&pod.displaced_pod, |tally| {
-            (tally.evicted, tally.ready) = (tally.evicted + 1, tally.ready.saturating_sub(was_ready.into()));
+        self.totals(&pod.displaced_pod, |totals| {
+            (totals.evicted, totals.ready) = (totals.evicted + 1, totals.ready.saturating_sub(was_ready.into()));
         });
         if self
             .displaced_pods
@@ -164,7 +164,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
             .get(pod.displaced_pod.eviction_result)
             .is_some_and(|eviction_result| !eviction_result.is_bare())
         {
-            self.queue.push(Pod { stage: PodPhase::Unplaced, ..pod });
+            self.queue.push(Pod { phase: PodPhase::Unplaced, ..pod });
         }
     }
 
@@ -220,19 +220,19 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
 
     fn start(&mut self, displaced_pod: &DisplacedPod) {
         self.budgets.count(&displaced_pod.budgets, displaced_pod.pod_info.ready.into());
-        self.tally(displaced_pod, |tally| tally.ready += usize::from(displaced_pod.pod_info.ready));
+        self.totals(displaced_pod, |totals| totals.ready += usize::from(displaced_pod.pod_info.ready));
     }
 
     /// `most` is how many of its workload's pods can get one.
     fn add_node(&mut self, pod: &Pod<'a>, most: usize, supplier: &str) -> bool {
-        if self.tallies.get(pod.displaced_pod.eviction_result).map_or(0, |tally| tally.on_new_nodes) >= most {
+        if self.all_totals.get(pod.displaced_pod.eviction_result).map_or(0, |totals| totals.on_new_nodes) >= most {
             return false;
         }
         if let Some(eviction_result) = self.displaced_pods.eviction_results.get_mut(pod.displaced_pod.eviction_result) {
             supplier.clone_into(&mut eviction_result.supplier);
         }
         self.on_new_nodes.insert((pod.displaced_pod.eviction_result, pod.name));
-        self.tally(&pod.displaced_pod, |tally| tally.on_new_nodes += 1);
+        self.totals(&pod.displaced_pod, |totals| totals.on_new_nodes += 1);
         self.start(&pod.displaced_pod);
         true
     }
@@ -249,7 +249,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
                 self.queue.retain(|other| {
                     other.name != name || other.displaced_pod.eviction_result != pod.displaced_pod.eviction_result
                 });
-                self.tally(&pod.displaced_pod, |tally| tally.preempted += 1);
+                self.totals(&pod.displaced_pod, |totals| totals.preempted += 1);
                 self.evict(pod);
             }
             None => self.cluster.pods.remove_pod(&victim.namespace, &name),
@@ -288,7 +288,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
 
     fn strand(&mut self, pod: &Pod<'a>) {
         let displaced_pod = &pod.displaced_pod;
-        self.tally(displaced_pod, |tally| tally.unplaced += 1);
+        self.totals(displaced_pod, |totals| totals.unplaced += 1);
         let awaited = self.awaited(pod);
         let DisplacedPods { start, work, advisor, eviction_results, .. } = &mut *self.displaced_pods;
         let Some(eviction_result) = eviction_results.get_mut(displaced_pod.eviction_result) else { return };

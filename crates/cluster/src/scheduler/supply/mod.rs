@@ -48,7 +48,7 @@ pub fn ask(pod: &PendingPod, wanted: u32, cluster: &Cluster, existing: &[NodeRej
     let from_pools = cluster.node_pools().all().filter_map(|pool| karpenter::ask(pool, pod, wanted, cluster));
     let from_groups = growing.iter().filter_map(|group| {
         let offer = offer(&mut node_group::node_template(group), Source::Group(group.name.clone()), pod, cluster)?;
-        // A group's own nodes show its shape better than an imagined one.
+        // A group's own nodes show its shape better than a template node.
         if offer.pods > 0 || size_of(&group.name) == 0 { Some(offer) } else { None }
     });
 

@@ -21,7 +21,7 @@ use self::warnings::RECENT;
 pub(crate) const PATIENCE: SignedDuration = SignedDuration::from_mins(5);
 /// A Deployment's own default deadline.
 pub(crate) const LONG: SignedDuration = SignedDuration::from_mins(10);
-/// How many of a workload's ailing pods are looked at, newest first.
+/// How many of a workload's unhealthy pods are looked at, newest first.
 const EXAMINED: usize = 500;
 
 pub struct Health<'a> {
@@ -30,7 +30,7 @@ pub struct Health<'a> {
     /// Those that are neither finished nor going away.
     pub(crate) present: usize,
     pub ready: usize,
-    /// One for each container in trouble, and for each thing that holds up whole pods.
+    /// One for each container that has a problem, and for each thing that holds up whole pods.
     pub problems: Vec<PodProblem<'a>>,
 }
 

@@ -94,7 +94,7 @@ pub(crate) fn open_nodes<'a>(pod: &PendingPod, view: View<'a>, is_beside: bool) 
     open.map(|(node, _)| node.name()).collect()
 }
 
-/// An imagined node of each pool and empty group that would give the pod a node of one architecture.
+/// A template node of each pool and empty group that would give the pod a node of one architecture.
 pub(crate) fn new_nodes_of(architecture: &str, pod: &PendingPod, view: View) -> Vec<NodeRejection> {
     if !pod.workload.node_name().is_empty() || pod.node_selector.value(ARCH).is_some_and(|own| own != architecture) {
         return Vec::new();

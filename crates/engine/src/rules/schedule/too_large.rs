@@ -70,7 +70,7 @@ fn check(pods: &Pods, context: &mut Context) {
     }
 }
 
-/// What DaemonSets take of a resource on the node. An imagined node has it taken off already.
+/// What DaemonSets take of a resource on the node. A template node has it taken off already.
 fn daemon_share(rejection: &NodeRejection, resource: &str, pods: &Pods, context: &Context) -> Quantity {
     let present = context.view.hints().pods_on(rejection.node.name()).filter(|_| rejection.source == Source::Existing);
     let daemons = present.filter(|shape| shape.is_daemon() && !shape.belongs_to(pods.workload));
