@@ -35,7 +35,7 @@ impl CustomResourceIndex {
     }
 
     /// Whether a name derives from a custom resource: `orders-db-app` from one that is named `orders-db` or that
-    /// mentions it, and `prometheus-operator_resources` from a Prometheus.
+    /// mentions it, and `prometheus-operated` from a Prometheus.
     pub(crate) fn derives(&self, namespace: &str, name: &str) -> bool {
         if !self.contains(namespace) {
             return false;

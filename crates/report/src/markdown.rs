@@ -55,6 +55,6 @@ fn section(group: &[Entry]) -> Option<String> {
 /// The fence is longer than any run of backticks in the text, so the text cannot close it.
 fn block(text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
-    let policies_on = "`".repeat((longest + 1).max(3));
-    format!("{policies_on}text\n{text}\n{policies_on}\n")
+    let fence = "`".repeat((longest + 1).max(3));
+    format!("{fence}text\n{text}\n{fence}\n")
 }

@@ -117,7 +117,7 @@ impl Session<'_> {
     }
 
     async fn answer(&self, reply: &Reply) -> Result<BearerToken, Failure> {
-        let lines = reply.headers.get_all(header::WWW_AUTHENTICATE).iter().filter_map(|client| client.to_str().ok());
+        let lines = reply.headers.get_all(header::WWW_AUTHENTICATE).iter().filter_map(|line| line.to_str().ok());
         let challenges: Vec<ChallengeRef> = lines.flat_map(http_auth::parse_challenges).flatten().collect();
         let of_scheme = |scheme: &str| challenges.iter().find(|each| each.scheme.eq_ignore_ascii_case(scheme));
         if let Some(challenge) = of_scheme("bearer") {

@@ -107,12 +107,12 @@ pub fn place<'a>(pod: &'a PendingPod<'a>, cluster: &'a Cluster) -> Option<FitErr
 pub fn conclude(pod: &PendingPod, cluster: &Cluster, attempt: Attempt, wanted: u32) -> Option<FitError> {
     let mut rejections = attempt.rejections?;
     let placed = u32::try_from(attempt.placed.len()).unwrap_or(u32::MAX);
-    let Supply::Cannot { pods, rejections: unborn, doubt } =
+    let Supply::Cannot { pods, rejections: of_new_nodes, doubt } =
         supply::ask(pod, wanted.saturating_sub(placed), cluster, &rejections)
     else {
         return None;
     };
-    rejections.extend(unborn);
+    rejections.extend(of_new_nodes);
     rejections.extend(removed_nodes::rejection(pod, cluster));
     Some(fit_error(wanted, placed.saturating_add(pods), rejections, doubt))
 }

@@ -15,7 +15,7 @@ pub enum ReasonKind {
     TooLarge,
     NotReady,
     Cordoned,
-    RemovedNodes,
+    RemovedNode,
     /// A device plugin has yet to advertise the resource.
     NotYetOffered,
     PoolUsedUp,
@@ -46,7 +46,7 @@ impl ReasonKind {
             Self::TooLarge => 3_000,
             Self::PoolLimit => 2_000,
             Self::NotReady | Self::Cordoned => 20,
-            Self::RemovedNodes => 30,
+            Self::RemovedNode => 30,
             _ => 1,
         }
     }

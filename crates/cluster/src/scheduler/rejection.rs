@@ -15,7 +15,7 @@ const MISS_LIMIT: usize = 64;
 pub enum Source {
     Existing,
     /// It left a short while ago.
-    RemovedNodes,
+    RemovedNode,
     Pool(ObjectRef),
     Group(String),
 }

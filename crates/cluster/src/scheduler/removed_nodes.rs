@@ -19,9 +19,9 @@ pub fn rejection(pod: &PendingPod, cluster: &Cluster) -> Option<NodeRejection> {
         !reasons.iter().any(|reason| reason.obstacle.is_permanent()) && cluster.pods.node_info(node.name()).is_none()
     })?;
     Some(NodeRejection {
-        source: Source::RemovedNodes,
+        source: Source::RemovedNode,
         node: node.clone(),
-        reasons: vec![Reason::new(ReasonKind::RemovedNodes, 0)],
+        reasons: vec![Reason::new(ReasonKind::RemovedNode, 0)],
         count: 1,
         remark: Some(format!("left the cluster {} min ago", cluster.as_of.duration_since(left).as_mins())),
     })

@@ -24,8 +24,8 @@ pub(crate) fn similar_name<'a>(wanted: &str, names: impl Iterator<Item = &'a str
 
 /// Completes a finding about an absent object, whose name stands in the finding's field.
 pub(crate) fn absent<T>(finding: Finding, objects: Reader<T>, namespace: &str, name: &str) -> Finding {
-    let with_name = objects.hints().metadata().with_name(name).take(SEARCHED).map(|each| each.namespace.as_str());
-    explain(finding, objects, (namespace, name), with_name.filter(|other| objects.view().may_tell_of(other)).min())
+    let namespaces = objects.hints().metadata().with_name(name).take(SEARCHED).map(|each| each.namespace.as_str());
+    explain(finding, objects, (namespace, name), namespaces.filter(|other| objects.view().may_tell_of(other)).min())
 }
 
 /// The same for a reference that could name another namespace.

@@ -103,7 +103,7 @@ impl<'a> Route<'a> {
 
     pub fn backend(self, view: View<'a>) -> Backend<'a> {
         match view.services().get(&self.metadata.namespace, self.service) {
-            Lookup::Found(service) if view.spend(service.spec.ports.len()) && self.rejections(service) => {
+            Lookup::Found(service) if view.spend(service.spec.ports.len()) && self.names_no_port_of(service) => {
                 Backend::WrongPort(service)
             }
             Lookup::Found(_) => Backend::Found,
@@ -112,7 +112,7 @@ impl<'a> Route<'a> {
         }
     }
 
-    pub(crate) fn rejections(self, service: &Service) -> bool {
+    pub(crate) fn names_no_port_of(self, service: &Service) -> bool {
         !service.is_external_name() && !service.spec.ports.iter().any(|port| self.port.matches(port))
     }
 

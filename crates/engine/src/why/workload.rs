@@ -208,14 +208,14 @@ impl<'a> Trace<'a> {
     /// The policies around it, and the Services that its settings name.
     fn dependencies(&mut self, workload: &'a Workload) {
         self.need(&[Kind::NetworkPolicy, Kind::ConfigMap], workload.namespace());
-        for policies_on in [Direction::Ingress, Direction::Egress]
+        for applied in [Direction::Ingress, Direction::Egress]
             .into_iter()
             .filter_map(|way| AppliedPolicies::around(workload, way, self.view))
             .collect::<Vec<_>>()
         {
             // A network plugin must enforce them.
             self.need(&[Kind::DaemonSet], "");
-            for policy in policies_on.policies.iter().take(SHOWN) {
+            for policy in applied.policies.iter().take(SHOWN) {
                 let id = ObjectRef::of(Kind::NetworkPolicy, &policy.metadata);
                 if self.visit(id.clone(), 0) {
                     self.add(Link::new(id, State::Ok, "selects its pods"));

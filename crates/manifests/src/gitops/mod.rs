@@ -5,7 +5,7 @@
 //!                                                  ^── argo, flux <── what they declare ──┘
 //! ```
 //!
-//! A repository is a stranger's text. `bounds` says what its files may name, `private_copy` is the private copy on which the
+//! A repository is a stranger's text. `bounds` says what its files may name, `private_copy` is the folder on which the
 //! programs run, and `limits` says what it may cost.
 
 mod app_graph;

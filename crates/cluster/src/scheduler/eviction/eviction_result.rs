@@ -54,7 +54,7 @@ pub struct EvictionResult {
     /// Those that had no node to begin with.
     pub(super) pending: usize,
     /// Whether `obstacles` tells of nodes.
-    pub(super) has_misses: bool,
+    pub(super) has_rejections: bool,
 }
 
 impl CountRange {
@@ -97,7 +97,7 @@ impl EvictionResult {
             on_new_nodes,
             supplier,
             pending: 0,
-            has_misses: false,
+            has_rejections: false,
         }
     }
 

@@ -81,20 +81,20 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
         for pod in displaced {
             if pod.phase == PodPhase::ToEvict { self.evict(pod) } else { self.queue.push(pod) }
         }
-        let mut homeless = Vec::new();
+        let mut unplaced = Vec::new();
         let mut has_changed = false;
         loop {
-            let has_moved = self.pass(&mut homeless);
+            let has_moved = self.pass(&mut unplaced);
             has_changed |= has_moved;
             if !has_changed {
                 break;
-            } else if !has_moved || homeless.len() < FEW_HOMELESS && self.rng.bool() {
-                let hopeful: Vec<Pod> = homeless.extract_if(.., |pod| self.may_yet_fit(&pod.displaced_pod)).collect();
+            } else if !has_moved || unplaced.len() < FEW_HOMELESS && self.rng.bool() {
+                let hopeful: Vec<Pod> = unplaced.extract_if(.., |pod| self.may_yet_fit(&pod.displaced_pod)).collect();
                 self.queue.extend(hopeful);
                 has_changed = has_moved;
             }
         }
-        for pod in homeless.iter() {
+        for pod in unplaced.iter() {
             self.strand(pod);
         }
         for Pod { displaced_pod, .. } in std::mem::take(&mut self.queue) {
@@ -112,7 +112,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
     }
 
     /// Gives each pod of the queue a turn, and says whether any moved.
-    fn pass(&mut self, homeless: &mut Vec<Pod<'a>>) -> bool {
+    fn pass(&mut self, unplaced: &mut Vec<Pod<'a>>) -> bool {
         let mut turns = std::mem::take(&mut self.queue);
         let mut refused = HashSet::default();
         let mut has_moved = false;
@@ -122,7 +122,7 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
                 PodPhase::Unplaced if !refused.contains(&pod.displaced_pod.id) && self.place(&pod) => has_moved = true,
                 PodPhase::Unplaced => {
                     refused.insert(pod.displaced_pod.id);
-                    homeless.push(pod);
+                    unplaced.push(pod);
                 }
                 _ if self.budgets.allow(&pod.displaced_pod.budgets, pod.displaced_pod.was_ready) => {
                     let waiting = self.queue.len();
@@ -294,10 +294,10 @@ impl<'p, 'a> SimulationRun<'p, 'a> {
         let Some(eviction_result) = eviction_results.get_mut(displaced_pod.eviction_result) else { return };
         let new = displaced_pod.pending_pod(start, work);
         match (awaited, self.rejections.remove(&displaced_pod.id), displaced_pod.new_nodes.get()) {
-            (None, Some(rejections), Some(offer)) if !eviction_result.has_misses => {
+            (None, Some(rejections), Some(offer)) if !eviction_result.has_rejections => {
                 let fit_error = placement::fit_error(1, 0, [rejections, offer.rejections.clone()].concat(), None);
                 eviction_result.obstacles = advisor.explain(&fit_error, &new);
-                eviction_result.has_misses = true;
+                eviction_result.has_rejections = true;
                 let foreign = if !new.has_default_scheduler() {
                     Some("its own scheduler may choose other nodes".to_owned())
                 } else {

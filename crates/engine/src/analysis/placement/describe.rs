@@ -41,7 +41,7 @@ pub fn nodes(rejection: &NodeRejection) -> String {
         rejection.node.labels().value(INSTANCE_TYPE).map(|name| format!(" ({prefix}{name})")).unwrap_or_default()
     };
     match (&rejection.source, rejection.count) {
-        (Source::Existing, 1) | (Source::RemovedNodes, _) => format!("node {}{}", rejection.node.name(), instance("")),
+        (Source::Existing, 1) | (Source::RemovedNode, _) => format!("node {}{}", rejection.node.name(), instance("")),
         (Source::Existing, many) => format!("{many} nodes, such as {}{}", rejection.node.name(), instance("")),
         (Source::Pool(pool), _) => format!("{pool}{}", instance("at best ")),
         (Source::Group(name), _) => format!("node group {name}{}", instance("at best ")),
@@ -141,7 +141,7 @@ pub fn reason(reason: &Reason, node: &Node, pod: &PendingPod, view: View) -> Opt
                 (None, condition) => condition.map(foregate_model::kinds::node::describe_not_ready)?,
             }
         }
-        ReasonKind::PoolLimit | ReasonKind::PoolUsedUp | ReasonKind::RemovedNodes => return None,
+        ReasonKind::PoolLimit | ReasonKind::PoolUsedUp | ReasonKind::RemovedNode => return None,
         ReasonKind::Cordoned => "cordoned".to_owned(),
         ReasonKind::MissingResource => format!("no {}", request(reason, pod)?.0),
         ReasonKind::NotYetOffered if reason.available.is_positive() => {

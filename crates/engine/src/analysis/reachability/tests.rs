@@ -136,12 +136,12 @@ fn it_agrees_with_the_specification() {
                 view.workload(foregate_model::Kind::Pod, namespace, name).found().unwrap()
             };
             for (name, direction) in [("Ingress", Direction::Ingress), ("Egress", Direction::Egress)] {
-                let policies_on = AppliedPolicies::around(stored(own), direction, view);
+                let applied = AppliedPolicies::around(stored(own), direction, view);
                 for (port, protocol) in
                     PORTS.into_iter().flat_map(|port| [(port, Protocol::Tcp), (port, Protocol::Udp)])
                 {
-                    let found = policies_on.as_ref().is_none_or(|policies_on| {
-                        policies_on.lets_through(End::Pods(stored(other)), (port as i32, protocol), view)
+                    let found = applied.as_ref().is_none_or(|applied| {
+                        applied.lets_through(End::Pods(stored(other)), (port as i32, protocol), view)
                     });
                     let expected = allows(&all, name, (own, other), (port, &protocol.to_string()));
                     assert_eq!(found, expected, "seed {seed}: {name} of {own} with {other} on {port}/{protocol}");

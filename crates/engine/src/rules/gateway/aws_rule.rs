@@ -186,9 +186,9 @@ mod tests {
         let redirect = |to: &str| ruled(&format!("filters: [{{type: RequestRedirect, requestRedirect: {{{to}}}}}]"));
         assert_says(&caught(RULE.id, &alb(), &redirect("path: {replaceFullPath: '/a?b'}")), &["Fails Deny"]);
         assert_says(&caught(RULE.id, &alb(), &redirect("statusCode: 308")), &["Fails Warn", "301 or 302"]);
-        let guarded = |weight| ruled(&format!("backendRefs: [{{name: web, port: 80, weight: {weight}}}]"));
-        assert_says(&caught(RULE.id, &alb(), &guarded(1000)), &["Fails Deny", "at most 999"]);
-        assert_quiet(RULE.id, &alb(), &guarded(999));
+        let weighted = |weight| ruled(&format!("backendRefs: [{{name: web, port: 80, weight: {weight}}}]"));
+        assert_says(&caught(RULE.id, &alb(), &weighted(1000)), &["Fails Deny", "at most 999"]);
+        assert_quiet(RULE.id, &alb(), &weighted(999));
     }
 
     #[test]

@@ -35,7 +35,7 @@ fn of_route(route: &Attached, context: &mut Context) {
             )
             .key(format!("{}/none", way.service))
             .fix("add the Service's port to the backend"),
-            (Some(port), Some(service)) if view.spend(service.spec.ports.len()) && way.rejections(service) => {
+            (Some(port), Some(service)) if view.spend(service.spec.ports.len()) && way.names_no_port_of(service) => {
                 let finding = Finding::fails(
                     way.port_field(),
                     format!("{}: {} has no port {port}", backend.effect(), service.id()),
@@ -65,7 +65,7 @@ fn of_service(service: &Service, context: &mut Context) {
         way.kind != Kind::Ingress
             && way.port.number != 0
             && view.spend(service.spec.ports.len())
-            && way.rejections(service)
+            && way.names_no_port_of(service)
     });
     for way in routes {
         let outcome = format!("has no port {}, to which {} routes", way.port, view.name_of(&way.id()));

@@ -46,14 +46,14 @@ fn check_service(service: &Service, context: &mut Context) {
     let view = context.view;
     let mut routes = Route::to(service, view);
     routes.retain(|route| route.kind == Kind::Ingress);
-    let rejections = |route: &&Route| view.spend(service.spec.ports.len()) && route.rejections(service);
+    let is_wrong = |route: &&Route| view.spend(service.spec.ports.len()) && route.names_no_port_of(service);
     let finding = |route: &Route| {
         let outcome = format!("has no port {}, to which {} routes {route}", route.port, route.id());
         let finding = explained(Finding::fails(FieldPath::of("spec.ports"), outcome), *route, service, view);
         unless_answered(finding.doubted(Doubt::Elsewhere).contradicts(route.kind, route.metadata).echo(), *route, view)
     };
     context.report_all(
-        routes.chunk_by(Route::has_same_owner).filter_map(|own| own.iter().find(rejections)).filter_map(finding),
+        routes.chunk_by(Route::has_same_owner).filter_map(|own| own.iter().find(is_wrong)).filter_map(finding),
     );
 }
 

@@ -14,7 +14,7 @@ use crate::analysis::route::Route;
 use crate::analysis::service_calls::ServiceCall;
 
 pub struct Cut<'a> {
-    pub policies_on: AppliedPolicies<'a>,
+    pub applied: AppliedPolicies<'a>,
     /// Worded to follow "drops".
     pub what: String,
     pub key: String,
@@ -26,8 +26,8 @@ pub struct Cut<'a> {
 
 /// Those of a workload's own egress rules: to DNS, and to the Services that it names.
 pub fn out_of<'a>(client: &'a Workload, view: View<'a>) -> Vec<Cut<'a>> {
-    let policies_on = || AppliedPolicies::around(client, Direction::Egress, view);
-    let Some(own) = policies_on() else { return Vec::new() };
+    let applied = || AppliedPolicies::around(client, Direction::Egress, view);
+    let Some(own) = applied() else { return Vec::new() };
     let service_calls = ServiceCall::all_of(client, view);
     let to_dns = to_dns(own, client, !service_calls.is_empty(), view);
     to_dns
@@ -45,13 +45,13 @@ pub fn ahead_of<'a>(client: &'a Workload, view: View<'a>) -> impl Iterator<Item 
 pub fn in_front_of<'a>(backends: &Backends<'a>, view: View<'a>) -> Option<Cut<'a>> {
     let service = backends.service;
     let first = *backends.workloads.first()?;
-    let policies_on = AppliedPolicies::around(first, Direction::Ingress, view)?;
+    let applied = AppliedPolicies::around(first, Direction::Ingress, view)?;
     let is_shut = |port: &ServicePort, from: End| backends.selected().all(|server| is_closed(server, port, from, view));
-    let cut = |policies_on, from: &str, port: &ServicePort, is_needed| {
+    let cut = |applied, from: &str, port: &ServicePort, is_needed| {
         let (number, _) = target_of(port, first)?;
         let what = format!("the traffic from {from} to port {} of {}", port.port, service.id());
         Some(Cut {
-            policies_on,
+            applied,
             what,
             key: format!("{}/{}", service.metadata.name, port.port),
             evidence: Vec::new(),
@@ -60,7 +60,7 @@ pub fn in_front_of<'a>(backends: &Backends<'a>, view: View<'a>) -> Option<Cut<'a
         })
     };
     // `service/network-policy` tells of a policy that opens the Service's port instead.
-    let mut entries = policies_on
+    let mut entries = applied
         .policies
         .iter()
         .flat_map(|policy| policy.ingress_rules())
@@ -80,17 +80,17 @@ pub fn in_front_of<'a>(backends: &Backends<'a>, view: View<'a>) -> Option<Cut<'a
         let Some(port) = service.spec.ports.iter().find(|port| route.port.matches(port)) else { continue };
         let (from, sources) = sources_of(route, service, view);
         if sources.iter().all(|source| is_shut(port, *source)) {
-            let mut cut = cut(policies_on, &from, port, true)?;
+            let mut cut = cut(applied, &from, port, true)?;
             cut.evidence.push(format!("so {} will time out", view.name_of(&route.id())));
-            cut.evidence.extend(sources.first().and_then(|source| unmet_namespace(&cut.policies_on, *source, view)));
+            cut.evidence.extend(sources.first().and_then(|source| unmet_namespace(&cut.applied, *source, view)));
             return Some(cut);
         }
     }
     let port =
         service.spec.ports.first().filter(|_| service.spec.ports.iter().all(|port| is_shut(port, End::Anyone)))?;
-    let has_no_rules = policies_on.policies.iter().all(|policy| policy.ingress_rules().is_empty());
+    let has_no_rules = applied.policies.iter().all(|policy| policy.ingress_rules().is_empty());
     let is_for_scraping = service.spec.ports.iter().all(|port| port.name.contains("metrics"));
-    cut(policies_on, "every client", port, false).filter(|_| has_no_rules && !is_for_scraping && !service.is_headless())
+    cut(applied, "every client", port, false).filter(|_| has_no_rules && !is_for_scraping && !service.is_headless())
 }
 
 /// Who brings a route's requests to the pods.
@@ -113,10 +113,8 @@ fn sources_of<'a>(route: Route<'a>, service: &'a Service, view: View<'a>) -> (St
 }
 
 fn is_closed(server: &Workload, port: &ServicePort, from: End, view: View) -> bool {
-    let policies_on = AppliedPolicies::around(server, Direction::Ingress, view);
-    policies_on
-        .zip(target_of(port, server))
-        .is_some_and(|(policies_on, target)| !policies_on.lets_through(from, target, view))
+    let applied = AppliedPolicies::around(server, Direction::Ingress, view);
+    applied.zip(target_of(port, server)).is_some_and(|(applied, target)| !applied.lets_through(from, target, view))
 }
 
 fn between<'a>(dial: ServiceCall<'a>, direction: Direction, view: View<'a>) -> Option<Cut<'a>> {
@@ -129,10 +127,10 @@ fn between<'a>(dial: ServiceCall<'a>, direction: Direction, view: View<'a>) -> O
     let port = dial.port_of(service)?;
     let first = *backends.workloads.first()?;
     let (fenced, other) = if direction == Direction::Egress { (client, first) } else { (first, client) };
-    let policies_on = AppliedPolicies::around(fenced, direction, view)?;
+    let applied = AppliedPolicies::around(fenced, direction, view)?;
     let is_cut = |server: &Workload| match direction {
         Direction::Egress => {
-            target_of(port, server).is_some_and(|target| !policies_on.lets_through(End::Pods(server), target, view))
+            target_of(port, server).is_some_and(|target| !applied.lets_through(End::Pods(server), target, view))
         }
         Direction::Ingress => is_closed(server, port, End::Pods(client), view),
     };
@@ -143,7 +141,7 @@ fn between<'a>(dial: ServiceCall<'a>, direction: Direction, view: View<'a>) -> O
     let (number, protocol) = target_of(port, first)?;
     let from = view.name_of(&client.id());
     let is_mixup =
-        direction == Direction::Egress && policies_on.lets_through(End::Pods(first), (port.port, protocol), view);
+        direction == Direction::Egress && applied.lets_through(End::Pods(first), (port.port, protocol), view);
     let mixup = if is_mixup {
         Some(format!("it opens the Service's port {}, and a policy sees only the pod's port {number}", port.port))
     } else {
@@ -154,8 +152,7 @@ fn between<'a>(dial: ServiceCall<'a>, direction: Direction, view: View<'a>) -> O
     } else {
         None
     };
-    let evidence =
-        named.into_iter().chain(mixup).chain(unmet_namespace(&policies_on, End::Pods(other), view)).collect();
+    let evidence = named.into_iter().chain(mixup).chain(unmet_namespace(&applied, End::Pods(other), view)).collect();
     let fix = if direction == Direction::Egress {
         format!("allow egress to port {number} of the Service's pods")
     } else {
@@ -163,7 +160,7 @@ fn between<'a>(dial: ServiceCall<'a>, direction: Direction, view: View<'a>) -> O
     };
     let what = format!("the traffic from {from} to port {} of {}", port.port, service.id());
     Some(Cut {
-        policies_on,
+        applied,
         what,
         key: format!("{}/{}/{}", client.metadata.name, service.metadata.name, port.port),
         evidence,
@@ -177,35 +174,28 @@ pub fn from_clients<'a>(service: &Service, view: View<'a>) -> impl Iterator<Item
     ServiceCall::all_to(service, view).into_iter().filter_map(move |dial| between(dial, Direction::Ingress, view))
 }
 
-fn to_dns<'a>(
-    policies_on: AppliedPolicies<'a>,
-    client: &Workload,
-    names_hosts: bool,
-    view: View<'a>,
-) -> Option<Cut<'a>> {
+fn to_dns<'a>(applied: AppliedPolicies<'a>, client: &Workload, names_hosts: bool, view: View<'a>) -> Option<Cut<'a>> {
     // A pod that may dial nothing at all is meant to.
-    let has_rules = policies_on
-        .policies
-        .iter()
-        .any(|policy| policy.rules(Direction::Egress).is_some_and(|rules| !rules.is_empty()));
+    let has_rules =
+        applied.policies.iter().any(|policy| policy.rules(Direction::Egress).is_some_and(|rules| !rules.is_empty()));
     let resolver = view.workload(Kind::Deployment, "kube-system", "coredns").found().map_or(End::Anyone, End::Pods);
     if !(has_rules || names_hosts)
         || client.pod().dns_policy == "None"
-        || policies_on.lets_through(resolver, (53, Protocol::Udp), view)
+        || applied.lets_through(resolver, (53, Protocol::Udp), view)
     {
         return None;
     }
-    let only_tcp = if policies_on.lets_through(resolver, (53, Protocol::Tcp), view) {
+    let only_tcp = if applied.lets_through(resolver, (53, Protocol::Tcp), view) {
         Some("port 53 is open only for TCP, which is the default protocol".to_owned())
     } else {
         None
     };
-    let evidence = only_tcp.into_iter().chain(unmet_namespace(&policies_on, resolver, view)).collect();
+    let evidence = only_tcp.into_iter().chain(unmet_namespace(&applied, resolver, view)).collect();
     let fix =
         "allow egress to port 53, over UDP and TCP, in the namespace labelled kubernetes.io/metadata.name: kube-system"
             .to_owned();
     Some(Cut {
-        policies_on,
+        applied,
         what: format!("the DNS queries of {}", client.id()),
         key: "dns".to_owned(),
         evidence,
@@ -215,13 +205,13 @@ fn to_dns<'a>(
 }
 
 /// A label that a policy wants of namespaces, and that the other end's lacks.
-fn unmet_namespace(policies_on: &AppliedPolicies, other: End, view: View) -> Option<String> {
+fn unmet_namespace(applied: &AppliedPolicies, other: End, view: View) -> Option<String> {
     let End::Pods(other) = other else { return None };
-    let rules = policies_on
+    let rules = applied
         .policies
         .iter()
         .filter(|policy| view.may_tell_of(&policy.metadata.namespace))
-        .flat_map(|policy| policy.rules(policies_on.direction).unwrap_or_default());
+        .flat_map(|policy| policy.rules(applied.direction).unwrap_or_default());
     let mut selectors = rules.flat_map(|rule| &rule.peers).filter_map(|peer| peer.namespace_selector.as_ref());
     let unmet =
         selectors.find(|selector| view.hints().namespace_matches(other.namespace(), selector) == Some(false))?;

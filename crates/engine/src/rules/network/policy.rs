@@ -50,14 +50,12 @@ fn of_policy(object: &Object, context: &mut Context) {
             let general = Backends::of(service, view).and_then(|backends| cuts::in_front_of(&backends, view));
             all.extend(general.filter(|cut| cut.is_needed || all.len() == before));
         }
-        for cut in all.into_iter().filter(|cut| {
-            cut.policies_on.policies.first().is_some_and(|first| first.metadata.name == policy.metadata.name)
-        }) {
-            let field = FieldPath::of(if cut.policies_on.direction == Direction::Ingress {
-                "spec.ingress"
-            } else {
-                "spec.egress"
-            });
+        for cut in all
+            .into_iter()
+            .filter(|cut| cut.applied.policies.first().is_some_and(|first| first.metadata.name == policy.metadata.name))
+        {
+            let field =
+                FieldPath::of(if cut.applied.direction == Direction::Ingress { "spec.ingress" } else { "spec.egress" });
             context.report_once(finding(&cut, field, format!("will drop {}", cut.what), view));
         }
     }
@@ -81,7 +79,7 @@ fn of_service(backends: &Backends, context: &mut Context) {
 }
 
 fn echo(cut: &Cut, field: FieldPath, view: View) -> Option<Finding> {
-    let policy = &cut.policies_on.policies.first()?.metadata;
+    let policy = &cut.applied.policies.first()?.metadata;
     let outcome =
         format!("will time out: {} drops {}", view.name_of(&ObjectRef::of(Kind::NetworkPolicy, policy)), cut.what);
     Some(finding(cut, field, outcome, view).contradicts(Kind::NetworkPolicy, policy).echo())
@@ -89,7 +87,7 @@ fn echo(cut: &Cut, field: FieldPath, view: View) -> Option<Finding> {
 
 fn finding(cut: &Cut, field: FieldPath, outcome: String, view: View) -> Finding {
     let others = cut
-        .policies_on
+        .applied
         .policies
         .iter()
         .skip(1)

@@ -43,11 +43,11 @@ Point the probe at the port that the program listens on, or declare that port.",
 fn check(pods: &Pods, context: &mut Context) {
     for (at, container) in pods.spec.all_containers() {
         let mut reported = Vec::new();
-        let mut service_calls: Vec<_> =
+        let mut dials: Vec<_> =
             container.handlers().filter_map(|(role, handler)| Some((role, handler.dial()?))).collect();
         // One wrong port is reported once, where it does most harm.
-        service_calls.sort_by_key(|(role, _)| matches!(*role, "livenessProbe" | "lifecycle.preStop"));
-        for (role, (method, dial)) in service_calls {
+        dials.sort_by_key(|(role, _)| matches!(*role, "livenessProbe" | "lifecycle.preStop"));
+        for (role, (method, dial)) in dials {
             let slip = numeric_slip(method, dial, container, pods.workload, context.view);
             let is_named = matches!(dial.port, IntOrString::Text(_));
             let is_sound = match &dial.port {
@@ -176,8 +176,8 @@ fn numeric_slip(method: &str, dial: &Dial, container: &Container, workload: &Wor
 fn disagreement(dial: &Dial, container: &Container, pod: &PodSpec) -> Option<String> {
     let handlers = pod.all_containers().flat_map(|(_, each)| each.handlers());
     let alike = handlers.filter_map(|(_, handler)| handler.dial()).filter(|(_, other)| other.port == dial.port);
-    let service_calls = || container.probes().filter_map(|(role, probe)| Some((role, probe.dial()?.1)));
-    if alike.count() > 1 || service_calls().all(|(_, own)| own.port != dial.port) {
+    let dials = || container.probes().filter_map(|(role, probe)| Some((role, probe.dial()?.1)));
+    if alike.count() > 1 || dials().all(|(_, own)| own.port != dial.port) {
         return None;
     }
     let is_declared = |port: &IntOrString| {
@@ -186,7 +186,7 @@ fn disagreement(dial: &Dial, container: &Container, pod: &PodSpec) -> Option<Str
             IntOrString::Text(name) => declared.name == *name,
         })
     };
-    let (role, other) = service_calls().find(|(_, other)| is_declared(&other.port))?;
+    let (role, other) = dials().find(|(_, other)| is_declared(&other.port))?;
     Some(format!("its {role} dials {}, and nothing else in the pod names {}", other.port, dial.port))
 }
 

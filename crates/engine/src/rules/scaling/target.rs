@@ -61,7 +61,7 @@ fn check(scaling: Scaling, context: &mut Context) {
     } else if scaling.target(view).is_absent() {
         let absent = finding(Verdict::Waits, "name", format!("{kind} {name} does not exist"))
             .fix(format!("create {kind} {name} in namespace {namespace}, or correct the name"));
-        let with_hint = absence(absent.clone(), scaling, kind, view);
+        let with_hint = with_similar_target(absent.clone(), scaling, kind, view);
         let is_undescribed = may_be_hand_written(view)
             && view.namespaces().named(namespace).found().is_none()
             && view.workloads_in(namespace).next().is_none();
@@ -73,7 +73,7 @@ fn check(scaling: Scaling, context: &mut Context) {
 }
 
 /// The finding with a better cure, if something like the target is there.
-fn absence(finding: Finding, scaling: Scaling, kind: Kind, view: View) -> Option<Finding> {
+fn with_similar_target(finding: Finding, scaling: Scaling, kind: Kind, view: View) -> Option<Finding> {
     const SEARCHED: usize = 50;
     let hints = view.hints();
     let namespace = &scaling.scaler.metadata.namespace;

@@ -322,11 +322,9 @@ fn a_tenant_cannot_pose_as_the_autoscaler() {
     };
     let runs = deployment("cluster-autoscaler", "", "");
     let with = |stored: String| verdict(&(node("a", "", "") + &stored), &requests("cpu: 9"), "");
-    for similar_name in
-        [object("v1", "ConfigMap", "cluster-autoscaler-status", ""), status_in("default", "accel", 0, 0)]
-    {
-        assert_says(&with(similar_name.clone()), &["Fails Deny"]);
-        assert_says(&with(similar_name.clone() + &runs + &bound("kube-system")), &["Fails Deny"]);
-        assert_says(&with(similar_name + &runs + &bound("default")), &["Suspect Warn"]);
+    for imitation in [object("v1", "ConfigMap", "cluster-autoscaler-status", ""), status_in("default", "accel", 0, 0)] {
+        assert_says(&with(imitation.clone()), &["Fails Deny"]);
+        assert_says(&with(imitation.clone() + &runs + &bound("kube-system")), &["Fails Deny"]);
+        assert_says(&with(imitation + &runs + &bound("default")), &["Suspect Warn"]);
     }
 }

@@ -20,8 +20,7 @@ cannot run it.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    let Some(blocked) = blocked_by(&[ReasonKind::NotReady, ReasonKind::Cordoned, ReasonKind::RemovedNodes], pods)
-    else {
+    let Some(blocked) = blocked_by(&[ReasonKind::NotReady, ReasonKind::Cordoned, ReasonKind::RemovedNode], pods) else {
         return;
     };
     let node = &blocked.rejection.node;
@@ -37,7 +36,7 @@ fn check(pods: &Pods, context: &mut Context) {
             "not launched, as its NodePool is not ready",
             format!("see the conditions of {pool} and of its node class"),
         ),
-        (Source::RemovedNodes, ..) => {
+        (Source::RemovedNode, ..) => {
             ("gone for now", format!("wait for a node to replace {}, or add one", node.name()))
         }
         (_, ReasonKind::Cordoned, _) => {
