@@ -1,5 +1,5 @@
 use foregate_model::values::text::list;
-use foregate_model::{Effect, Finding, Kind};
+use foregate_model::{Effect, Finding};
 
 use crate::analysis::pods::Pods;
 use crate::analysis::quota_usage;
@@ -45,9 +45,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 .filter_map(quota_usage::counted)
                 .map(|(list, resource)| format!("{list}.{resource}"))
                 .collect();
-            if unset.is_empty() {
-                continue;
-            }
+            let Some(first_key) = quota.spec.hard.keys().find(is_unset) else { continue };
             let cause = format!(
                 "ResourceQuota {} requires {}, which container {} does not set",
                 quota.metadata.name,
@@ -58,7 +56,7 @@ fn check(pods: &Pods, context: &mut Context) {
                 .because(cause)
                 .key(container.name.as_str()))
             .fix(format!("set {} under the container's resources, or add a LimitRange with defaults", list(&unset)))
-            .limited_by(Kind::ResourceQuota, &quota.metadata);
+            .limited_by_quota(&quota.metadata, first_key);
             context.report(quota_usage::depends_on_pod(finding, quota).effect(Effect::OverQuota).stops_pods());
         }
     }

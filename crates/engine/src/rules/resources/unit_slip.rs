@@ -57,8 +57,8 @@ fn check(pods: &Pods, context: &mut Context) {
                     }
                     "cpu" if amount >= IMPLAUSIBLE_CPU => {
                         let is_request = list == "requests" || !resources.requests.has(resource);
-                        let is_for_scheduler = is_request && context.view.nodes().is_complete;
-                        unit_slip(resource, amount).filter(|_| !is_for_scheduler).map(|meant| {
+                        let is_left_to_scheduling = is_request && context.view.nodes().is_complete;
+                        unit_slip(resource, amount).filter(|_| !is_left_to_scheduling).map(|meant| {
                             cured(
                                 Finding::suspect(
                                     field(list),
