@@ -23,7 +23,7 @@ use crate::{
 };
 
 /// Bounds the memory of what has been read and not yet passed on.
-const PARTS_AT_ONCE: usize = 2048;
+const PARTS_AT_ONCE: usize = 1024;
 /// So few are not worth a thread.
 const FEW_PARTS: usize = 256;
 
@@ -64,22 +64,15 @@ impl Reading {
             found(entry);
         };
         // What aliases multiply waits for its turn on this thread, so that the limit on aliases always ends at the same place.
-        let read_part = |part: &Part| {
+        let read_part = |part| {
             let mut entries = Vec::new();
             let mut reader =
                 Reader { file, namespace, are_manifests, alias_limit: None, found: &mut |entry| entries.push(entry) };
             let needs_alias_limit = reader.part(part).is_err();
-            (entries, needs_alias_limit)
+            (part, entries, needs_alias_limit)
         };
-        for parts in parts::of(&file.text).chunks(PARTS_AT_ONCE) {
-            // A pool's thread takes other work while it waits, and that work may need a lock that it holds.
-            let is_parallel = parts.len() > FEW_PARTS && rayon::current_thread_index().is_none();
-            let results: Vec<_> = if is_parallel {
-                parts.par_iter().map(read_part).collect()
-            } else {
-                parts.iter().map(read_part).collect()
-            };
-            for (part, (entries, needs_alias_limit)) in parts.iter().zip(results) {
+        let mut pass_on = |results: Vec<(&Part, Vec<Entry>, bool)>| {
+            for (part, entries, needs_alias_limit) in results {
                 for entry in entries {
                     found(entry);
                 }
@@ -88,7 +81,24 @@ impl Reading {
                     let _ = Reader { file, namespace, are_manifests, alias_limit, found: &mut found }.part(part);
                 }
             }
+        };
+        let parts = parts::of(&file.text);
+        let mut read = Vec::new();
+        for parts in parts.chunks(PARTS_AT_ONCE) {
+            let earlier = std::mem::take(&mut read);
+            // A pool's thread takes other work while it waits, and that work may need a lock that it holds.
+            if parts.len() > FEW_PARTS && rayon::current_thread_index().is_none() {
+                // The pool reads these parts while this thread passes on the earlier ones.
+                rayon::in_place_scope(|scope| {
+                    scope.spawn(|_| read = parts.par_iter().map(read_part).collect());
+                    pass_on(earlier);
+                });
+            } else {
+                pass_on(earlier);
+                read = parts.iter().map(read_part).collect();
+            }
         }
+        pass_on(read);
     }
 }
 
