@@ -1,7 +1,7 @@
 use foregate_cluster::View;
 use foregate_model::kinds::monitor::{Monitor, Prometheus};
 use foregate_model::kinds::workload::Workload;
-use foregate_model::values::text::{list, nearest};
+use foregate_model::values::text::{are_numbered, list, nearest};
 use foregate_model::{FieldPath, Finding, Kind, Labels, Object};
 
 use crate::rules::{Context, On, Rule};
@@ -110,7 +110,8 @@ fn without_targets(monitor: &Monitor, of_services: bool, view: View) -> Option<F
 fn near_miss(Monitor { metadata, spec }: &Monitor, of_services: bool, view: View) -> Option<String> {
     let is_near = |name: &str, labels: &Labels| {
         let is_alike = |(key, wanted): (&str, &str)| {
-            labels.value(key).is_some_and(|value| value == wanted || nearest(wanted, [value]).is_some())
+            let is_slip = |value: &str| nearest(wanted, [value]).is_some() && !are_numbered(wanted, value);
+            labels.value(key).is_some_and(|value| value == wanted || is_slip(value))
         };
         let mut wanted = spec.selector.match_labels.iter().map(|(key, value)| (key, value.as_str()));
         name == metadata.name || spec.selector.match_expressions.is_empty() && wanted.all(is_alike)
@@ -189,6 +190,7 @@ mod tests {
         let billing = labelled().edit("app: api", "app: billing");
         assert_says(&caught(RULE.id, &billing, &selecting("biling")), &["Service default/api has app=billing"]);
         assert_quiet(RULE.id, &billing, &selecting("search"));
+        assert_quiet(RULE.id, &billing.edit("app: billing", "app: shard-1"), &selecting("shard-2"));
 
         let two = service("api, labels: {app: api}", "ports: [{name: metrics, port: 1}, {name: reloader, port: 2}]");
         let second = |port: &str| monitor("", &format!("metrics}}, {{port: {port}"));
