@@ -8,7 +8,6 @@ use foregate_engine::batch::Batch;
 use foregate_engine::incomplete::IncompleteInput;
 use foregate_manifests::gitops::threads;
 use foregate_model::kinds::unfinished::UnfinishedObject;
-use foregate_model::values::placeholder;
 use foregate_model::values::text::{count, list};
 
 use crate::input::Input;
@@ -22,8 +21,6 @@ pub fn judge(engine: &Engine, inputs: &mut [Input]) -> Vec<Batch> {
     for (position, input) in inputs.iter_mut().enumerate() {
         let unfinished = unfinished_objects(input);
         input.notes.extend(placeholder_notes(&unfinished));
-        let has_no_name =
-            |id: &&foregate_model::ObjectRef| placeholder::is_in(&id.name) || placeholder::is_in(&id.namespace);
         let unread = UnreadInput {
             documents: input
                 .problems
@@ -32,7 +29,7 @@ pub fn judge(engine: &Engine, inputs: &mut [Input]) -> Vec<Batch> {
                 .map(|each| UnreadDocument::new(each.text()))
                 .collect(),
             unrendered: input.root.unrendered.clone(),
-            unnamed: unfinished.iter().map(|each| &each.id).filter(has_no_name).cloned().collect(),
+            unnamed: unfinished.iter().map(|each| &each.id).filter(|id| id.has_placeholder()).cloned().collect(),
             roots: roots.clone(),
             position,
         };

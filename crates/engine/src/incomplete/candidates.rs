@@ -4,7 +4,6 @@ use foregate_cluster::Cluster;
 use foregate_cluster::record::ReadScope;
 use foregate_model::findings::repair::Edit;
 use foregate_model::kinds::unfinished::{Form, Placeholder};
-use foregate_model::values::field::Step;
 use foregate_model::values::placeholder;
 use foregate_model::values::placeholder::could_be;
 use foregate_model::{Kind, Object};
@@ -41,7 +40,7 @@ impl Candidates {
         let mut distant = Vec::new();
         for edit in finding.repair.iter().flat_map(|repair| &repair.edits) {
             if let Edit::Set(field, value) | Edit::Append(field, value) = edit {
-                collect(last_key(field.steps()), value, &mut close);
+                collect(field.last_key(), value, &mut close);
             }
         }
         collect_object(subject, &mut close);
@@ -74,7 +73,7 @@ impl Candidates {
     /// Whole values for the text that holds the placeholder, the likeliest first.
     pub fn for_placeholder(&self, placeholder: &Placeholder, is_close: bool) -> Vec<String> {
         let written = &placeholder.written;
-        let field = if placeholder.form == Form::Key { "key" } else { last_key(placeholder.field.steps()) };
+        let field = if placeholder.form == Form::Key { "key" } else { placeholder.field.last_key() };
         let distant = if is_close { self.distant.as_slice() } else { &[] };
         let alike = self.close.iter().chain(distant).filter(|entry| is_alike(&entry.field, field));
         let mut values = distinct(alike.map(|entry| entry.value.as_str()).filter(|value| could_be(written, value)));
@@ -107,10 +106,6 @@ fn distinct<'a>(values: impl Iterator<Item = &'a str>) -> Vec<&'a str> {
         }
     }
     all
-}
-
-fn last_key(steps: &[Step]) -> &str {
-    steps.iter().rev().find_map(Step::key).unwrap_or_default()
 }
 
 fn collect_set(kind: Kind, namespace: &str, cluster: &Cluster, entries: &mut Vec<Entry>) {

@@ -85,10 +85,14 @@ impl<'a> Trials<'a> {
         Some((&variable.object.id, variable.placeholder))
     }
 
+    fn gets_every_trial(&self, object: &UnfinishedObject) -> bool {
+        self.read.len() <= FEW_OBJECTS || is_close(&object.id, self.judged)
+    }
+
     /// No list of values can stand for all that is valid in a field, or for all that a list or a map may hold.
     fn decides_without_trial(&self, object: &UnfinishedObject, placeholder: &Placeholder) -> bool {
         let finding = &self.judged.finding;
-        let is_among_few = self.read.len() <= FEW_OBJECTS || is_close(&object.id, self.judged);
+        let is_among_few = self.gets_every_trial(object);
         if is_among_few && fields::is_computed_with(object.id.kind, placeholder, self.judged.rule) {
             return true;
         }
@@ -130,7 +134,7 @@ impl<'a> Trials<'a> {
         let candidates = Candidates::around(self.subject, self.judged, self.review.cluster);
         let mut variables: BTreeMap<&str, Variable> = BTreeMap::new();
         for object in self.read {
-            let gets_every_trial = self.read.len() <= FEW_OBJECTS || is_close(&object.id, self.judged);
+            let gets_every_trial = self.gets_every_trial(object);
             for placeholder in object.placeholders.iter().filter(|each| fields::has_listed_values(each)) {
                 let variable = variables.entry(&placeholder.written).or_insert(Variable {
                     object,

@@ -80,13 +80,14 @@ impl Case<'_> {
         });
         let choices: Vec<&str> = placeholders.iter().flat_map(fields::choices).collect();
         // A command or a variable could say anything. It is a doubt only if it speaks of a port.
-        let last_key = field.steps().iter().rev().find_map(Step::key).unwrap_or_default();
+        let last_key = field.last_key();
         let is_free_text = placeholders.is_empty() && matches!(last_key, "args" | "command" | "value" | "exec");
         let (subject, cluster) = self.with(old, object.clone(), is_subject);
         let mut outcome = self.judge(&subject, &cluster);
         let id = object.id();
-        let has_no_name = placeholder::is_in(&id.name) || placeholder::is_in(&id.namespace);
-        let unread = UnreadInput { unnamed: if has_no_name { vec![id] } else { Vec::new() }, ..UnreadInput::default() };
+        let has_no_name = id.has_placeholder();
+        let unnamed = if has_no_name { vec![id] } else { Vec::new() };
+        let unread = UnreadInput { unnamed, ..UnreadInput::default() };
         let input = IncompleteInput {
             unread: Arc::new(unread),
             unfinished: vec![UnfinishedObject::new(&object, &written, placeholders)],

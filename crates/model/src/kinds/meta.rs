@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::manifest::{Manifest, WrittenType};
 use crate::values::annotations::Annotations;
+use crate::values::placeholder;
 use crate::{Kind, Labels};
 
 pub const HELM_RELEASE: &str = "meta.helm.sh/release-name";
@@ -196,6 +197,10 @@ impl ObjectRef {
     pub fn outside(kind: &str, name: &str) -> Self {
         let written = WrittenType { api_version: Kind::Other.api_version().to_owned(), kind: kind.to_owned() };
         Self { written_type: Some(Arc::new(written)), ..Self::new(Kind::Other, "", name) }
+    }
+
+    pub fn has_placeholder(&self) -> bool {
+        placeholder::is_in(&self.name) || placeholder::is_in(&self.namespace)
     }
 
     pub fn kind_name(&self) -> &str {

@@ -52,6 +52,11 @@ impl FieldPath {
         &self.0
     }
 
+    /// The field's own name. For an item of a list, the list's name.
+    pub fn last_key(&self) -> &str {
+        self.0.iter().rev().find_map(Step::key).unwrap_or_default()
+    }
+
     /// Whether one field is the other, or lies within it.
     pub fn overlaps(&self, other: &Self) -> bool {
         self.0.starts_with(&other.0) || other.0.starts_with(&self.0)
