@@ -1,31 +1,46 @@
 #!/usr/bin/env python3
-"""Writes the field names of Kubernetes' built-in kinds, from the k8s-openapi crate that Cargo.lock pins.
+"""Writes the fields and types of Kubernetes' built-in kinds, from releases of the k8s-openapi crate.
 
-The table is the union of every version that the crate has. Run it after the crate is updated.
+Each line is `kind API_VERSION KIND SCOPE TYPE` or `type NAME FIELD=TYPE...`. A list is `[TYPE]`, and a map `{TYPE}`.
+`@FIRST-LAST` after a kind's type or a field gives the minor versions that have it; an end that is left out is open.
 """
 
-import json
+import os
 import re
 import subprocess
+import tempfile
 from collections import defaultdict
 from pathlib import Path
 
-ROOT = Path(__file__).resolve().parent.parent
-TABLE = ROOT / "crates/manifests/src/schema.txt"
+TABLE = Path(__file__).resolve().parent.parent / "crates/validation/src/built_in/types.txt"
+
+# Each release of the crate has only a few minor versions of Kubernetes.
+RELEASES = {"0.20.0": range(25, 28), "0.24.0": range(28, 33), "0.29.0": range(33, 38)}
+MINORS = [minor for minors in RELEASES.values() for minor in minors]
 
 # Nobody writes these by hand, or their keys are the user's own.
 UNCHECKED = ("Status", "JSONSchemaProps", "ManagedFieldsEntry")
 
-# Fields that the crate's oldest version no longer has, and that older clusters accept.
-FORMER = {"core.v1.PodResourceClaim": "source", "core.v1.VolumeResourceRequirements": "claims"}
+SCALARS = {
+    "String": "string",
+    "bool": "boolean",
+    "i32": "int32",
+    "i64": "integer",
+    "f64": "number",
+    "ByteString": "bytes",
+    "Quantity": "quantity",
+    "IntOrString": "int-or-string",
+    "Time": "string",
+    "MicroTime": "string",
+}
 
-Fields = dict[str, str]
 
-
-def crate_folder() -> Path:
-    command = ["cargo", "metadata", "--locked", "--format-version", "1"]
-    packages = json.loads(subprocess.run(command, cwd=ROOT, check=True, stdout=subprocess.PIPE).stdout)["packages"]
-    return next(Path(each["manifest_path"]).parent for each in packages if each["name"] == "k8s-openapi")
+def crate_folder(release: str) -> Path:
+    # Outside a workspace, cargo downloads exactly this release.
+    command = ["cargo", "info", f"k8s-openapi@{release}"]
+    subprocess.run(command, cwd=tempfile.gettempdir(), check=True, stdout=subprocess.DEVNULL)
+    home = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo")
+    return next(home.glob(f"registry/src/*/k8s-openapi-{release}"))
 
 
 def short(path: str) -> str:
@@ -33,48 +48,104 @@ def short(path: str) -> str:
     return ".".join(re.split(r"::|\.", path)[-3:])
 
 
-def fields_of(source: str) -> Fields:
-    """Each field as it is written, with the type of its value or its items where that is a struct."""
+def type_of(rust: str) -> str:
+    outer, _, inner = rust.removesuffix(">").partition("<")
+    outer_name = outer.split("::")[-1]
+    if outer_name in ("Option", "Box"):
+        return type_of(inner)
+    if outer_name == "Vec":
+        return f"[{type_of(inner)}]"
+    if outer_name == "BTreeMap":
+        return "{" + type_of(inner.partition(", ")[2]) + "}"
+    return SCALARS.get(outer_name) or short(outer)
+
+
+def fields_of(source: str) -> dict[str, str]:
+    """Each field as it is written, with its type."""
     types = dict(re.findall(r"^    pub (\w+): (.+),$", source, re.MULTILINE))
-    fields = {}
-    for written, name in re.findall(r'"([^"]+)" => Field::Key_(\w+),', source):
-        inner = re.search(r"crate::[\w:]+", types.get(name, ""))
-        fields[written] = short(inner.group()) if inner and "BTreeMap" not in types[name] else ""
-    return fields
+    names = re.findall(r'"([^"]+)" => Field::Key_(\w+),', source)
+    return {written: type_of(types.get(name, "String")) for written, name in names}
+
+
+def span(own: set[int], around: set[int]) -> str:
+    """Nothing for what is there for as long as the thing around it."""
+    first = str(min(own)) if min(own) > min(around) else ""
+    last = str(max(own)) if max(own) < max(around) else ""
+    return f"@{first}-{last}" if first or last else ""
+
+
+class Table:
+    def __init__(self) -> None:
+        self.structs: dict[str, dict[str, str]] = defaultdict(dict)
+        self.kinds: dict[str, str] = {}
+        # By a struct's name and a field's. The empty field is the struct itself.
+        self.minors: dict[tuple[str, str], set[int]] = defaultdict(set)
+        # A field's type may be renamed. Each earlier name, with the later one.
+        self.renamed: set[tuple[str, str]] = set()
+
+    def add(self, source: str, minor: int) -> None:
+        definition = re.match(r"// Generated from definition (\S+)", source)
+        if not definition or "Field::Key_" not in source:
+            return
+        name = short(definition.group(1))
+        self.minors[name, ""].add(minor)
+        for field, own in fields_of(source).items():
+            earlier = self.structs[name].get(field, own)
+            if earlier != own:
+                self.renamed.add((earlier.strip("[]{}"), own.strip("[]{}")))
+            self.structs[name][field] = own
+            self.minors[name, field].add(minor)
+        kind = re.search(r'API_VERSION: .* = "(.+)";[^}]* KIND: .* = "(.+)";[^}]*crate::(Namespace|Cluster)', source)
+        if kind:
+            self.kinds[name] = f"{kind.group(1)} {kind.group(2)} {kind.group(3)} {name}"
+
+    def keep_fields_of_renamed_types(self) -> None:
+        """A cluster from before the renaming accepts the fields of the earlier type."""
+        for earlier, later in sorted(self.renamed):
+            if earlier not in self.structs or later not in self.structs:
+                continue
+            before = {minor for minor in self.minors[earlier, ""] if minor < min(self.minors[later, ""])}
+            self.minors[later, ""] |= before
+            for field, own in self.structs[earlier].items():
+                if self.minors[earlier, field] & before:
+                    self.structs[later].setdefault(field, own)
+                    self.minors[later, field] |= self.minors[earlier, field] & before
+
+    def checked(self, written: str) -> str:
+        inner = written.strip("[]{}")
+        is_checked = inner in SCALARS.values() or inner in self.structs and not inner.endswith(UNCHECKED)
+        return written if is_checked else written.replace(inner, "any")
+
+    def lines(self) -> list[str]:
+        reached: set[str] = set()
+        waiting = [name for name in self.kinds if self.checked(name) == name]
+        while waiting:
+            name = waiting.pop()
+            reached.add(name)
+            inner = {self.checked(own).strip("[]{}") for own in self.structs[name].values()}
+            waiting += [each for each in inner if each in self.structs and each not in reached]
+
+        lines = ["# Generated by scripts/api_schema.py from Kubernetes' OpenAPI description (Apache-2.0)."]
+        for name in sorted(reached & self.kinds.keys()):
+            lines.append(f"kind {self.kinds[name]}{span(self.minors[name, ''], set(MINORS))}")
+        for name in sorted(reached):
+            fields = [
+                f"{field}={self.checked(own)}{span(self.minors[name, field], self.minors[name, ''])}"
+                for field, own in sorted(self.structs[name].items())
+            ]
+            lines.append(f"type {name} {' '.join(fields)}")
+        return lines
 
 
 def main() -> None:
-    structs: dict[str, Fields] = defaultdict(dict)
-    kinds: dict[str, str] = {}
-    for path in sorted(crate_folder().glob("src/v1_*/**/*.rs")):
-        source = path.read_text()
-        definition = re.match(r"// Generated from definition (\S+)", source)
-        if not definition or "Field::Key_" not in source:
-            continue
-        name = short(definition.group(1))
-        structs[name] |= fields_of(source)
-        kind = re.search(r'API_VERSION: .* = "(.+)";[^}]* KIND: .* = "(.+)";[^}]*crate::(Namespace|Cluster)', source)
-        if kind:
-            kinds[name] = f"{kind.group(1)} {kind.group(2)} {kind.group(3)} {name}"
-    for name, field in FORMER.items():
-        structs[name][field] = ""
-
-    def is_checked(name: str) -> bool:
-        return name in structs and not name.endswith(UNCHECKED)
-
-    reached: set[str] = set()
-    waiting = [name for name in kinds if is_checked(name)]
-    while waiting:
-        name = waiting.pop()
-        reached.add(name)
-        waiting += [inner for inner in structs[name].values() if is_checked(inner) and inner not in reached]
-
-    lines = ["# Generated by scripts/api_schema.py from Kubernetes' OpenAPI description (Apache-2.0)."]
-    lines += [f"kind {kinds[name]}" for name in sorted(kinds) if name in reached]
-    for name in sorted(reached):
-        fields = [f"{key}={inner}" if inner in reached else key for key, inner in sorted(structs[name].items())]
-        lines.append(f"type {name} {' '.join(fields)}")
-    TABLE.write_text("\n".join(lines) + "\n")
+    table = Table()
+    for release, minors in RELEASES.items():
+        folder = crate_folder(release)
+        for minor in minors:
+            for path in sorted(folder.glob(f"src/v1_{minor}/**/*.rs")):
+                table.add(path.read_text(), minor)
+    table.keep_fields_of_renamed_types()
+    TABLE.write_text("\n".join(table.lines()) + "\n")
 
 
 if __name__ == "__main__":

@@ -17,15 +17,22 @@ rules:
   - alb/shadowed-path
   - alb/target-type
   - api
+  - api/cel
+  - api/config-json
+  - api/duplicate-key
   - api/field
   - api/immutable
   - api/name-length
   - api/namespace
   - api/priority
+  - api/rbac-group
   - api/refused
   - api/resources
   - api/runtime-class
+  - api/schema
   - api/selector
+  - api/type
+  - api/value
   - api/version
   - api/volume-name
   - aws
@@ -250,7 +257,10 @@ rules:
 patches:
   - extended-resource-toleration
   - fargate-label
+  - field-name
+  - letter-case
   - pinned-toleration
   - platform-selector
+  - quotes
   - target-port
   - target-type

@@ -69,14 +69,26 @@ pub struct InputArgs {
     /// Leave out paths that match, as in .gitignore
     #[arg(long, value_name = "GLOB")]
     exclude: Vec<String>,
+    /// CRDs or JSON schemas for the custom resources, as a file or a folder
+    #[arg(long, value_name = "PATH")]
+    schemas: Vec<PathBuf>,
+    /// Judge for this version of Kubernetes [default: the cluster's]
+    #[arg(long, value_name = "X.Y", value_parser = kubernetes_version)]
+    kubernetes_version: Option<String>,
     /// Fetch no chart and no remote base
     #[arg(long)]
     offline: bool,
 }
 
+fn kubernetes_version(written: &str) -> Result<String, &'static str> {
+    let minor = foregate_model::values::version::minor(written).ok_or("write it like 1.34")?;
+    Ok(format!("v1.{minor}.0"))
+}
+
 impl From<InputArgs> for InputOptions {
-    fn from(InputArgs { paths, source, live, namespace, release, exclude, offline }: InputArgs) -> Self {
+    fn from(args: InputArgs) -> Self {
+        let InputArgs { paths, source, live, namespace, release, exclude, schemas, kubernetes_version, offline } = args;
         let source = ClusterSource { is_offline: offline, ..source.into() };
-        Self { paths, source, live, namespace, release, exclude }
+        Self { paths, source, live, namespace, release, exclude, schemas, kubernetes_version }
     }
 }

@@ -39,6 +39,7 @@ mod support;
 mod traefik;
 mod traffic;
 mod unknown;
+mod validation;
 mod watches;
 mod whatif;
 mod why;

@@ -11,10 +11,6 @@ use serde_json::{Value, json};
 use crate::support::manifests::*;
 use crate::support::{ControlPlane, Webhook, eventually, foregate};
 
-pub fn setting(name: &str, default: u64) -> u64 {
-    std::env::var(name).map_or(default, |text| text.parse().unwrap())
-}
-
 /// Writes what the API server holds under some collections to a cluster file.
 fn dump(plane: &ControlPlane, collections: &[String]) -> String {
     plane.file("cluster.json", &collections.iter().map(|path| plane.get(path).to_string()).collect::<String>())

@@ -9,7 +9,7 @@ use foregate_engine::batch::Batch;
 use foregate_manifests::STANDARD_INPUT;
 use foregate_manifests::gitops::Root;
 use foregate_manifests::gitops::checkout::Checkout;
-use foregate_model::ObjectRef;
+use foregate_model::{Kind, ObjectRef};
 
 use crate::finder::RootFinder;
 use crate::input;
@@ -56,7 +56,7 @@ impl Base {
             let gone = old
                 .change
                 .objects()
-                .filter(|object| !is_kept(object) && !object.meta().is_hook())
+                .filter(|object| object.kind() != Kind::Other && !is_kept(object) && !object.meta().is_hook())
                 .map(|object| object.id());
             let mut gone: Vec<ObjectRef> = gone.filter(|id| !moved.contains(&(old.root.cluster, id.clone()))).collect();
             match inputs.iter_mut().find(|input| input.root.identity == old.root.identity) {
@@ -69,15 +69,13 @@ impl Base {
                             .iter()
                             .any(|input| input.root.cluster == old.root.cluster && input.origins.contains_key(id))
                     });
-                    let mut deleted = Input {
-                        root: Root {
-                            root_files: Vec::new(),
-                            unchecked: Vec::new(),
-                            unrendered: Vec::new(),
-                            ..old.root.clone()
-                        },
-                        ..Input::default()
+                    let emptied = Root {
+                        root_files: Vec::new(),
+                        unchecked: Vec::new(),
+                        unrendered: Vec::new(),
+                        ..old.root.clone()
                     };
+                    let mut deleted = Input::of_root(emptied);
                     deleted.change.removed = gone;
                     inputs.push(deleted);
                 }

@@ -7,7 +7,7 @@ use crate::base::Base;
 use crate::clusters::Clusters;
 use crate::finder::{InputOptions, RootFinder};
 use crate::judging::judge;
-use crate::{GlobalOptions, dry_run, input};
+use crate::{GlobalOptions, dry_run, input, schemas};
 
 pub struct Check {
     pub input: InputOptions,
@@ -38,7 +38,8 @@ impl Check {
         }
         input::expect_objects(&inputs, &deployed.unchecked)?;
         let clusters = Clusters::read(&inputs, &finder, global, &engine.config)?;
-        clusters.attach_to(&mut inputs, &finder)?;
+        clusters.attach_to(&mut inputs, base.as_ref().map_or(&[], |base| &base.inputs), &finder)?;
+        let without_schema = schemas::note_of_missing(&inputs);
         if self.dry_run {
             dry_run::send(&mut inputs, &finder, global, &engine)?;
         }
@@ -46,7 +47,7 @@ impl Check {
 
         let mut report = Report::default();
         if let Some(base) = &mut base {
-            clusters.attach_to(&mut base.inputs, &finder)?;
+            clusters.attach_to(&mut base.inputs, &[], &finder)?;
             let earlier = judge(&engine, &mut base.inputs);
             report.in_base = base.drop_known(&earlier, &inputs, &mut batches);
         }
@@ -61,7 +62,7 @@ impl Check {
             report.unchecked.extend(input.root.unchecked.into_iter().chain(input.unchecked));
         }
         report.unchecked.extend(deployed.unchecked);
-        report.notes.extend(clusters.notes);
+        report.notes.extend(clusters.notes.into_iter().chain(without_schema));
         for warning in report.old_snapshots(jiff::Timestamp::now()) {
             global.feedback.warn(&warning);
             report.notes.push(warning);

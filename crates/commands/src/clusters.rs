@@ -8,12 +8,14 @@ use foregate_clients::live;
 use foregate_clients::live::pull_secrets::LivePullSecrets;
 use foregate_cluster::Cluster;
 use foregate_engine::config::{ClusterPaths, Config};
+use foregate_manifests::custom::Documents;
 use foregate_model::Kind;
 
 use crate::GlobalOptions;
 use crate::finder::RootFinder;
 use crate::images::Images;
 use crate::input::Input;
+use crate::schemas::{Schemas, Stored};
 use crate::source::ClusterSource;
 
 /// By their positions in the configuration. `None` is the one of the command line.
@@ -22,6 +24,7 @@ pub struct Clusters {
     /// How to reach those that are live.
     live: BTreeMap<Option<usize>, (ClusterSource, GlobalOptions)>,
     images: Option<Images>,
+    schemas: Schemas,
     pub notes: Vec<String>,
 }
 
@@ -35,7 +38,8 @@ impl Clusters {
             namespaces.entry(input.root.cluster).or_default().extend(all.filter(|name| !name.is_empty()));
         }
         let images = Images::if_wanted(global, config)?;
-        let mut clusters = Self { read: BTreeMap::new(), live: BTreeMap::new(), images, notes: Vec::new() };
+        let schemas = Schemas::new(&finder.args.schemas)?;
+        let mut clusters = Self { read: BTreeMap::new(), live: BTreeMap::new(), images, schemas, notes: Vec::new() };
         for (position, mut names) in namespaces {
             if names.is_empty() {
                 names.insert(finder.namespace.as_str());
@@ -46,12 +50,15 @@ impl Clusters {
                 Some(own) => clusters.source_of(own, finder, global),
                 None => (finder.args.source.clone(), global.clone(), finder.args.is_live()),
             };
-            let cluster = load(&source, &global, is_live, &names).map_err(|error| match own {
+            let (cluster, documents) = load(&source, &global, is_live, &names).map_err(|error| match own {
                 Some(own) => error.context(format!("the cluster of {}", own.paths.join(", "))),
                 None => error,
             })?;
             if is_live {
+                clusters.schemas.add_cluster(position, Stored::live(source.clone(), global.clone()));
                 clusters.live.insert(position, (source, global));
+            } else {
+                clusters.schemas.add_cluster(position, Stored::in_files(documents));
             }
             clusters.notes.extend(cluster.knowledge.confinement());
             clusters.read.insert(position, cluster);
@@ -81,7 +88,9 @@ impl Clusters {
         )
     }
 
-    pub fn attach_to(&self, inputs: &mut [Input], finder: &RootFinder) -> Result<()> {
+    /// Gives each root what it needs from outside. `base` are the roots before the change, if there is one.
+    pub fn attach_to(&self, inputs: &mut [Input], base: &[Input], finder: &RootFinder) -> Result<()> {
+        self.schemas.validate(inputs, base)?;
         for input in inputs.iter_mut() {
             if let Some(cluster) = self.read.get(&input.root.cluster) {
                 input.set_cluster(cluster, finder);
@@ -99,8 +108,13 @@ impl Clusters {
     }
 }
 
-fn load(source: &ClusterSource, global: &GlobalOptions, is_live: bool, namespaces: &[String]) -> Result<Cluster> {
-    let mut cluster = source.load(global, is_live)?;
+fn load(
+    source: &ClusterSource,
+    global: &GlobalOptions,
+    is_live: bool,
+    namespaces: &[String],
+) -> Result<(Cluster, Documents)> {
+    let (mut cluster, documents) = source.load_with_documents(global, is_live)?;
     if is_live {
         source.load_within(global, namespaces, &mut cluster)?;
         let knowledge = &cluster.knowledge;
@@ -113,5 +127,5 @@ fn load(source: &ClusterSource, global: &GlobalOptions, is_live: bool, namespace
             knowledge.why_unknown(Kind::Deployment).unwrap_or_default()
         );
     }
-    Ok(cluster)
+    Ok((cluster, documents))
 }

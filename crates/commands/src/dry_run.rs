@@ -7,10 +7,8 @@ use foregate_clients::live;
 use foregate_clients::live::dry_run::{Answer, CONCURRENT_REQUESTS, DryRun, Outcome};
 use foregate_clients::live::{Api, refusals};
 use foregate_engine::Engine;
-use foregate_engine::change::Change;
-use foregate_manifests::remarks;
 use foregate_model::kinds::kind::{KindSource, group_of};
-use foregate_model::kinds::manifest::{Manifest, Refusal};
+use foregate_model::kinds::manifest::Refusal;
 use foregate_model::values::placeholder;
 use foregate_model::values::placeholder::Place;
 use foregate_model::values::text::list;
@@ -117,23 +115,9 @@ fn rests_on_placeholder(refusal: &Refusal, object: &Value) -> bool {
 }
 
 fn attach(found: Vec<Refusal>, object: &Value, document: &Document, namespace: &str, input: &mut Input) {
-    let Some(id) = &document.id else {
-        let written = (text(object, "/apiVersion").to_owned(), text(object, "/kind").to_owned());
-        let stand_in = remarks::stand_in(
-            &written,
-            object,
-            namespace,
-            Box::new(Manifest { refusals: found, ..Manifest::default() }),
-        );
-        input.origins.insert(stand_in.id(), document.origin.clone());
-        input.others = input.others.saturating_sub(1);
-        return input.change.written.extend(Change::creating([stand_in]).written);
-    };
-    let is_it = |meta: &Meta| meta.name == id.name && meta.namespace == id.namespace;
-    if let Some(write) =
-        input.change.written.iter_mut().find(|write| is_it(write.object.meta()) && write.object.id() == *id)
-    {
-        write.object.meta_mut().manifest.get_or_insert_default().refusals = found;
+    let id = document.id.clone().unwrap_or_else(|| input.add_stand_in(object, namespace, &document.origin));
+    if let Some(manifest) = input.manifest_of(&id) {
+        manifest.refusals = found;
     }
 }
 

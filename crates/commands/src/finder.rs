@@ -23,6 +23,10 @@ pub struct InputOptions {
     /// The Helm release that the manifests replace.
     pub release: Option<String>,
     pub exclude: Vec<String>,
+    /// Files and folders with CRDs or JSON schemas.
+    pub schemas: Vec<PathBuf>,
+    /// Such as `1.34`. It replaces the cluster's own.
+    pub kubernetes_version: Option<String>,
 }
 
 impl InputOptions {
@@ -73,6 +77,7 @@ impl<'a> RootFinder<'a> {
             checkout: &self.checkout,
             namespace: &self.namespace,
             release: self.args.release.as_deref(),
+            kubernetes_version: self.args.kubernetes_version.as_deref(),
             excluded: &self.excluded,
             is_offline: self.args.source.is_offline,
             clusters: &self.clusters,

@@ -93,7 +93,7 @@ impl Fix {
         let mut inputs = input::read(deployed.roots.clone(), &finder);
         input::expect_objects(&inputs, &[])?;
         let clusters = Clusters::read(&inputs, &finder, global, &engine.config)?;
-        clusters.attach_to(&mut inputs, &finder)?;
+        clusters.attach_to(&mut inputs, &[], &finder)?;
         let mut batches = judge(&engine, &mut inputs);
         let earlier: HashSet<Fault> = batches.iter().flat_map(errors).map(Judged::fault).collect();
         let mut report = FixReport { errors_before: earlier.len(), ..FixReport::default() };

@@ -1,16 +1,19 @@
 //! The objects of each root, ready to be laid over a cluster.
 
-use std::collections::HashMap;
+use std::collections::{BTreeSet, HashMap};
 
 use anyhow::{Result, ensure};
 use foregate_cluster::Cluster;
 use foregate_engine::change::Change;
+use foregate_manifests::custom::Documents;
 use foregate_manifests::gitops::{Root, RootFile, scan};
 use foregate_manifests::location::Origin;
-use foregate_manifests::{Entry, Problem, Reading, Unchecked};
+use foregate_manifests::{Entry, Problem, Reading, Unchecked, remarks};
 use foregate_model::kinds::custom_resource::CustomResource;
+use foregate_model::kinds::manifest::Manifest;
 use foregate_model::kinds::meta::{HELM_NAMESPACE, HELM_RELEASE};
-use foregate_model::{Object, ObjectRef};
+use foregate_model::{Kind, Object, ObjectRef};
+use serde_json::Value;
 
 use crate::finder::RootFinder;
 
@@ -32,7 +35,12 @@ pub struct Input {
     pub not_kubernetes: usize,
     /// Every object in the order read. Kept only for a dry run.
     pub documents: Vec<Document>,
+    pub custom: Documents,
+    /// Each custom kind, as `KIND (GROUP)`, for which no schema was found.
+    pub without_schema: BTreeSet<String>,
     pub cluster: Cluster,
+    /// Of each object in `change`.
+    positions: HashMap<ObjectRef, usize>,
 }
 
 pub struct Document {
@@ -46,21 +54,27 @@ pub struct Document {
 pub fn read(roots: Vec<Root>, finder: &RootFinder) -> Vec<Input> {
     // One reading for all, so that they share its limits.
     let mut reading = Reading::of_manifests();
+    // Many roots share a base or a chart.
+    let mut settings = HashMap::new();
     let read_root = |root: Root| {
         let mut input = Input::default();
-        let mut positions = HashMap::new();
         for root_file in &root.root_files {
             reading.read(root_file.file.clone(), &root_file.namespace, &mut |entry| {
                 if finder.is_dry_run {
                     input.documents.extend(document_of(&entry, &root_file.namespace));
                 }
                 match entry {
-                    Entry::Object(object, origin) => {
-                        input.write(with_release_marks(object, root_file, finder), origin, &mut positions)
-                    }
+                    Entry::Object(object, origin) => input.write(with_release_marks(object, root_file, finder), origin),
                     other => input.note(other, root_file.is_meant),
                 }
             });
+            let traces = root_file.file.iter().filter_map(|file| file.trace.as_deref());
+            for (path, name) in traces.flat_map(|trace| &trace.settings) {
+                let found = settings.entry(path.clone()).or_insert_with(|| remarks::of_settings(path, name));
+                if let Some((object, origin)) = found.clone() {
+                    input.write(object, origin);
+                }
+            }
         }
         Input { root, ..input }
     };
@@ -91,17 +105,39 @@ pub fn expect_objects(inputs: &[Input], unchecked: &[Unchecked]) -> Result<()> {
 }
 
 impl Input {
-    pub fn objects(&self) -> usize {
-        self.change.written.len() + self.others
+    pub fn of_root(root: Root) -> Self {
+        Self { root, ..Self::default() }
     }
 
-    fn write(&mut self, object: Object, origin: Origin, positions: &mut HashMap<ObjectRef, usize>) {
+    pub fn objects(&self) -> usize {
+        let is_file = |object: &&Object| object.kind() == Kind::Other && object.id().kind_name() == remarks::FILE;
+        self.change.objects().filter(|object| !is_file(object)).count() + self.others
+    }
+
+    /// What the file shows of an object in `change`.
+    pub fn manifest_of(&mut self, id: &ObjectRef) -> Option<&mut Manifest> {
+        let write = self.change.written.get_mut(*self.positions.get(id)?)?;
+        Some(write.object.meta_mut().manifest.get_or_insert_default())
+    }
+
+    /// Adds one for an object that has been counted among the `others`, unless it has one already. Gives its id.
+    pub fn add_stand_in(&mut self, object: &Value, namespace: &str, origin: &Origin) -> ObjectRef {
+        let stand_in = remarks::stand_in(object, namespace, Manifest::default());
+        let id = stand_in.id();
+        if !self.positions.contains_key(&id) {
+            self.others = self.others.saturating_sub(1);
+            self.write(stand_in, origin.clone());
+        }
+        id
+    }
+
+    fn write(&mut self, object: Object, origin: Origin) {
         let id = object.id();
         let file = origin.document.file.clone();
         if id.kind.is_opaque() {
             self.change.custom_resources.insert(CustomResource::of_id(&id));
         }
-        if object.meta().manifest.as_ref().is_some_and(|manifest| manifest.removal.is_some()) {
+        if object.meta().manifest.as_ref().is_some_and(|manifest| manifest.hides_object) {
             self.unknown.push(Problem::hiding(&origin));
         }
         let earlier = self.origins.insert(id.clone(), origin);
@@ -118,7 +154,7 @@ impl Input {
             }
         }
         let written = &mut self.change.written;
-        let position = *positions.entry(id).or_insert(written.len());
+        let position = *self.positions.entry(id).or_insert(written.len());
         match written.get_mut(position) {
             Some(earlier) => earlier.object = object,
             None => written.extend(Change::creating([object]).written),
@@ -139,6 +175,7 @@ impl Input {
                 self.others += 1;
             }
             Entry::Object(..) | Entry::Snapshot(_) => {}
+            Entry::NeedsSchema(_) | Entry::Crd(_) => self.custom.add(entry),
             Entry::Other(_) => self.others += 1,
             Entry::NotKubernetes => self.not_kubernetes += usize::from(is_meant),
             Entry::Unjudged(object) => self.unchecked.push(object),
@@ -165,6 +202,9 @@ impl Input {
     /// Sets the cluster. An upgrade of a release deletes what the release no longer has.
     pub fn set_cluster(&mut self, cluster: &Cluster, finder: &RootFinder) {
         self.cluster = cluster.clone();
+        if let Some(version) = &finder.args.kubernetes_version {
+            self.cluster.version = Some(version.as_str().into());
+        }
         for root_file in self.root.root_files.iter().filter(|root_file| root_file.creates_namespace) {
             self.cluster.add_namespace(&root_file.namespace);
         }

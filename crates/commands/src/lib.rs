@@ -16,6 +16,7 @@ mod names;
 mod pod_dry_runs;
 mod proof;
 mod repairs;
+mod schemas;
 pub mod snapshot;
 mod source;
 pub mod whatif;

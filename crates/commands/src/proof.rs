@@ -38,7 +38,7 @@ pub struct Checker<'a> {
 impl Checker<'_> {
     pub fn judge(&self, roots: Vec<Root>) -> Result<(Vec<Input>, Vec<Batch>)> {
         let mut inputs = input::read(roots, self.finder);
-        self.clusters.attach_to(&mut inputs, self.finder)?;
+        self.clusters.attach_to(&mut inputs, &[], self.finder)?;
         let batches = judge(self.engine, &mut inputs);
         Ok((inputs, batches))
     }

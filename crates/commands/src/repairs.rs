@@ -33,7 +33,7 @@ pub struct Cure<'a> {
     pub root: usize,
     pub judged: &'a Judged,
     pub origin: &'a Origin,
-    pub repair: &'a Repair,
+    pub repair: Repair,
 }
 
 impl Job<'_> {
@@ -54,6 +54,7 @@ pub fn jobs<'a>(inputs: &'a [Input], batches: &'a [Batch], given: &[PathBuf]) ->
             let source = in_source(read, repair, input);
             let is_located = source.is_some();
             let (origin, own) = source.unwrap_or((read, repair.clone()));
+            let own = as_spelt(own, origin);
             let path = real_path(&origin.document.file);
             let is_rendered = read.document.file.trace.is_some();
             let doubt = if !is_located {
@@ -69,7 +70,7 @@ pub fn jobs<'a>(inputs: &'a [Input], batches: &'a [Batch], given: &[PathBuf]) ->
             };
             let edit = (path.clone(), origin.document.range.start, origin.within.clone(), format!("{:?}", own.edits));
             let position = *positions.entry((edit, doubt)).or_insert(all.len());
-            let cure = Cure { root, judged, origin: read, repair };
+            let cure = Cure { root, judged, origin: read, repair: as_spelt(repair.clone(), read) };
             match all.get_mut(position) {
                 Some(same) => same.cures.push(cure),
                 None => all.push(Job { judged, origin, path, repair: own, cures: vec![cure], doubt }),
@@ -77,6 +78,18 @@ pub fn jobs<'a>(inputs: &'a [Input], batches: &'a [Batch], given: &[PathBuf]) ->
         }
     }
     all
+}
+
+/// Gives each `Quote` the text that its document has.
+fn as_spelt(mut repair: Repair, origin: &Origin) -> Repair {
+    for edit in &mut repair.edits {
+        if let Edit::Quote(field) = edit
+            && let Some(text) = origin.spelling(field)
+        {
+            *edit = Edit::Set(field.clone(), text.into());
+        }
+    }
+    repair
 }
 
 /// The signature covers every value of the file, also those that are not encrypted.

@@ -63,7 +63,7 @@ impl Snapshot {
     async fn read(&self, global: &GlobalOptions) -> Result<(Cluster, Items, String)> {
         let images = if global.images { Images::if_wanted(global, &global.engine()?.config)? } else { None };
         let reading = global.feedback.begin("Reading the cluster");
-        let mut outline = self.source.read_outside(global, true).await?;
+        let (mut outline, _) = self.source.read_outside(global, true).await?;
         source::read_target_health(global, &mut outline, |_| true).await?;
         let items = Mutex::new(Items::default());
         for object in outline.objects("") {
@@ -90,8 +90,11 @@ impl Snapshot {
         for set_aside in unparsed.into_inner() {
             outline.put(Err(set_aside));
         }
-        drop(reading);
         let mut items = items.into_inner();
+        if let Err(why) = live::custom::list_crds(&api, &mut |crd| items.add_crd(&crd)).await {
+            global.feedback.warn(&format!("cannot list customresourcedefinitions: {why}; the snapshot has no schemas"));
+        }
+        drop(reading);
         let name = api.cluster_name.clone();
         let mut pullers = pullers.into_inner();
         if let Some(images) = images {

@@ -8,6 +8,7 @@ use foregate_clients::aws::Account;
 use foregate_clients::live::{Api, SharedCluster};
 use foregate_clients::{download, live};
 use foregate_cluster::Cluster;
+use foregate_manifests::custom::Documents;
 use foregate_manifests::{files, gitops};
 use foregate_model::Kind;
 use foregate_model::kinds::aws::TargetGroup;
@@ -35,21 +36,21 @@ impl ClusterSource {
     }
 
     /// What is known from outside the API server.
-    pub(crate) async fn read_outside(&self, global: &GlobalOptions, is_live: bool) -> Result<Cluster> {
-        let mut cluster = self.read_files(global, is_live)?;
+    pub(crate) async fn read_outside(&self, global: &GlobalOptions, is_live: bool) -> Result<(Cluster, Documents)> {
+        let (mut cluster, documents) = self.read_files(global, is_live)?;
         if let Some(name) = &global.eks_cluster {
             for why in Account::connect(name).await?.load(&mut cluster).await? {
                 global.feedback.warn(&why);
             }
         }
-        Ok(cluster)
+        Ok((cluster, documents))
     }
 
     /// Of a live cluster, files give only what its API server cannot.
-    fn read_files(&self, global: &GlobalOptions, is_live: bool) -> Result<Cluster> {
+    fn read_files(&self, global: &GlobalOptions, is_live: bool) -> Result<(Cluster, Documents)> {
         let mut cluster = if self.cluster.is_empty() { Cluster::default() } else { Cluster::described_in_full() };
         cluster.as_of = jiff::Timestamp::now();
-        files::load(
+        let documents = files::load(
             self.cluster.iter().flat_map(|path| gitops::files_under(path, self.is_offline, download::get)),
             &mut cluster,
         )?;
@@ -64,17 +65,22 @@ impl ClusterSource {
             files::load(gitops::files_under(path, self.is_offline, download::get), &mut cluster)?;
             ensure!(cluster.knowledge.knows(Kind::ClusterConfig), "{} holds no eksctl ClusterConfig", path.display());
         }
-        Ok(cluster)
+        Ok((cluster, documents))
     }
 
     /// Reads the whole cluster once.
     pub fn load(&self, global: &GlobalOptions, is_live: bool) -> Result<Cluster> {
+        Ok(self.load_with_documents(global, is_live)?.0)
+    }
+
+    /// Also gives the CRDs and custom resources that its files hold.
+    pub(crate) fn load_with_documents(&self, global: &GlobalOptions, is_live: bool) -> Result<(Cluster, Documents)> {
         live::block_on(async {
-            let mut cluster = self.read_outside(global, is_live).await?;
+            let (mut cluster, documents) = self.read_outside(global, is_live).await?;
             if is_live {
                 live::load(&self.connect(global).await?, &mut cluster).await?;
             }
-            Ok(cluster)
+            Ok((cluster, documents))
         })
     }
 
@@ -100,7 +106,7 @@ impl ClusterSource {
 
     /// A cluster for the webhook, in which what comes from outside the API server is kept current.
     pub async fn follow_outside(&self, global: &GlobalOptions) -> Result<Arc<SharedCluster>> {
-        let mut cluster = self.read_files(global, self.is_live())?;
+        let (mut cluster, _) = self.read_files(global, self.is_live())?;
         // A tag may have moved since a snapshot was taken.
         if self.is_live() {
             for id in cluster.ids(Kind::Image).iter() {

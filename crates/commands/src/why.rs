@@ -46,7 +46,7 @@ impl Why {
     async fn read(&self, engine: &Engine, global: &GlobalOptions) -> Result<(Question, Cluster)> {
         let reading = global.feedback.begin("Reading the cluster");
         let mut question = self.question("default")?;
-        let mut cluster = self.source.read_outside(global, self.source.is_live()).await?;
+        let (mut cluster, _) = self.source.read_outside(global, self.source.is_live()).await?;
         let api = if self.source.is_live() { Some(Arc::new(self.source.connect(global).await?)) } else { None };
         if let Some(api) = &api {
             question = self.question(api.client.default_namespace())?;

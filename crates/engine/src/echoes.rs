@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use foregate_model::{Effect, FieldPath, ObjectRef, Verdict};
+use foregate_model::{Effect, FieldPath, Finding, ObjectRef, Verdict};
 
 use crate::Suppressed;
 use crate::batch::Batch;
@@ -28,19 +28,26 @@ impl Batch {
         self.findings.retain(|judged| judged.finding.is_echo || !replaced.contains(&judged.fault()));
     }
 
-    /// Drops the API server's own words where a rule has explained the same refusal.
+    /// Of the findings about one refusal, keeps the one that explains most: a rule's own, then validation's, and last
+    /// the API server's words.
     pub(crate) fn drop_explained_refusals(&mut self) {
-        let mut explained: BTreeMap<ObjectRef, Vec<FieldPath>> = BTreeMap::new();
-        for judged in &self.findings {
+        let rank = |finding: &Finding| (finding.is_from_dry_run, finding.is_from_validation);
+        let mut explained: BTreeMap<ObjectRef, Vec<(FieldPath, _)>> = BTreeMap::new();
+        for judged in self.findings.iter().chain(self.suppressed.iter().map(|each| &each.judged)) {
             let finding = &judged.finding;
             let is_refusal = matches!(finding.effect, Effect::Refused | Effect::PodsRefused | Effect::OverQuota);
             if is_refusal && !finding.is_from_dry_run && finding.verdict != Verdict::Suspect {
-                explained.entry(judged.object.clone()).or_default().push(finding.field.clone());
+                explained.entry(judged.object.clone()).or_default().push((finding.field.clone(), rank(finding)));
             }
         }
         self.findings.retain(|judged| {
-            let mut fields = explained.get(&judged.object).into_iter().flatten();
-            !(judged.finding.is_from_dry_run && fields.any(|field| field.overlaps(&judged.finding.field)))
+            let finding = &judged.finding;
+            // Validation names the very field, so a finding about a larger part of the object is another fault.
+            let is_same_place = |field: &FieldPath| {
+                if finding.is_from_dry_run { field.overlaps(&finding.field) } else { *field == finding.field }
+            };
+            let mut others = explained.get(&judged.object).into_iter().flatten();
+            !others.any(|(field, other_rank)| *other_rank < rank(finding) && is_same_place(field))
         });
     }
 }

@@ -41,6 +41,10 @@ impl AliasLimit {
             Entry::Problem(problem) | Entry::Unknown(problem) => write!(size, "{problem}"),
             Entry::Custom { resource, .. } => write!(size, "{resource:?}"),
             Entry::Unjudged(unchecked) => write!(size, "{unchecked:?}"),
+            Entry::NeedsSchema(resource) => {
+                write!(size, "{}{}{:?}", resource.name, resource.namespace, resource.ignored)
+            }
+            Entry::Crd(crd) => write!(size, "{}{}", crd.group, crd.kind),
             Entry::Note(text) => size.write_str(text),
             Entry::Snapshot(_) | Entry::Other(_) | Entry::NotKubernetes => Ok(()),
         };

@@ -4,28 +4,32 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use foregate_model::kinds::custom_resource::CustomResource;
-use foregate_model::kinds::kind::group_of;
-use foregate_model::kinds::manifest::Manifest;
+use foregate_model::kinds::kind::{KindSource, group_of};
+use foregate_model::kinds::manifest::{Invalid, Manifest, Refusal, Removal, Stage};
 use foregate_model::kinds::unfinished;
 use foregate_model::kinds::unfinished::Form;
 use foregate_model::values::placeholder;
 use foregate_model::values::placeholder::Place;
-use foregate_model::{FieldPath, Kind, Object};
+use foregate_model::values::version::Minors;
+use foregate_model::{FieldPath, Kind, Meta, Object};
+use foregate_validation::built_in;
 use rayon::prelude::*;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::alias_limit::AliasLimit;
+use crate::duplicate_keys::Duplicate;
 use crate::location::{Document, Origin, SourceFile};
 use crate::parts::{Head, Part, Type};
-use crate::yaml::{Parsed, SyntaxError};
+use crate::yaml::{Node, Parsed, SyntaxError};
 use crate::{
-    Entry, File, Problem, alias_limit, causes, parts, remarks, snapshot, split, templates, unjudged, versions, yaml,
+    Entry, File, Problem, alias_limit, causes, custom, duplicate_keys, parts, remarks, snapshot, split, templates,
+    unjudged, yaml,
 };
 
 /// Bounds the memory of what has been read and not yet passed on.
-const PARTS_AT_ONCE: usize = 1024;
+const PARTS_AT_ONCE: usize = 512;
 /// So few are not worth a thread.
-const FEW_PARTS: usize = 256;
+const FEW_PARTS: usize = 128;
 
 /// Reads the files of one run.
 pub struct Reading {
@@ -142,12 +146,11 @@ impl Reader<'_> {
 
     fn json(&mut self, range: &Range<usize>, implied: Option<&Type>) {
         let origin = Origin::of(Document::new(self.file, range.clone()));
-        if self.ordinary_json(implied, &origin).is_some() {
+        if !self.are_manifests && self.ordinary_json(implied, &origin).is_some() {
             return;
         }
-        match yaml::json::parse(&self.file.text, range.clone()).map(|root| root.to_json()) {
-            Some(Value::Null) => {}
-            Some(value) => self.value(value, implied, origin),
+        match yaml::json::parse(&self.file.text, range.clone()) {
+            Some(root) => self.document(&root, false, implied, origin),
             None => {
                 let why = "values are nested more than the limit of 128 deep, or a number is out of range";
                 self.problem(&origin.document, range.start, why.to_owned());
@@ -155,23 +158,19 @@ impl Reader<'_> {
         }
     }
 
-    /// Nearly all JSON is read this way, which is many times faster as it builds no tree. `None` if it cannot be.
+    /// Nearly all of a cluster is read this way, which is many times faster as it builds no tree. `None` if it cannot be.
     fn ordinary_json(&mut self, implied: Option<&Type>, origin: &Origin) -> Option<()> {
-        let json = Some(origin.document.text()).filter(|json| !(self.are_manifests && placeholder::may_be_in(json)))?;
-        // Only a person would write the type twice, and then the last counts.
-        let written = parts::leading_type(json).filter(|_| !self.are_manifests).or_else(|| {
+        let json = origin.document.text();
+        let written = parts::leading_type(json).or_else(|| {
             let head: Head = serde_json::from_str(json).ok()?;
             type_of(head.api_version, head.kind, head.metadata.is_some(), implied)
         })?;
         match served_kind(&written).ok().filter(|_| !parts::is_list(&written.1))? {
             Some(kind) => {
-                let mut object = Object::from_json(kind, json, self.namespace).ok()?;
-                if self.are_manifests {
-                    object.meta_mut().manifest = remarks::of(&written, &mut serde_json::Deserializer::from_str(json));
-                }
-                self.emit(Entry::Object(object, origin.clone()), &origin.document);
+                let object = Object::from_json(kind, json, self.namespace).ok()?;
+                self.emit_object(&written, object, origin.clone());
             }
-            None => self.other(&written, &serde_json::from_str(json).ok()?, origin),
+            None => self.other(&written, &serde_json::from_str(json).ok()?, Manifest::default(), origin),
         }
         Some(())
     }
@@ -206,17 +205,8 @@ impl Reader<'_> {
             self.problem(&document, error.offset, error.message);
             return Ok(());
         }
-        let origin = Origin::of(document.clone());
-        match root.map(|root| root.to_json()) {
-            None | Some(Value::Null) => {}
-            Some(Value::Array(mut items)) if is_item => {
-                self.value(
-                    items.pop().unwrap_or_default(),
-                    None,
-                    Origin { within: FieldPath::default().index(0), ..origin },
-                );
-            }
-            Some(value) => self.value(value, None, origin),
+        if let Some(root) = root {
+            self.document(&root, is_item, None, Origin::of(document.clone()));
         }
         if let Some(offset) = split::ignored_rest(text, end..range.end) {
             let name = &self.file.name;
@@ -238,7 +228,20 @@ impl Reader<'_> {
         })
     }
 
-    fn value(&mut self, mut value: Value, implied: Option<&Type>, origin: Origin) {
+    /// With `is_item`, the document is a list that holds one item of a `List`.
+    fn document(&mut self, root: &Node, is_item: bool, implied: Option<&Type>, origin: Origin) {
+        let duplicates = if self.are_manifests { duplicate_keys::find(root, self.file) } else { Vec::new() };
+        match root.to_json() {
+            Value::Null => {}
+            Value::Array(mut items) if is_item => {
+                let origin = Origin { within: FieldPath::default().index(0), ..origin };
+                self.value(items.pop().unwrap_or_default(), None, origin, &duplicates);
+            }
+            value => self.value(value, implied, origin, &duplicates),
+        }
+    }
+
+    fn value(&mut self, mut value: Value, implied: Option<&Type>, origin: Origin, duplicates: &[Duplicate]) {
         let is_marked = |key: &str| value.get(format!("\u{feff}{key}")).is_some() && value.get(key).is_none();
         if let Some(key) = ["apiVersion", "kind"].into_iter().find(|key| is_marked(key)) {
             return self.field_problem(
@@ -260,6 +263,7 @@ impl Reader<'_> {
                     item,
                     implied.as_ref(),
                     Origin { within: origin.within.clone().key("items").index(index), ..origin.clone() },
+                    duplicates,
                 );
             }
             return;
@@ -284,30 +288,47 @@ impl Reader<'_> {
             };
             return self.emit(Entry::Unknown(unknown), &origin.document);
         }
+        if self.are_manifests {
+            let mut manifest = built_in::validate(&written.0, &written.1, &value, self.file.completeness());
+            manifest.ignored.extend(duplicate_keys::of_object(duplicates, &origin.within));
+            return self.manifest(&written, value, manifest, origin);
+        }
         match served_kind(&written) {
-            _ if self.are_manifests && versions::removal(&written.0, &written.1).is_some() => {
-                self.other(&written, &value, &origin)
-            }
-            Ok(Some(kind)) => {
-                let manifest = if self.are_manifests { remarks::of(&written, &value) } else { None };
-                self.object(kind, value, manifest, origin);
-            }
-            Ok(None) => self.other(&written, &value, &origin),
+            Ok(Some(kind)) => match Object::from_value(kind, value, self.namespace) {
+                Ok(object) => self.emit_object(&written, object, origin),
+                Err(error) => self.field_problem(&origin, &error.field, format!("{kind}: {error}")),
+            },
+            Ok(None) => self.other(&written, &value, Manifest::default(), &origin),
             Err(why) => self.field_problem(&origin, &FieldPath::of("apiVersion"), why),
         }
     }
 
-    fn object(&mut self, kind: Kind, value: Value, manifest: Option<Box<Manifest>>, origin: Origin) {
-        let read = if self.are_manifests && placeholder::may_be_in(origin.document.text()) {
+    /// An object that the API server has yet to accept.
+    fn manifest(&mut self, written: &Type, value: Value, mut manifest: Manifest, origin: Origin) {
+        let is_refused_by_all = |each: &Invalid| each.minors == Minors::ALL;
+        let is_of_no_type = |each: &Invalid| each.stage == Stage::Version && is_refused_by_all(each);
+        if manifest.removal.is_some() || manifest.invalid.iter().any(is_of_no_type) {
+            return self.stand_in(written, &value, Manifest { hides_object: true, ..manifest }, &origin);
+        }
+        let Some(kind) = Kind::find(&written.0, &written.1) else {
+            return self.other(written, &value, manifest, &origin);
+        };
+        let read = if placeholder::may_be_in(origin.document.text()) {
             unfinished::read(kind, value, self.namespace)
         } else {
             Object::from_value(kind, value, self.namespace).map(|object| (object, Vec::new()))
         };
         let (mut object, placeholders) = match read {
             Ok(read) => read,
+            Err(error) if needs_schema(written) || manifest.invalid.iter().any(is_refused_by_all) => {
+                if needs_schema(written) {
+                    manifest.misfit = Some(Refusal { field: error.field, message: error.problem });
+                }
+                return self.stand_in(written, &origin.value(), Manifest { hides_object: true, ..manifest }, &origin);
+            }
             Err(error) => return self.field_problem(&origin, &error.field, format!("{kind}: {error}")),
         };
-        object.meta_mut().manifest = manifest;
+        object.meta_mut().manifest = remarks::boxed(manifest);
         // A template whose actions are all in quotes is valid YAML.
         let name = FieldPath::of("metadata.name");
         let fields = placeholders
@@ -318,11 +339,30 @@ impl Reader<'_> {
             |field: &&FieldPath| templates::action_in(&origin.locate_here(field, false).excerpt, None).is_some();
         match fields.take_while(|_| origin.document.text().contains("{{")).find(is_helms) {
             Some(field) => self.field_problem(&origin, field, templates::UNRENDERED.to_owned()),
-            None => self.emit(Entry::Object(object, Origin { placeholders, ..origin.clone() }), &origin.document),
+            None => self.emit_object(written, object, Origin { placeholders, ..origin.clone() }),
         }
     }
 
-    fn other(&mut self, written @ (api_version, kind): &Type, value: &Value, origin: &Origin) {
+    fn stand_in(&mut self, written @ (api_version, kind): &Type, value: &Value, manifest: Manifest, origin: &Origin) {
+        let head = json!({"apiVersion": api_version, "kind": kind, "metadata": value["metadata"]});
+        self.emit_object(written, remarks::stand_in(&head, self.namespace, manifest), origin.clone());
+    }
+
+    fn emit_object(&mut self, written: &Type, object: Object, origin: Origin) {
+        let Meta { namespace, name, .. } = object.meta();
+        let mut custom = custom_resource(written, namespace, name, &origin);
+        if let Some(resource) = &mut custom {
+            resource.id = Some(object.id());
+        }
+        let document = origin.document.clone();
+        self.emit(Entry::Object(object, origin), &document);
+        if let Some(resource) = custom {
+            self.emit(Entry::NeedsSchema(resource), &document);
+        }
+    }
+
+    /// An object of a kind that has no projection.
+    fn other(&mut self, written @ (api_version, kind): &Type, value: &Value, manifest: Manifest, origin: &Origin) {
         let group = group_of(api_version);
         if group == snapshot::GROUP && kind == snapshot::KIND {
             return match snapshot::Header::parse(value) {
@@ -330,22 +370,29 @@ impl Reader<'_> {
                 Err(why) => self.field_problem(origin, &FieldPath::of("version"), why),
             };
         }
-        let namespace =
-            value.pointer("/metadata/namespace").and_then(Value::as_str).unwrap_or(self.namespace).to_owned();
-        if let Some(manifest) = self.are_manifests.then(|| remarks::of(written, value)).flatten() {
-            let object = remarks::stand_in(written, value, self.namespace, manifest);
-            return self.emit(Entry::Object(object, origin.clone()), &origin.document);
-        }
-        let entry = match group {
-            _ if kind.is_empty() || api_version.is_empty() || group.ends_with(".config.k8s.io") => Entry::NotKubernetes,
-            _ if group.contains('.') && !group.ends_with(".k8s.io") => {
-                let name = value.pointer("/metadata/name").and_then(Value::as_str).unwrap_or_default();
-                let resource = CustomResource::new(&namespace, group, kind, name).with_spec(&value["spec"]);
+        let namespace = value["metadata"]["namespace"].as_str().unwrap_or(self.namespace);
+        let name = value["metadata"]["name"].as_str().unwrap_or_default();
+        let is_kubernetes = !kind.is_empty() && !api_version.is_empty() && !group.ends_with(".config.k8s.io");
+        if !is_kubernetes {
+            self.emit(Entry::NotKubernetes, &origin.document);
+        } else if let Some(custom) = custom_resource(written, namespace, name, origin) {
+            let resource = CustomResource::new(namespace, group, kind, name).with_spec(&value["spec"]);
+            let is_kubernetes_own = group.ends_with(".k8s.io");
+            let entry = if is_kubernetes_own {
+                Entry::Other(origin.clone())
+            } else {
                 Entry::Custom { resource, origin: origin.clone() }
-            }
-            _ => Entry::Other(origin.clone()),
-        };
-        self.emit(entry, &origin.document);
+            };
+            self.emit(entry, &origin.document);
+            self.emit(Entry::NeedsSchema(custom::Resource { ignored: manifest.ignored, ..custom }), &origin.document);
+        } else if manifest != Manifest::default() {
+            self.stand_in(written, value, manifest, origin);
+        } else {
+            self.emit(Entry::Other(origin.clone()), &origin.document);
+        }
+        if let Some(crd) = custom::Crd::of(value, origin).filter(|_| kind == "CustomResourceDefinition") {
+            self.emit(Entry::Crd(crd), &origin.document);
+        }
         if let Some(unchecked) =
             self.are_manifests.then(|| unjudged::of(group, kind, value, self.namespace, origin)).flatten()
         {
@@ -411,10 +458,32 @@ impl Reader<'_> {
     }
 }
 
-/// The kind, if a rule reads it. The error says why the API server would not know the type.
+/// False for a built-in kind, and for the files of tools such as eksctl.
+fn needs_schema((api_version, kind): &Type) -> bool {
+    built_in::is_custom(api_version)
+        && Kind::find(api_version, kind).is_none_or(|kind| kind.origin() != KindSource::Outside)
+}
+
+fn custom_resource(written: &Type, namespace: &str, name: &str, origin: &Origin) -> Option<custom::Resource> {
+    if !needs_schema(written) {
+        return None;
+    }
+    let [api_version, kind, namespace, name] = [&written.0, &written.1, namespace, name].map(str::to_owned);
+    Some(custom::Resource { api_version, kind, namespace, name, origin: origin.clone(), id: None, ignored: Vec::new() })
+}
+
+/// The kind of a cluster's object, if a rule reads it. The error says why no API server can have stored it.
 fn served_kind((api_version, kind): &Type) -> Result<Option<Kind>, String> {
-    match Kind::find(api_version, kind) {
-        Some(usual) if usual.api_version() == api_version => Ok(Some(usual)),
-        found => versions::why_not_served(api_version, kind).map_or(Ok(found), Err),
+    let found = Kind::find(api_version, kind);
+    if found.is_some_and(|usual| usual.api_version() == api_version) {
+        return Ok(found);
+    }
+    if let Some(Removal { minor, instead }) = built_in::removal(api_version, kind) {
+        return Err(format!("{kind} in {api_version} was removed in Kubernetes 1.{minor}; use {instead}"));
+    }
+    // A newer cluster may have versions that Foregate does not know, but not in the oldest groups.
+    match built_in::unknown_type(api_version, kind).filter(|_| !group_of(api_version).contains('.')) {
+        Some(Invalid { field, cause, .. }) => Err(format!("{field} {cause}")),
+        None => Ok(found),
     }
 }

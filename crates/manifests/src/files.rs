@@ -8,12 +8,14 @@ use foregate_model::kinds::custom_resource::CustomResource;
 use foregate_model::kinds::node::{ARCH, OS};
 use foregate_model::{Kind, Object};
 
+use crate::custom::Documents;
 use crate::snapshot::Migration;
 use crate::{Entry, File, Reading};
 
-/// Adds the objects in files to a cluster.
+/// Adds the objects in files to a cluster, and gives their CRDs and custom resources as they are written.
 /// A cluster that is only partly read would give wrong answers, so any problem is an error.
-pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Result<()> {
+pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Result<Documents> {
+    let mut documents = Documents::default();
     let mut reading = Reading::of_cluster();
     let mut last_time = None;
     let mut stated = None;
@@ -43,6 +45,9 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
             }
             Entry::Problem(problem) | Entry::Unknown(problem) => problems.push(problem.to_string()),
             Entry::Note(left_out) => problems.push(left_out),
+            // A snapshot has only some fields of each object.
+            Entry::NeedsSchema(_) if cluster.knowledge.snapshot.is_some() => {}
+            custom @ (Entry::NeedsSchema(_) | Entry::Crd(_)) => documents.add(custom),
             Entry::Other(_) | Entry::NotKubernetes | Entry::Unjudged(_) => {}
         });
         if let Some(problem) = problems.first() {
@@ -53,7 +58,7 @@ pub fn load(files: impl IntoIterator<Item = File>, cluster: &mut Cluster) -> Res
         let latest = stated.map_or(cluster.as_of, |clock| clock.latest).max(earliest);
         cluster.recorded = Some(Clock { earliest, latest });
     }
-    Ok(())
+    Ok(documents)
 }
 
 /// Every kubelet sets these beside their successors, and people leave them out of a Node that they write.

@@ -2,14 +2,15 @@
 
 mod alias_limit;
 mod causes;
+pub mod custom;
 mod documents;
+mod duplicate_keys;
 pub mod files;
 pub mod gitops;
 pub mod remarks;
 pub mod rewrite;
-mod schema;
+pub mod schema_files;
 pub mod snapshot;
-mod unknown_fields;
 
 pub mod location;
 mod parts;
@@ -19,7 +20,6 @@ mod templates;
 pub mod text;
 pub mod trace;
 mod unjudged;
-mod versions;
 
 pub mod yaml;
 
@@ -28,9 +28,9 @@ use std::path::Path;
 use std::sync::Arc;
 
 use anyhow::{Result, anyhow, ensure};
-use foregate_model::Object;
 use foregate_model::kinds::custom_resource::CustomResource;
 use foregate_model::values::text::printable;
+use foregate_model::{FieldPath, Object};
 
 pub use self::documents::Reading;
 use self::location::{Document, Origin, SourceFile};
@@ -54,6 +54,10 @@ pub enum Entry {
     NotKubernetes,
     /// Follows the entry of an object that holds pods or routes, and whose kind no rule reads.
     Unjudged(Unchecked),
+    /// Follows the entry of any custom resource, whether or not a rule reads its kind.
+    NeedsSchema(custom::Resource),
+    /// Follows the entry of a CustomResourceDefinition.
+    Crd(custom::Crd),
     /// Tells of something that is no fault, and was not checked.
     Note(String),
     /// An object whose type or whole metadata is a placeholder, so that nobody can tell which it is.
@@ -100,6 +104,11 @@ pub struct Problem {
 impl Problem {
     pub fn of(file: String, message: String) -> Self {
         Self { file, position: None, message, is_of_syntax: false, document: None }
+    }
+
+    pub fn at_field(origin: &Origin, field: &FieldPath, message: String) -> Self {
+        let place = origin.locate(field);
+        Self { file: place.file, position: Some((place.line, place.column)), message, ..Self::hiding(origin) }
     }
 
     /// An object that no rule can read as it is written, and that others may need.

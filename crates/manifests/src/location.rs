@@ -8,8 +8,10 @@ use anyhow::Result;
 use foregate_model::FieldPath;
 use foregate_model::kinds::unfinished::Placeholder;
 use foregate_model::values::field::Step;
+use foregate_validation::Completeness;
 use serde_json::Value;
 
+use crate::gitops::kustomization;
 use crate::trace::Trace;
 use crate::yaml::{Data, Node};
 use crate::{private, split, text, yaml};
@@ -23,11 +25,12 @@ pub struct SourceFile {
     pub trace: Option<Arc<Trace>>,
     pub text: String,
     line_starts: OnceLock<Vec<usize>>,
+    completeness: OnceLock<Completeness>,
 }
 
 impl SourceFile {
     pub fn new(name: String, text: String) -> Self {
-        Self { name, path: None, trace: None, text, line_starts: OnceLock::new() }
+        Self { name, path: None, trace: None, text, line_starts: OnceLock::new(), completeness: OnceLock::new() }
     }
 
     pub fn read(path: &Path) -> Result<Self> {
@@ -36,6 +39,21 @@ impl SourceFile {
             Self::new("<stdin>".to_owned(), text)
         } else {
             Self { path: Some(path.to_owned()), ..Self::new(path.display().to_string(), text) }
+        })
+    }
+
+    /// Whether it is a program's output. `helm template` names its source above each document.
+    pub fn is_rendered(&self) -> bool {
+        self.trace.is_some() || self.text.lines().take(3).any(|line| line.starts_with("# Source: "))
+    }
+
+    pub fn completeness(&self) -> Completeness {
+        *self.completeness.get_or_init(|| match &self.path {
+            _ if self.is_rendered() => Completeness::Whole,
+            Some(path) if is_named_as_patch(path) || path.parent().and_then(kustomization::find).is_some() => {
+                Completeness::LikelyPatch
+            }
+            _ => Completeness::Unknown,
         })
     }
 
@@ -53,6 +71,12 @@ impl SourceFile {
         let line = starts.partition_point(|start| *start <= offset);
         (line, starts.get(line - 1).copied().unwrap_or(0))
     }
+}
+
+/// Such as `patches/web.yaml` and `web-patch.yaml`, but not `dispatcher.yaml`.
+fn is_named_as_patch(path: &Path) -> bool {
+    let names: String = path.iter().rev().take(2).map(|step| step.to_string_lossy().to_lowercase() + "/").collect();
+    names.split(|c: char| !c.is_alphabetic()).any(|word| word == "patch" || word == "patches")
 }
 
 /// The line and column of a byte offset, from 1.
@@ -139,6 +163,26 @@ impl Origin {
         self.node().map(Node::to_json).unwrap_or_default()
     }
 
+    /// The same, for a caller that reads many objects once each. It keeps no tree.
+    pub fn value_once(&self) -> Value {
+        let Document { file, range, .. } = self.document.as_ref();
+        // The items of one list would each parse it again.
+        if self.within.steps().len() > 1 {
+            return self.value();
+        }
+        yaml::tree(&file.text, range.clone())
+            .map(|root| descend(&root, self.within.steps()).node.to_json())
+            .unwrap_or_default()
+    }
+
+    /// A scalar as it is spelt, if it has no quotes and stands on one line.
+    pub fn spelling(&self, field: &FieldPath) -> Option<&str> {
+        let found = descend(self.node()?, field.steps());
+        let is_scalar = found.depth == field.steps().len() && matches!(found.node.data, Data::Scalar(_));
+        let text = self.document.file.text.get(found.node.span.clone())?.trim_end();
+        if is_scalar && !text.contains(['\'', '"', '\n']) { Some(text) } else { None }
+    }
+
     /// The place that a person must edit to change a field, which for rendered text is in what it was rendered from.
     pub fn locate(&self, field: &FieldPath) -> Location {
         let place = match &self.document.file.trace {
@@ -146,7 +190,12 @@ impl Origin {
             None => self.locate_here(field, false),
         };
         let keys: Vec<&str> = field.steps().iter().filter_map(Step::key).collect();
-        if self.node().is_some_and(|object| private::is_uncharted(object, &keys)) {
+        // Only an item of a list may leave out its type. Any other document without one may be a values file.
+        let is_uncharted = |object: &Node| {
+            private::is_uncharted(object, &keys)
+                || self.within.steps().is_empty() && object.pair("apiVersion").is_none()
+        };
+        if self.node().is_some_and(is_uncharted) {
             Location { excerpt: String::new(), highlight: 0..0, ..place }
         } else {
             place

@@ -4,10 +4,11 @@ use std::ops::Range;
 
 use foregate_model::Kind;
 use foregate_model::values::private::is_private;
+use foregate_validation::built_in::BuiltIn;
 use serde_json::Value;
 
 use crate::yaml::{Data, Node};
-use crate::{parts, schema, split, yaml};
+use crate::{parts, split, yaml};
 
 /// All of a file that could be a secret: such values, whole objects that no rule reads, and what cannot be parsed.
 pub fn spans(text: &str) -> Vec<Range<usize>> {
@@ -32,8 +33,8 @@ pub fn spans(text: &str) -> Vec<Range<usize>> {
 
 /// Whether nothing is known of a field of an object: it is misspelt, or its kind is somebody's own.
 pub(crate) fn is_uncharted(object: &Node, keys: &[&str]) -> bool {
-    type_of(object).is_some_and(|(api_version, kind)| match schema::of(api_version, kind) {
-        Some(built_in) => built_in.fields.lacks(keys),
+    type_of(object).is_some_and(|(api_version, kind)| match BuiltIn::find(api_version, kind) {
+        Some(built_in) => built_in.lacks(keys),
         None => {
             Kind::find(api_version, kind).is_none() && !matches!(keys, ["apiVersion" | "kind"] | ["metadata", "name"])
         }

@@ -6,9 +6,10 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::generate::{Dice, NAMESPACES};
-use super::{dump, findings, setting};
+use super::{dump, findings};
 use crate::support::control_plane::collection;
 use crate::support::manifests::{cpu, pod, with};
+use crate::support::setting;
 use crate::support::{ControlPlane, eventually};
 
 const PROBES_PER_CLUSTER: usize = 15;

@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use serde_json::{Value, json};
 
 use super::generate::{Dice, pruned};
-use super::{dump, findings, setting};
+use super::{dump, findings};
 use crate::support::control_plane::collection;
 use crate::support::manifests::with;
+use crate::support::setting;
 use crate::support::{ControlPlane, eventually};
 
 const PROBES_PER_NAMESPACE: usize = 10;

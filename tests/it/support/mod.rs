@@ -18,6 +18,11 @@ pub use control_plane::ControlPlane;
 pub use process::foregate;
 pub use webhook::Webhook;
 
+/// A number from the environment, such as a seed.
+pub fn setting(name: &str, default: u64) -> u64 {
+    std::env::var(name).map_or(default, |text| text.parse().unwrap())
+}
+
 /// Polls until `probe` gives a value. The limit is only there to end a test that has gone wrong.
 #[track_caller]
 pub fn eventually<T>(what: &str, mut probe: impl FnMut() -> Option<T>) -> T {

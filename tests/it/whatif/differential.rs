@@ -9,8 +9,8 @@ use serde_json::{Value, json};
 use super::cluster::{Generated, generate};
 use super::kubelet::{State, is_ready, items, node_of, path, settle, text};
 use crate::scheduler::generate::Dice;
-use crate::scheduler::setting;
 use crate::support::manifests::*;
+use crate::support::setting;
 use crate::support::{ControlPlane, eventually, foregate};
 
 const AT_ONCE: u64 = 50;

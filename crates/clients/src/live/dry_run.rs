@@ -149,7 +149,7 @@ fn is_invalid(status: &Status) -> bool {
     matches!(status.code, 400 | 422) && !is_of_policy
 }
 
-fn root(api_version: &str) -> String {
+pub(super) fn root(api_version: &str) -> String {
     match api_version.split_once('/') {
         Some((group, version)) => format!("/apis/{}/{}", encoded(group), encoded(version)),
         None => format!("/api/{}", encoded(api_version)),

@@ -2,6 +2,7 @@
 
 pub mod api;
 mod connection;
+pub mod custom;
 pub mod dry_run;
 pub mod fresh;
 mod heartbeat;

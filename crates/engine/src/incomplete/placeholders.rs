@@ -71,7 +71,7 @@ struct Trials<'a> {
 
 impl<'a> Trials<'a> {
     fn deciding_placeholder(&self) -> Option<(&'a ObjectRef, &'a Placeholder)> {
-        if self.read.is_empty() {
+        if self.read.is_empty() || self.judged.finding.is_from_validation {
             return None;
         }
         for object in self.read {
@@ -287,6 +287,6 @@ fn touches(repair: &Repair, placeholders: &[Placeholder]) -> bool {
         Edit::Set(field, value) | Edit::Append(field, value) => {
             placeholders.iter().any(|each| each.field.overlaps(field)) || placeholder::is_in(&value.to_string())
         }
-        Edit::Rename(..) => false,
+        Edit::Rename(..) | Edit::Quote(_) | Edit::Move(..) => false,
     })
 }

@@ -197,6 +197,9 @@ fn install(
         }
         install.file_values.push((name.to_owned(), file));
     }
+    if helm["skipCrds"] == true {
+        install.flags.push("--include-crds=false".to_owned());
+    }
     install.flags.extend(helm["kubeVersion"].as_str().map(|version| format!("--kube-version={version}")));
     install.flags.extend(items(&helm["apiVersions"]).iter().map(|each| format!("--api-versions={}", text(each))));
     if helm["skipSchemaValidation"] == true {

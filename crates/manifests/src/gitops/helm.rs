@@ -63,8 +63,9 @@ impl Install {
         let copy = Path::new("chart");
         chart_copy::copy(&self.chart, &bounds, copy, &mut private_copy, options)?;
 
-        let mut flags =
-            vec!["template".to_owned(), "--skip-tests".to_owned(), format!("--namespace={}", self.namespace)];
+        let mut flags = ["template", "--skip-tests", "--include-crds"].map(str::to_owned).to_vec();
+        flags.push(format!("--namespace={}", self.namespace));
+        flags.extend(options.kubernetes_version.map(|version| format!("--kube-version={version}")));
         flags.extend(self.flags.iter().cloned());
         for (number, file) in self.value_files.iter().enumerate() {
             let copied = if file.is_absolute() {

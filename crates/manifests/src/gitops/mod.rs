@@ -21,7 +21,7 @@ mod flux;
 mod flux_release;
 mod helm;
 mod inputs;
-mod kustomization;
+pub(crate) mod kustomization;
 mod kustomize;
 mod limits;
 mod loose;
@@ -58,6 +58,8 @@ pub struct Options<'a> {
     pub namespace: &'a str,
     /// The release name of a chart that no application names.
     pub release: Option<&'a str>,
+    /// What charts are told, unless their application says otherwise.
+    pub kubernetes_version: Option<&'a str>,
     pub excluded: &'a Patterns,
     pub is_offline: bool,
     /// The paths of each cluster that has its own.
@@ -187,6 +189,7 @@ pub fn files_under(path: &Path, is_offline: bool, download: Download) -> Vec<Fil
         checkout: &Checkout::around(&[path.to_owned()]),
         namespace: "default",
         release: None,
+        kubernetes_version: None,
         excluded: &Patterns::default(),
         is_offline,
         clusters: &[],

@@ -10,7 +10,7 @@ use super::helm::Install;
 use super::kustomize::Build;
 use super::limits::Limits;
 use super::substitution::Variables;
-use super::{Options, RenderError, RenderResult, RootFile, chart_copy, helm};
+use super::{Options, RenderError, RenderResult, RootFile, chart_copy, helm, kustomization};
 use crate::location::SourceFile;
 use crate::read_file;
 use crate::trace::{Layer, Trace};
@@ -109,6 +109,7 @@ impl<'a> Renderer<'a> {
             file.trace = Some(trace.into());
             Ok(vec![root_file(Ok(Arc::new(file)), true)])
         };
+        let settings = |path: &PathBuf| (checkout.shown(path), checkout.relative(path).display().to_string());
         match &source.recipe {
             Recipe::Files(_, files) => {
                 let wanted = files.iter().filter(|file| !self.options.excludes(file));
@@ -127,19 +128,24 @@ impl<'a> Renderer<'a> {
                     .files
                     .iter()
                     .map(|(path, target)| Layer::File { path: checkout.shown(path), target: target.clone() });
+                let kustomizations =
+                    inputs.files.iter().map(|(path, _)| path).filter(|path| kustomization::is_one(path));
                 // Any of its files may hold the values of `helmCharts`.
                 let values = source.values.iter().cloned().chain(own.clone().filter(|_| inputs.needs_helm));
                 let trace = Trace::new(source.start.clone(), source.patches.iter().cloned().chain(own).collect())
-                    .with_chart(None, values.collect());
+                    .with_chart(None, values.collect())
+                    .with_settings(kustomizations.map(settings).collect());
                 let root_files = run(format!("<kustomize build {}>", checkout.shown(&build.folder).display()), trace);
                 Rendered { root_files, used_paths: inputs.used_paths() }
             }
             Recipe::Helm(install) => {
                 let in_chart = install.local().map(|chart| chart.join("values.yaml"));
                 let files = install.value_files.iter().rev().filter(|file| file.is_absolute()).chain(&in_chart);
-                let values = source.values.iter().cloned().chain(files.map(|file| Layer::file(checkout.shown(file))));
+                let values =
+                    source.values.iter().cloned().chain(files.clone().map(|file| Layer::file(checkout.shown(file))));
                 let trace = Trace::new(source.start.clone(), source.patches.clone())
-                    .with_chart(install.local().map(|chart| checkout.shown(chart)), values.collect());
+                    .with_chart(install.local().map(|chart| checkout.shown(chart)), values.collect())
+                    .with_settings(files.map(settings).collect());
                 let root_files = run(format!("<helm template {}>", install.release), trace);
                 let charts = install
                     .local()

@@ -53,7 +53,7 @@ fn apply_together(text: &mut String, document: &mut Range<usize>, repairs: &[(&F
             let unedited = object.clone();
             edits::apply(edit, object).ok_or(MISSING)?;
             if *object != unedited {
-                splices.push(splice::plan(text, &root, &edit.at(within.join(edit.field().steps()))).ok_or(UNSAFE)?);
+                splices.extend(splice::plan(text, &root, &edit.at(within.join(edit.field().steps()))).ok_or(UNSAFE)?);
             }
         }
         let length = text.len();
@@ -66,6 +66,7 @@ fn apply_together(text: &mut String, document: &mut Range<usize>, repairs: &[(&F
 
 #[cfg(test)]
 mod tests {
+    use foregate_model::findings::repair::Route;
     use foregate_testing::EditText;
     use serde_json::{Value, json};
 
@@ -162,5 +163,19 @@ mod tests {
             );
         }
         assert_eq!(set("a: &a {x: 1}\nc:\n  <<: *a\n", "c.x", 2), "a: &a {x: 1}\nc:\n  <<: *a\n  x: 2\n");
+    }
+
+    #[test]
+    fn a_moved_field_keeps_its_lines_and_comments() {
+        let moved = |text: &str, field: &str, to: &str| {
+            let field = FieldPath::of(field);
+            edited(text, Edit::Move(field.clone(), Route::between(&field.parent(), &FieldPath::of(to))))
+        };
+        let inside = "a:\n  b: 1\n  c: # why\n    - |\n      x\n\n      y\nz: 1\n";
+        let outside = "a:\n  b: 1\nz: 1\nc: # why\n  - |\n    x\n\n    y\n";
+        assert_eq!(moved(inside, "a.c", "").unwrap(), outside);
+        assert_eq!(moved(outside, "c", "a").unwrap(), inside);
+        assert_eq!(moved("a:\r\n  b: 1\r\nc: 2\r\n", "c", "a").unwrap(), "a:\r\n  b: 1\r\n  c: 2\r\n");
+        assert_eq!(moved("a: {b: 1, c: 2}\n", "a.c", ""), Err(UNSAFE));
     }
 }

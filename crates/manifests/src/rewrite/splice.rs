@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use foregate_model::FieldPath;
 use foregate_model::findings::repair::Edit;
 use foregate_model::values::field::Step;
 use serde_json::{Value, json};
@@ -19,12 +20,21 @@ struct Planner<'a> {
     style: Style,
 }
 
-pub fn plan(text: &str, root: &Node, edit: &Edit) -> Option<Splice> {
-    let (field, value) = match edit {
-        Edit::Set(field, value) | Edit::Append(field, value) => (field, value),
-        Edit::Rename(field, name) => return rename(text, root, field.steps(), name),
-    };
-    let is_append = matches!(edit, Edit::Append(..));
+pub fn plan(text: &str, root: &Node, edit: &Edit) -> Option<Vec<Splice>> {
+    match edit {
+        Edit::Set(field, value) => Some(vec![write(text, root, field, value, false)?]),
+        Edit::Append(field, item) => Some(vec![write(text, root, field, item, true)?]),
+        Edit::Rename(field, name) => Some(vec![rename(text, root, field, name)?]),
+        Edit::Move(field, route) => {
+            let target = node_at(root, &route.from(&field.parent()))?;
+            Planner::new(text, root).moved(pair_at(root, field)?, target)
+        }
+        // `fix` first makes it a `Set` of the text as it is spelt.
+        Edit::Quote(_) => None,
+    }
+}
+
+fn write(text: &str, root: &Node, field: &FieldPath, value: &Value, is_append: bool) -> Option<Splice> {
     let planner = Planner::new(text, root);
     let mut node = root;
     let mut owner = None;
@@ -65,14 +75,20 @@ pub fn make(text: &mut String, mut splices: Vec<Splice>) -> Option<()> {
     Some(())
 }
 
-fn rename(text: &str, root: &Node, steps: &[Step], name: &str) -> Option<Splice> {
-    let (last, around) = steps.split_last()?;
-    let map = around.iter().try_fold(root, |node, step| match step {
+fn node_at<'a>(root: &'a Node, field: &FieldPath) -> Option<&'a Node> {
+    field.steps().iter().try_fold(root, |node, step| match step {
         Step::Key(key) => Some(&node.pair(key)?.value),
         Step::Index(index) => node.items().get(*index),
-    })?;
-    let key = map.pair(last.key()?)?.key_span.clone();
-    Some((key.clone(), text.get(key)?.replace(last.key()?, name)))
+    })
+}
+
+fn pair_at<'a>(root: &'a Node, field: &FieldPath) -> Option<&'a Pair> {
+    node_at(root, &field.parent())?.pair(field.steps().last()?.key()?)
+}
+
+fn rename(text: &str, root: &Node, field: &FieldPath, name: &str) -> Option<Splice> {
+    let pair = pair_at(root, field)?;
+    Some((pair.key_span.clone(), text.get(pair.key_span.clone())?.replace(&pair.key, name)))
 }
 
 /// A value with the maps, and for an append the list, that are missing above it.
@@ -186,6 +202,22 @@ impl<'a> Planner<'a> {
         }
         let indent = self.column(list.span.start);
         self.after_line(self.end(list)?, self.style.new_line(indent) + &self.style.block_item(item, indent))
+    }
+
+    /// Cuts an entry's lines, and puts them at the end of a block map, with that map's indentation.
+    fn moved(&self, pair: &Pair, target: &Node) -> Option<Vec<Splice>> {
+        let Data::Map(siblings) = &target.data else { return None };
+        let indent = self.line_before(pair.key_span.start);
+        if self.is_flow(target) || !indent.trim().is_empty() {
+            return None;
+        }
+        let start = (pair.key_span.start - indent.len()).checked_sub(self.style.line_end.len())?;
+        let (end, _) = self.after_line(self.pair_end(pair)?, String::new())?;
+        let new_line = self.style.new_line(self.column(siblings.first()?.key_span.start));
+        let lines = self.text.get(start..end.start)?.replace(&self.style.new_line(indent.len()), &new_line);
+        // An unindented line end is also that of an empty line, which should stay empty.
+        let lines = lines.replace(&format!("{new_line}{}", self.style.line_end), &self.style.line_end.repeat(2));
+        Some(vec![self.after_line(self.end(target)?, lines)?, (start..end.start, String::new())])
     }
 
     /// Gives a value to a key that has null.

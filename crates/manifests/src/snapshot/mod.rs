@@ -11,6 +11,7 @@ use foregate_cluster::clock::Clock;
 use foregate_cluster::knowledge::SetAside;
 use foregate_model::kinds::workload::Workload;
 use foregate_model::{Kind, Labels, Object, ObjectRef};
+use foregate_validation::custom::without_prose;
 use jiff::{SignedDuration, Timestamp};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
@@ -148,6 +149,8 @@ fn name_of(kind: Kind) -> String {
 #[derive(Default)]
 pub struct Items {
     lines: BTreeMap<ObjectRef, serde_json::Result<String>>,
+    /// By name.
+    crds: BTreeMap<String, String>,
     has_unhealthy_pod: bool,
 }
 
@@ -158,10 +161,14 @@ impl Items {
         self.lines.insert(object.id(), line(object));
     }
 
+    pub fn add_crd(&mut self, crd: &Value) {
+        self.crds.insert(crd["metadata"]["name"].to_string(), without_prose(crd).to_string());
+    }
+
     /// One object on a line, so that two snapshots can be compared with `diff`.
     pub fn write(self, header: &Header, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n{}", serde_json::to_string(header)?)?;
-        for line in self.lines.into_values() {
+        for line in self.lines.into_values().chain(self.crds.into_values().map(Ok)) {
             write!(out, ",\n{}", line?)?;
         }
         writeln!(out, "\n]}}")

@@ -42,15 +42,21 @@ pub struct Trace {
     /// Where the rendering is asked for, which stands for all that cannot be traced.
     start: Layer,
     fragments: OnceLock<[Vec<Fragment>; 2]>,
+    /// Its values files and kustomizations: each as it is shown, and its path in the repository.
+    pub settings: Vec<(PathBuf, String)>,
 }
 
 impl Trace {
     pub fn new(start: Layer, overlays: Vec<Layer>) -> Self {
-        Self { start, overlays, values: Vec::new(), chart: None, fragments: OnceLock::new() }
+        Self { start, overlays, values: Vec::new(), chart: None, fragments: OnceLock::new(), settings: Vec::new() }
     }
 
     pub fn with_chart(self, chart: Option<PathBuf>, values: Vec<Layer>) -> Self {
         Self { chart, values, ..self }
+    }
+
+    pub fn with_settings(self, settings: Vec<(PathBuf, String)>) -> Self {
+        Self { settings, ..self }
     }
 
     fn fragments(&self) -> &[Vec<Fragment>; 2] {

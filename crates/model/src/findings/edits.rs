@@ -11,9 +11,19 @@ pub fn apply(edit: &Edit, object: &mut Value) -> Option<()> {
         Edit::Set(field, value) => reach(object, field.steps())?.clone_from(value),
         Edit::Rename(field, name) => {
             let (Step::Key(written), around) = field.steps().split_last()? else { return None };
-            let fields = reach(object, around)?.as_object_mut().filter(|fields| !fields.contains_key(*name))?;
+            let fields = reach(object, around)?.as_object_mut().filter(|fields| !fields.contains_key(name))?;
             let value = fields.remove(written)?;
-            fields.insert((*name).to_owned(), value);
+            fields.insert(name.clone(), value);
+        }
+        Edit::Quote(field) => {
+            let scalar = reach(object, field.steps()).filter(|value| value.is_number() || value.is_boolean())?;
+            *scalar = scalar.to_string().into();
+        }
+        Edit::Move(field, route) => {
+            let key = field.steps().last()?.key()?;
+            let value = reach(object, field.parent().steps())?.as_object_mut()?.remove(key)?;
+            let target = reach(object, route.from(&field.parent()).steps())?.as_object_mut();
+            target.filter(|fields| !fields.contains_key(key))?.insert(key.to_owned(), value);
         }
         Edit::Append(field, item) => {
             let list = reach(object, field.steps())?;

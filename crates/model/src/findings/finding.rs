@@ -141,6 +141,8 @@ pub struct Finding {
     pub is_about_key: bool,
     /// It only repeats the API server's answer to a dry run.
     pub is_from_dry_run: bool,
+    /// It was found in the object's file alone, with any placeholder already taken as unknown.
+    pub is_from_validation: bool,
     pub explanation: Option<Box<Explanation>>,
 }
 
@@ -195,6 +197,7 @@ impl Finding {
             is_root_cause: false,
             is_about_key: false,
             is_from_dry_run: false,
+            is_from_validation: false,
             explanation: None,
         }
     }

@@ -13,6 +13,9 @@ pub enum Patch {
     TargetType,
     TargetPort,
     PlatformSelector,
+    LetterCase,
+    Quotes,
+    FieldName,
 }
 
 impl Patch {
@@ -23,6 +26,9 @@ impl Patch {
         Self::TargetType,
         Self::TargetPort,
         Self::PlatformSelector,
+        Self::LetterCase,
+        Self::Quotes,
+        Self::FieldName,
     ];
 
     pub const fn name(self) -> &'static str {
@@ -33,6 +39,9 @@ impl Patch {
             Self::TargetType => "target-type",
             Self::TargetPort => "target-port",
             Self::PlatformSelector => "platform-selector",
+            Self::LetterCase => "letter-case",
+            Self::Quotes => "quotes",
+            Self::FieldName => "field-name",
         }
     }
 
@@ -49,13 +58,37 @@ pub enum Edit {
     /// Adds an item to a list, making the list as needed.
     Append(FieldPath, Value),
     /// Gives a field another name.
-    Rename(FieldPath, &'static str),
+    Rename(FieldPath, String),
+    /// Makes text of a number or a switch. Only its file knows how it is spelt: `1.10` is not `1.1`.
+    Quote(FieldPath),
+    /// Moves a field to another map.
+    Move(FieldPath, Route),
+}
+
+/// The way from one map of an object to another. It holds wherever the object stands in a file.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Route {
+    up: usize,
+    down: FieldPath,
+}
+
+impl Route {
+    pub fn between(from: &FieldPath, to: &FieldPath) -> Self {
+        let shared = from.steps().iter().zip(to.steps()).take_while(|(one, other)| one == other).count();
+        Self { up: from.steps().len() - shared, down: to.steps().iter().skip(shared).cloned().collect() }
+    }
+
+    pub fn from(&self, start: &FieldPath) -> FieldPath {
+        (0..self.up).fold(start.clone(), |path, _| path.parent()).join(self.down.steps())
+    }
 }
 
 impl Edit {
     pub fn field(&self) -> &FieldPath {
-        let (Self::Set(field, _) | Self::Append(field, _) | Self::Rename(field, _)) = self;
-        field
+        match self {
+            Self::Set(field, _) | Self::Append(field, _) | Self::Rename(field, _) => field,
+            Self::Quote(field) | Self::Move(field, _) => field,
+        }
     }
 
     /// The same edit of another field.
@@ -63,7 +96,9 @@ impl Edit {
         match self {
             Self::Set(_, value) => Self::Set(field, value.clone()),
             Self::Append(_, item) => Self::Append(field, item.clone()),
-            Self::Rename(_, name) => Self::Rename(field, name),
+            Self::Rename(_, name) => Self::Rename(field, name.clone()),
+            Self::Quote(_) => Self::Quote(field),
+            Self::Move(_, route) => Self::Move(field, route.clone()),
         }
     }
 }

@@ -56,7 +56,13 @@ pub struct ClientConfig {
     pub url: String,
     pub service: Option<ServiceRef>,
     /// PEM, in base64.
+    #[serde(deserialize_with = "text_or_empty")]
     pub ca_bundle: String,
+}
+
+/// Go also reads bytes from a list, and a chart may write `[]` for none.
+fn text_or_empty<'de, D: serde::Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    Ok(serde_json::Value::deserialize(input)?.as_str().unwrap_or_default().to_owned())
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

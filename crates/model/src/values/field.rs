@@ -52,6 +52,11 @@ impl FieldPath {
         &self.0
     }
 
+    /// The map or list that holds it.
+    pub fn parent(&self) -> Self {
+        Self(self.0.split_last().map_or(&[][..], |(_, around)| around).to_vec())
+    }
+
     /// The field's own name. For an item of a list, the list's name.
     pub fn last_key(&self) -> &str {
         self.0.iter().rev().find_map(Step::key).unwrap_or_default()

@@ -92,6 +92,17 @@ pub fn list(items: impl IntoIterator<Item = impl Display>) -> String {
     }
 }
 
+/// "a", "a or b", "a, b or c". Few lists of allowed values are too long to show whole.
+pub fn alternatives(words: &[&str]) -> String {
+    const SHOWN: usize = 12;
+    let shown: Vec<&str> = words.iter().take(SHOWN).map(|word| if word.is_empty() { "empty" } else { word }).collect();
+    match shown.split_last() {
+        _ if words.len() > SHOWN => format!("{} or one of {} more", shown.join(", "), words.len() - SHOWN),
+        Some((last, rest)) if !rest.is_empty() => format!("{} or {last}", rest.join(", ")),
+        _ => shown.concat(),
+    }
+}
+
 /// "1 node", "3 nodes".
 pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })

@@ -1,8 +1,33 @@
 //! Versions of Kubernetes and of its controllers.
 
+use std::ops::RangeInclusive;
+
 /// The minor versions of Kubernetes whose behaviour the rules follow.
 pub const OLDEST_KNOWN: u32 = 25;
 pub const NEWEST_KNOWN: u32 = 37;
+
+/// A run of minor versions, with both ends included.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Minors {
+    pub first: u32,
+    pub last: u32,
+}
+
+impl Minors {
+    pub const ALL: Self = Self { first: 0, last: u32::MAX };
+
+    /// The versions before and after it.
+    pub fn others(self) -> impl Iterator<Item = Self> {
+        let before = self.first.checked_sub(1).map(|last| Self { last, ..Self::ALL });
+        let after = self.last.checked_add(1).map(|first| Self { first, ..Self::ALL });
+        before.into_iter().chain(after)
+    }
+
+    /// Whether it has each of the versions that a cluster may have.
+    pub fn covers(self, possible: &RangeInclusive<u32>) -> bool {
+        self.first <= *possible.start() && *possible.end() <= self.last
+    }
+}
 
 /// The minor of a version such as `v1.31.2-eks-7f9249a` or `1.31`.
 pub fn minor(version: &str) -> Option<u32> {

@@ -1,6 +1,6 @@
-use foregate_model::findings::repair::{Edit, Repair};
+use foregate_model::findings::repair::{Edit, Patch, Repair, Route};
 use foregate_model::kinds::manifest::{Meant, UnknownField};
-use foregate_model::values::version::NEWEST_KNOWN;
+use foregate_model::values::version::{Minors, NEWEST_KNOWN};
 use foregate_model::{Doubt, Effect, Finding, Object};
 
 use crate::rules::{Context, On, Rule};
@@ -10,44 +10,62 @@ pub const RULE: Rule = Rule {
     summary: "An object has a field that its kind does not have",
     documentation: "\
 `kubectl apply` refuses an object with an unknown field. Other tools drop the field in silence, and the setting is \
-lost. The finding names the nearest right field, or the place where this one belongs. Only built-in kinds are known, \
-and only `check` sees this, since the webhook is sent the object without the field.
+lost. The finding names the nearest right field, or the place where this one belongs. A custom resource is held to its \
+CRD, where `check` has that. Only `check` sees this, since the webhook is sent the object without the field.
 
-A near miss `fails`, and so does any unknown field if the cluster is no newer than Foregate's schema. Otherwise the \
-field may be a new one, and the verdict is `suspect`.
+A near miss `fails`, and so does a field that the kind has in another place. So does any unknown field if the \
+cluster is no newer than Foregate's list of fields. Otherwise the field may be a new one, and the verdict is `suspect`.
 
-Correct the field's name or its indentation.",
+Correct the field's name or its indentation. `foregate fix` does so where only one field can be meant.",
     patches: &[],
     on: &[On::Manifest(check)],
 };
 
 fn check(object: &Object, context: &mut Context) {
-    for UnknownField { field, meant } in object.meta().manifest.iter().flat_map(|manifest| &manifest.unknown_fields) {
-        let (repair, fix) = match meant {
-            Some(Meant::Spelling(name)) => {
-                let rename = Repair::suggest_edits(
-                    format!("renamed {field} to {name}"),
-                    vec![Edit::Rename(field.clone(), name)],
-                );
-                (Some(rename), format!("did you mean {name}?"))
-            }
-            Some(Meant::Place(place)) if place.steps().is_empty() => {
-                (None, "move it to the top of the object".to_owned())
-            }
-            Some(Meant::Place(place)) => (None, format!("check its indentation: {place} has a field of this name")),
-            None => (None, "remove it; `kubectl explain` lists the fields".to_owned()),
-        };
+    for unknown in object.meta().manifest.iter().flat_map(|manifest| &manifest.unknown_fields) {
+        let UnknownField { field, meant, minors, is_custom } = unknown;
         let versions = context.view.possible_versions();
-        let is_sure = *versions.end() <= NEWEST_KNOWN || repair.is_some() && *versions.start() <= NEWEST_KNOWN;
+        if !minors.covers(&versions) {
+            continue;
+        }
+        let (fix, repair) = cure(unknown);
+        let is_known_version = *versions.end() <= NEWEST_KNOWN;
+        // No version will have a field with a space or a dash in its name.
+        let is_no_name = !field.last_key().chars().all(|c| c.is_ascii_alphanumeric());
+        let is_sure =
+            *is_custom || is_known_version || is_no_name || meant.is_some() && *versions.start() <= NEWEST_KNOWN;
         let why = if !is_sure { Some(format!("a Kubernetes newer than 1.{NEWEST_KNOWN} may have it")) } else { None };
         let outcome = format!("has the unknown field {field}, which kubectl refuses and other tools drop");
-        context.report(
-            Finding::fails(field.clone(), outcome)
-                .effect(Effect::Refused)
-                .fix(fix)
-                .repair(repair)
-                .doubt(Doubt::Unseen, why),
-        );
+        let finding = Finding::fails(field.clone(), outcome).effect(Effect::Refused).fix(fix).repair(repair);
+        context.report(Finding { is_from_validation: true, ..finding.doubt(Doubt::Unseen, why) });
+    }
+}
+
+fn cure(UnknownField { field, meant, minors, .. }: &UnknownField) -> (String, Option<Repair>) {
+    match meant {
+        Some(Meant::Spelling { name, is_certain }) => {
+            let edits = vec![Edit::Rename(field.clone(), name.clone())];
+            let patch = if *is_certain { Some(Patch::FieldName) } else { None };
+            (
+                format!("did you mean {name}?"),
+                Some(Repair { patch, summary: format!("renamed {field} to {name}"), edits }),
+            )
+        }
+        Some(Meant::Place { map, is_certain }) => {
+            let is_top = map.steps().is_empty();
+            let place = if is_top { "the top of the object".to_owned() } else { map.to_string() };
+            let edits = vec![Edit::Move(field.clone(), Route::between(&field.parent(), map))];
+            let repair = Repair::patch(Patch::FieldName, format!("moved {field} to {place}"), edits);
+            let fix = if is_top {
+                format!("move it to {place}")
+            } else {
+                format!("check its indentation: {place} has a field of this name")
+            };
+            (fix, if *is_certain { Some(repair) } else { None })
+        }
+        None if *minors == Minors::ALL => ("remove it; `kubectl explain` lists the fields".to_owned(), None),
+        None if minors.first == 0 => (format!("remove it, or upgrade to Kubernetes 1.{}", minors.last + 1), None),
+        None => (format!("remove it; Kubernetes 1.{} no longer has it", minors.first), None),
     }
 }
 
@@ -71,12 +89,34 @@ mod tests {
     }
 
     #[test]
+    fn a_misplaced_field_gets_its_place() {
+        let app = deployment("api", "volumes: [{name: a}]", "");
+        assert_says(&told("", &app), &["Fails Warn", "spec.template.spec has a field of this name"]);
+        assert_says(&told("", &deployment("api", "", "livenessProbe: {}")), &["spec.template.spec.containers[0] has"]);
+    }
+
+    #[test]
     fn any_other_may_be_new_unless_the_version_is_known() {
         let (app, known) =
-            (deployment("api", "volumes: [{name: a}]", ""), node_with("a", "nodeInfo: {kubeletVersion: v1.33.0}"));
-        assert_says(&told("", &app), &["Suspect Warn", "spec.template.spec has a field of this name"]);
+            (deployment("api", "colour: red", ""), node_with("a", "nodeInfo: {kubeletVersion: v1.33.0}"));
+        assert_says(&told("", &app), &["Suspect Warn", "may have it"]);
         assert_says(&told(&known, &app), &["Fails Warn"]);
-        assert_says(&told("", &deployment("api", "", "livenessProbe: {}")), &["spec.template.spec.containers has"]);
+    }
+
+    #[test]
+    fn a_field_may_be_too_new_for_the_cluster() {
+        let on = |version| object("eksctl.io/v1alpha5", "ClusterConfig", &format!("a, version: '{version}'"), "");
+        let near = service("api", "trafficDistribution: PreferClose");
+        assert_says(&told(&on("1.29"), &near), &["Fails Warn", "upgrade to Kubernetes 1.30"]);
+        assert_eq!(checked(RULE.id, &on("1.30"), &near), None);
+        assert_eq!(checked(RULE.id, "", &near), None);
+    }
+
+    #[test]
+    fn a_custom_resource_has_only_the_fields_of_its_crd() {
+        let schema = "{type: object, properties: {template: {type: string}}}";
+        assert_says(&checked_with_schema(RULE.id, schema, "{colour: a}").unwrap(), &["Fails Warn", "spec.colour"]);
+        assert_eq!(checked_with_schema(RULE.id, schema, "{template: a}"), None);
     }
 
     #[test]

@@ -13,6 +13,8 @@ use foregate_manifests::single_value;
 use foregate_model::Object;
 use foregate_model::findings::edits;
 pub use foregate_testing::*;
+use foregate_validation::Completeness;
+use foregate_validation::custom::Definition;
 
 use crate::change::{Change, Write};
 use crate::config::Config;
@@ -68,6 +70,20 @@ pub fn caught(rule: &str, cluster_yaml: &str, subject: &str) -> String {
 #[track_caller]
 pub fn checked(rule: &str, cluster_yaml: &str, subject: &str) -> Option<String> {
     checked_in(rule, &cluster(cluster_yaml), manifests_in(subject), subject)
+}
+
+/// The same for a custom resource. Both arguments are in YAML, and describe its `spec`.
+#[track_caller]
+pub fn checked_with_schema(rule: &str, schema: &str, spec: &str) -> Option<String> {
+    let schema = format!("{{type: object, properties: {{spec: {schema}}}}}");
+    let crd = format!(
+        "{{apiVersion: apiextensions.k8s.io/v1, spec: {{versions: [{{name: v1, schema: {{openAPIV3Schema: {schema}}}}}]}}}}"
+    );
+    let definition = Definition::from_crd(&single_value(&crd).unwrap(), "v1").unwrap();
+    let text = object("example.com/v1", "Worker", "mail", &format!("spec: {spec}"));
+    let value = single_value(&text).unwrap();
+    let manifest = definition.validate(&value, None, Completeness::Whole);
+    checked_in(rule, &cluster(""), vec![foregate_manifests::remarks::stand_in(&value, "default", manifest)], &text)
 }
 
 #[track_caller]

@@ -1,0 +1,62 @@
+//! Reads CRDs, and custom resources whole. Only `check` and `snapshot` do this.
+
+use kube::api::ListParams;
+use serde_json::Value;
+
+use super::Api;
+use super::api::{describe, status};
+use super::dry_run::{encoded, request, root};
+
+const CRDS: &str = "/apis/apiextensions.k8s.io/v1/customresourcedefinitions";
+/// One CRD can be a megabyte.
+const PAGE_SIZE: u32 = 20;
+
+async fn get(api: &Api, path: &str) -> Result<Option<Value>, String> {
+    match api.client.request(request(axum::http::Method::GET, path, None)).await {
+        Ok(object) => Ok(Some(object)),
+        Err(error) if status(&error) == Some(404) => Ok(None),
+        Err(error) => Err(describe(&error)),
+    }
+}
+
+/// `None` if the cluster has none for the kind.
+pub async fn crd(api: &Api, group: &str, kind: &str) -> Result<Option<Value>, String> {
+    let Some(listed) = get(api, &format!("/apis/{}", encoded(group))).await? else { return Ok(None) };
+    // Its name holds the kind's plural, which only discovery knows.
+    for version in listed["versions"].as_array().into_iter().flatten().filter_map(|each| each["groupVersion"].as_str())
+    {
+        let resources = get(api, &root(version)).await?.unwrap_or_default();
+        let of_kind = resources["resources"].as_array().into_iter().flatten().filter(|each| each["kind"] == kind);
+        if let Some(plural) = of_kind.filter_map(|each| each["name"].as_str()).find(|name| !name.contains('/')) {
+            return get(api, &format!("{CRDS}/{}", encoded(&format!("{plural}.{group}")))).await;
+        }
+    }
+    Ok(None)
+}
+
+/// `namespace` is empty for a kind that has none.
+pub async fn object(
+    api: &Api,
+    api_version: &str,
+    plural: &str,
+    namespace: &str,
+    name: &str,
+) -> Result<Option<Value>, String> {
+    let within = if namespace.is_empty() { String::new() } else { format!("/namespaces/{}", encoded(namespace)) };
+    get(api, &format!("{}{within}/{}/{}", root(api_version), encoded(plural), encoded(name))).await
+}
+
+pub async fn list_crds(api: &Api, found: &mut dyn FnMut(Value)) -> Result<(), String> {
+    let mut params = ListParams::default().limit(PAGE_SIZE);
+    loop {
+        let request = kube::core::Request::new(CRDS).list(&params).map_err(|error| error.to_string())?;
+        let mut page: Value = api.client.request(request).await.map_err(|error| describe(&error))?;
+        for crd in page["items"].as_array_mut().into_iter().flatten() {
+            found(crd.take());
+        }
+        match page["metadata"]["continue"].as_str().filter(|token| !token.is_empty()) {
+            Some(token) => params = params.continue_token(token),
+            None => return Ok(()),
+        }
+    }
+}
