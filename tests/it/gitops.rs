@@ -7,7 +7,7 @@ mod fix;
 mod fix_property;
 mod flux;
 mod limits;
-mod repository;
+pub mod repository;
 mod samples;
 
 use foregate_testing::EditText;

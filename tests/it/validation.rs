@@ -2,6 +2,8 @@
 
 mod differential;
 mod edits;
+mod repairs;
+mod schemas;
 
 use serde_json::Value;
 

@@ -141,6 +141,9 @@ impl Input {
             self.unknown.push(Problem::hiding(&origin));
         }
         let earlier = self.origins.insert(id.clone(), origin);
+        if let Some(earlier) = &earlier {
+            self.keep_refusals(&id, earlier);
+        }
         if let Some(earlier) = earlier.filter(|earlier| earlier.document.file.name != file.name) {
             let name = &earlier.document.file.name;
             let line = earlier.document.file.position(earlier.document.range.start).0;
@@ -158,6 +161,16 @@ impl Input {
         match written.get_mut(position) {
             Some(earlier) => earlier.object = object,
             None => written.extend(Change::creating([object]).written),
+        }
+    }
+
+    /// An apply sends both objects of one name, so what the API server refuses in the first still stops it.
+    fn keep_refusals(&mut self, id: &ObjectRef, origin: &Origin) {
+        let is_refused = |manifest: &&mut Manifest| !manifest.invalid.is_empty() || !manifest.unknown_fields.is_empty();
+        if id.kind != Kind::Other
+            && let Some(manifest) = self.manifest_of(id).filter(is_refused).map(std::mem::take)
+        {
+            self.write(remarks::stand_in(&origin.value(), &id.namespace, manifest), origin.clone());
         }
     }
 

@@ -50,7 +50,7 @@ fn has_directive(value: &Value) -> bool {
     }
 }
 
-/// One absent field is a slip. A patch lacks several main fields, or sets only one field or its annotations.
+/// One absent field is a slip. A patch lacks several main fields, or has only one setting or its annotations.
 fn lacks_its_frame(object: &Value, refusals: &[Invalid]) -> bool {
     let absent = || refusals.iter().filter(|each| each.is_absent).map(|each| each.field.steps());
     let is_main =
@@ -60,10 +60,11 @@ fn lacks_its_frame(object: &Value, refusals: &[Invalid]) -> bool {
     }
     let main_fields: HashSet<_> = absent().map(|steps| steps.iter().find(|step| step.key() != Some("spec"))).collect();
     let has_only_metadata = object.as_object().is_some_and(|fields| fields.len() <= 3);
-    match object["spec"].as_object().map(|spec| spec.len()) {
+    let spec: Option<Vec<&Value>> = object["spec"].as_object().map(|spec| spec.values().collect());
+    match spec.as_deref() {
         None if has_only_metadata => object["metadata"]["annotations"].is_object(),
-        Some(0) => false,
-        Some(1) => true,
+        Some([]) => false,
+        Some([only]) if !only.is_array() => true,
         _ => main_fields.len() > 1,
     }
 }

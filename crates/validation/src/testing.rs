@@ -2,10 +2,11 @@
 
 use foregate_model::kinds::manifest::Manifest;
 use foregate_model::values::version::{NEWEST_KNOWN, OLDEST_KNOWN};
+use foregate_testing::{EditText, top};
 use serde_json::Value;
 
 pub fn yaml(text: &str) -> Value {
-    serde_saphyr::from_str(text).unwrap()
+    foregate_manifests::single_value(text).unwrap()
 }
 
 /// What every version of Kubernetes refuses, each as its field and its cause.
@@ -19,8 +20,8 @@ pub fn refusals(manifest: &Manifest) -> Vec<String> {
 
 /// The objects that a real API server has accepted in the program's own tests.
 pub fn samples() -> Vec<Value> {
-    let text = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/it/validation/samples.yaml"));
-    text.unwrap().replace("NNN", "0").split("\n---\n").map(yaml).collect()
+    let text = std::fs::read_to_string(top().join("tests/it/validation/samples.yaml"));
+    text.unwrap().edit("NNN", "0").split("\n---\n").map(yaml).collect()
 }
 
 /// A JSON pointer to each value in an object.

@@ -88,7 +88,7 @@ impl Repository {
     pub fn findings(&self, report: &Value) -> Vec<String> {
         let describe = |each: &Value| {
             let (file, line) = (each["file"].as_str().unwrap(), each["line"].as_u64().unwrap() as usize);
-            let [namespace, name] = ["namespace", "name"].map(|key| each["object"][key].as_str().unwrap());
+            let [namespace, name] = ["namespace", "name"].map(|key| each["object"][key].as_str().unwrap_or_default());
             format!(
                 "{namespace}/{name} {}: {}",
                 file.trim_start_matches("./"),

@@ -4,6 +4,7 @@
 
 use std::collections::{BTreeMap, HashSet};
 
+use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 use super::edits::Editor;
@@ -83,7 +84,7 @@ fn check_refuses_what_the_api_server_refuses_and_nothing_else() {
     let plane = with_crd(ControlPlane::api_only(&[]));
     let version = plane.get("/version")["gitVersion"].as_str().unwrap().to_owned();
     let samples = documents(SAMPLES);
-    let unedited = documents(&SAMPLES.replace("NNN", "0"));
+    let unedited = documents(&SAMPLES.edit("NNN", "0"));
     for sample in &unedited {
         assert_eq!(refusal(&plane, sample), None, "{}", sample["kind"]);
     }

@@ -3,6 +3,7 @@
 use std::collections::BTreeMap;
 
 use fastrand::Rng;
+use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 const ODD_TEXTS: &[&str] = &[
@@ -62,7 +63,7 @@ fn collect(value: &Value, pointer: String, key: &str, found: &mut dyn FnMut(&str
 /// The key under which `collect` finds a place.
 fn key_of(pointer: &str) -> String {
     let (around, last) = pointer.rsplit_once('/').unwrap_or_default();
-    if last.parse::<usize>().is_ok() { key_of(around) + "[]" } else { last.replace("~1", "/") }
+    if last.parse::<usize>().is_ok() { key_of(around) + "[]" } else { last.substitute("~1", "/") }
 }
 
 impl Editor {
@@ -86,7 +87,7 @@ impl Editor {
             let (position, pointer) = self.places[self.random.usize(..self.places.len())].clone();
             let mut object = self.samples[position].clone();
             if let Some(what) = self.edit(&mut object, &pointer).filter(|_| object != self.samples[position]) {
-                let object = object.to_string().replace("NNN", &number.to_string());
+                let object = object.to_string().substitute("NNN", &number.to_string());
                 return (serde_json::from_str(&object).unwrap(), format!("{pointer}: {what}"));
             }
         }
@@ -94,7 +95,7 @@ impl Editor {
 
     fn edit(&mut self, object: &mut Value, pointer: &str) -> Option<String> {
         let (around, last) = pointer.rsplit_once('/')?;
-        let key = last.replace("~1", "/");
+        let key = last.substitute("~1", "/");
         let old = object.pointer(pointer)?.clone();
         let new = match self.random.u8(..20) {
             0..=2 => {

@@ -27,6 +27,10 @@ pub enum Place {
 
 /// A quick test that spares most documents the search.
 pub fn may_be_in(text: &str) -> bool {
+    // Most values are short words, for which one pass is enough.
+    if !text.bytes().any(|byte| matches!(byte, b'$' | b'%' | b'<' | b'@' | b'{' | b'_' | b'+' | b'[')) {
+        return false;
+    }
     ['$', '%', '<', '@'].into_iter().any(|sign| text.contains(sign))
         || ["{{", "__", "#{", "ref+", ENCRYPTED].iter().any(|start| text.contains(start))
 }

@@ -1,6 +1,7 @@
 //! `tests/it/validation` holds the checks themselves to a real API server.
 
 use foregate_model::kinds::manifest::Meant;
+use foregate_testing::EditText;
 
 use super::*;
 use crate::testing::{places, refusals, samples, yaml};
@@ -73,10 +74,10 @@ fn only_what_is_plainly_a_patch_is_spared() {
         assert!(is_patch(patch, Completeness::Unknown), "{patch}");
         assert!(!is_patch(patch, Completeness::Whole), "{patch}");
     }
-    let slip = one_image.replace("replicas: 2", "selector: {matchLabels: {a: b}}");
+    let slip = one_image.edit("replicas: 2", "selector: {matchLabels: {a: b}}");
     assert!(!is_patch(&slip, Completeness::Unknown));
     assert!(is_patch(&slip, Completeness::LikelyPatch));
-    let merged = one_image.replacen("name: a", "name: a, annotations: {kustomize.toolkit.fluxcd.io/ssa: Merge}", 1);
+    let merged = one_image.edit_first("name: a", "name: a, annotations: {kustomize.toolkit.fluxcd.io/ssa: Merge}");
     assert!(is_patch(&merged, Completeness::Whole));
 }
 

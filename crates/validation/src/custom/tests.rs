@@ -31,7 +31,7 @@ fn holds(rule: &str, spec: Value) -> Option<bool> {
 }
 
 fn pipeline() -> (Value, Value) {
-    let crd = std::fs::read_to_string(concat!(env!("CARGO_MANIFEST_DIR"), "/../../tests/it/validation/crd.yaml"));
+    let crd = std::fs::read_to_string(foregate_testing::top().join("tests/it/validation/crd.yaml"));
     (yaml(&crd.unwrap()), samples().pop().unwrap())
 }
 

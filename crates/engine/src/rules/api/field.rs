@@ -24,7 +24,7 @@ Correct the field's name or its indentation. `foregate fix` does so where only o
 fn check(object: &Object, context: &mut Context) {
     for unknown in object.meta().manifest.iter().flat_map(|manifest| &manifest.unknown_fields) {
         let UnknownField { field, meant, minors, is_custom } = unknown;
-        let versions = context.view.possible_versions();
+        let versions = context.view.hints().possible_versions();
         if !minors.covers(&versions) {
             continue;
         }

@@ -14,8 +14,13 @@ const STATEFUL_SETS_VALIDATED: u32 = 34;
 pub fn report(stage: Stage, object: &Object, context: &mut Context) {
     let all = object.meta().manifest.iter().flat_map(|manifest| &manifest.invalid);
     for invalid in all.filter(|each| each.stage == stage) {
-        let versions = context.view.possible_versions();
+        let versions = context.view.hints().possible_versions();
         if !invalid.minors.covers(&versions) {
+            if invalid.minors.covers(&(*versions.end()..=*versions.end())) {
+                let Invalid { field, minors, .. } = invalid;
+                let why = format!("Kubernetes 1.{} and later refuse {field} of {}", minors.first, object.id());
+                context.skip([format!("{why}; give --kubernetes-version")]);
+            }
             continue;
         }
         let is_late = *versions.start() < STATEFUL_SETS_VALIDATED && is_in_stateful_sets_template(invalid, object);
@@ -47,7 +52,7 @@ fn reason_to_doubt(invalid: &Invalid, object: &Object, oldest_version: u32, cont
     }
     // When Kubernetes adds a check, it spares the objects that are already stored.
     let is_added_check = invalid.stage == Stage::Value && invalid.minors.first > 0;
-    if is_added_check && context.before().object(&object.id()).found().is_some() {
+    if is_added_check && context.before().hints().object(&object.id()).found().is_some() {
         return Some("the cluster has this object, and an update may keep a value that it already has".to_owned());
     }
     None

@@ -11,7 +11,7 @@ pub const RULE: Rule = Rule {
 `apiGroups` holds groups, such as `apps`, and the core group is the empty text. The API server accepts `apps/v1` and \
 `v1`, which match no request. The program then gets \"forbidden\" for what the rule was meant to allow.
 
-Write the group without its version. `foregate fix --suggestions` does that, which grants the rights.",
+Write the group without its version. `foregate fix --unsafe` does that, which grants the rights.",
     patches: &[],
     on: &[On::Manifest(check)],
 };

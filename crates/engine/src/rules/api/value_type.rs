@@ -55,7 +55,10 @@ mod tests {
             let spec = format!("spec: {{rules: [{{backendRefs: [{{name: api, port: {port}}}]}}]}}");
             object("gateway.networking.k8s.io/v1", "HTTPRoute", "site", &spec)
         };
-        assert_says(&checked(RULE.id, "", &route("[80]")).unwrap(), &["HTTPRoute default/site", "backendRefs[0].port"]);
+        assert_says(
+            &checked(RULE.id, "", &route("eighty")).unwrap(),
+            &["HTTPRoute default/site", "backendRefs[0].port"],
+        );
         assert_eq!(checked(RULE.id, "", &route("80")), None);
     }
 }
