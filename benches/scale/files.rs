@@ -15,7 +15,7 @@ const ZONE: &str = "topology.kubernetes.io/zone=eu-west-1a";
 
 pub fn write(name: &str, parts: impl IntoIterator<Item = String>) -> String {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR")).join("scale");
-    std::fs::create_dir_all(&folder).unwrap();
+    std::fs::create_dir_all(folder.join(name).parent().unwrap()).unwrap();
     let mut file = std::io::BufWriter::new(std::fs::File::create(folder.join(name)).unwrap());
     parts.into_iter().for_each(|part| file.write_all(part.as_bytes()).unwrap());
     folder.join(name).display().to_string()

@@ -116,8 +116,12 @@ pub fn all() {
     for (number, (what, apps, says, prepare)) in SHAPES.into_iter().enumerate() {
         let [small, large] = [apps, 4 * apps].map(|apps| {
             let size = Size { nodes: (apps / 10).next_multiple_of(3), pods: 2 * apps, apps, namespaces: 1 };
-            let arguments = prepare(&Files { number, size });
-            write(&format!("shape-{number}-{apps}.arguments"), [arguments.clone()]);
+            let files = Files { number, size };
+            let arguments = prepare(&files);
+            let saved = write(&files.name("arguments"), [arguments.clone()]);
+            // `fix` searches the whole checkout for other users of a file, so each shape is a checkout of its own.
+            let folder = std::path::Path::new(&saved).parent().unwrap();
+            run(Command::new("git").args(["init", "--quiet"]).arg(folder), "").ok();
             median(|()| cpu_milliseconds(&arguments, says))
         });
         println!("| {what} | {apps} | {small:.0} ms | {large:.0} ms | {:.1} |", large / small);
@@ -140,7 +144,7 @@ struct Files {
 
 impl Files {
     fn name(&self, ending: &str) -> String {
-        format!("shape-{}-{}-{ending}", self.number, self.size.apps)
+        format!("shape-{}-{}/{ending}", self.number, self.size.apps)
     }
 
     fn each(&self, objects: impl Fn(&App) -> Vec<Value>) -> Vec<Value> {

@@ -70,11 +70,7 @@ fn what_cannot_be_done_is_status_2_with_the_cause() {
     for (arguments, input, cause) in [
         (&["check", "absent.yaml"][..], "", "absent.yaml: No such file"),
         (&["check", "-"], "# nothing\n", "no Kubernetes object"),
-        (
-            &["check", "-"],
-            "apiVersion: v1\nkind: Pod\nspec:\n  containers:\n  - resources: {limits: {memory: 1GB}}\n",
-            "<stdin>:5:34: Pod: spec.containers[0].resources.limits.memory: `1GB`",
-        ),
+        (&["check", "-"], "apiVersion: v1\nkind: Pod\nspec: [\n", "<stdin>:"),
         (&["check", "examples/shop", "--config", "-"], "rule: {}", "did you mean `rules`?"),
         (&["audit", "--cluster", "-"], "# nothing\n", "no workload, Service, Ingress or Node"),
         (&["explain", "schedule/tant"], "", "did you mean `schedule/taint`?"),

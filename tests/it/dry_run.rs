@@ -103,13 +103,15 @@ metadata: {name: unserved}
     let mut found = refusals(&report);
     found.sort();
     found.dedup();
-    let expected =
-        ["login 19", "migrate 21", "scaler 13", "unserved 15", "wide 6"].map(|each| format!("api/refused {each}"));
+    // What `check` finds by itself is told once. The server also refuses the `targetPort` that it copied from `port`.
+    let refused = ["login 19", "migrate 21", "unserved 15", "wide 6"].map(|each| format!("api/refused {each}"));
+    let offline = ["api/value scaler 13", "api/value wide 6"].map(str::to_owned);
+    let expected = [&refused[..], &offline].concat();
     assert_eq!(found, expected, "{report:#}");
     assert_says(&report.to_string(), &["between 1 and 65535", "serves no Widget in example.com/v1"]);
     assert!(!report.to_string().contains("hunter2"), "{report:#}");
     assert_eq!(plane.call("GET", "/api/v1/namespaces/default/configmaps/fine", &Value::Null).status, 404);
-    assert_eq!(refusals(&check(&plane, manifests, &[])), [""; 0]);
+    assert_eq!(refusals(&check(&plane, manifests, &[])).len(), offline.len());
 }
 
 #[test]
@@ -136,7 +138,7 @@ fn what_a_sibling_would_cure_is_no_refusal() {
 ";
     assert_eq!(refusals(&check(&plane, release, &["--dry-run"])), [""; 0]);
     let invalid = release.edit("port: 80", "port: 70000");
-    assert_eq!(refusals(&check(&plane, &invalid, &["--dry-run"])), ["api/refused web 4"; 2]);
+    assert_eq!(refusals(&check(&plane, &invalid, &["--dry-run"])), ["api/value web 4", "api/refused web 4"]);
 }
 
 #[test]

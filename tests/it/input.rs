@@ -121,17 +121,23 @@ fn what_is_no_manifest_gets_a_message_that_says_what_it_is() {
         (API.edit("name: api", "name: \"{{ .Release.Name }}\""), &[helm]),
         (API.edit("\"64\"", "\"{{ .Values.cpu }}\""), &["<stdin>:18:", helm]),
         (format!("{{{{- if .Values.enabled }}}}\n{API}{{{{- end }}}}\n"), &["<stdin>:1:1", helm]),
-        (API.edit("Deployment", "deployment"), &["write `kind: Deployment`"]),
         (API.edit("kind: ", "kind:\u{a0}"), &["no-break space"]),
         (format!("```yaml\n{API}```\n"), &["Markdown fence"]),
-        (API.edit("apps/v1", "v1"), &["Deployment needs `apiVersion: apps/v1`"]),
-        (API.edit("apiVersion", "apiversion"), &["Deployment needs `apiVersion: apps/v1`"]),
         ("apiVersion: v1\nkind: List\nitems: []\n".to_owned(), &["no Kubernetes object"]),
         ("replicaCount: 1\n".to_owned(), &["no Kubernetes object"]),
     ] {
         let run = foregate(&["check", "-"], &input);
         assert_eq!(run.code, 2, "{input}");
         assert_says(&run.stderr, cause);
+    }
+    for (input, cause) in [
+        (API.edit("Deployment", "deployment"), "kind must be written Deployment"),
+        (API.edit("apps/v1", "v1"), "apiVersion must be apps/v1"),
+        (API.edit("apiVersion", "apiversion"), "apiVersion must be apps/v1"),
+    ] {
+        let run = foregate(&["check", "-"], &input);
+        assert_eq!(run.code, 1, "{input}");
+        assert_says(&run.stdout, &["api/version", cause]);
     }
     let alert = API.edit("  name: api\n", "  name: api\n  annotations: {summary: '{{ $labels.pod }}'}\n");
     let run = foregate(&["check", "-"], &format!("{alert}---\nreplicaCount: 1\n")).ok();

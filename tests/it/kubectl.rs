@@ -135,7 +135,10 @@ impl Bench {
     fn report(&self, bytes: &[u8]) -> Vec<Value> {
         let report = serde_json::from_str(&self.check(bytes).stdout).unwrap_or(json!({"findings": [], "problems": []}));
         let all = ["findings", "problems"].into_iter().flat_map(|key| report[key].as_array().unwrap());
-        all.map(|each| with(each.clone(), json!({"line": null, "column": null}))).collect()
+        // What kubectl prints has each key once.
+        all.filter(|each| each["rule"] != "api/duplicate-key")
+            .map(|each| with(each.clone(), json!({"line": null, "column": null})))
+            .collect()
     }
 
     /// The report, if kubectl accepts the file.

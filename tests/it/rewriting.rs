@@ -62,7 +62,7 @@ const PATCHERS: [&[&str]; 2] = [&["git", "apply", "-p0", "--unidiff-zero"], &["p
 fn every_other_byte_stays_whether_it_is_written_or_patched() {
     let json = pod(
         "api",
-        json!({"resources": {"requests": {"memory": "512m"}}}),
+        json!({"resources": {"requests": {"memory": "512m"}}, "workingDir": "odd"}),
         json!({"terminationGracePeriodSeconds": 1.0, "priority": 0.0}),
     );
     let other = "{\"apiVersion\": \"v1\", \"kind\": \"Namespace\", \"metadata\": {\"name\": \"x\"}}";
@@ -70,9 +70,13 @@ fn every_other_byte_stays_whether_it_is_written_or_patched() {
         (b"\xef\xbb\xbf# caf\xe9\r\n", POD.trim_end().edit("\n", "\r\n"), b" # \xff\xe2\x82\r\n"),
         (b"\xef\xbb\xbf", format!("{other}\n\n---# é\n\u{feff}{POD}"), b"...\nignored \xe9"),
         (b"", POD.edit("\n", "\r"), b""),
-        (b"", POD.edit("512m", "&size !!str 512m").edit("name: main", "name: \"it\\'s\né\""), b""),
+        (
+            b"",
+            POD.edit("512m", "&size !!str 512m").edit("name: main", "name: main\n    workingDir: \"it\\'s\né\""),
+            b"",
+        ),
         (b"", POD.edit("requests:\n        memory: 512m\n", "requests: {\n      memory: 512m\n      }"), b""),
-        (b"", format!("{other}{json:#}").edit("main", "\\ud83d\\ude00\u{7f}"), b""),
+        (b"", format!("{other}{json:#}").edit("odd", "\\ud83d\\ude00\u{7f}"), b""),
         (b"", POD.edit("\n", "\r\r\n"), b""),
     ];
     for (start, text, end) in forms {
@@ -117,8 +121,15 @@ fn a_secret_on_the_line_of_a_fault_is_in_no_output() {
     let container = json!({"env": [{"name": "A", "value": "hunter2"}], "resources": {"requests": {"memory": "512m"}}});
     let line = pod("api", container, json!({})).to_string();
     let secret = "apiVersion: v1\nkind: Secret\nmetadata: {name: x}\nstringData:";
-    let broken = [" hunter2", " {a: *hunter2}", " {a: \"hunter2\\q\"}", " {a: !!int hunter2}", "\n  a: hunter2: x"];
-    let folder = Folder::with((line + &broken.map(|data| format!("\n---\n{secret}{data}")).concat()).as_bytes());
+    let broken = [" {a: *hunter2}", " {a: \"hunter2\\q\"}", " {a: !!int hunter2}", "\n  a: hunter2: x"];
+    let mistyped = format!(
+        "\n---\n{secret} hunter2\n---\n{}",
+        POD.edit("resources:", "envFrom: [hunter2]\n    resources:")
+            .edit("name: api", "name: other")
+            .edit("512m", "1Gi")
+    );
+    let folder =
+        Folder::with((line + &mistyped + &broken.map(|data| format!("\n---\n{secret}{data}")).concat()).as_bytes());
     let shown = folder.run(&["fix", "--unsafe", "--diff"]);
     assert_says(&shown.stdout, &["the diff is not shown"]);
     let formats = ["text", "json", "sarif", "junit", "github", "markdown", "gitlab"];

@@ -90,12 +90,12 @@ impl Clusters {
 
     /// Gives each root what it needs from outside. `base` are the roots before the change, if there is one.
     pub fn attach_to(&self, inputs: &mut [Input], base: &[Input], finder: &RootFinder) -> Result<()> {
-        self.schemas.validate(inputs, base)?;
         for input in inputs.iter_mut() {
             if let Some(cluster) = self.read.get(&input.root.cluster) {
                 input.set_cluster(cluster, finder);
             }
         }
+        self.schemas.validate(inputs, base)?;
         let Some(images) = &self.images else { return Ok(()) };
         live::block_on(async {
             let mut secrets = BTreeMap::new();

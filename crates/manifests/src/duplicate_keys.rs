@@ -4,6 +4,7 @@ use foldhash::HashMap;
 use foregate_model::FieldPath;
 use foregate_model::kinds::manifest::Ignored;
 use foregate_model::values::field::Step;
+use foregate_validation::Completeness;
 use serde_json::Value;
 
 use crate::location::SourceFile;
@@ -58,13 +59,18 @@ impl<'a> Search<'a> {
     }
 
     fn map(&mut self, pairs: &'a [Pair]) {
-        let mut winners: HashMap<&str, &Pair> = HashMap::default();
+        // A winner is taken out once its key is reported.
+        let mut winners: HashMap<&str, Option<&Pair>> = HashMap::default();
         for pair in pairs.iter().rev().filter(|pair| !pair.is_merge) {
             self.steps.push((Some(&pair.key), 0));
-            match winners.get(pair.key.as_str()) {
-                Some(winner) => self.compare(pair, winner),
+            match winners.get_mut(pair.key.as_str()) {
+                Some(slot) => {
+                    if let Some(winner) = slot.take_if(|winner| self.is_lost(pair, winner)) {
+                        self.report(pair, winner);
+                    }
+                }
                 None => {
-                    winners.insert(&pair.key, pair);
+                    winners.insert(&pair.key, Some(pair));
                     self.node(&pair.value);
                 }
             }
@@ -72,18 +78,19 @@ impl<'a> Search<'a> {
         }
     }
 
-    fn compare(&mut self, lost: &Pair, winner: &Pair) {
-        if self.found.len() >= KEPT {
-            return;
-        }
-        let value = lost.value.to_json();
+    fn is_lost(&self, first: &Pair, winner: &Pair) -> bool {
+        let value = first.value.to_json();
         let matters = match &value {
             Value::Array(items) => !items.is_empty(),
             Value::Object(fields) => !fields.is_empty(),
             // A template writes a label twice so that the second can override the first.
-            scalar => !scalar.is_null() && scalar != "" && !self.file.is_rendered(),
+            scalar => !scalar.is_null() && scalar != "" && self.file.completeness() != Completeness::Whole,
         };
-        if matters && value != winner.value.to_json() {
+        matters && value != winner.value.to_json()
+    }
+
+    fn report(&mut self, lost: &Pair, winner: &Pair) {
+        if self.found.len() < KEPT {
             let step =
                 |(key, index): &(Option<&str>, usize)| key.map_or(Step::Index(*index), |key| Step::Key(key.to_owned()));
             let line = |pair: &Pair| self.file.position(pair.key_span.start).0;

@@ -43,7 +43,7 @@ impl SourceFile {
     }
 
     /// Whether it is a program's output. `helm template` names its source above each document.
-    pub fn is_rendered(&self) -> bool {
+    fn is_rendered(&self) -> bool {
         self.trace.is_some() || self.text.lines().take(3).any(|line| line.starts_with("# Source: "))
     }
 
@@ -192,7 +192,8 @@ impl Origin {
         let keys: Vec<&str> = field.steps().iter().filter_map(Step::key).collect();
         // Only an item of a list may leave out its type. Any other document without one may be a values file.
         let is_uncharted = |object: &Node| {
-            private::is_uncharted(object, &keys)
+            let found = Some(descend(object, field.steps())).filter(|found| found.depth == field.steps().len());
+            private::is_uncharted(object, &keys, found.map(|found| found.node))
                 || self.within.steps().is_empty() && object.pair("apiVersion").is_none()
         };
         if self.node().is_some_and(is_uncharted) {

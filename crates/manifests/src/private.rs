@@ -32,9 +32,10 @@ pub fn spans(text: &str) -> Vec<Range<usize>> {
 }
 
 /// Whether nothing is known of a field of an object: it is misspelt, or its kind is somebody's own.
-pub(crate) fn is_uncharted(object: &Node, keys: &[&str]) -> bool {
+pub(crate) fn is_uncharted(object: &Node, keys: &[&str], value: Option<&Node>) -> bool {
+    let is_scalar = value.is_some_and(|value| matches!(&value.data, Data::Scalar(scalar) if !scalar.is_null()));
     type_of(object).is_some_and(|(api_version, kind)| match BuiltIn::find(api_version, kind) {
-        Some(built_in) => built_in.lacks(keys),
+        Some(built_in) => built_in.is_uncharted(keys, is_scalar),
         None => {
             Kind::find(api_version, kind).is_none() && !matches!(keys, ["apiVersion" | "kind"] | ["metadata", "name"])
         }
@@ -67,7 +68,9 @@ fn in_object(node: &Node, is_item: bool, found: &mut Vec<Range<usize>>) {
 /// An alias makes the place of its anchor private too.
 fn in_value<'a>(object: &Node, node: &'a Node, keys: &mut Vec<&'a str>, found: &mut Vec<Range<usize>>) {
     match &node.data {
-        Data::Scalar(_) => found.extend((is_private(keys) || is_uncharted(object, keys)).then(|| node.span.clone())),
+        Data::Scalar(_) => {
+            found.extend((is_private(keys) || is_uncharted(object, keys, Some(node))).then(|| node.span.clone()))
+        }
         Data::Alias(target) => in_value(object, target, keys, found),
         Data::List(items) => {
             for item in items.iter() {

@@ -1,5 +1,6 @@
 //! Gives an object what only its file shows.
 
+use std::ops::Range;
 use std::path::Path;
 use std::sync::Arc;
 
@@ -42,16 +43,12 @@ pub fn stand_in(object: &Value, namespace: &str, manifest: Manifest) -> Object {
 /// Stands for a values file or a kustomization, if it has a key twice. `name` is its path in the repository.
 pub fn of_settings(path: &Path, name: &str) -> Option<(Object, Origin)> {
     let file = read_file(path).ok()?;
-    split::documents(&file.text, 0).into_iter().find_map(|range| {
-        let duplicates = duplicate_keys::find(&yaml::tree(&file.text, range.clone())?, &file);
-        let ignored = duplicate_keys::of_object(&duplicates, &FieldPath::default());
-        if ignored.is_empty() {
-            return None;
-        }
-        let object = serde_json::json!({"kind": FILE, "metadata": {"name": name}});
-        Some((
-            stand_in(&object, "", Manifest { ignored, ..Manifest::default() }),
-            Origin::of(Document::new(&file, range)),
-        ))
-    })
+    let parse = |range: Range<usize>| Some((yaml::tree(&file.text, range.clone())?, range));
+    let (root, range) = split::documents(&file.text, 0).into_iter().find_map(parse)?;
+    let ignored = duplicate_keys::of_object(&duplicate_keys::find(&root, &file), &FieldPath::default());
+    if ignored.is_empty() {
+        return None;
+    }
+    let object = serde_json::json!({"kind": FILE, "metadata": {"name": name}});
+    Some((stand_in(&object, "", Manifest { ignored, ..Manifest::default() }), Origin::of(Document::new(&file, range))))
 }

@@ -23,6 +23,7 @@ pub struct Definition {
     /// The server then ignores the object's own `status`.
     has_status_subresource: bool,
     pub is_namespaced: bool,
+    pub plural: Option<String>,
     /// Some of its CEL rules compare with the old object.
     pub has_transition_rules: bool,
 }
@@ -51,6 +52,7 @@ impl Definition {
             schema,
             has_status_subresource: own.is_some_and(|own| own["subresources"]["status"].is_object()),
             is_namespaced: crd["spec"]["scope"] != "Cluster",
+            plural: crd["spec"]["names"]["plural"].as_str().map(str::to_owned),
         })
     }
 
@@ -58,7 +60,13 @@ impl Definition {
     pub fn from_json_schema(schema: &Value) -> Self {
         let schema = resource(schema, Dialect::JsonSchema);
         let has_transition_rules = cel::has_transition_rules(&schema);
-        Self { schema: Ok(schema), has_status_subresource: true, is_namespaced: true, has_transition_rules }
+        Self {
+            schema: Ok(schema),
+            has_status_subresource: true,
+            is_namespaced: true,
+            plural: None,
+            has_transition_rules,
+        }
     }
 
     pub fn validate(&self, object: &Value, old: Option<Old>, completeness: Completeness) -> Manifest {

@@ -125,3 +125,29 @@ fn a_cluster_and_its_snapshot_give_their_crds_and_agree_with_the_server() {
     assert_eq!(check(["--kubeconfig", kubeconfig], PIPELINE), [""; 0]);
     assert_eq!(check(["--kubeconfig", kubeconfig], &grown), ["api/schema 6"]);
 }
+
+#[test]
+fn the_operators_own_webhook_may_fill_in_a_required_field() {
+    let severity = |group: &str, resource: &str| {
+        let rule =
+            json!({"apiGroups": [group], "apiVersions": ["v1"], "operations": ["CREATE"], "resources": [resource]});
+        let webhook = json!({
+            "name": "defaults.example.com", "sideEffects": "None", "admissionReviewVersions": ["v1"], "rules": [rule],
+            "clientConfig": {"url": "https://operator.example.com"},
+        });
+        let configuration = json!({
+            "apiVersion": "admissionregistration.k8s.io/v1", "kind": "MutatingWebhookConfiguration",
+            "metadata": {"name": "operator"}, "webhooks": [webhook],
+        });
+        let repository = Repository::new(&[
+            ("operator/kustomization.yaml", "resources: [crd.yaml, webhook.yaml]"),
+            ("operator/crd.yaml", CRD),
+            ("operator/webhook.yaml", &configuration.to_string()),
+            ("app.yaml", &PIPELINE.edit("  mode: Stream\n", "")),
+        ]);
+        repository.run("check . --format json").json()["findings"][0]["severity"].clone()
+    };
+    assert_eq!(severity("example.com", "pipelines"), "warning");
+    assert_eq!(severity("example.com", "workers"), "error");
+    assert_eq!(severity("*", "*"), "error");
+}

@@ -50,7 +50,11 @@ pub async fn list_crds(api: &Api, found: &mut dyn FnMut(Value)) -> Result<(), St
     let mut params = ListParams::default().limit(PAGE_SIZE);
     loop {
         let request = kube::core::Request::new(CRDS).list(&params).map_err(|error| error.to_string())?;
-        let mut page: Value = api.client.request(request).await.map_err(|error| describe(&error))?;
+        let mut page: Value = match api.client.request(request).await {
+            // A server that serves no CRDs has none.
+            Err(error) if status(&error) == Some(404) => return Ok(()),
+            answer => answer.map_err(|error| describe(&error))?,
+        };
         for crd in page["items"].as_array_mut().into_iter().flatten() {
             found(crd.take());
         }

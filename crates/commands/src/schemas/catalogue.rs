@@ -41,7 +41,7 @@ impl<'a> Catalogue<'a> {
     pub fn add(&mut self, source: Source, crds: &[Crd]) {
         for crd in crds {
             if let Some(known) = self.crds.get_mut(&(crd.group.clone(), crd.kind.clone())) {
-                known.push((source, hash_of(&(crd.origin.document.text(), &crd.origin.within)), crd.clone()));
+                known.push((source, hash_of((crd.origin.document.text(), &crd.origin.within)), crd.clone()));
             }
         }
     }
@@ -66,7 +66,7 @@ impl<'a> Catalogue<'a> {
                 return Ok(found);
             }
         }
-        let key = (hash_of(&group_kind(resource)), resource.version().to_owned());
+        let key = (hash_of(group_kind(resource)), resource.version().to_owned());
         if !self.read.contains_key(&key) {
             let schema = self.files.json_schema(resource.group(), &resource.kind, resource.version())?;
             self.read.insert(key.clone(), schema.map(|schema| Arc::new(Definition::from_json_schema(&schema))));

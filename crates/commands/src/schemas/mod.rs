@@ -1,6 +1,7 @@
 //! Validates each root's custom resources against their schemas.
 
 mod catalogue;
+mod defaulters;
 mod stored;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -17,6 +18,7 @@ use foregate_validation::custom::{Definition, Old};
 use serde_json::Value;
 
 use self::catalogue::{Catalogue, Source};
+use self::defaulters::Defaulters;
 pub use self::stored::Stored;
 use crate::input::Input;
 
@@ -54,6 +56,7 @@ impl Schemas {
     /// Gives each custom resource what the API server would say of it.
     pub fn validate(&self, inputs: &mut [Input], base: &[Input]) -> Result<()> {
         let mut catalogue = self.catalogue(inputs)?;
+        let defaulters = Defaulters::of(inputs);
         for (position, input) in inputs.iter_mut().enumerate() {
             let resources = input.custom.resources.clone();
             let mut jobs = Vec::new();
@@ -66,7 +69,7 @@ impl Schemas {
             let earlier = base.iter().find(|old| old.root.identity == input.root.identity);
             let manifests = self.manifests(&jobs, input.root.cluster, earlier)?;
             for (job, manifest) in jobs.iter().zip(manifests) {
-                job.attach(manifest, input);
+                job.attach(manifest, &defaulters, input);
             }
         }
         Ok(())
@@ -144,7 +147,7 @@ impl Job<'_> {
             .unwrap_or_default()
     }
 
-    fn attach(&self, found: Manifest, input: &mut Input) {
+    fn attach(&self, found: Manifest, defaulters: &Defaulters, input: &mut Input) {
         let resource = self.resource;
         if self.definitions.is_empty() {
             input.without_schema.insert(format!("{} ({})", resource.kind, resource.group()));
@@ -158,6 +161,10 @@ impl Job<'_> {
         else {
             return;
         };
+        if !found.invalid.is_empty() {
+            let plural = self.definitions.iter().find_map(|each| each.plural.as_deref());
+            manifest.defaulted_by = defaulters.of_kind(resource.group(), plural);
+        }
         manifest.ignored.extend(resource.ignored.iter().cloned());
         manifest.invalid.extend(found.invalid);
         manifest.unknown_fields = found.unknown_fields;

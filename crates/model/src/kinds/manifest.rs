@@ -16,6 +16,8 @@ pub struct Manifest {
     pub is_patch: bool,
     /// Why some of its CRD's conditions were not checked.
     pub unchecked_parts: Vec<String>,
+    /// The webhook that sees a custom resource before it is validated, and may fill in its fields.
+    pub defaulted_by: Option<String>,
     /// Why a custom resource does not fit its projection.
     pub misfit: Option<Refusal>,
     /// It stands in for an object that rules would read, if it were valid.

@@ -115,8 +115,9 @@ impl BuiltIn {
         named(self.type_name)
     }
 
-    /// Whether some keys lead through a field that does not exist. Nobody can say what such a one holds.
-    pub fn lacks(&self, keys: &[&str]) -> bool {
-        self.schema().lacks(keys)
+    /// Whether some keys lead to a field that does not exist, or to a scalar where a map belongs. Nobody can say what
+    /// such a value is.
+    pub fn is_uncharted(&self, keys: &[&str], is_scalar: bool) -> bool {
+        self.schema().at(keys).is_none_or(|schema| is_scalar && schema.value_type == Type::Object)
     }
 }

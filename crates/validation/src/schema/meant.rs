@@ -48,7 +48,7 @@ fn fits(schema: &Schema, name: &str, entry: Field) -> bool {
     let Some(property) = schema.properties.get(name) else { return false };
     let Some(value) = entry.known() else { return true };
     let mut keys = value.as_object().into_iter().flat_map(|fields| fields.keys());
-    accepts(property.schema.value_type, value) && keys.all(|key| !property.schema.lacks(&[key]))
+    accepts(property.schema.value_type, value) && keys.all(|key| property.schema.at(&[key]).is_some())
 }
 
 /// The one written map nearby that has such a field, if there is just one, and it does not set the field yet.

@@ -98,16 +98,14 @@ impl Schema {
         self.properties.get(key).map(|property| &*property.schema).or(self.additional.as_deref())
     }
 
-    /// Whether some keys lead through a field that does not exist. List positions are left out of them.
-    pub fn lacks(&self, keys: &[&str]) -> bool {
+    /// That of the value, or of its items, to which some keys lead. `None` if a field on the way does not exist.
+    pub fn at(&self, keys: &[&str]) -> Option<&Self> {
         if let Some(items) = &self.items {
-            return items.lacks(keys);
+            return items.at(keys);
         }
         match keys.split_first() {
-            Some((first, rest)) if self.value_type == Type::Object => {
-                self.of_key(first).is_none_or(|inner| inner.lacks(rest))
-            }
-            _ => false,
+            Some((first, rest)) if self.value_type == Type::Object => self.of_key(first)?.at(rest),
+            _ => Some(self),
         }
     }
 

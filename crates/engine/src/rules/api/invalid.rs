@@ -50,6 +50,11 @@ fn reason_to_doubt(invalid: &Invalid, object: &Object, oldest_version: u32, cont
     if oldest_version > NEWEST_KNOWN && matches!(invalid.stage, Stage::Value | Stage::Version) {
         return Some(format!("a Kubernetes newer than 1.{NEWEST_KNOWN} may accept it"));
     }
+    if let Some(webhook) = object.meta().manifest.as_ref().and_then(|manifest| manifest.defaulted_by.as_ref())
+        && (invalid.is_absent || invalid.stage == Stage::Cel)
+    {
+        return Some(format!("the webhook {webhook} sees it first, and may fill in what it lacks"));
+    }
     // When Kubernetes adds a check, it spares the objects that are already stored.
     let is_added_check = invalid.stage == Stage::Value && invalid.minors.first > 0;
     if is_added_check && context.before().hints().object(&object.id()).found().is_some() {
