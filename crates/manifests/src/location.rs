@@ -153,6 +153,10 @@ impl Origin {
         json.into_iter().chain(yaml).filter_map(read).collect()
     }
 
+    pub fn is_same(&self, other: &Self) -> bool {
+        Arc::ptr_eq(&self.document, &other.document) && self.within == other.within
+    }
+
     fn node(&self) -> Option<&Node> {
         let Document { file, range, tree } = self.document.as_ref();
         let root = tree.get_or_init(|| yaml::tree(&file.text, range.clone())).as_ref()?;

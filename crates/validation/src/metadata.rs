@@ -40,9 +40,11 @@ fn owner(owner: Field) {
 }
 
 fn one_controller(owners: Field) {
-    let controllers = owners.items().map(|owner| owner.get("controller")).filter(|flag| flag.is_true());
-    for second in controllers.skip(1) {
-        second.refuse("may be true for only one owner");
+    // The server first drops an owner that is written twice.
+    let mut controllers = owners.items().filter(|owner| owner.get("controller").is_true());
+    let Some(first) = controllers.next() else { return };
+    for other in controllers.filter(|other| other.read() != first.read()) {
+        other.get("controller").refuse("may be true for only one owner");
     }
 }
 

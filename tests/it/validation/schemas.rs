@@ -151,3 +151,9 @@ fn the_operators_own_webhook_may_fill_in_a_required_field() {
     assert_eq!(severity("example.com", "workers"), "error");
     assert_eq!(severity("*", "*"), "error");
 }
+
+#[test]
+fn a_resource_is_validated_though_another_folder_has_one_of_its_name() {
+    let repository = Repository::new(&[("crd.yaml", CRD), ("prod/app.yaml", &broken()), ("test/app.yaml", PIPELINE)]);
+    assert_eq!(checked(&repository, "."), ["api/schema 6"]);
+}

@@ -60,7 +60,7 @@ impl Schemas {
         for (position, input) in inputs.iter_mut().enumerate() {
             let resources = input.custom.resources.clone();
             let mut jobs = Vec::new();
-            for resource in last_of_each(&resources) {
+            for resource in &resources {
                 jobs.push(Job {
                     resource,
                     definitions: catalogue.definitions(resource, position, input.root.cluster)?,
@@ -117,15 +117,6 @@ impl Schemas {
     }
 }
 
-/// Of several with one identity, the last counts, as it would in an apply.
-fn last_of_each(resources: &[Resource]) -> Vec<&Resource> {
-    let mut seen = BTreeSet::new();
-    let mut kept: Vec<&Resource> =
-        resources.iter().rev().filter(|each| seen.insert(identity(each, &each.namespace))).collect();
-    kept.reverse();
-    kept
-}
-
 impl Job<'_> {
     /// Empty for a kind that has none.
     fn namespace(&self) -> &str {
@@ -157,6 +148,10 @@ impl Job<'_> {
             None if found == Manifest::default() && resource.ignored.is_empty() => return,
             None => input.add_stand_in(&self.head(), self.namespace(), &resource.origin),
         };
+        // Of several resources with one name, only one can have findings.
+        if !input.origins.get(&id).is_some_and(|origin| origin.is_same(&resource.origin)) {
+            return;
+        }
         let Some(manifest) = input.manifest_of(&id).filter(|_| !self.definitions.is_empty() || resource.id.is_none())
         else {
             return;

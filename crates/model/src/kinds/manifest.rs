@@ -18,7 +18,7 @@ pub struct Manifest {
     pub unchecked_parts: Vec<String>,
     /// The webhook that sees a custom resource before it is validated, and may fill in its fields.
     pub defaulted_by: Option<String>,
-    /// Why a custom resource does not fit its projection.
+    /// Why a custom resource or a patch does not fit its projection.
     pub misfit: Option<Refusal>,
     /// It stands in for an object that rules would read, if it were valid.
     pub hides_object: bool,

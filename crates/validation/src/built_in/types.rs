@@ -66,7 +66,7 @@ fn schema_of(written: &str) -> Arc<Schema> {
         "int32" => Type::Int32,
         "integer" => Type::Integer,
         "number" => Type::Number,
-        "int-or-string" => Type::IntOrString,
+        "int-or-string" => Type::Int32OrString,
         "quantity" => Type::Quantity,
         "bytes" => Type::Bytes,
         _ => Type::Any,

@@ -7,7 +7,6 @@ use foregate_model::kinds::manifest::Stage;
 use foregate_model::values::text::{alternatives, list};
 use serde_json::Value;
 
-use super::shape::accepts;
 use super::{Bound, Constraints, ListType, Schema, WorkLimit, string_formats};
 use crate::field::{Field, Run, holds_unknown, integer};
 use crate::metadata;
@@ -32,7 +31,7 @@ impl<'a> Checker<'a> {
         if !self.work_limit.spend(VISIT + (constraints.values.len() + constraints.required.len()) as u64) {
             return self.has_skipped.set(true);
         }
-        if !accepts(schema.value_type, value) {
+        if !schema.accepts(value) {
             // Only a condition of `anyOf` and the like gets here, since the shape has been checked.
             return field.refuse("has the wrong type");
         }

@@ -5,7 +5,6 @@ use foregate_model::kinds::manifest::Meant;
 use foregate_model::values::text::nearest;
 
 use super::Schema;
-use super::shape::accepts;
 use crate::field::Field;
 
 /// How far below its place a misplaced field is looked for.
@@ -48,7 +47,7 @@ fn fits(schema: &Schema, name: &str, entry: Field) -> bool {
     let Some(property) = schema.properties.get(name) else { return false };
     let Some(value) = entry.known() else { return true };
     let mut keys = value.as_object().into_iter().flat_map(|fields| fields.keys());
-    accepts(property.schema.value_type, value) && keys.all(|key| property.schema.at(&[key]).is_some())
+    property.schema.accepts(value) && keys.all(|key| property.schema.at(&[key]).is_some())
 }
 
 /// The one written map nearby that has such a field, if there is just one, and it does not set the field yet.

@@ -30,6 +30,7 @@ pub enum Type {
     Integer,
     Int32,
     IntOrString,
+    Int32OrString,
     Quantity,
     /// Text in base64.
     Bytes,

@@ -51,7 +51,7 @@ impl Walk {
     /// `list_keeps_unknown` is for the items of a list that keeps unknown fields.
     fn value(&mut self, schema: &Schema, field: Field, above: Option<&Map>, list_keeps_unknown: bool) {
         let Some(value) = field.known() else { return };
-        if !accepts(schema.value_type, value) {
+        if !schema.accepts(value) {
             return refuse_type(schema.value_type, field, value);
         }
         let keeps_unknown = schema.keeps_unknown_fields || list_keeps_unknown;
@@ -103,7 +103,16 @@ fn is_refused_null(schema: &Schema, item: Field) -> bool {
     item.is_null() && schema.value_type != Type::Any && !schema.is_nullable && schema.default.is_none()
 }
 
-pub fn accepts(value_type: Type, value: &Value) -> bool {
+impl Schema {
+    /// Whether a value has the right type.
+    pub fn accepts(&self, value: &Value) -> bool {
+        // The server lets a list pass for a text that has a format.
+        let is_overlooked = self.value_type == Type::String && !self.constraints.format.is_empty() && value.is_array();
+        is_overlooked || accepts(self.value_type, value)
+    }
+}
+
+fn accepts(value_type: Type, value: &Value) -> bool {
     match value_type {
         Type::Any => true,
         Type::Object => value.is_object(),
@@ -114,6 +123,7 @@ pub fn accepts(value_type: Type, value: &Value) -> bool {
         Type::Integer => integer(value).is_some(),
         Type::Int32 => integer(value).is_some_and(|number| i32::try_from(number).is_ok()),
         Type::IntOrString => value.is_string() || integer(value).is_some(),
+        Type::Int32OrString => value.is_string() || accepts(Type::Int32, value),
         Type::Quantity => value.is_number() || value.as_str().is_some_and(is_quantity),
         // Go also takes a list of bytes.
         Type::Bytes => match value {
@@ -134,9 +144,9 @@ fn refuse_type(wanted: Type, field: Field, value: &Value) {
         Type::String => "text",
         Type::Boolean => "true or false",
         Type::Number => "a number",
-        Type::Int32 if integer(value).is_some() => "a whole number of at most 2147483647",
+        Type::Int32 | Type::Int32OrString if integer(value).is_some() => "a whole number of at most 2147483647",
         Type::Integer | Type::Int32 => "a whole number",
-        Type::IntOrString => "a whole number or text",
+        Type::IntOrString | Type::Int32OrString => "a whole number or text",
         Type::Quantity => "a quantity, such as 500m, 2, 512Mi or 1G",
         Type::Bytes => "in base64",
     };
