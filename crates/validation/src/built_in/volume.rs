@@ -122,7 +122,7 @@ fn projected(volume: Field) {
             });
         }
         source.get("serviceAccountToken").if_set(|token| {
-            token.get("path").required().since(29).is(FILE_PATH);
+            token.get("path").required().since(30).is(FILE_PATH);
             token.get("expirationSeconds").between(600, 1 << 32);
         });
     });
