@@ -5,6 +5,7 @@ use foregate_model::kinds::kind::{KindSource, group_of};
 use foregate_model::kinds::manifest::{Invalid, Manifest, Refusal, Removal, Stage};
 use foregate_model::kinds::unfinished;
 use foregate_model::kinds::unfinished::Form;
+use foregate_model::values::field::pointer;
 use foregate_model::values::placeholder;
 use foregate_model::values::placeholder::Place;
 use foregate_model::values::version::Minors;
@@ -131,7 +132,10 @@ impl Reader<'_> {
         let is_unvalidated = needs_schema(written) || manifest.is_patch && manifest.invalid.is_empty();
         let (mut object, placeholders) = match read {
             Ok(read) => read,
-            Err(error) if is_unvalidated || manifest.invalid.iter().any(is_refused_by_all) => {
+            Err(error)
+                if is_unvalidated && !has_placeholder(&origin, &error.field)
+                    || manifest.invalid.iter().any(is_refused_by_all) =>
+            {
                 if is_unvalidated {
                     manifest.misfit = Some(Refusal { field: error.field, message: error.problem });
                 }
@@ -210,6 +214,10 @@ impl Reader<'_> {
             self.emit(Entry::Unjudged(unchecked), &origin.document);
         }
     }
+}
+
+fn has_placeholder(origin: &Origin, field: &FieldPath) -> bool {
+    origin.value().pointer(&pointer(field.steps())).is_some_and(|value| placeholder::is_in(&value.to_string()))
 }
 
 /// False for a built-in kind, and for the files of tools such as eksctl.

@@ -56,11 +56,30 @@ pub struct Unread {
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(from = "BackendInput")]
 pub struct Backend {
     #[serde(flatten)]
     pub target: Reference,
     pub filters: Vec<Filter>,
+}
+
+/// With `flatten`, an error would not name its field, so a placeholder in `port` could not be found.
+#[derive(Default, Deserialize)]
+#[serde(default)]
+struct BackendInput {
+    group: String,
+    kind: String,
+    namespace: String,
+    name: String,
+    port: Option<i32>,
+    weight: Option<i32>,
+    filters: Vec<Filter>,
+}
+
+impl From<BackendInput> for Backend {
+    fn from(BackendInput { group, kind, namespace, name, port, weight, filters }: BackendInput) -> Self {
+        Self { target: Reference { group, kind, namespace, name, port, weight, ..Reference::default() }, filters }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -60,5 +60,6 @@ mod tests {
             &["HTTPRoute default/site", "backendRefs[0].port"],
         );
         assert_eq!(checked(RULE.id, "", &route("80")), None);
+        assert_eq!(checked(RULE.id, "", &route("'${PORT}'")), None);
     }
 }
