@@ -47,6 +47,9 @@ rules:
   - aws/role-trust
   - aws/security-group-tag
   - aws/subnets
+  - certificate
+  - certificate/challenge
+  - certificate/solver
   - container
   - container/command-ends
   - container/file-mode
@@ -193,6 +196,7 @@ rules:
   - reference/secret-store
   - reference/service-account
   - reference/storage-class
+  - reference/store-login
   - resources
   - resources/unit-slip
   - rollout
@@ -209,6 +213,7 @@ rules:
   - scaling/replicas
   - scaling/requests
   - scaling/target
+  - scaling/trigger
   - schedule
   - schedule/anti-affinity
   - schedule/attach-limit

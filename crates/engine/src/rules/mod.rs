@@ -3,6 +3,7 @@
 mod alb;
 mod api;
 mod aws;
+mod certificate;
 mod container;
 
 mod context;
@@ -59,6 +60,7 @@ const FAMILIES: &[&[&Rule]] = &[
     disruption::RULES,
     network::RULES,
     job::RULES,
+    certificate::RULES,
     status::RULES,
 ];
 

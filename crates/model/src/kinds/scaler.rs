@@ -1,8 +1,11 @@
 //! HorizontalPodAutoscalers, KEDA's ScaledObjects and VerticalPodAutoscalers, in one shape.
 
-use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 
-use super::meta::Named;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::meta::{Named, Present};
 use crate::{Kind, Meta};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -70,11 +73,50 @@ pub struct Trigger {
     pub metadata: TriggerSettings,
 }
 
+/// Each type of trigger, with the setting that becomes the target of KEDA's HorizontalPodAutoscaler.
+const TARGET_SETTINGS: [(&str, &str); 9] = [
+    ("aws-cloudwatch", "targetMetricValue"),
+    ("aws-sqs-queue", "queueLength"),
+    ("cpu", "value"),
+    ("kafka", "lagThreshold"),
+    ("memory", "value"),
+    ("metrics-api", "targetValue"),
+    ("postgresql", "targetQueryValue"),
+    ("prometheus", "threshold"),
+    ("redis", "listLength"),
+];
+
 /// The rest may hold credentials.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
+#[serde(from = "BTreeMap<String, Value>", into = "BTreeMap<String, Value>")]
 pub struct TriggerSettings {
     pub container_name: String,
+    /// Those of `TARGET_SETTINGS` that are zero or less.
+    zero_targets: Vec<&'static str>,
+}
+
+impl From<BTreeMap<String, Value>> for TriggerSettings {
+    fn from(settings: BTreeMap<String, Value>) -> Self {
+        let text = |key: &str| settings.get(key).and_then(Value::as_str).unwrap_or_default();
+        let is_zero = |key: &&str| text(key).parse::<f64>().is_ok_and(|target| target <= 0.0);
+        let zero_targets = TARGET_SETTINGS.into_iter().map(|(_, key)| key).filter(is_zero).collect();
+        Self { container_name: text("containerName").to_owned(), zero_targets }
+    }
+}
+
+impl From<TriggerSettings> for BTreeMap<String, Value> {
+    fn from(TriggerSettings { container_name, zero_targets }: TriggerSettings) -> Self {
+        let targets = zero_targets.into_iter().map(|key| (key.to_owned(), "0".into()));
+        targets.chain([("containerName".to_owned(), container_name.into())]).collect()
+    }
+}
+
+impl Trigger {
+    /// The setting that is its target, if that is zero or less.
+    pub fn zero_target(&self) -> Option<&'static str> {
+        let (_, key) = TARGET_SETTINGS.into_iter().find(|(source, _)| *source == self.source)?;
+        if self.metadata.zero_targets.contains(&key) { Some(key) } else { None }
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -100,6 +142,8 @@ pub struct ContainerPolicy {
 #[serde(default, rename_all = "camelCase")]
 pub struct Advanced {
     pub horizontal_pod_autoscaler_config: Named,
+    /// A formula, whose own target replaces those of the triggers.
+    pub scaling_modifiers: Option<Present>,
 }
 
 /// A resource of the pods by which they are scaled.

@@ -66,6 +66,8 @@ pub struct Certificate {
 pub struct CertificateSpec {
     pub secret_name: String,
     pub issuer_ref: Reference,
+    pub common_name: String,
+    pub dns_names: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

@@ -52,10 +52,10 @@ macro_rules! with_kinds {
             PodDisruptionBudget(disruption::PodDisruptionBudget) in budgets: "policy/v1", "poddisruptionbudgets", Namespace, Core, Confirmed, Namespace, 1, [Admitted, ShortName("pdb")];
             APIService(mutator::ApiService) in api_services: "apiregistration.k8s.io/v1", "apiservices", Cluster, Core, Watched, Cluster, 1, [];
             Application(application::Application) in applications: "argoproj.io/v1alpha1", "applications", Namespace, Optional, ForAudits, Nothing, 1, [Opaque];
-            Issuer(gateway::Extension) in issuers: "cert-manager.io/v1", "issuers", Namespace, Optional, Confirmed, Namespace, 1, [Opaque];
-            ClusterIssuer(gateway::Extension) in cluster_issuers: "cert-manager.io/v1", "clusterissuers", Cluster, Optional, Confirmed, Cluster, 1, [Opaque];
-            SecretStore(gateway::Extension) in secret_stores: "external-secrets.io/v1", "secretstores", Namespace, Optional, ForAudits, Namespace, 1, [Opaque];
-            ClusterSecretStore(gateway::Extension) in cluster_secret_stores: "external-secrets.io/v1", "clustersecretstores", Cluster, Optional, ForAudits, Cluster, 1, [Opaque];
+            Issuer(issuer::Issuer) in issuers: "cert-manager.io/v1", "issuers", Namespace, Optional, Confirmed, Namespace, 1, [Opaque];
+            ClusterIssuer(issuer::Issuer) in cluster_issuers: "cert-manager.io/v1", "clusterissuers", Cluster, Optional, Confirmed, Cluster, 1, [Opaque];
+            SecretStore(secret_store::SecretStore) in secret_stores: "external-secrets.io/v1", "secretstores", Namespace, Optional, ForAudits, Namespace, 1, [Opaque];
+            ClusterSecretStore(secret_store::SecretStore) in cluster_secret_stores: "external-secrets.io/v1", "clustersecretstores", Cluster, Optional, ForAudits, Cluster, 1, [Opaque];
             ServiceMonitor(monitor::Monitor) in service_monitors: "monitoring.coreos.com/v1", "servicemonitors", Namespace, Optional, ForAudits, Nothing, 1, [Opaque];
             PodMonitor(monitor::Monitor) in pod_monitors: "monitoring.coreos.com/v1", "podmonitors", Namespace, Optional, ForAudits, Nothing, 1, [Opaque];
             Prometheus(monitor::Prometheus) in prometheuses: "monitoring.coreos.com/v1", "prometheuses", Namespace, Optional, ForAudits, Cluster, 1, [Opaque];

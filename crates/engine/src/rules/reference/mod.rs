@@ -25,6 +25,7 @@ mod secret;
 mod secret_store;
 mod service_account;
 mod storage_class;
+mod store_login;
 
 use crate::rules::Rule;
 
@@ -43,6 +44,7 @@ pub const RULES: &[&Rule] = &[
     &device_plugin::RULE,
     &issuer::RULE,
     &secret_store::RULE,
+    &store_login::RULE,
     &endpoint_slice::RULE,
     &api_backend::RULE,
     &monitor::RULE,

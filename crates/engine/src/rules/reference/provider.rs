@@ -1,20 +1,19 @@
 //! An issuer or a store, which comes as a kind with a namespace and as one without.
 
 use foregate_cluster::view::Reader;
-use foregate_model::kinds::gateway::Extension;
 use foregate_model::values::text::{list, nearest};
-use foregate_model::{FieldPath, Finding};
+use foregate_model::{FieldPath, Finding, Meta};
 
 use crate::analysis::absence::may_be_hand_written;
 
 /// `kinds` are the one with a namespace and the one without. `effect` is what happens while it is absent.
-pub fn check(
-    kinds: [Reader<Extension>; 2],
+pub fn check<T>(
+    kinds: [Reader<T>; 2],
     (is_shared, namespace, name): (bool, &str, &str),
     field: FieldPath,
     effect: &str,
 ) -> Option<Finding> {
-    let [(own, own_place), (other, other_place)] = match kinds {
+    let [(own, own_place), (other, other_place)] = match kinds.map(Reader::metadata) {
         [local, shared] if is_shared => [(shared, ""), (local, namespace)],
         [local, shared] => [(local, namespace), (shared, "")],
     };
@@ -22,7 +21,7 @@ pub fn check(
         return None;
     }
     let kind = own.kind;
-    let existing: Vec<&str> = own.hints().in_namespace(own_place).map(|each| each.metadata.name.as_str()).collect();
+    let existing: Vec<&str> = own.hints().in_namespace(own_place).map(|each: &Meta| each.name.as_str()).collect();
     let fix = match (other.hints().get(other_place, name).found(), nearest(name, existing.iter().copied())) {
         (Some(_), _) => format!("{name} is a {}, so ask for that kind", other.kind),
         (_, Some(meant)) => format!("did you mean {meant}?"),
@@ -34,6 +33,6 @@ pub fn check(
 }
 
 /// A file that someone wrote may leave these kinds out altogether.
-pub fn are_untold(kinds: [Reader<Extension>; 2]) -> bool {
-    kinds.iter().all(|all| may_be_hand_written(all.view()) && all.watched().next().is_none())
+pub fn are_untold<T>(kinds: [Reader<T>; 2]) -> bool {
+    kinds.iter().all(|all| may_be_hand_written(all.view()) && all.metadata().watched().next().is_none())
 }

@@ -6,7 +6,16 @@ mod metrics_api;
 mod replicas;
 mod requests;
 mod target;
+mod trigger;
+
 use crate::rules::Rule;
 
-pub const RULES: &[&Rule] =
-    &[&target::RULE, &requests::RULE, &metrics_api::RULE, &conflict::RULE, &replicas::RULE, &maximum::RULE];
+pub const RULES: &[&Rule] = &[
+    &target::RULE,
+    &requests::RULE,
+    &metrics_api::RULE,
+    &conflict::RULE,
+    &replicas::RULE,
+    &maximum::RULE,
+    &trigger::RULE,
+];
