@@ -93,12 +93,19 @@ impl Definition {
             return manifest;
         }
         let refused: Vec<&FieldPath> = found.iter().map(|each| &each.field).collect();
-        let rules = cel::check(schema, &new, old_object.as_ref(), &refused, &work_limit);
+        let mut rules = cel::check(schema, &new, old_object.as_ref(), &refused, &work_limit);
         manifest.unchecked_parts.extend(rules.unchecked);
         found.extend(rules.refusals);
         if let Some(stored) = old_object.filter(|_| old.is_some_and(|old| old.is_stored)) {
             for refusal in found.iter_mut().filter(|each| is_unchanged(each, &stored, &new)) {
                 refusal.minors.last = KEEPS_OLD_VALUES_SINCE - 1;
+            }
+            // An apply keeps the fields that a controller has added, so leaving one out changes nothing.
+            if !rules.refused_changes.is_empty() {
+                let mut applied = stored.clone();
+                json_patch::merge(&mut applied, &new);
+                let of_applied = cel::check(schema, &applied, Some(&stored), &[], &work_limit).refused_changes;
+                rules.refused_changes.retain(|each| of_applied.contains(each));
             }
         }
         manifest.invalid.extend(found.into_iter().chain(rules.refused_changes));

@@ -66,7 +66,7 @@ fn apply_together(text: &mut String, document: &mut Range<usize>, repairs: &[(&F
 
 #[cfg(test)]
 mod tests {
-    use foregate_model::findings::repair::Route;
+    use foregate_model::findings::repair::Relocation;
     use foregate_testing::EditText;
     use serde_json::{Value, json};
 
@@ -169,7 +169,7 @@ mod tests {
     fn a_moved_field_keeps_its_lines_and_comments() {
         let moved = |text: &str, field: &str, to: &str| {
             let field = FieldPath::of(field);
-            edited(text, Edit::Move(field.clone(), Route::between(&field.parent(), &FieldPath::of(to))))
+            edited(text, Edit::Move(field.clone(), Relocation::between(&field.parent(), &FieldPath::of(to))))
         };
         let inside = "a:\n  b: 1\n  c: # why\n    - |\n      x\n\n      y\nz: 1\n";
         let outside = "a:\n  b: 1\nz: 1\nc: # why\n  - |\n    x\n\n    y\n";

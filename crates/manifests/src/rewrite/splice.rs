@@ -25,8 +25,8 @@ pub fn plan(text: &str, root: &Node, edit: &Edit) -> Option<Vec<Splice>> {
         Edit::Set(field, value) => Some(vec![write(text, root, field, value, false)?]),
         Edit::Append(field, item) => Some(vec![write(text, root, field, item, true)?]),
         Edit::Rename(field, name) => Some(vec![rename(text, root, field, name)?]),
-        Edit::Move(field, route) => {
-            let target = node_at(root, &route.from(&field.parent()))?;
+        Edit::Move(field, relocation) => {
+            let target = node_at(root, &relocation.from(&field.parent()))?;
             Planner::new(text, root).moved(pair_at(root, field)?, target)
         }
         // `fix` first makes it a `Set` of the text as it is spelt.

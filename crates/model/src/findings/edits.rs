@@ -19,10 +19,10 @@ pub fn apply(edit: &Edit, object: &mut Value) -> Option<()> {
             let scalar = reach(object, field.steps()).filter(|value| value.is_number() || value.is_boolean())?;
             *scalar = scalar.to_string().into();
         }
-        Edit::Move(field, route) => {
+        Edit::Move(field, relocation) => {
             let key = field.steps().last()?.key()?;
             let value = reach(object, field.parent().steps())?.as_object_mut()?.remove(key)?;
-            let target = reach(object, route.from(&field.parent()).steps())?.as_object_mut();
+            let target = reach(object, relocation.from(&field.parent()).steps())?.as_object_mut();
             target.filter(|fields| !fields.contains_key(key))?.insert(key.to_owned(), value);
         }
         Edit::Append(field, item) => {

@@ -62,17 +62,17 @@ pub enum Edit {
     /// Makes text of a number or a switch. Only its file knows how it is spelt: `1.10` is not `1.1`.
     Quote(FieldPath),
     /// Moves a field to another map.
-    Move(FieldPath, Route),
+    Move(FieldPath, Relocation),
 }
 
 /// The way from one map of an object to another. It holds wherever the object stands in a file.
 #[derive(Clone, Debug, PartialEq)]
-pub struct Route {
+pub struct Relocation {
     up: usize,
     down: FieldPath,
 }
 
-impl Route {
+impl Relocation {
     pub fn between(from: &FieldPath, to: &FieldPath) -> Self {
         let shared = from.steps().iter().zip(to.steps()).take_while(|(one, other)| one == other).count();
         Self { up: from.steps().len() - shared, down: to.steps().iter().skip(shared).cloned().collect() }
@@ -98,7 +98,7 @@ impl Edit {
             Self::Append(_, item) => Self::Append(field, item.clone()),
             Self::Rename(_, name) => Self::Rename(field, name.clone()),
             Self::Quote(_) => Self::Quote(field),
-            Self::Move(_, route) => Self::Move(field, route.clone()),
+            Self::Move(_, relocation) => Self::Move(field, relocation.clone()),
         }
     }
 }

@@ -71,6 +71,17 @@ fn a_transition_rule_needs_the_old_object() {
 }
 
 #[test]
+fn a_field_that_only_the_stored_object_has_is_not_taken_as_removed() {
+    let is_refused = |spec: Value, is_stored| {
+        let old = json!({"size": 1, "zone": "a"});
+        !validated(with_rule("self == oldSelf"), spec, Some((old, is_stored))).invalid.is_empty()
+    };
+    assert!(!is_refused(json!({"size": 1}), true));
+    assert!(is_refused(json!({"size": 2}), true));
+    assert!(is_refused(json!({"size": 1}), false), "the branch has removed it");
+}
+
+#[test]
 fn a_stored_object_may_keep_a_value_that_is_now_refused() {
     let short = json!({"type": "string", "maxLength": 2});
     let is_refused = |old: &str, is_stored| {

@@ -1,4 +1,4 @@
-use foregate_model::findings::repair::{Edit, Patch, Repair, Route};
+use foregate_model::findings::repair::{Edit, Patch, Relocation, Repair};
 use foregate_model::kinds::manifest::{Meant, UnknownField};
 use foregate_model::values::version::{Minors, NEWEST_KNOWN};
 use foregate_model::{Doubt, Effect, Finding, Object};
@@ -54,7 +54,7 @@ fn cure(UnknownField { field, meant, minors, .. }: &UnknownField) -> (String, Op
         Some(Meant::Place { map, is_certain }) => {
             let is_top = map.steps().is_empty();
             let place = if is_top { "the top of the object".to_owned() } else { map.to_string() };
-            let edits = vec![Edit::Move(field.clone(), Route::between(&field.parent(), map))];
+            let edits = vec![Edit::Move(field.clone(), Relocation::between(&field.parent(), map))];
             let repair = Repair::patch(Patch::FieldName, format!("moved {field} to {place}"), edits);
             let fix = if is_top {
                 format!("move it to {place}")
