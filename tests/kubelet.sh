@@ -1,5 +1,6 @@
 #!/usr/bin/env bash
-# Runs tests/it/kubelet.rs: each rule's broken case and its nearest healthy one on a real node, then `why` and outages behind Traefik.
+# Runs tests/it/kubelet.rs: each rule's broken case and its nearest healthy one on a real node, then `wait` on those and more,
+# `why --probe`, and `why` and outages behind Traefik.
 # With FOREGATE_TEST=kubelet::edits and FOREGATE_ROUND=N it runs one round of tests/it/kubelet/edits instead.
 # Needs root and Debian.
 set -euo pipefail
@@ -37,6 +38,6 @@ if [[ ${FOREGATE_TEST:-} == kubelet::edits* ]]; then
   build_image shop 'CMD ["httpd", "-f", "-p", "8080", "-h", "/www"]'
 fi
 # Each needs a node of its own.
-for test in ${FOREGATE_TEST:-kubelet::verdicts kubelet::why kubelet::outage}; do
+for test in ${FOREGATE_TEST:-kubelet::verdicts kubelet::wait kubelet::probe kubelet::why kubelet::outage}; do
   FOREGATE_TEST=$test enter_sandbox tests/kubelet.sh
 done

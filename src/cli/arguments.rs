@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use clap::Args;
+use foregate_commands::why::Extras;
 use foregate_commands::{ClusterSource, Feedback, GlobalOptions, InputOptions};
 use foregate_model::values::version::{self, NEWEST_KNOWN};
 
@@ -48,6 +49,22 @@ pub struct SourceArgs {
 impl From<SourceArgs> for ClusterSource {
     fn from(SourceArgs { cluster, kubeconfig }: SourceArgs) -> Self {
         Self { cluster, kubeconfig, is_offline: false }
+    }
+}
+
+#[derive(Args)]
+pub struct ExtraArgs {
+    /// Show the last lines of each container that has crashed; they may hold secrets
+    #[arg(long)]
+    logs: bool,
+    /// Send a GET to each Service and to one of its pods, through the API server's proxy
+    #[arg(long)]
+    probe: bool,
+}
+
+impl From<ExtraArgs> for Extras {
+    fn from(ExtraArgs { logs, probe }: ExtraArgs) -> Self {
+        Self { logs, probe }
     }
 }
 

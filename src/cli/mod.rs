@@ -9,6 +9,8 @@ mod progress;
 mod render;
 mod serve;
 mod snapshot;
+mod wait;
+mod wait_display;
 mod whatif;
 mod why;
 
@@ -51,6 +53,8 @@ enum Command {
     Render(render::RenderArgs),
     /// Report on what a cluster already runs, and on what enforcement would deny
     Audit(audit::AuditArgs),
+    /// Wait until a deployment is done, and fail as soon as it cannot be
+    Wait(wait::WaitArgs),
     /// Follow a URL or an object down to the reason why it does not work
     Why(why::WhyArgs),
     /// Foresee what a drain, the loss of nodes, a deletion or an upgrade would break
@@ -85,6 +89,7 @@ pub fn run() -> ExitCode {
         Command::Fix(fix) => fix.run(&global),
         Command::Render(render) => render.run(&global),
         Command::Audit(audit) => audit.run(&global),
+        Command::Wait(wait) => wait.run(&global),
         Command::Why(why) => why.run(&global),
         Command::Whatif(whatif) => whatif.run(&global),
         Command::Snapshot(snapshot) => snapshot.run(&global),

@@ -27,6 +27,6 @@ pub fn show(task: Task) -> Box<dyn Progress> {
     Box::new(Bar(bar.with_message(task.message)))
 }
 
-fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
+pub fn styled(bar: ProgressBar, template: &str) -> ProgressBar {
     bar.with_style(ProgressStyle::with_template(template).unwrap_or_else(|_| ProgressStyle::default_bar()))
 }

@@ -8,7 +8,7 @@ use foregate_commands::GlobalOptions;
 use foregate_commands::why::Why;
 use foregate_report::Format;
 
-use super::arguments::SourceArgs;
+use super::arguments::{ExtraArgs, SourceArgs};
 use super::{FOUND, output};
 
 #[derive(Args)]
@@ -23,6 +23,8 @@ pub struct WhyArgs {
     /// The object's namespace [default: the context's], or the only one in which a URL is looked for
     #[arg(short, long)]
     namespace: Option<String>,
+    #[command(flatten)]
+    extras: ExtraArgs,
     /// Output format
     #[arg(long, value_enum, default_value = "text")]
     format: WhyFormat,
@@ -36,8 +38,8 @@ enum WhyFormat {
 
 impl WhyArgs {
     pub fn run(self, global: &GlobalOptions) -> Result<ExitCode> {
-        let Self { subject, name, source, namespace, format } = self;
-        let report = Why { subject, name, source: source.into(), namespace }.run(global)?;
+        let Self { subject, name, source, namespace, extras, format } = self;
+        let report = Why { subject, name, source: source.into(), namespace, extras: extras.into() }.run(global)?;
         let format = match format {
             WhyFormat::Text => Format::Text,
             WhyFormat::Json => Format::Json,

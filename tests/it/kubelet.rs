@@ -4,6 +4,8 @@ mod edits;
 mod front;
 mod images;
 mod outage;
+mod probe;
+mod wait;
 mod why;
 
 use foregate_testing::EditText;
@@ -13,6 +15,7 @@ use std::time::{Duration, Instant};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use crate::support::control_plane::collection;
 use crate::support::node::{self, Node};
 use crate::support::{ControlPlane, eventually, foregate};
 
@@ -48,55 +51,82 @@ fn cases() -> Vec<Case> {
     serde_saphyr::from_str(CASES).unwrap()
 }
 
+/// A web server, with merge patches for its `container`, `pod` and `workload`, and for its other `objects`.
+fn web_server(namespace: &str, edits: &[&Value]) -> Vec<Value> {
+    let mut parts = json!({
+        "container": {
+            "name": "web", "image": "localhost/web:1", "ports": [{"name": "http", "containerPort": 8080}],
+            "readinessProbe": {"httpGet": {"path": "/", "port": "http"}, "periodSeconds": 3, "timeoutSeconds": 3},
+        },
+        "pod": {"terminationGracePeriodSeconds": 0},
+        "workload": {
+            "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
+            "spec": {"selector": {"matchLabels": {"app": "web"}}, "template": {"metadata": {"labels": {"app": "web"}}}},
+        },
+        "objects": [],
+    });
+    for edit in edits {
+        if !edit.is_null() {
+            json_patch::merge(&mut parts, edit);
+        }
+    }
+    let (mut workload, mut pod) = (parts["workload"].take(), parts["pod"].take());
+    pod["containers"] = json!([parts["container"]]);
+    match workload["kind"] == "Pod" {
+        true => workload = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": pod}),
+        false => workload["spec"]["template"]["spec"] = pod,
+    }
+    let mut objects = vec![
+        json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
+        json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}),
+        json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"token": "made-up"}}),
+        json!({
+            "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "site"}, "binaryData": {"packed": "ODA4MA=="},
+            "data": {"index.html": "served", "port": "8080", "run.sh": "#!/bin/sh\nexec httpd -f -p 8080 -h /www\n"},
+        }),
+    ];
+    // Objects without a namespace need names of their own.
+    let own: Vec<Value> = serde_json::from_str(&parts["objects"].to_string().substitute("OWN", namespace)).unwrap();
+    objects.extend(own);
+    objects.push(serde_json::from_str(&workload.to_string().substitute("OWN", namespace)).unwrap());
+    for object in &mut objects {
+        if !matches!(object["kind"].as_str(), Some("Namespace" | "PersistentVolume" | "PriorityClass" | "RuntimeClass"))
+        {
+            object["metadata"]["namespace"] = namespace.into();
+        }
+    }
+    objects
+}
+
+/// Creates the objects, and returns what the API server has refused.
+fn create_all(objects: &[Value], plane: &ControlPlane) -> String {
+    let answers = objects.iter().map(|object| {
+        let answer = plane.create(object);
+        if object["kind"] == "ResourceQuota" {
+            eventually("the quota is counted", || {
+                plane.get(&collection(object))["items"][0]["status"].get("used").cloned()
+            });
+        }
+        answer
+    });
+    // 409: the controller was faster to make the default ServiceAccount.
+    let refused = answers.filter(|answer| answer.status >= 400 && answer.status != 409);
+    refused.map(|answer| answer.json()["message"].to_string()).collect()
+}
+
 impl<'a> Application<'a> {
-    /// A web server, with the case's merge patches for its `container`, `pod` and `workload`, and its `objects`.
     fn new(namespace: String, case: &'a Case, is_broken: bool) -> Self {
-        let mut parts = json!({
-            "container": {
-                "name": "web", "image": "localhost/web:1", "ports": [{"name": "http", "containerPort": 8080}],
-                "readinessProbe": {"httpGet": {"path": "/", "port": "http"}, "periodSeconds": 3, "timeoutSeconds": 3},
-            },
-            "pod": {"terminationGracePeriodSeconds": 0},
-            "workload": {
-                "apiVersion": "apps/v1", "kind": "Deployment", "metadata": {"name": "web"},
-                "spec": {"selector": {"matchLabels": {"app": "web"}}, "template": {"metadata": {"labels": {"app": "web"}}}},
-            },
-            "objects": [],
-        });
-        for edit in [&case.both, if is_broken { &case.broken } else { &case.healthy }] {
-            if !edit.is_null() {
-                json_patch::merge(&mut parts, edit);
-            }
-        }
-        let (mut workload, mut pod) = (parts["workload"].take(), parts["pod"].take());
-        pod["containers"] = json!([parts["container"]]);
-        match workload["kind"] == "Pod" {
-            true => workload = json!({"apiVersion": "v1", "kind": "Pod", "metadata": {"name": "web"}, "spec": pod}),
-            false => workload["spec"]["template"]["spec"] = pod,
-        }
-        let mut objects = vec![
-            json!({"apiVersion": "v1", "kind": "Namespace", "metadata": {"name": namespace}}),
-            json!({"apiVersion": "v1", "kind": "ServiceAccount", "metadata": {"name": "default"}}),
-            json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "login"}, "stringData": {"token": "made-up"}}),
-            json!({
-                "apiVersion": "v1", "kind": "ConfigMap", "metadata": {"name": "site"}, "binaryData": {"packed": "ODA4MA=="},
-                "data": {"index.html": "served", "port": "8080", "run.sh": "#!/bin/sh\nexec httpd -f -p 8080 -h /www\n"},
-            }),
-        ];
-        // Objects without a namespace need names of their own.
-        let own: Vec<Value> =
-            serde_json::from_str(&parts["objects"].to_string().substitute("OWN", &namespace)).unwrap();
-        objects.extend(own);
-        objects.push(serde_json::from_str(&workload.to_string().substitute("OWN", &namespace)).unwrap());
-        for object in &mut objects {
-            if !matches!(
-                object["kind"].as_str(),
-                Some("Namespace" | "PersistentVolume" | "PriorityClass" | "RuntimeClass")
-            ) {
-                object["metadata"]["namespace"] = namespace.as_str().into();
-            }
-        }
+        let objects = web_server(&namespace, &[&case.both, if is_broken { &case.broken } else { &case.healthy }]);
         Self { namespace, case, is_broken, objects }
+    }
+
+    /// The broken one and the healthy one of each case.
+    fn all_of(cases: &'a [Case]) -> Vec<Self> {
+        let both = |(number, case)| {
+            [("broken", true), ("healthy", false)]
+                .map(|(name, is_broken)| Self::new(format!("{name}-{number}"), case, is_broken))
+        };
+        cases.iter().enumerate().flat_map(both).collect()
     }
 
     fn name(&self) -> String {
@@ -139,12 +169,7 @@ fn verdicts_agree_with_what_happens_on_a_real_node() {
     let _node = Node::start(&plane);
     let _registries = images::serve();
     let cases = cases();
-    let applications: Vec<Application> = (cases.iter().enumerate())
-        .flat_map(|(number, case)| {
-            [("broken", true), ("healthy", false)]
-                .map(|(name, is_broken)| Application::new(format!("{name}-{number}"), case, is_broken))
-        })
-        .collect();
+    let applications = Application::all_of(&cases);
 
     let all: Vec<&Value> = applications.iter().flat_map(|each| &each.objects).collect();
     let list = json!({"apiVersion": "v1", "kind": "List", "items": all}).to_string();
@@ -156,21 +181,10 @@ fn verdicts_agree_with_what_happens_on_a_real_node() {
     let mut wrong: Vec<String> =
         applications.iter().filter_map(|each| each.misjudged(report["findings"].as_array().unwrap())).collect();
 
-    let apply = |application: &Application| -> String {
-        let answers = application.objects.iter().map(|object| {
-            let answer = plane.create(object);
-            if object["kind"] == "ResourceQuota" {
-                let path = format!("/api/v1/namespaces/{}/resourcequotas", application.namespace);
-                eventually("the quota is counted", || plane.get(&path)["items"][0]["status"].get("used").cloned());
-            }
-            answer
-        });
-        answers.filter(|answer| answer.status >= 400).map(|answer| answer.json()["message"].to_string()).collect()
-    };
     // The broken ones go first, so that each has had as long to work as the slowest healthy one needed.
     let (broken, healthy): (Vec<_>, Vec<_>) = applications.iter().partition(|each| each.is_broken);
     let applied: Vec<(&Application, String)> =
-        broken.into_iter().chain(healthy).map(|each| (each, apply(each))).collect();
+        broken.into_iter().chain(healthy).map(|each| (each, create_all(&each.objects, &plane))).collect();
 
     let deadline = Instant::now() + Duration::from_mins(6);
     loop {

@@ -32,6 +32,7 @@ use std::sync::Arc;
 use foregate_model::kinds::custom_resource::CustomResource;
 use foregate_model::kinds::kind::KindSource;
 use foregate_model::kinds::workload::Workload;
+use foregate_model::values::reply::{ProxyRequest, Reply};
 use foregate_model::{Kind, KindSet, KindTable, Meta, Object, ObjectRef};
 use imbl::OrdMap;
 use jiff::Timestamp;
@@ -74,6 +75,8 @@ pub struct Cluster {
     foreign_nodes: ForeignNodes,
     /// By workload. Only the private copy of one review or one check has any.
     pub dry_runs: OrdMap<ObjectRef, PodDryRun>,
+    /// What the programs have answered. Set only for `--probe`.
+    pub replies: Option<OrdMap<ProxyRequest, Reply>>,
     /// The API server's version, such as `v1.34.3-eks-113cf36`.
     pub version: Option<Arc<str>>,
     /// When this picture was true. Rules have no clock.
@@ -106,6 +109,7 @@ impl Default for Cluster {
             removed_nodes: RemovedNodes::default(),
             foreign_nodes: ForeignNodes::default(),
             dry_runs: OrdMap::new(),
+            replies: None,
             version: None,
             as_of: Timestamp::default(),
             recorded: None,
@@ -185,7 +189,8 @@ impl Cluster {
                 self.pods.insert_node(node);
             }
             Object::ControllerRevision(revision) => {
-                self.revisions.insert(Kind::ControllerRevision, &revision.metadata, &revision.data.spec.template);
+                let template = &revision.data.spec.template;
+                self.revisions.insert(Kind::ControllerRevision, &revision.metadata, template, revision.revision);
             }
             Object::Workload(workload) => self.insert_workload(workload),
             Object::Other(_) => {}
@@ -316,7 +321,9 @@ impl Cluster {
                 self.unhealthy.insert(&workload);
             }
             Kind::Job => self.unhealthy.insert(&workload),
-            Kind::ReplicaSet => self.revisions.insert(workload.kind, &workload.metadata, &workload.spec.template),
+            Kind::ReplicaSet => {
+                self.revisions.insert(workload.kind, &workload.metadata, &workload.spec.template, workload.revision())
+            }
             _ => {}
         }
         if workload.is_derived() {

@@ -7,8 +7,17 @@ use imbl::OrdMap;
 
 #[derive(Clone, Default)]
 pub struct Revisions {
-    /// For each ReplicaSet and ControllerRevision, a hash of its owner and template.
-    by_namespace: OrdMap<String, OrdMap<(Kind, String), u64>>,
+    /// For each ReplicaSet and ControllerRevision.
+    by_namespace: OrdMap<String, OrdMap<(Kind, String), Revision>>,
+}
+
+#[derive(Clone, Copy, PartialEq)]
+struct Revision {
+    /// A hash of its owner's kind and name.
+    owner: u64,
+    /// The same, with its template.
+    template: u64,
+    number: i64,
 }
 
 impl Revisions {
@@ -17,7 +26,7 @@ impl Revisions {
         let wanted = revision_of(workload);
         self.by_namespace
             .get(workload.namespace())
-            .is_some_and(|revisions| revisions.values().any(|hash| *hash == wanted))
+            .is_some_and(|revisions| revisions.values().any(|each| each.template == wanted))
     }
 
     /// Whether a ReplicaSet is known to hold another template than its workload has now.
@@ -26,13 +35,25 @@ impl Revisions {
             .by_namespace
             .get(workload.namespace())
             .and_then(|all| all.get(&(Kind::ReplicaSet, replica_set.to_owned())));
-        stored.is_some_and(|hash| *hash != revision_of(workload))
+        stored.is_some_and(|each| each.template != revision_of(workload))
     }
 
-    pub(crate) fn insert(&mut self, kind: Kind, meta: &Meta, template: &PodTemplate) {
+    /// The name of a workload's newest revision. Unlike a fingerprint, it also tells a change of a variable's value.
+    pub fn newest(&self, workload: &Workload) -> Option<&str> {
+        let owner = hash_of((workload.kind.name(), workload.metadata.name.as_str()));
+        let all = self.by_namespace.get(workload.namespace())?;
+        let ((_, name), _) = all.iter().filter(|(_, each)| each.owner == owner).max_by_key(|(_, each)| each.number)?;
+        Some(name)
+    }
+
+    pub(crate) fn insert(&mut self, kind: Kind, meta: &Meta, template: &PodTemplate, number: i64) {
         let Some(owner) = meta.owner() else { return self.remove(&ObjectRef::of(kind, meta)) };
-        let hash = hash_of((owner.kind.as_str(), owner.name.as_str(), template.fingerprint()));
-        self.by_namespace.entry(meta.namespace.clone()).or_default().insert((kind, meta.name.clone()), hash);
+        let revision = Revision {
+            owner: hash_of((owner.kind.as_str(), owner.name.as_str())),
+            template: hash_of((owner.kind.as_str(), owner.name.as_str(), template.fingerprint())),
+            number,
+        };
+        self.by_namespace.entry(meta.namespace.clone()).or_default().insert((kind, meta.name.clone()), revision);
     }
 
     pub(crate) fn remove(&mut self, id: &ObjectRef) {

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use foregate_model::kinds::container::status::ContainerStatus;
 use foregate_model::kinds::pod::ReadinessGate;
-use foregate_model::kinds::workload::{Workload, WorkloadStatus};
+use foregate_model::kinds::workload::{Workload, WorkloadStatus, revision_hash};
 use foregate_model::{Kind, Labels, ObjectRef, hash_of};
 use imbl::OrdMap;
 use jiff::Timestamp;
@@ -19,6 +19,8 @@ pub struct PodOrJob {
     pub workload: (Kind, String),
     /// The name of its ReplicaSet, or of whatever else owns it.
     pub owner: String,
+    /// Empty if its controller keeps no revisions.
+    pub revision_hash: String,
     pub node: String,
     pub created: Option<Timestamp>,
     pub is_finished: bool,
@@ -109,6 +111,7 @@ impl UnhealthyPods {
             id: instance.id(),
             workload: (kind, name),
             owner: meta.owner().map(|owner| owner.name.clone()).unwrap_or_default(),
+            revision_hash: revision_hash(&meta.labels).unwrap_or_default().to_owned(),
             node: instance.node_name().to_owned(),
             created: meta.creation_timestamp,
             is_finished: instance.is_finished(),
@@ -120,7 +123,7 @@ impl UnhealthyPods {
         self.instances.insert((workload, own), Arc::new(kept));
     }
 
-    pub(crate) fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
+    pub fn remove(&mut self, kind: Kind, namespace: &str, name: &str) {
         if kind == Kind::Pod && !self.finished.is_empty() {
             self.finished.remove(&(namespace.to_owned(), name.to_owned()));
         }

@@ -26,6 +26,7 @@ pub mod snapshot;
 mod source;
 mod source_faults;
 mod upgrade;
+pub mod wait;
 pub mod whatif;
 pub mod why;
 

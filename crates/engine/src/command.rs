@@ -4,6 +4,7 @@ use foregate_cluster::Cluster;
 use foregate_cluster::scheduler::eviction::EvictionResults;
 use foregate_model::kinds::upgrade::Upgrade;
 
+use crate::analysis::health::unfinished::Unfinished;
 use crate::config::Sender;
 use crate::releases::Apply;
 
@@ -47,6 +48,8 @@ pub(crate) enum Command<'a> {
     Audit,
     /// Only the rules about an upgrade run, on the cluster as it is before it.
     Upgrade(&'a Upgrade),
+    /// Only the rule that tells of it runs.
+    Wait(&'a Unfinished),
     /// Only the rules about evictions run.
     Whatif {
         before: &'a Cluster,
@@ -73,6 +76,10 @@ impl<'a> Command<'a> {
 
     pub fn upgrade(self) -> Option<&'a Upgrade> {
         if let Self::Upgrade(upgrade) = self { Some(upgrade) } else { None }
+    }
+
+    pub fn unfinished(self) -> Option<&'a Unfinished> {
+        if let Self::Wait(unfinished) = self { Some(unfinished) } else { None }
     }
 
     /// The cluster without the change that is being judged.

@@ -25,6 +25,7 @@ pub mod rules;
 mod safeguards;
 mod upgrade;
 pub mod victims;
+pub mod wait;
 pub mod weakened;
 pub mod whatif;
 pub mod why;

@@ -67,6 +67,7 @@ impl Review<'_> {
         let has_source_faults = object.meta().manifest.as_ref().is_some_and(|it| !it.source_faults.is_empty());
         let can_run = |on: &On| match self.command {
             _ if has_source_faults != matches!(on, On::Source(..)) => false,
+            Command::Wait(_) => matches!(on, On::Awaited(_)),
             Command::Outage { .. } => matches!(on, On::Changed(_)),
             _ if matches!(on, On::Changed(_)) => false,
             Command::Whatif { .. } => on.needs_eviction_results(),
@@ -155,6 +156,7 @@ impl Review<'_> {
         let before = self.command.before().map(|before| view.of(before));
         let mut context = Context::new(view, before, settings, only_patches);
         context.upgrade = self.command.upgrade();
+        context.unfinished = self.command.unfinished();
         for check in checks.filter(|check| !only_patches || !check.rule.patches.is_empty()) {
             let rule = check.rule.id;
             record.begin_rule();

@@ -23,6 +23,11 @@ struct Release {
 
 /// The objects in the manifest of a Secret or ConfigMap of Helm's. `None` if it cannot be read.
 pub fn objects(record: &Value, is_secret: bool) -> Option<Vec<ObjectRef>> {
+    read(record, is_secret, identity)
+}
+
+/// The same, with what `keep` takes of each object. It must keep no value that may be a secret.
+pub fn read<T>(record: &Value, is_secret: bool, keep: impl Fn(&Value) -> Option<T>) -> Option<Vec<T>> {
     let mut packed = BASE64_STANDARD.decode(record["data"]["release"].as_str()?).ok()?;
     // Helm encodes it, and the API server encodes a Secret once more.
     if is_secret {
@@ -34,7 +39,7 @@ pub fn objects(record: &Value, is_secret: bool) -> Option<Vec<ObjectRef>> {
     for range in split::documents(&manifest, 0) {
         let Some(document) = yaml::tree(&manifest, range).map(|root| root.to_json()) else { continue };
         let items = document["items"].as_array().into_iter().flatten();
-        found.extend(items.chain([&document]).filter_map(identity));
+        found.extend(items.chain([&document]).filter_map(&keep));
     }
     Some(found)
 }

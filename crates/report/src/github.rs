@@ -8,6 +8,9 @@ use foregate_model::values::text::printable;
 use crate::{Entry, Report, causes, exceptions, in_repository, snapshots, summary, webhooks};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    for line in report.chain.iter().flat_map(|chain| chain.plain()) {
+        writeln!(out, "{line}")?;
+    }
     let alone = report.entries.iter().filter(|_| report.is_audit).map(|entry| (entry, &[][..]));
     for (entry, others) in report.groups().filter(|_| !report.is_audit).filter_map(<[Entry]>::split_first).chain(alone)
     {

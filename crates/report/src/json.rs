@@ -11,6 +11,7 @@ use foregate_model::findings::sentence::{Evidence, Sentence};
 use foregate_model::{ObjectRef, Verdict};
 use serde::Serialize;
 
+use crate::chain::{self, FieldChange};
 use crate::webhooks::WebhookState;
 use crate::{Entry, Report, readiness, weakened, write_json};
 
@@ -40,6 +41,10 @@ struct Output<'a> {
     chain: Option<Vec<Link<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     cause: Option<Cause<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    changes: Vec<RevisionChange<'a>>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    logs: Vec<Log<'a>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     workloads: Option<Vec<Workload<'a>>>,
     #[serde(skip_serializing_if = "Option::is_none")]
@@ -63,6 +68,23 @@ struct Link<'a> {
     state: State,
     detail: &'a str,
     depth: usize,
+}
+
+#[derive(Serialize)]
+#[serde(rename_all = "camelCase")]
+struct RevisionChange<'a> {
+    object: Identity<'a>,
+    from_revision: i64,
+    to_revision: i64,
+    fields: &'a [FieldChange],
+    undo: &'a str,
+}
+
+#[derive(Serialize)]
+struct Log<'a> {
+    pod: Identity<'a>,
+    container: &'a str,
+    lines: &'a [String],
 }
 
 #[derive(Serialize)]
@@ -221,6 +243,8 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
                 })
                 .collect()
         }),
+        changes: report.chain.iter().flat_map(|chain| &chain.background.changes).map(revision_change).collect(),
+        logs: report.chain.iter().flat_map(|chain| &chain.background.logs).map(log).collect(),
         cause: report.chain.as_ref().and_then(|chain| chain.cause.as_ref()).map(|cause| Cause {
             object: identity(&cause.object),
             rule: cause.rule,
@@ -229,6 +253,15 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         }),
     };
     write_json(&output, out)
+}
+
+fn revision_change(change: &chain::RevisionChange) -> RevisionChange<'_> {
+    let chain::RevisionChange { object, from, to, fields, undo, .. } = change;
+    RevisionChange { object: identity(object), from_revision: *from, to_revision: *to, fields, undo }
+}
+
+fn log(log: &chain::Log) -> Log<'_> {
+    Log { pod: identity(&log.pod), container: &log.container, lines: &log.lines }
 }
 
 fn workload(Row { object, ready_before, ready_after, why, harm, .. }: &Row) -> Workload<'_> {

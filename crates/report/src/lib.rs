@@ -2,7 +2,7 @@
 
 pub mod baseline;
 mod causes;
-mod chain;
+pub mod chain;
 mod exceptions;
 mod github;
 mod gitlab;
@@ -39,7 +39,7 @@ use foregate_manifests::{Problem, Unchecked};
 use foregate_model::values::text::{is_unprintable, printable};
 use foregate_model::{Kind, KindSet, ObjectRef, Sentence};
 
-use self::chain::Chain;
+use self::chain::{Background, Chain};
 use self::webhooks::WebhookState;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
@@ -154,7 +154,7 @@ pub struct Report {
     unreadable: Vec<(Kind, String)>,
     /// Those of them without which something went unjudged.
     missed: KindSet,
-    /// Of `why`.
+    /// Of `why` and `wait`.
     pub chain: Option<Chain>,
     /// Of `whatif`.
     workloads: Option<Vec<Row>>,
@@ -206,11 +206,17 @@ impl Report {
         Self { entries: causes::worst_first(report.entries), is_audit: true, missed, snapshots: Vec::new(), ..report }
     }
 
-    pub fn of_answer(Answer { links, batch, cause, notes }: Answer, knowledge: &Knowledge) -> Self {
+    pub fn of_answer(answer: Answer, background: Background, knowledge: &Knowledge) -> Self {
+        let Answer { links, batch, cause, notes, .. } = answer;
         let mut report = Self::of_audit(batch, 0, knowledge);
         (report.namespaces, report.lapsed) = Default::default();
         report.entries.sort_by_key(|entry| cause.as_ref().is_none_or(|root| root.message != entry.judged.message()));
-        Self { chain: Some(Chain { links, cause }), notes, ..report }
+        Self { chain: Some(Chain { links, cause, background }), notes, ..report }
+    }
+
+    /// Of a `wait` after which every object is done.
+    pub fn of_finished_wait(objects: usize) -> Self {
+        Self { objects, is_audit: true, chain: Some(Chain::default()), ..Self::default() }
     }
 
     pub fn of_forecast(Forecast { batch, rows, notes }: Forecast, knowledge: &Knowledge) -> Self {

@@ -25,6 +25,9 @@ pub fn write(report: &Report, fails: impl Fn(&Entry) -> bool, out: &mut dyn Writ
     if let Some(verdict) = crate::verdict::of(report) {
         writeln!(out, "\n{}", block(&format!("Verdict: {verdict}.")))?;
     }
+    if let Some(chain) = report.chain.as_ref().filter(|chain| !chain.links.is_empty()) {
+        writeln!(out, "\n{}", block(&chain.plain().join("\n")))?;
+    }
     summary::enforcement(report).iter().try_for_each(|line| writeln!(out, "\n{line}"))?;
     let problems = (report.problems.iter())
         .map(|problem| format!("\n### Could not be read\n\n{}", block(&printable(problem.to_string()))));

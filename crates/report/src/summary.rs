@@ -120,7 +120,7 @@ pub fn totals(report: &Report) -> String {
 
 /// What turning the webhook on would mean for the audited objects.
 pub fn enforcement(report: &Report) -> Vec<String> {
-    if !report.is_audit || report.workloads.is_some() {
+    if !report.is_audit || report.workloads.is_some() || report.chain.is_some() {
         return Vec::new();
     }
     let line = |action: Action| {

@@ -6,23 +6,18 @@ use std::io::Write;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
 use foregate_model::values::text::{list, printable};
 
+use crate::chain::Chain;
 use crate::{Entry, Report, causes, readiness, summary, verdict, workloads};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if let Some(chain) = &report.chain {
-        writeln!(out, "{}\n", chain.tree().join("\n"))?;
+        return write_chain(chain, report, out);
     }
     if let Some(rows) = &report.workloads {
         writeln!(out, "{}\n", workloads::table(rows).join("\n"))?;
     }
     for (entry, others) in report.groups().filter_map(<[Entry]>::split_first) {
         writeln!(out, "{}\n", render(entry, others, report.roots > 1))?;
-    }
-    if let Some(chain) = &report.chain {
-        return [summary::remarks(report), vec![String::new()], chain.conclusion()]
-            .concat()
-            .iter()
-            .try_for_each(|line| writeln!(out, "{line}"));
     }
     let remarks = [summary::remarks(report), summary::unchecked(report)].concat();
     let table = readiness::table(report);
@@ -31,6 +26,23 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let ending =
         [remarks, gap.clone(), table, gap, summary::enforcement(report), vec![summary::totals(report)], verdict];
     ending.iter().flatten().try_for_each(|line| writeln!(out, "{line}"))
+}
+
+/// The root cause comes last, where the reader's eye is, and only there.
+fn write_chain(chain: &Chain, report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    let mut sections = vec![chain.tree()];
+    let mut ending = chain.conclusion(report);
+    for (entry, others) in report.groups().filter_map(<[Entry]>::split_first) {
+        if chain.is_told_by(entry) {
+            ending = vec!["Root cause:".to_owned(), render(entry, others, false)];
+        } else {
+            sections.push(vec![render(entry, others, false)]);
+        }
+    }
+    sections.extend([summary::remarks(report), chain.changes(), chain.logs(), ending]);
+    let sections: Vec<String> =
+        sections.iter().filter(|lines| !lines.is_empty()).map(|lines| lines.join("\n")).collect();
+    writeln!(out, "{}", sections.join("\n\n"))
 }
 
 fn render(Entry { judged, location, roots, .. }: &Entry, others: &[Entry], names_roots: bool) -> String {

@@ -68,3 +68,34 @@ pub fn event(on: &str, reason: &str, message: &str, count: u32, (first, last): (
     );
     object("v1", "Event", &format!("{name}.{reason}"), &rest)
 }
+
+pub const IS_READY: &str = "{type: Ready, status: 'True'}";
+pub const NO_SUBNETS: &str = "{type: Ready, status: 'False', reason: UnhealthyDependents}, \
+    {type: SubnetsReady, status: 'False', reason: SubnetsNotFound, message: SubnetSelector did not match any Subnets}";
+pub const CANNOT_SYNC: &str =
+    "{type: Ready, status: 'False', reason: SecretSyncedError, message: could not get secret data from provider}";
+
+fn with_conditions(conditions: &str, manifest: &str) -> String {
+    with_status(&format!("conditions: [{conditions}]"), manifest)
+}
+
+/// The NodePool `main`, of the class `main`.
+pub fn node_pool(conditions: &str) -> String {
+    let spec = "spec: {template: {spec: {nodeClassRef: {group: karpenter.k8s.aws, kind: EC2NodeClass, name: main}}}}";
+    with_conditions(conditions, &object("karpenter.sh/v1", "NodePool", "main", spec))
+}
+
+pub fn node_class(conditions: &str) -> String {
+    with_conditions(conditions, &object("karpenter.k8s.aws/v1", "EC2NodeClass", "main", ""))
+}
+
+/// A claim of that pool.
+pub fn node_claim(made_at: &str, conditions: &str) -> String {
+    let claim = object("karpenter.sh/v1", "NodeClaim", "main-x, labels: {karpenter.sh/nodepool: main}", "");
+    made(made_at, &with_conditions(conditions, &claim))
+}
+
+/// It makes the Secret `login`.
+pub fn external_secret(conditions: &str) -> String {
+    with_conditions(conditions, &object("external-secrets.io/v1", "ExternalSecret", "login", ""))
+}

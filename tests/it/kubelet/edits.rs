@@ -8,6 +8,7 @@ use foregate_testing::EditText;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
+use super::wait::{self, Trial};
 use crate::support::control_plane::collection;
 use crate::support::manifests::{gateway_definitions, namespace, stream, with};
 use crate::support::node::{self, Node};
@@ -292,6 +293,26 @@ fn a_real_node_agrees_on_which_edits_work() {
         let kinds = "nodes,namespaces,priorityclasses,ingressclasses,gatewayclasses,gateways,customresourcedefinitions";
         std::fs::write(path, plane.kubectl(&format!("get {kinds} --all-namespaces -o yaml")).ok().stdout).unwrap();
     }
+    assert!(wrong.is_empty(), "{}", wrong.join("\n"));
+}
+
+#[test]
+#[ignore = "needs the namespaces of tests/kubelet.sh"]
+fn no_edit_that_works_fails_a_wait() {
+    let [round] = rounds()[..] else { panic!("set FOREGATE_ROUND: each round needs a node of its own") };
+    let edits = edits(round);
+    let plane = &ControlPlane::for_node(node::ADDRESS);
+    let _node = Node::start(plane);
+    let _traefik = start_traefik(plane);
+    let try_edit = |edit: &Edit| {
+        let refusal = edit.apply(plane);
+        let name = format!("{} {} {refusal:.60}", if edit.works { "works" } else { "broken" }, edit.name);
+        let trial = Trial::of(&name, &edit.manifests(), &["--probe".to_owned(), "--timeout=150s".to_owned()], plane);
+        trial.print();
+        wait::remove(&edit.namespace, plane);
+        (edit.works && trial.run.code != 0).then(|| format!("{name}: {}", trial.run.stderr))
+    };
+    let wrong = wait::in_parallel(edits.iter().map(|edit| Box::new(|| try_edit(edit)) as _).collect());
     assert!(wrong.is_empty(), "{}", wrong.join("\n"));
 }
 

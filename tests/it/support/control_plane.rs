@@ -46,7 +46,12 @@ impl ControlPlane {
         let advertised = format!("--advertise-address={address}");
         let plane = Self::launch(
             &tool("kube-apiserver"),
-            &["--bind-address=0.0.0.0", &advertised, "--endpoint-reconciler-type=lease"],
+            &[
+                "--bind-address=0.0.0.0",
+                &advertised,
+                "--endpoint-reconciler-type=lease",
+                "--kubelet-preferred-address-types=InternalIP",
+            ],
         );
         let authority = plane.file("ca.crt", &plane.identity.ca_pem);
         plane.with_scheduler().with("kube-controller-manager", &["--root-ca-file", &authority])

@@ -16,7 +16,7 @@ use super::raw::Raw;
 use super::{connection, discovery};
 
 /// How old an answer of discovery may be, for a kind to be left unlisted.
-const JUST_NOW: Duration = Duration::from_secs(30);
+pub(super) const JUST_NOW: Duration = Duration::from_secs(30);
 const ATTEMPTS: u32 = 6;
 const FIRST_RETRY: Duration = Duration::from_millis(250);
 /// No attempt begins later than this after the first.

@@ -5,6 +5,16 @@ use serde_json::Value;
 
 use super::Api;
 use super::api::{describe, status};
+use super::dry_run::encoded;
+
+/// The path of a resource in one namespace or (if that is empty) in all. `root` is such as `/apis/apps/v1`.
+pub fn collection(root: &str, namespace: &str, resource: &str) -> String {
+    if namespace.is_empty() {
+        format!("{root}/{resource}")
+    } else {
+        format!("{root}/namespaces/{}/{resource}", encoded(namespace))
+    }
+}
 
 /// Passes on each object whole. A collection that is not served has none.
 pub async fn list(api: &Api, path: &str, params: ListParams, found: &mut dyn FnMut(Value)) -> Result<(), String> {

@@ -39,14 +39,20 @@ impl Partial {
         let list = async |(kind, namespace): &Part| api.list(*kind, namespace, &put).await;
         let results: Vec<_> = futures::stream::iter(&new).map(list).buffered(CONCURRENT_LISTS).collect().await;
         for ((kind, namespace), result) in new.iter().cloned().zip(results) {
-            match result {
-                Ok(()) if namespace.is_empty() => cluster.knowledge.mark_known(kind),
-                Ok(()) => cluster.knowledge.mark_known_in(kind, &namespace),
-                Err(_) if cluster.knowledge.knows(kind) => {}
-                Err(why) => cluster.knowledge.mark_unreadable(kind, &why),
-            }
+            note_list(kind, &namespace, result, cluster);
         }
         self.tried.extend(new.iter().cloned());
         !new.is_empty()
+    }
+}
+
+/// Records how the list of one part went. It takes nothing away from what is known of the kind elsewhere.
+pub(super) fn note_list(kind: Kind, namespace: &str, result: Result<(), String>, cluster: &mut Cluster) {
+    match result {
+        Ok(()) if namespace.is_empty() => cluster.knowledge.mark_known(kind),
+        Ok(()) if cluster.knowledge.knows_in(kind, namespace) => {}
+        Ok(()) => cluster.knowledge.mark_known_in(kind, namespace),
+        Err(_) if cluster.knowledge.knows(kind) => {}
+        Err(why) => cluster.knowledge.mark_unreadable(kind, &why),
     }
 }

@@ -157,13 +157,7 @@ impl WatchState {
             }
             Ok(Event::Apply(raw)) => put(raw.project(kind), cluster),
             Ok(Event::Delete(raw)) => cluster.on_delete(&raw.id(kind)),
-            Err(
-                watcher::Error::InitialListFailed(error)
-                | watcher::Error::WatchStartFailed(error)
-                | watcher::Error::WatchFailed(error),
-            ) => return self.fail(&error),
-            Err(watcher::Error::WatchError(status)) => return self.fail(&kube::Error::Api(status)),
-            Err(other) => self.failure = Some((Instant::now(), other.to_string())),
+            Err(error) => return self.fail(&cause_of(error)),
         }
         None
     }
@@ -232,4 +226,14 @@ fn finish_list(kind: Kind, listed: Option<&HashSet<u64>>, cluster: &mut Cluster)
         }
     }
     cluster.knowledge.mark_known(kind);
+}
+
+pub(super) fn cause_of(error: watcher::Error) -> kube::Error {
+    match error {
+        watcher::Error::InitialListFailed(error)
+        | watcher::Error::WatchStartFailed(error)
+        | watcher::Error::WatchFailed(error) => error,
+        watcher::Error::WatchError(status) => kube::Error::Api(status),
+        other => kube::Error::Service(other.into()),
+    }
 }

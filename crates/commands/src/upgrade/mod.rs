@@ -102,15 +102,6 @@ fn ends_in(upgrade: &Upgrade, api_version: &str, kind: &str) -> Option<Removal> 
     end_of(api_version, kind).filter(|end| upgrade.reaches(end.minor))
 }
 
-/// The path of a collection in one namespace or, if that is empty, in all.
-fn collection(root: &str, namespace: &str, resource: &str) -> String {
-    if namespace.is_empty() {
-        format!("{root}/{resource}")
-    } else {
-        format!("{root}/namespaces/{namespace}/{resource}")
-    }
-}
-
 fn text(value: &Value) -> &str {
     value.as_str().unwrap_or_default()
 }

@@ -10,7 +10,7 @@ use foregate_model::kinds::upgrade::Upgrade;
 use kube::api::ListParams;
 use serde_json::Value;
 
-use super::{collection, ends_in, text};
+use super::{ends_in, text};
 
 /// A record can be a megabyte.
 const PAGE_SIZE: u32 = 20;
@@ -37,7 +37,8 @@ pub async fn read(api: &Api, namespace: &str, upgrade: &mut Upgrade) -> bool {
             }
         };
         let params = ListParams::default().labels("owner=helm,status in (deployed,failed)").limit(PAGE_SIZE);
-        if let Err(why) = pages::list(api, &collection("/api/v1", namespace, resource), params, &mut keep).await {
+        if let Err(why) = pages::list(api, &pages::collection("/api/v1", namespace, resource), params, &mut keep).await
+        {
             unread.push(format!("Helm's releases in {resource} could not be read: {why}"));
         }
     }

@@ -12,7 +12,7 @@ use k8s_openapi::apimachinery::pkg::apis::meta::v1::{APIGroup, APIResource};
 use kube::api::ListParams;
 use serde_json::Value;
 
-use super::{PAGE_SIZE, collection, ends_in, text};
+use super::{PAGE_SIZE, ends_in, text};
 
 const LAST_APPLIED: &str = "kubectl.kubernetes.io/last-applied-configuration";
 /// How the names begin of the field managers that are upgraded with the control plane. EKS applies its own
@@ -35,7 +35,7 @@ pub async fn read(api: &Api, namespace: &str, knows_releases: bool, upgrade: &mu
             }
         };
         let within = if resource.namespaced { namespace } else { "" };
-        let path = collection(&format!("/apis/{api_version}"), within, &resource.name);
+        let path = pages::collection(&format!("/apis/{api_version}"), within, &resource.name);
         if let Err(why) = pages::metadata(api, &path, ListParams::default().limit(PAGE_SIZE), &mut keep).await {
             upgrade.unread.push(format!("who writes {} could not be read: {why}", resource.name));
         }

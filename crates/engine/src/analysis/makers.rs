@@ -5,7 +5,7 @@ use foregate_cluster::record::ReadScope;
 use foregate_cluster::{Sought, View};
 use foregate_model::kinds::access::Permission;
 use foregate_model::kinds::workload::Workload;
-use foregate_model::{Doubt, Finding, Kind, KindSet, Labels, Meta};
+use foregate_model::{Doubt, Finding, Kind, KindSet, Labels, Meta, ObjectRef};
 
 use super::near_miss::has_unused_near_miss;
 use super::rights::{SEARCHED, empowered_account, has_named_writer, has_operator_that_creates, has_power};
@@ -92,6 +92,14 @@ pub(crate) fn has_installer(kind: Kind, name: &str, needy: &Workload, view: View
 /// Whether whatever an object's installer makes may still be on its way.
 pub fn is_new(meta: &Meta, view: View) -> bool {
     meta.creation_timestamp.is_none_or(|created| view.as_of().duration_since(created) < SETTING_UP)
+}
+
+/// An operator names the workloads and the pods that it makes after the custom resource.
+pub(crate) fn workloads_made_for<'a>(resource: &ObjectRef, view: View<'a>) -> Vec<&'a Workload> {
+    let is_its = |each: &&Workload| {
+        each.source.is_none() && each.metadata.owner().is_some() && each.metadata.name.contains(&resource.name)
+    };
+    view.workloads_in(&resource.namespace).filter(is_its).collect()
 }
 
 /// Why an operator may make the pods that a Service or a budget selects by these labels.

@@ -8,6 +8,7 @@ pub mod balancer;
 pub mod chain;
 pub mod commands;
 pub mod controller;
+pub mod covered;
 pub mod environment;
 pub mod fargate;
 pub mod foreign;

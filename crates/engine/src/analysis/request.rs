@@ -26,6 +26,8 @@ pub struct Request {
     pub port: Option<u16>,
     pub path: String,
     pub(crate) has_query: bool,
+    /// False if HTTP is only assumed.
+    pub(crate) has_scheme: bool,
 }
 
 #[derive(Clone, Copy)]
@@ -70,12 +72,20 @@ impl<'a> Way<'a> {
 impl Request {
     /// Without a scheme it is HTTP.
     pub fn parse(text: &str) -> Result<Self, String> {
-        let whole = if text.contains("://") { text.to_owned() } else { format!("http://{text}") };
+        let has_scheme = text.contains("://");
+        let whole = if has_scheme { text.to_owned() } else { format!("http://{text}") };
         let url = url::Url::parse(&whole).map_err(|error| format!("the URL cannot be read: {error}"))?;
         let host =
             url.host_str().ok_or("the URL has no host")?.trim_end_matches('.').trim_matches(['[', ']']).to_lowercase();
         let path = if url.path().is_empty() { "/" } else { url.path() }.to_owned();
-        Ok(Self { scheme: url.scheme().to_owned(), host, port: url.port(), path, has_query: url.query().is_some() })
+        Ok(Self {
+            scheme: url.scheme().to_owned(),
+            host,
+            port: url.port(),
+            path,
+            has_query: url.query().is_some(),
+            has_scheme,
+        })
     }
 
     pub(crate) fn port_or_default(&self) -> i32 {

@@ -5,6 +5,7 @@ use foregate_model::Finding;
 use foregate_model::kinds::upgrade::Upgrade;
 use foregate_model::kinds::workload::Workload;
 
+use crate::analysis::health::unfinished::Unfinished;
 use crate::analysis::settings::Settings;
 
 const FINDINGS_OF_A_RULE: usize = 100;
@@ -19,13 +20,24 @@ pub struct Context<'a> {
     pub(crate) only_patches: bool,
     /// Set for `whatif --upgrade`.
     pub(crate) upgrade: Option<&'a Upgrade>,
+    /// Set when `wait` gives up.
+    pub(crate) unfinished: Option<&'a Unfinished>,
     findings: Vec<Finding>,
     skipped: Vec<String>,
 }
 
 impl<'a> Context<'a> {
     pub fn new(view: View<'a>, before: Option<View<'a>>, settings: &'a Settings, only_patches: bool) -> Self {
-        Self { view, before, settings, only_patches, upgrade: None, findings: Vec::new(), skipped: Vec::new() }
+        Self {
+            view,
+            before,
+            settings,
+            only_patches,
+            upgrade: None,
+            unfinished: None,
+            findings: Vec::new(),
+            skipped: Vec::new(),
+        }
     }
 
     /// The cluster without the files that are being checked.

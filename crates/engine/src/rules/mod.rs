@@ -78,6 +78,11 @@ pub fn all() -> impl Iterator<Item = &'static Rule> + Clone {
     FAMILIES.iter().flat_map(|family| family.iter().copied())
 }
 
+/// Whether a rule's finding can be the reason why a pod has no node.
+pub fn explains_pending_pods(id: &str) -> bool {
+    status::CAUSES_OF_PENDING_PODS.iter().any(|name| is_named(id, name))
+}
+
 pub struct Rule {
     /// `family/name`, which never changes.
     pub id: &'static str,

@@ -17,6 +17,7 @@ use crate::analysis::backends::Backends;
 use crate::analysis::gateway::attachment::Attached;
 use crate::analysis::gateway::parent::Parent;
 use crate::analysis::health::Health;
+use crate::analysis::health::unfinished::Unfinished;
 use crate::analysis::nlb::Nlb;
 use crate::analysis::order::Order;
 use crate::analysis::outage::is_on_the_way;
@@ -117,6 +118,8 @@ pub enum On {
     Running(fn(&Health, &mut Context)),
     /// Any other object that exists. For audits only.
     Status(&'static [Kind], fn(&Object, &mut Context)),
+    /// An object on which `wait` has given up. It is given as a stand-in, since it may not exist.
+    Awaited(fn(&Unfinished, &mut Context)),
     /// An object between a client and its pods that is updated, scaled or deleted.
     Changed(fn(&Object, &mut Context)),
     /// An object of these kinds, or what `Upgrade::stand_ins` gives for `Other`. For `whatif --upgrade` only.
@@ -146,7 +149,7 @@ impl On {
             Self::Declared(_) => kind == Kind::Other || kind.row().is_some_and(|row| !row.needs.is_empty()),
             Self::Manifest(_) => true,
             Self::Changed(_) => is_on_the_way(kind),
-            Self::Source(..) => kind == Kind::Other,
+            Self::Source(..) | Self::Awaited(_) => kind == Kind::Other,
         }
     }
 
@@ -168,7 +171,7 @@ impl On {
     }
 
     pub(crate) fn needs_status(&self) -> bool {
-        matches!(self, Self::Running(_) | Self::Status(..))
+        matches!(self, Self::Running(_) | Self::Status(..) | Self::Awaited(_))
     }
 
     pub fn check(&self, subject: &Subject, context: &mut Context) {
@@ -250,6 +253,11 @@ impl On {
             (Self::Upgrade(_, check), object, _) => {
                 if let Some(upgrade) = context.upgrade {
                     check(object, upgrade, context);
+                }
+            }
+            (Self::Awaited(check), ..) => {
+                if let Some(unfinished) = context.unfinished {
+                    check(unfinished, context);
                 }
             }
             (Self::Source(kind, check), object, _) => {

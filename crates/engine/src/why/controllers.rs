@@ -50,7 +50,9 @@ impl<'a> Trace<'a> {
     pub fn proxy(&mut self, workload: &'a Workload, role: &str) {
         self.as_dependency(|trace| {
             let services = trace.view.services_selecting(workload.namespace(), workload.pod_labels());
-            for front in services.filter(|each| each.is_load_balancer()).take(SHOWN) {
+            let fronts: Vec<_> = services.filter(|each| each.is_load_balancer()).collect();
+            trace.fronts.push(fronts.clone());
+            for front in fronts.into_iter().take(SHOWN) {
                 if trace.visit(front.id(), 0) {
                     let link = trace.link_of_service(front, None).judged(Part::default());
                     trace.under(link, |trace| trace.target_groups(front));

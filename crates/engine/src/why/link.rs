@@ -4,6 +4,9 @@ use foregate_model::values::field::Step;
 use foregate_model::{Effect, Finding, ObjectRef};
 use serde::Serialize;
 
+/// In place of a kind, for a request of `--probe`.
+pub(super) const REQUEST: &str = "GET";
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
 pub enum State {
@@ -35,6 +38,8 @@ pub struct Link {
     pub(super) is_dependency: bool,
     /// It is broken only if the workload above it has a finding of one of these rules.
     pub(super) blamed_by: &'static [&'static str],
+    /// It is one of many, and is left out unless it has a finding.
+    pub(super) is_optional: bool,
 }
 
 /// The part of an object that is on the path: for some of its lists, the positions that are.
@@ -63,6 +68,7 @@ impl Link {
             part: None,
             is_dependency: false,
             blamed_by: &[],
+            is_optional: false,
         }
     }
 
@@ -73,6 +79,15 @@ impl Link {
         cure: impl Into<String>,
     ) -> Self {
         Self { cure: Some((precision, cure.into())), ..Self::new(object, State::Broken, detail) }
+    }
+
+    pub(crate) fn cure(&self) -> Option<&str> {
+        self.cure.as_ref().map(|(_, cure)| cure.as_str())
+    }
+
+    /// Whether it stands for a request of `--probe`.
+    pub(crate) fn is_probe(&self) -> bool {
+        self.object.kind_name() == REQUEST
     }
 
     pub(super) fn unseen(object: ObjectRef) -> Self {

@@ -3,13 +3,18 @@
 mod aws;
 mod controllers;
 mod custom_routes;
+mod entrance;
+mod groups;
 mod link;
+mod platform;
+mod probe;
 mod routes;
 mod service;
 mod start;
 #[cfg(test)]
 mod tests;
 mod trace;
+mod troubles;
 mod unseen;
 mod workload;
 
@@ -20,15 +25,17 @@ use foregate_cluster::record::Record;
 use foregate_cluster::work_limit::WorkLimit;
 use foregate_cluster::{Cluster, View};
 use foregate_model::kinds::aws::TargetGroup;
+use foregate_model::values::reply::ProxyRequest;
 use foregate_model::{Doubt, Kind, Object, ObjectRef, Verdict};
 
 use self::link::Precision;
 pub use self::link::{Link, State};
 use self::trace::Trace;
+pub use self::troubles::CrashedContainer;
 pub use crate::analysis::request::Request;
 use crate::batch::Batch;
 use crate::decision::Observation;
-use crate::{Engine, Judged};
+use crate::{Engine, Judged, Outcome};
 
 pub enum Question {
     /// `namespace` is empty for all, and `own` is the user's.
@@ -38,6 +45,8 @@ pub enum Question {
         own: String,
     },
     Object(ObjectRef),
+    /// What `wait` was waiting for.
+    Awaited(Vec<ObjectRef>),
 }
 
 /// The way as far as the cluster is known.
@@ -46,6 +55,8 @@ pub struct Path {
     links: Result<Vec<Link>, String>,
     /// Each kind that the way or its rules need, in a namespace or (if that is empty) in all.
     pub wanted: BTreeSet<(Kind, String)>,
+    /// The requests that `--probe` has yet to send.
+    pub unsent: BTreeSet<ProxyRequest>,
     is_cut_short: bool,
 }
 
@@ -55,6 +66,8 @@ pub struct Answer {
     /// Only those on the way.
     pub batch: Batch,
     pub cause: Option<Cause>,
+    /// It accounts for the fault, and is no mere symptom.
+    pub is_cause_precise: bool,
     /// What could not be seen.
     pub notes: Vec<String>,
 }
@@ -86,18 +99,18 @@ impl Engine {
         let start = match question {
             Question::Url { request, namespace, own } => trace.start_at_url(request, namespace, own),
             Question::Object(id) => trace.start_at_object(id),
+            Question::Awaited(ids) => {
+                trace.start_at_awaited(ids);
+                Ok(())
+            }
         };
         for object in judged_objects(&trace.links, cluster) {
-            let unknown = self.examine(&object, cluster).unknown.into_iter().flat_map(|(_, kinds)| kinds.iter());
-            let namespace = &object.meta().namespace;
-            trace.need(
-                &Vec::from_iter(unknown.filter(|kind| !namespace.is_empty() || !kind.is_namespaced())),
-                namespace,
-            );
+            trace.need(&unknown_kinds(&object, &self.examine(&object, cluster)), &object.meta().namespace);
         }
         Path {
             links: start.map(|()| trace.links),
             wanted: trace.wanted,
+            unsent: trace.unsent,
             is_cut_short: trace.is_cut_short || work_limit.is_spent(),
         }
     }
@@ -117,6 +130,7 @@ impl Engine {
             }
             true
         });
+        links.retain(|link| !link.is_optional);
         causes.extend(links.iter().filter_map(|link| {
             let (precision, fix) = link.cure.clone()?;
             let message = format!("{} {}", link.object, link.detail);
@@ -126,14 +140,18 @@ impl Engine {
             ))
         }));
         unseen::leave_out_what_was_not_wanted(&mut batch);
-        let notes = [unread, unseen::limits(&links, path.is_cut_short, cluster)].concat();
-        Ok(Answer {
-            links,
-            batch,
-            cause: causes.into_iter().min_by_key(|(rank, _)| *rank).map(|(_, cause)| cause),
-            notes,
-        })
+        let (rank, cause) = causes.into_iter().min_by_key(|(rank, _)| *rank).unzip();
+        let precision = rank.map(|(precision, ..)| precision);
+        let has_cause = precision.is_some_and(|precision| precision != Precision::Consequence);
+        let notes = [unread, unseen::limits(&links, path.is_cut_short, has_cause, cluster)].concat();
+        Ok(Answer { links, batch, cause, is_cause_precise: precision == Some(Precision::Cause), notes })
     }
+}
+
+/// What the rules need to know besides, to judge an object. They are wanted in its namespace.
+pub(crate) fn unknown_kinds(object: &Object, outcome: &Outcome) -> Vec<Kind> {
+    let unknown = outcome.unknown.iter().flat_map(|(_, kinds)| kinds.iter());
+    unknown.filter(|kind| !object.meta().namespace.is_empty() || !kind.is_namespaced()).collect()
 }
 
 fn judged_objects(links: &[Link], cluster: &Cluster) -> Vec<Object> {
@@ -183,6 +201,9 @@ fn place(judged: &mut Judged, links: &mut [Link]) -> Option<Rank> {
     }
     let at = links.iter().position(|link| Some(&link.object) == policy).unwrap_or(own);
     let link = links.get_mut(at)?;
+    if std::mem::take(&mut link.is_optional) {
+        link.state = State::Unknown;
+    }
     if at != own {
         link.state = link.state.max(State::Unknown);
         link.detail = format!("cuts a path of {}", judged.object);
@@ -195,7 +216,7 @@ fn place(judged: &mut Judged, links: &mut [Link]) -> Option<Rank> {
     Some(rank_of(link, if is_vague { Precision::Symptom } else { Precision::Cause }, verdict))
 }
 
-fn cause_of(judged: &Judged) -> Cause {
+pub(crate) fn cause_of(judged: &Judged) -> Cause {
     Cause {
         object: judged.object.clone(),
         rule: Some(judged.rule),

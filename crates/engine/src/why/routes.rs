@@ -43,12 +43,14 @@ impl<'a> Trace<'a> {
             part.extend([("rules", Vec::from_iter(rule)), ("paths", Vec::from_iter(at))]);
             part.extend(position.map(|_| ("defaultBackend", Vec::new())));
         }
+        let mut certificates: Vec<_> = ingress.spec.tls.iter().collect();
         if let Some(request) = request {
             let serves = |hosts: &[String]| {
                 request.scheme == "https"
                     && (hosts.is_empty()
                         || hosts.iter().any(|host| foregate_model::kinds::gateway::covers(host, &request.host)))
             };
+            certificates.retain(|tls| serves(&tls.hosts));
             part.push((
                 "tls",
                 ingress.spec.tls.iter().enumerate().filter(|(_, tls)| serves(&tls.hosts)).map(|(at, _)| at).collect(),
@@ -67,6 +69,9 @@ impl<'a> Trace<'a> {
         let link =
             Link::new(ingress.id(), State::Ok, format!("sends {}", list(paths.iter().map(way)))).judged(Part(part));
         self.under(link, |trace| {
+            for tls in certificates {
+                trace.late_secret(namespace, &tls.secret_name);
+            }
             for (name, port) in paths.iter().flat_map(backends_of) {
                 trace.backend(namespace, &name, &port);
             }
@@ -181,10 +186,15 @@ impl<'a> Trace<'a> {
             parent.listeners().iter().enumerate().filter(|(_, each)| is_on_path(each)).unzip();
         let address =
             parent.object.status.addresses.first().map(|first| format!(" at {}", first.value)).unwrap_or_default();
-        let link = Link::new(parent.id(), State::Ok, format!("listens{address} on {}", list(own)))
+        let link = Link::new(parent.id(), State::Ok, format!("listens{address} on {}", list(&own)))
             .judged(Part(vec![("listeners", positions)]));
         let controller = parent.class(self.view).map_or("", |class| &class.spec.controller_name);
-        self.under(link, |trace| trace.controller(controller, Some(parent)));
+        self.under(link, |trace| {
+            for secret in own.iter().flat_map(|each| &each.tls).flat_map(|tls| &tls.certificate_refs) {
+                trace.late_secret(secret.namespace_or(parent.namespace()), &secret.name);
+            }
+            trace.controller(controller, Some(parent));
+        });
     }
 
     /// The Ingresses and routes that lead to a Service.

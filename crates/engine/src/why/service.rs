@@ -62,6 +62,7 @@ impl<'a> Trace<'a> {
             trace.target_groups(service);
             let mut behind = trace.behind(service);
             behind.sort_by_key(|each| each.ready >= each.wanted);
+            trace.probe(service, port, &Vec::from_iter(behind.iter().map(|each| each.workload)));
             for each in behind.iter().take(WORKLOADS) {
                 trace.workload(each.workload);
             }

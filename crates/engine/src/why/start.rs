@@ -2,7 +2,6 @@
 
 use foregate_cluster::Lookup;
 use foregate_model::kinds::service::Service;
-use foregate_model::kinds::workload::Workload;
 use foregate_model::values::text::{likeliest, list};
 use foregate_model::{Kind, Object, ObjectRef};
 
@@ -12,8 +11,10 @@ use crate::analysis::controller::Controller;
 use crate::analysis::gateway::backends::requests;
 use crate::analysis::gateway::parent::Parent;
 use crate::analysis::istio::all_proxies;
+use crate::analysis::makers::workloads_made_for;
 use crate::analysis::request::{Claim, Naming, Request, WITH_CUSTOM_HOSTS, Way};
 use crate::analysis::route::Route;
+use crate::analysis::scaling::Scaling;
 
 const WITH_HOSTS: [Kind; 4] = [Kind::Ingress, Kind::HTTPRoute, Kind::GRPCRoute, Kind::TLSRoute];
 /// How many paths of an Ingress, or rules of a route, are followed when none is asked for.
@@ -34,6 +35,7 @@ impl<'a> Trace<'a> {
             self.need_parents_of(route);
         }
         let claims = request.claims(namespace, self.view);
+        self.url_path = Some(request.path.clone());
         let id = ObjectRef::outside("URL", &request.to_string());
         let is_named = claims.iter().any(|each| each.naming != Naming::AnyHost);
         if !is_named && let Some(service) = self.service_called(request, namespace, own) {
@@ -73,15 +75,20 @@ impl<'a> Trace<'a> {
                 return Ok(());
             }
             Naming::AnyHost => Link::new(
-                id,
+                id.clone(),
                 State::Unknown,
                 format!("is named by no rule, and falls to one for any host{}", self.nearest_hosts(request)),
             ),
-            _ => Link::new(id, State::Ok, format!("matches {}", path_of(first))),
+            _ => Link::new(id.clone(), State::Ok, format!("matches {}", path_of(first))),
         };
         let is_custom = |claim: &&Claim| matches!(claim.way, Way::Custom(..)) && claim.path.is_some();
         self.under(link, |trace| {
             trace.follow(first.way, request);
+            if let Some(closed) = trace.closed_entrance(id, request, &claims)
+                && let Some(of_url) = trace.links.first_mut()
+            {
+                *of_url = closed;
+            }
             if let Some(behind) = claims.iter().find(is_custom).filter(|_| trace.has_passed_a_proxy()) {
                 trace.follow(behind.way, request);
             }
@@ -146,6 +153,18 @@ impl<'a> Trace<'a> {
         if near.is_empty() { String::new() } else { format!("; the nearest hosts are {}", list(near)) }
     }
 
+    /// Unlike a question about one of them, it does not climb to the Services and routes in front.
+    pub fn start_at_awaited(&mut self, ids: &[ObjectRef]) {
+        for id in ids {
+            match self.view.object(id).found() {
+                Some(Object::Workload(workload)) => self.workload(workload),
+                Some(Object::Service(service)) => self.service(service, None),
+                Some(object) => self.object(object),
+                None => self.add(Link::new(id.clone(), State::Broken, "does not exist")),
+            }
+        }
+    }
+
     pub fn start_at_object(&mut self, asked: &ObjectRef) -> Result<(), String> {
         let view = self.view;
         let namespace = &asked.namespace;
@@ -158,6 +177,11 @@ impl<'a> Trace<'a> {
             self.add(super::workload::link_of_node(node).judged(Part::default()));
             return Ok(());
         }
+        // A user with rights in one namespace may not read the Namespace itself.
+        if id.kind == Kind::Namespace && !view.object(&id).is_absent() {
+            self.namespace(&id.name);
+            return Ok(());
+        }
         let Some(object) = view.object(&id).found() else {
             // It may be in another namespace.
             if is_known && id.kind != Kind::Pod {
@@ -165,6 +189,12 @@ impl<'a> Trace<'a> {
             }
             return Err(self.cluster.why_absent(&id));
         };
+        self.object(object);
+        Ok(())
+    }
+
+    fn object(&mut self, object: &'a Object) {
+        let id = object.id();
         match object {
             Object::Workload(workload) => self.workload_with_its_traffic(workload),
             Object::Service(service) => self.service_with_its_routes(service),
@@ -172,25 +202,25 @@ impl<'a> Trace<'a> {
             Object::IstioGateway(gateway) => self.istio_gateway(gateway),
             _ if Kind::CUSTOM_ROUTES.contains(&id.kind) => self.custom_route(object, None),
             _ if !object.meta().pod_groups().is_empty() => self.custom_resource(id),
-            Object::PersistentVolumeClaim(_) => self.claim(namespace, &id.name, true),
-            _ => match (object.as_gateway_route(), Parent::of(object)) {
-                (Some(route), _) => {
+            Object::PersistentVolumeClaim(_) => self.claim(&id.namespace, &id.name, true),
+            Object::PodDisruptionBudget(budget) => self.budget(budget),
+            Object::NodePool(_) => self.node_pool(object),
+            _ if !object.conditions().is_empty() => self.add(self.link_by_conditions(object)),
+            _ => match (object.as_gateway_route(), Parent::of(object), Scaling::of(object)) {
+                (Some(route), ..) => {
                     self.route(id.kind, route, &Vec::from_iter(0..route.spec.rules.len().min(PATHS)), None)
                 }
-                (_, Some(parent)) => self.gateway(parent, None),
+                (_, Some(parent), _) => self.gateway(parent, None),
+                (.., Some(scaling)) => self.scaler(object, scaling),
                 _ => self.add(Link::new(id, State::Ok, "exists").judged(Part::default())),
             },
         }
-        Ok(())
     }
 
-    /// An operator names the workloads and the pods that it makes after the resource. Those with trouble come first.
+    /// Its workloads with trouble come first.
     fn custom_resource(&mut self, id: ObjectRef) {
         self.need(&Kind::WORKLOADS, &id.namespace);
-        let is_its = |each: &&Workload| {
-            each.source.is_none() && each.metadata.owner().is_some() && each.metadata.name.contains(&id.name)
-        };
-        let mut made: Vec<&Workload> = self.view.workloads_in(&id.namespace).filter(is_its).collect();
+        let mut made = workloads_made_for(&id, self.view);
         made.sort_by_key(|each| each.is_up());
         let link = if made.is_empty() {
             Link::new(id, State::Unknown, "has no pods")

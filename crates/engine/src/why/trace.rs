@@ -3,6 +3,8 @@
 use std::collections::{BTreeSet, HashSet};
 
 use foregate_cluster::{Cluster, View};
+use foregate_model::kinds::service::Service;
+use foregate_model::values::reply::ProxyRequest;
 use foregate_model::{Kind, ObjectRef};
 
 use super::link::Link;
@@ -16,6 +18,12 @@ pub(super) struct Trace<'a> {
     pub view: View<'a>,
     pub links: Vec<Link>,
     pub wanted: BTreeSet<(Kind, String)>,
+    /// The requests that `--probe` has yet to send.
+    pub unsent: BTreeSet<ProxyRequest>,
+    /// The path of the URL that was asked about.
+    pub url_path: Option<String>,
+    /// For each proxy that was passed, the Services of type LoadBalancer in front of it.
+    pub fronts: Vec<Vec<&'a Service>>,
     pub is_cut_short: bool,
     /// How many dependencies lie between the question and here.
     pub remove: usize,
@@ -25,8 +33,20 @@ pub(super) struct Trace<'a> {
 
 impl<'a> Trace<'a> {
     pub fn new(cluster: &'a Cluster, view: View<'a>) -> Self {
-        let (links, wanted, visited) = Default::default();
-        Self { cluster, view, links, wanted, is_cut_short: false, remove: 0, depth: 0, visited }
+        let (links, wanted, unsent, fronts, visited) = Default::default();
+        Self {
+            cluster,
+            view,
+            links,
+            wanted,
+            unsent,
+            url_path: None,
+            fronts,
+            is_cut_short: false,
+            remove: 0,
+            depth: 0,
+            visited,
+        }
     }
 
     /// Asks for kinds in a namespace, or (if empty) in all, and says whether they are known there.

@@ -36,15 +36,26 @@ pub fn unread(wanted: &BTreeSet<(Kind, String)>, cluster: &Cluster) -> Vec<Strin
     places.into_iter().map(line).collect()
 }
 
-pub fn limits(links: &[Link], is_cut_short: bool, cluster: &Cluster) -> Vec<String> {
+/// What Foregate does not look at matters only while no cause has been found.
+pub fn limits(links: &[Link], is_cut_short: bool, has_cause: bool, cluster: &Cluster) -> Vec<String> {
     let has_balancer = links.iter().any(|link| link.object.kind_name() == LOAD_BALANCER) || cluster.is_eks();
-    let lines = [
-        cluster.knowledge.why_no_statuses().map(|why| format!("Out of sight: {why}")),
-        is_cut_short.then(|| "The tree is cut short; ask about one URL or workload of it".to_owned()),
-        (has_balancer && cluster.aws_networks().is_empty()).then(|| "Target groups, security groups and subnets are read only with --eks-cluster".to_owned()),
-        Some("Foregate sends no request, and sees neither DNS records outside the cluster, nor logs, nor what a program answers".to_owned()),
+    let has_service = links.iter().any(|link| link.object.kind == Kind::Service && !link.is_dependency);
+    let has_url = links.iter().any(|link| link.object.kind_name() == "URL");
+    let mut lines = Vec::from_iter(cluster.knowledge.why_no_statuses().map(|why| format!("Out of sight: {why}")));
+    let limits = [
+        (is_cut_short, "The tree is cut short; ask about one URL or workload of it"),
+        (
+            !has_cause && has_service && has_balancer && cluster.aws_networks().is_empty(),
+            "Target groups, security groups and subnets are read only with --eks-cluster",
+        ),
+        (
+            !has_cause && has_service && cluster.replies.is_none(),
+            "No request was sent; --probe shows what the program answers",
+        ),
+        (!has_cause && has_url, "DNS records outside the cluster were not looked up"),
     ];
-    lines.into_iter().flatten().collect()
+    lines.extend(limits.into_iter().filter(|(matters, _)| *matters).map(|(_, line)| line.to_owned()));
+    lines
 }
 
 /// Reading only what is on the way is no trouble, and `unread` tells of the rest.

@@ -10,8 +10,8 @@ use foregate_model::{Kind, ObjectRef};
 use super::link::{Link, Part, Precision, State};
 use super::trace::{SHOWN, Trace};
 use crate::analysis::controller::ALB_CONTROLLER;
-use crate::analysis::health::Health;
 use crate::analysis::health::problem::{PodProblem, PodProblemKind};
+use crate::analysis::health::{Health, secrets, state_of};
 use crate::analysis::reachability::AppliedPolicies;
 use crate::analysis::service_calls::ServiceCall;
 use crate::rules::rule_names;
@@ -88,6 +88,12 @@ impl<'a> Trace<'a> {
             if state != State::Ok {
                 trace.subnets(workload);
                 trace.unready_nodes();
+                for name in secrets::required_by(workload) {
+                    trace.late_secret(workload.namespace(), name);
+                }
+            }
+            if is_unplaced {
+                trace.pools_of(workload);
             }
             let of_pods = health.problems.iter().flat_map(|each| &each.pod.claims).map(String::as_str);
             let is_awaited = health.with(PodProblemKind::Claim).next().is_some();
@@ -109,11 +115,7 @@ impl<'a> Trace<'a> {
         let namespace = health.workload.namespace();
         for problem in &health.problems {
             if self.visit(problem.pod.id.clone(), 1) {
-                let link = Link::new(
-                    problem.pod.id.clone(),
-                    if problem.is_fault() { State::Broken } else { State::Unknown },
-                    state_of(problem),
-                );
+                let link = self.link_of_problem(problem);
                 self.under(link, |trace| {
                     let container =
                         workload.pod().all_containers().find(|(_, each)| each.name == problem.container_name());
@@ -144,6 +146,17 @@ impl<'a> Trace<'a> {
                 self.under(Link::new(id, state, detail), |trace| trace.node(node, false));
             }
         }
+    }
+
+    fn link_of_problem(&self, problem: &PodProblem) -> Link {
+        let id = problem.pod.id.clone();
+        // Without the nodes no rule can say more than the scheduler does.
+        if problem.kind == PodProblemKind::Unschedulable && !self.cluster.knowledge.knows(Kind::Node) {
+            let detail = format!("is Pending: {}", problem.said);
+            return Link::broken(id, detail, Precision::Symptom, problem.cure_from_scheduler());
+        }
+        let state = if problem.is_fault() { State::Broken } else { State::Unknown };
+        Link::new(id, state, state_of(problem.pod, problem.container))
     }
 
     fn node(&mut self, name: &str, is_to_blame: bool) {
@@ -270,27 +283,4 @@ pub(super) fn link_of_node(node: &Node) -> Link {
         Some(ready) => Link::new(id, State::Unknown, format!("is {}", describe_not_ready(ready))),
         None => Link::new(id, State::Ok, "is ready"),
     }
-}
-
-/// As `kubectl get pods` would have it.
-fn state_of(problem: &PodProblem) -> String {
-    let status = &problem.pod.status;
-    let waiting =
-        problem.container.into_iter().chain(problem.pod.containers()).find_map(|each| each.state.waiting.as_ref());
-    let state = waiting
-        .map(|each| &each.reason)
-        .into_iter()
-        .chain([&status.reason, &status.phase])
-        .find(|each| !each.is_empty());
-    let is_ready = status.conditions.iter().any(|each| each.is("Ready", "True"));
-    let restarts = problem
-        .container
-        .filter(|each| each.restart_count > 0)
-        .map(|each| format!(", after {}", foregate_model::values::text::count(each.restart_count as usize, "restart")));
-    format!(
-        "is {}{}{}",
-        state.map_or("", String::as_str),
-        if is_ready || status.phase != "Running" || waiting.is_some() { "" } else { " and not ready" },
-        restarts.unwrap_or_default()
-    )
 }

@@ -218,7 +218,7 @@ fn has_any<'de, D: serde::Deserializer<'de>>(input: D) -> Result<bool, D::Error>
 
 impl Reference {
     pub fn namespace_or<'a>(&'a self, own: &'a str) -> &'a str {
-        if self.namespace.is_empty() { own } else { &self.namespace }
+        crate::values::text::or_default(&self.namespace, own)
     }
 
     /// Whether it names a kind of the core group, which is also the default. Most controllers take `core` for it.

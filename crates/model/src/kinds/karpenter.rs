@@ -1,11 +1,11 @@
-//! NodePools and node classes, of Karpenter and of EKS Auto Mode.
+//! NodePools, NodeClaims and node classes, of Karpenter and of EKS Auto Mode.
 
 use serde::{Deserialize, Serialize};
 
-use super::meta::Condition;
+use super::meta::{Condition, ConditionStatus};
 use super::node::Taint;
 use crate::values::selector::Requirement;
-use crate::{Meta, Quantity, Resources};
+use crate::{Kind, Meta, ObjectRef, Quantity, Resources};
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
@@ -50,6 +50,13 @@ impl NodePool {
     pub fn is_auto_mode(&self) -> bool {
         self.spec.template.spec.node_class_ref.group == "eks.amazonaws.com"
     }
+
+    /// `None` for the class of another cloud.
+    pub fn class(&self) -> Option<ObjectRef> {
+        let reference = &self.spec.template.spec.node_class_ref;
+        let kind = [Kind::EC2NodeClass, Kind::NodeClass].into_iter().find(|kind| kind.group() == reference.group)?;
+        Some(ObjectRef::new(kind, "", &reference.name))
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -65,6 +72,20 @@ pub struct ClassRef {
 pub struct PoolStatus {
     pub resources: Resources,
     pub conditions: Vec<Condition>,
+}
+
+/// One node that a pool has asked for.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct NodeClaim {
+    pub metadata: Meta,
+    pub status: ConditionStatus,
+}
+
+impl NodeClaim {
+    pub fn pool(&self) -> Option<&str> {
+        self.metadata.labels.value("karpenter.sh/nodepool")
+    }
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -86,6 +107,8 @@ pub struct OverlaySpec {
 pub struct NodeClass {
     pub metadata: Meta,
     pub spec: NodeClassSpec,
+    #[serde(skip_serializing_if = "ConditionStatus::is_empty")]
+    pub status: ConditionStatus,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]

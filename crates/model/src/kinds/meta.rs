@@ -76,6 +76,19 @@ pub struct Condition {
     pub observed_generation: Option<i64>,
 }
 
+/// A status of which only the conditions are read.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub struct ConditionStatus {
+    pub conditions: Vec<Condition>,
+}
+
+impl ConditionStatus {
+    pub fn is_empty(&self) -> bool {
+        self.conditions.is_empty()
+    }
+}
+
 /// Tells whether a cached object is the one that the API server has now. It takes no part in comparing objects.
 #[derive(Clone, Copy, Debug, Default, Eq)]
 pub struct ResourceVersion(u64);

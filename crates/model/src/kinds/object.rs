@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::declared::contents::Contents;
 use super::declared::{DeclaredObject, OnlyMetadata};
+use super::manifest::{Other, WrittenType};
 use super::workload::Workload;
 use crate::{FieldPath, Kind, Meta, ObjectRef};
 
@@ -206,6 +207,26 @@ impl Object {
     }
 
     /// A Gateway or a ListenerSet.
+    /// Something to judge in place of an object of which only the identity is known.
+    pub fn stand_in(id: &ObjectRef) -> Self {
+        let metadata = Meta { namespace: id.namespace.clone(), name: id.name.clone(), ..Meta::default() };
+        let written = WrittenType { api_version: id.api_version().to_owned(), kind: id.kind_name().to_owned() };
+        Self::Other(Arc::new(Other { metadata, written_type: Arc::new(written) }))
+    }
+
+    /// Of the kinds that bring a node or a Secret.
+    pub fn conditions(&self) -> &[super::meta::Condition] {
+        match self {
+            Self::NodePool(pool) => &pool.status.conditions,
+            Self::NodeClaim(claim) => &claim.status.conditions,
+            Self::EC2NodeClass(class) | Self::NodeClass(class) => &class.status.conditions,
+            Self::Certificate(certificate) => &certificate.status.conditions,
+            Self::ExternalSecret(secret) => &secret.status.conditions,
+            Self::SealedSecret(secret) => &secret.status.conditions,
+            _ => &[],
+        }
+    }
+
     pub fn as_gateway(&self) -> Option<&super::gateway::Gateway> {
         if let Self::Gateway(gateway) | Self::ListenerSet(gateway) = self { Some(gateway) } else { None }
     }

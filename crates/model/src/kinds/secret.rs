@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::gateway::Reference;
+use super::meta::ConditionStatus;
 use crate::Meta;
 use crate::values::map::{Dropped, Keys};
 
@@ -59,6 +60,8 @@ impl From<SecretInput> for Secret {
 pub struct Certificate {
     pub metadata: Meta,
     pub spec: CertificateSpec,
+    #[serde(skip_serializing_if = "ConditionStatus::is_empty")]
+    pub status: ConditionStatus,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -89,6 +92,8 @@ pub struct SecretKey {
 pub struct ExternalSecret {
     pub metadata: Meta,
     pub spec: ExternalSecretSpec,
+    #[serde(skip_serializing_if = "ConditionStatus::is_empty")]
+    pub status: ConditionStatus,
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -120,6 +125,8 @@ pub struct SecretTemplate {
 #[serde(default, rename_all = "camelCase")]
 pub struct SealedSecret {
     pub metadata: Meta,
+    #[serde(skip_serializing_if = "ConditionStatus::is_empty")]
+    pub status: ConditionStatus,
 }
 
 /// The Secrets Store CSI driver's.

@@ -110,6 +110,7 @@ macro_rules! with_kinds {
             ServiceEntry(istio::ServiceEntry) in service_entries: "networking.istio.io/v1", "serviceentries", Namespace, Optional, Confirmed, Routes, 1, [Opaque, ShortName("se")];
             IstioGateway as "Gateway"(istio::Gateway) in istio_gateways: "networking.istio.io/v1", "gateways", Namespace, Optional, Confirmed, Routes, 1, [CarriesTraffic, Admitted, WarnsOnDelete, Opaque, ShortName("gw")];
             NodePool(karpenter::NodePool) in node_pools: "karpenter.sh/v1", "nodepools", Cluster, Optional, Confirmed, Cluster, 1, [Admitted, WarnsOnUpdate, WarnsOnDelete];
+            NodeClaim(karpenter::NodeClaim) in node_claims: "karpenter.sh/v1", "nodeclaims", Cluster, Optional, ForAudits, Nothing, 1, [];
             NodeOverlay(karpenter::NodeOverlay) in node_overlays: "karpenter.sh/v1alpha1", "nodeoverlays", Cluster, Optional, Confirmed, Cluster, 1, [];
             EC2NodeClass(karpenter::NodeClass) in ec2_node_classes: "karpenter.k8s.aws/v1", "ec2nodeclasses", Cluster, Optional, Confirmed, Cluster, 1, [Admitted];
             NodeClass(karpenter::NodeClass) in auto_node_classes: "eks.amazonaws.com/v1", "nodeclasses", Cluster, Optional, Confirmed, Cluster, 1, [Admitted];

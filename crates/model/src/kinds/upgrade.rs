@@ -3,8 +3,8 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use super::manifest::{Other, Removal, WrittenType};
-use crate::{Kind, Meta, Object, ObjectRef};
+use super::manifest::{Removal, WrittenType};
+use crate::{Kind, Object, ObjectRef};
 
 #[derive(Default)]
 pub struct Upgrade {
@@ -89,10 +89,6 @@ impl Upgrade {
     pub fn stand_ins(&self) -> Vec<Object> {
         let ids =
             self.written.keys().chain(self.releases.keys()).chain(self.requested.keys()).chain(self.addons.keys());
-        let stand_in = |id: ObjectRef| {
-            let metadata = Meta { namespace: id.namespace, name: id.name, ..Meta::default() };
-            Object::Other(Arc::new(Other { metadata, written_type: id.written_type.unwrap_or_default() }))
-        };
-        ids.cloned().chain([Self::control_plane()]).map(stand_in).collect()
+        ids.cloned().chain([Self::control_plane()]).map(|id| Object::stand_in(&id)).collect()
     }
 }

@@ -93,6 +93,11 @@ pub struct WorkloadStatus {
     pub reason: String,
     pub message: crate::values::remark::Remark,
     pub conditions: Shared<Vec<Condition>>,
+    /// An Argo Rollout writes it as text. Only `wait` reads this and the next field.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub observed_generation: Option<IntOrString>,
+    #[serde(skip_serializing_if = "is_zero", alias = "numberAvailable")]
+    pub available_replicas: i32,
     pub replicas: i32,
     pub ready_replicas: i32,
     pub updated_replicas: i32,
@@ -105,6 +110,10 @@ pub struct WorkloadStatus {
     /// Not kept of a Pod that is well.
     pub container_statuses: Vec<ContainerStatus>,
     pub init_container_statuses: Vec<ContainerStatus>,
+}
+
+fn is_zero(number: &i32) -> bool {
+    *number == 0
 }
 
 /// A ReplicationController's, whose selector is a plain map.
@@ -135,6 +144,17 @@ pub struct JobTemplate {
 pub struct ControllerRevision {
     pub metadata: Meta,
     pub data: RevisionData,
+    pub revision: i64,
+}
+
+/// By these a ReplicaSet says which revision of its Deployment or Rollout it is.
+pub const REVISION_ANNOTATIONS: [&str; 2] = ["deployment.kubernetes.io/revision", "rollout.argoproj.io/revision"];
+/// The value of one of these ends the name of the ReplicaSet or ControllerRevision that a pod was made from.
+const REVISION_LABELS: [&str; 3] = ["pod-template-hash", "rollouts-pod-template-hash", "controller-revision-hash"];
+
+/// The hash of the revision that a pod with these labels has.
+pub fn revision_hash(pod_labels: &Labels) -> Option<&str> {
+    REVISION_LABELS.iter().find_map(|label| pod_labels.value(label))
 }
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -169,6 +189,7 @@ impl WorkloadStatus {
 
     /// Drops what no rule reads of a Pod, and what would only make its snapshots differ.
     fn trim(&mut self) {
+        self.observed_generation = None;
         let is_stuck_resizing =
             self.conditions.iter().any(|each| each.name == "PodResizePending" && each.reason == "Infeasible");
         if self.is_well() && !is_stuck_resizing {
@@ -348,6 +369,23 @@ impl Workload {
     /// Whether its pods are meant to end, and not only allowed to.
     pub fn is_like_a_job(&self) -> bool {
         matches!(self.kind, Kind::Job | Kind::CronJob) || self.source.as_ref().is_some_and(|source| source.ends)
+    }
+
+    /// Whether its controller has seen its present spec. Until then, its status is about the one before.
+    pub fn is_observed(&self) -> bool {
+        let seen = match &self.status.observed_generation {
+            Some(IntOrString::Int(number)) => i64::from(*number),
+            // Old releases of Argo Rollouts write a hash, which tells nothing.
+            Some(IntOrString::Text(text)) => text.parse().unwrap_or(i64::MAX),
+            None => 0,
+        };
+        matches!(self.kind, Kind::Pod | Kind::Job | Kind::CronJob) || self.metadata.generation <= Some(seen)
+    }
+
+    /// Of a ReplicaSet, its number among the revisions of its owner.
+    pub fn revision(&self) -> i64 {
+        let written = REVISION_ANNOTATIONS.iter().find_map(|key| self.metadata.annotation(key));
+        written.and_then(|number| number.parse().ok()).unwrap_or(0)
     }
 
     /// Whether its status says that its present template works.

@@ -198,7 +198,7 @@ fn has_ordinal(name: &str) -> bool {
 
 impl Address {
     pub fn namespace_or<'a>(&'a self, own: &'a str) -> &'a str {
-        if self.namespace.is_empty() { own } else { &self.namespace }
+        crate::values::text::or_default(&self.namespace, own)
     }
 }
 

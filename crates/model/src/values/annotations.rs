@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Labels;
 use crate::kinds::container::mentions::announces_port;
 use crate::kinds::traefik;
+use crate::kinds::workload::REVISION_ANNOTATIONS;
 
 /// The annotations that some rule may read. One that is read only for being there has an empty value.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -100,7 +101,7 @@ const READ_OF_NGINX: [&str; 13] = [
 impl From<Labels> for Annotations {
     fn from(mut all: Labels) -> Self {
         all.retain(|key, value| {
-            if value.parse::<u16>().is_ok() && announces_port(key) {
+            if value.parse::<u16>().is_ok() && announces_port(key) || REVISION_ANNOTATIONS.contains(&key) {
                 return true;
             } else if !KEPT.iter().any(|part| key.contains(part)) {
                 return false;

@@ -13,6 +13,7 @@ pub mod port;
 pub mod private;
 pub mod quantity;
 pub mod remark;
+pub mod reply;
 pub mod selector;
 pub mod shared;
 pub mod shell;

@@ -163,6 +163,11 @@ pub fn glob_matches(pattern: &str, text: &str) -> bool {
     WildMatch::new(pattern).matches(text)
 }
 
+/// A field that is left empty, such as a reference's namespace, stands for its default.
+pub fn or_default<'a>(written: &'a str, default: &'a str) -> &'a str {
+    if written.is_empty() { default } else { written }
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

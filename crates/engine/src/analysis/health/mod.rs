@@ -1,10 +1,15 @@
 //! What has become of a workload's pods, as their statuses and Events show it.
 
+pub mod conditions;
 mod container;
 pub mod endpoints;
+pub mod node_pools;
 mod pod;
 pub mod problem;
+pub mod refusal;
+pub mod secrets;
 pub mod targets;
+pub mod unfinished;
 pub mod warnings;
 
 use foregate_cluster::View;
@@ -13,7 +18,7 @@ use foregate_model::kinds::workload::Workload;
 use foregate_model::{Kind, Weight};
 use jiff::SignedDuration;
 
-pub use self::pod::why_unbound;
+pub use self::pod::{state_of, why_unbound};
 use self::problem::{PodProblem, PodProblemKind};
 use self::warnings::RECENT;
 

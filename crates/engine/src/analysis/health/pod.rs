@@ -2,11 +2,12 @@
 
 use foregate_cluster::View;
 use foregate_cluster::unhealthy::PodOrJob;
+use foregate_model::kinds::container::status::ContainerStatus;
 use foregate_model::kinds::event::{OF_CLAIMS, OF_MOUNTS, OF_SANDBOXES};
 use foregate_model::kinds::meta::Condition;
 use foregate_model::kinds::node::describe_not_ready;
 use foregate_model::kinds::storage::PersistentVolumeClaim;
-use foregate_model::values::text::span;
+use foregate_model::values::text::{count, span};
 use foregate_model::{Kind, ObjectRef, Weight};
 
 use super::problem::{PodProblem, PodProblemKind};
@@ -117,4 +118,19 @@ fn late<'a>(pod: &'a PodOrJob, situation: Situation<'a>) -> Option<PodProblem<'a
         None => (PodProblemKind::Stuck, "its kubelet gives no reason".to_owned()),
     };
     Some(PodProblem::new(problem_kind, pod, &format!("after {}, {what}", span(waited))))
+}
+
+/// As `kubectl get pods` would have it. `container` is the one that has trouble.
+pub fn state_of(pod: &PodOrJob, container: Option<&ContainerStatus>) -> String {
+    let status = &pod.status;
+    let waiting = container.into_iter().chain(pod.containers()).find_map(|each| each.state.waiting.as_ref());
+    let mut words = waiting.map(|each| &each.reason).into_iter().chain([&status.reason, &status.phase]);
+    let mut state = format!("is {}", words.find(|each| !each.is_empty()).map_or("", String::as_str));
+    if status.phase == "Running" && waiting.is_none() && holds(pod, "Ready").is_none() {
+        state += " and not ready";
+    }
+    if let Some(container) = container.filter(|each| each.restart_count > 0) {
+        state += &format!(", after {}", count(container.restart_count as usize, "restart"));
+    }
+    state
 }

@@ -59,6 +59,26 @@ impl<'a> PodProblem<'a> {
         self.remark.is_some_and(|remark| remark.has(cause))
     }
 
+    /// Whether the cluster's message has this name of an object or a key.
+    pub(crate) fn names(&self, name: &str) -> bool {
+        self.remark.is_some_and(|remark| remark.names(name))
+    }
+
+    /// For a pod without a node, what the scheduler's message alone suggests.
+    pub(crate) fn cure_from_scheduler(&self) -> &'static str {
+        if self.has(Cause::NoRoom) {
+            "request less of what is insufficient, or see why no node is added, in Karpenter's NodeClaims or the autoscaler's log"
+        } else if self.has(Cause::Untolerated) && self.has(Cause::Unselected) {
+            "select nodes that exist, and tolerate their taints"
+        } else if self.has(Cause::Untolerated) {
+            "tolerate the taint of the nodes that the pod is meant for"
+        } else if self.has(Cause::Unselected) {
+            "correct nodeSelector or the node affinity, or add nodes with those labels"
+        } else {
+            "make room, or see why no node is added, in the Events of Karpenter's NodeClaims or the autoscaler's log"
+        }
+    }
+
     pub(crate) fn is_fault(&self) -> bool {
         self.weight == Weight::Fault && !matches!(self.kind, PodProblemKind::Slow | PodProblemKind::WasOutOfMemory)
     }

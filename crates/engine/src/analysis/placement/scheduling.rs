@@ -11,13 +11,13 @@ use foregate_cluster::scheduler::filters::{attachments, volumes};
 use foregate_cluster::scheduler::pending_pod::PendingPod;
 use foregate_cluster::scheduler::placement::{FitError, attempt, conclude};
 use foregate_cluster::scheduler::reason::Reason;
-use foregate_cluster::scheduler::rejection::NodeRejection;
+use foregate_cluster::scheduler::rejection::{NodeRejection, Source};
 use foregate_cluster::scheduler::{placement, supply};
 use foregate_model::kinds::node::{ARCH, Node};
 use foregate_model::kinds::pod::PodTerm;
 use foregate_model::kinds::workload::Workload;
 use foregate_model::values::quantity::is_extended;
-use foregate_model::{Kind, KindSet, Object};
+use foregate_model::{Kind, KindSet, Object, ObjectRef};
 
 const PLACED: KindSet = KindSet::of(&[Kind::Node, Kind::Pod]);
 
@@ -68,6 +68,14 @@ pub(crate) fn place_extra(pod: &PendingPod, view: View, beside_old: Option<View>
     let fit_error = conclude(pod, &during, attempt(filter_state, &during, wanted), wanted)?;
     note_supply(pod, view);
     Some(fit_error)
+}
+
+/// The NodePools that could make a node for the pod, if they were ready and had room.
+pub(crate) fn suitable_pools(pod: &PendingPod, view: View) -> Vec<ObjectRef> {
+    let (cluster, _) = view.for_scheduler();
+    note_supply(pod, view);
+    let pool_of = |node: NodeRejection| if let Source::Pool(id) = node.source { Some(id) } else { None };
+    supply::new_nodes(pod, cluster).into_iter().filter_map(pool_of).collect()
 }
 
 /// What keeps the pod off one node.

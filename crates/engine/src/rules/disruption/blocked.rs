@@ -3,7 +3,7 @@ use foregate_model::kinds::workload::Workload;
 use foregate_model::values::text::list;
 use foregate_model::{FieldPath, Finding, Kind, Object};
 
-use super::covered;
+use crate::analysis::covered;
 use crate::analysis::scaling::Scaling;
 use crate::rules::{Context, On, Rule};
 

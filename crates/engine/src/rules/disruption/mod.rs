@@ -2,7 +2,6 @@
 
 mod bare_pod;
 mod blocked;
-mod covered;
 mod dark;
 mod drain_blocked;
 mod gap;

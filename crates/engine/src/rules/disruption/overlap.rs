@@ -1,6 +1,6 @@
 use foregate_model::{Doubt, FieldPath, Finding, Kind, Object};
 
-use super::covered;
+use crate::analysis::covered;
 use crate::rules::{Context, On, Rule};
 
 pub const RULE: Rule = Rule {

@@ -2,7 +2,7 @@ use foregate_model::kinds::workload::Workload;
 use foregate_model::values::text::nearest;
 use foregate_model::{FieldPath, Finding, Kind, Labels, Object};
 
-use super::covered;
+use crate::analysis::covered;
 use crate::analysis::lost_pods::{lost_workload, since_base};
 use crate::analysis::makers::{is_new, operator_of_pods};
 use crate::rules::{Context, On, Rule};

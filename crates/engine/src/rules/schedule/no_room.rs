@@ -1,5 +1,6 @@
 use foregate_cluster::scheduler::pending_pod::REPLICA_LIMIT;
 use foregate_cluster::scheduler::reason::ReasonKind;
+use foregate_cluster::scheduler::rejection::Source;
 
 use super::blocked::blocked_by;
 use crate::analysis::placement::describe::{amount, request};
@@ -27,12 +28,22 @@ fn check(pods: &Pods, context: &mut Context) {
     }
     let Some(blocked) = blocked_by(&[ReasonKind::Full], pods) else { return };
     let Some((resource, wanted)) = request(blocked.reason, pods.pending_pod()) else { return };
+    // More nodes are no advice where a NodePool is there to add them.
+    let unready_pool = blocked.fit_error.rejections.iter().find_map(|rejection| match &rejection.source {
+        Source::Pool(pool) if rejection.has(ReasonKind::NotReady) => Some(pool),
+        _ => None,
+    });
+    let repair = unready_pool.map(|pool| {
+        format!(
+            "repair {pool}, which would add a node but is not ready; `foregate why nodepool/{}` says why",
+            pool.name
+        )
+    });
     if resource == "pods" {
         let finding =
             blocked.finding(pods.workload.field("spec"), "the nodes run as many pods as they may", pods, context);
-        return context.report(
-            finding.fix("add nodes, or raise their pod limit; on EKS, use larger instances or prefix delegation"),
-        );
+        let usual = "add nodes, or raise their pod limit; on EKS, use larger instances or prefix delegation";
+        return context.report(finding.fix(repair.as_deref().unwrap_or(usual)));
     }
     let origin = origin(resource, pods);
     let free = blocked.reason.available.tidy(resource);
@@ -44,7 +55,9 @@ fn check(pods: &Pods, context: &mut Context) {
         placed => format!("run at most {placed}, request less {resource}, or add nodes"),
     };
     let because = if blocked.fit_error.placed == 0 { because.replacen("each", "it", 1) } else { because };
-    context.report(blocked.finding(origin.field, &because, pods, context).all_evidence(origin.remark).fix(fix));
+    context.report(
+        blocked.finding(origin.field, &because, pods, context).all_evidence(origin.remark).fix(repair.unwrap_or(fix)),
+    );
 }
 
 #[cfg(test)]

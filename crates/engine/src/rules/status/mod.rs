@@ -1,4 +1,4 @@
-//! What has happened, as statuses and Events show it. Only `audit` and `why` run these rules.
+//! What has happened, as statuses and Events show it. Only `audit`, `why` and `wait` run these rules.
 
 mod cannot_start;
 mod claim;
@@ -10,6 +10,7 @@ mod job;
 mod load_balancer;
 mod mount;
 mod no_endpoints;
+mod node_pool;
 mod not_ready;
 mod out_of_memory;
 mod probe;
@@ -18,10 +19,13 @@ mod rollout;
 mod route;
 mod sandbox;
 mod scaler;
+mod secret;
 mod symptom;
 mod target_health;
+mod unfinished;
 mod unschedulable;
 
+pub use self::unschedulable::CAUSES as CAUSES_OF_PENDING_PODS;
 use crate::rules::Rule;
 
 pub const RULES: &[&Rule] = &[
@@ -45,4 +49,7 @@ pub const RULES: &[&Rule] = &[
     &load_balancer::RULE,
     &target_health::RULE,
     &scaler::RULE,
+    &node_pool::RULE,
+    &secret::RULE,
+    &unfinished::RULE,
 ];

@@ -16,7 +16,7 @@ Read the Events of the pod and of its NodeClaim, or the autoscaler's log.",
     on: &[On::Running(check)],
 };
 
-const CAUSES: &[&str] = rule_names![
+pub const CAUSES: &[&str] = rule_names![
     "reference/claim",
     "reference/claim-binding",
     "reference/storage-class",
@@ -41,9 +41,7 @@ fn check(health: &Health, context: &mut Context) {
     for problem in health.with(PodProblemKind::Unschedulable) {
         let finding =
             of_pods(health, problem, "has pods that are Pending, with no node".to_owned()).evidence(&problem.said);
-        let fix =
-            "make room, or see why no node is added, in the Events of Karpenter's NodeClaims or the autoscaler's log";
-        context.report(finding.fix(fix).explained_by(CAUSES).vague());
+        context.report(finding.fix(problem.cure_from_scheduler()).explained_by(CAUSES).vague());
     }
 }
 

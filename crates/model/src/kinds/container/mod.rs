@@ -351,11 +351,15 @@ impl Container {
 
     /// Whether a command line or a variable names `port`, for whatever purpose.
     pub fn mentions(&self, port: i32) -> bool {
+        self.mentioned_ports().any(|named| named == port)
+    }
+
+    pub fn mentioned_ports(&self) -> impl Iterator<Item = i32> {
         let commands = self.handlers().filter_map(|(_, handler)| Some(&handler.exec.as_ref()?.command));
         let in_commands = commands.chain([&self.command, &self.args]).flat_map(Arguments::mentions);
         let in_env =
             self.env.iter().map(EnvVar::clues).flat_map(|each| each.listen_port.iter().chain(&each.mentions).copied());
-        in_commands.chain(in_env).any(|named| i32::from(named) == port)
+        in_commands.chain(in_env).map(i32::from)
     }
 
     /// Whether the command line or a variable such as `PORT` tells the program to listen on `port`.
@@ -370,16 +374,20 @@ impl Handler {
         or_default(self.timeout_seconds, 1)
     }
 
+    pub fn period(&self) -> i64 {
+        or_default(self.period_seconds, 10)
+    }
+
     /// The latest time after the container's start at which a probe that is refused each time gives up.
     pub fn gives_up_after(&self) -> i64 {
-        let tries = or_default(self.period_seconds, 10) * or_default(self.failure_threshold, 3);
+        let tries = self.period() * or_default(self.failure_threshold, 3);
         i64::from(self.initial_delay_seconds) + tries
     }
 
     /// The earliest time after the container's start at which a probe can count as passed.
     pub fn passes_after(&self) -> i64 {
         let further_tries = or_default(self.success_threshold, 1) - 1;
-        i64::from(self.initial_delay_seconds) + further_tries * or_default(self.period_seconds, 10)
+        i64::from(self.initial_delay_seconds) + further_tries * self.period()
     }
 
     /// The address that it dials, with the name of its field.

@@ -159,13 +159,13 @@ impl Backend {
     }
 
     pub fn namespace_or<'a>(&'a self, own: &'a str) -> &'a str {
-        if self.namespace.is_empty() { own } else { &self.namespace }
+        crate::values::text::or_default(&self.namespace, own)
     }
 }
 
 impl Named {
     pub fn namespace_or<'a>(&'a self, own: &'a str) -> &'a str {
-        if self.namespace.is_empty() { own } else { &self.namespace }
+        crate::values::text::or_default(&self.namespace, own)
     }
 }
 

@@ -65,6 +65,11 @@ impl Remark {
         causes.iter().any(|cause| self.has(*cause))
     }
 
+    /// Whether one of its phrases has this name, alone or after its namespace.
+    pub fn names(&self, name: &str) -> bool {
+        self.text.split([' ', '"', '/']).any(|word| word == name)
+    }
+
     /// The known phrases alone, for a text that is not from the cluster.
     pub fn phrases(&self) -> &str {
         &self.text

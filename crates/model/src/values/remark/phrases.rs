@@ -37,6 +37,14 @@ pub enum Cause {
     /// Something in the AWS account, and not in the manifest.
     AwsAccount,
     SecurityGroupTags,
+    /// A Secret, a ConfigMap or one of their keys.
+    AbsentSetting,
+    /// The kubelet will never pull the image.
+    UnusableImage,
+    /// The scheduler's reasons.
+    NoRoom,
+    Untolerated,
+    Unselected,
 }
 
 impl Cause {
@@ -167,6 +175,36 @@ pub const READ_BY_RULES: &[(Cause, &[&str])] = &[
             "AccessDeniedException",
         ],
     ),
+    (
+        Cause::AbsentSetting,
+        &[
+            r#"secret "<name>" not found"#,
+            r#"configmap "<name>" not found"#,
+            "couldn't find key <name> in ConfigMap <name>",
+            "couldn't find key <name> in Secret <name>",
+            "references non-existent config key: <name>",
+            "references non-existent secret key: <name>",
+        ],
+    ),
+    (
+        Cause::UnusableImage,
+        &[
+            r#"Container image "<image>" is not present with pull policy of Never"#,
+            "invalid reference format",
+            "couldn't parse image name",
+        ],
+    ),
+    (Cause::NoRoom, &["<number> Insufficient <name>", "<number> Too many pods"]),
+    (
+        Cause::Untolerated,
+        &[
+            "<number> node(s) had untolerated taint",
+            "<number> node(s) had untolerated taint(s)",
+            "<number> node(s) had untolerated taint {<name>: }",
+            "<number> node(s) had untolerated taint {<name>: <name>}",
+        ],
+    ),
+    (Cause::Unselected, &["<number> node(s) didn't match Pod's node affinity/selector"]),
     (
         Cause::SecurityGroupTags,
         &[
