@@ -1,6 +1,9 @@
 name: Foregate
-description: Finds Kubernetes manifests that can never work, and annotates the pull request
+description: Finds Kubernetes manifests that can never work, and waits for those that were applied
 inputs:
+  command:
+    description: check judges the manifests; wait follows them in the cluster of the job's kubeconfig, after they were applied
+    default: check
   paths:
     description: Files or directories of manifests, one on each line
     default: .
@@ -31,6 +34,21 @@ inputs:
   fail-on-unchecked:
     description: true fails the check if something that may hold workloads was not checked
     default: "false"
+  objects:
+    description: For wait, in place of paths. Objects such as deploy/api, one on each line
+    default: ""
+  release:
+    description: For wait, in place of paths. A Helm release
+    default: ""
+  timeout:
+    description: For wait. How long to wait, such as 10m
+    default: ""
+  logs:
+    description: For wait. true prints the last lines of a container that has crashed into the job's log. They may hold secrets
+    default: "false"
+  probe:
+    description: For wait. true also sends a GET to each Service
+    default: "false"
   binary:
     description: A foregate program to use. Without one, the action downloads its own release, or else builds its source
     default: ""
@@ -40,6 +58,7 @@ runs:
     - shell: bash
       run: '"$GITHUB_ACTION_PATH/deploy/action.sh"'
       env:
+        INPUT_COMMAND: ${{ inputs.command }}
         INPUT_PATHS: ${{ inputs.paths }}
         INPUT_CLUSTER: ${{ inputs.cluster }}
         INPUT_NAMESPACE: ${{ inputs.namespace }}
@@ -50,6 +69,11 @@ runs:
         INPUT_EXCLUDE: ${{ inputs.exclude }}
         INPUT_OFFLINE: ${{ inputs.offline }}
         INPUT_FAIL_ON_UNCHECKED: ${{ inputs.fail-on-unchecked }}
+        INPUT_OBJECTS: ${{ inputs.objects }}
+        INPUT_RELEASE: ${{ inputs.release }}
+        INPUT_TIMEOUT: ${{ inputs.timeout }}
+        INPUT_LOGS: ${{ inputs.logs }}
+        INPUT_PROBE: ${{ inputs.probe }}
         INPUT_BINARY: ${{ inputs.binary }}
         ACTION_REPOSITORY: ${{ github.action_repository }}
         ACTION_REF: ${{ github.action_ref }}

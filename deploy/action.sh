@@ -12,12 +12,41 @@ switch() {
 }
 offline="$(switch offline "${INPUT_OFFLINE:-}")"
 fail_on_unchecked="$(switch fail-on-unchecked "${INPUT_FAIL_ON_UNCHECKED:-}")"
+logs="$(switch logs "${INPUT_LOGS:-}")"
+probe="$(switch probe "${INPUT_PROBE:-}")"
+command="${INPUT_COMMAND:-check}"
+if [[ $command != check && $command != wait ]]; then
+  echo "error: the input command must be check or wait, not $command" >&2
+  exit 2
+fi
 
 foregate="${INPUT_BINARY:-}"
 if [[ -z $foregate ]]; then
   "$GITHUB_ACTION_PATH/deploy/get-program.sh" "$RUNNER_TEMP/foregate" \
     "${ACTION_REPOSITORY:+$GITHUB_SERVER_URL/$ACTION_REPOSITORY}" "${ACTION_REF:-}"
   foregate="$RUNNER_TEMP/foregate/bin/foregate"
+fi
+
+if [[ $command == wait ]]; then
+  arguments=(
+    ${INPUT_NAMESPACE:+"--namespace=$INPUT_NAMESPACE"}
+    ${INPUT_CONFIG:+"--config=$INPUT_CONFIG"}
+    ${INPUT_TIMEOUT:+"--timeout=$INPUT_TIMEOUT"}
+    ${INPUT_RELEASE:+"--release=$INPUT_RELEASE"}
+    ${logs:+"$logs"}
+    ${probe:+"$probe"}
+  )
+  if [[ -n ${INPUT_OBJECTS:-} ]]; then
+    arguments+=(--)
+    while read -r object; do
+      arguments+=(${object:+"$object"})
+    done <<<"$INPUT_OBJECTS"
+  elif [[ -z ${INPUT_RELEASE:-} ]]; then
+    while read -r path; do
+      arguments+=(${path:+"--filename=$path"})
+    done <<<"$INPUT_PATHS"
+  fi
+  exec "$foregate" wait --format github "${arguments[@]}"
 fi
 
 arguments=(

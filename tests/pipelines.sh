@@ -161,6 +161,13 @@ diff <(action INPUT_BINARY=echo INPUT_CLUSTER= INPUT_NAMESPACE=shop INPUT_BASE=o
   INPUT_FAIL_ON_UNCHECKED=true INPUT_EXCLUDE=$'*\n\nci/**\n') - <<ARGUMENTS
 check --format github --namespace=shop --base=origin/main --offline --fail-on-unchecked --exclude=* --exclude=ci/** -- examples/shop
 ARGUMENTS
+diff <(action INPUT_BINARY=echo INPUT_COMMAND=wait INPUT_TIMEOUT=10m INPUT_LOGS=true
+  action INPUT_BINARY=echo INPUT_COMMAND=wait INPUT_RELEASE=shop INPUT_NAMESPACE=shop
+  action INPUT_BINARY=echo INPUT_COMMAND=wait INPUT_OBJECTS=$'deploy/api\njob/migrate\n') - <<ARGUMENTS
+wait --format github --timeout=10m --logs --filename=examples/shop
+wait --format github --namespace=shop --release=shop
+wait --format github -- deploy/api job/migrate
+ARGUMENTS
 status=0
 action INPUT_BINARY=echo INPUT_OFFLINE=yes 2>said || status=$?
 if [[ $status != 2 ]] || ! grep -q "offline must be true or false" said; then

@@ -42,6 +42,7 @@ mod traffic;
 mod unknown;
 mod upgrade;
 mod validation;
+mod wait;
 mod watches;
 mod whatif;
 mod why;

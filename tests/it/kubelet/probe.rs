@@ -3,8 +3,8 @@
 use serde_json::{Value, json};
 
 use super::front::Front;
-use super::web_server;
-use crate::support::manifests::{service, stream, with};
+use super::{create_all, web_server};
+use crate::support::manifests::{service, with};
 use crate::support::node::{self, Node};
 use crate::support::process::Run;
 use crate::support::{ControlPlane, assert_says, eventually, foregate};
@@ -21,9 +21,8 @@ fn deploy(namespace: &str, script: &str, variables: Value, plane: &ControlPlane)
         json!({"apiVersion": "v1", "kind": "Secret", "metadata": {"name": "start"}, "stringData": {"script": script}});
     let front = service("web", json!([{"port": 80, "targetPort": "http"}]));
     let route = with(Front::route_to("web"), json!({"spec": {"ingressClassName": null}}));
-    plane
-        .apply(&stream(&web_server(namespace, &[&json!({"container": container, "objects": [start, front, route]})])))
-        .ok();
+    let objects = web_server(namespace, &[&json!({"container": container, "objects": [start, front, route]})]);
+    assert_eq!(create_all(&objects, plane), "");
 }
 
 #[test]

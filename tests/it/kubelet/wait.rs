@@ -118,12 +118,14 @@ fn try_case(application: &Application, plane: &ControlPlane) -> Option<String> {
 fn try_story(story: &Story, plane: &ControlPlane) -> Option<String> {
     let namespace = story.name.as_str();
     let objects = web_server(namespace, &[&story.now]);
+    // Unlike a plain apply, this does not race the controller for the default ServiceAccount.
+    let apply = |objects: &[Value]| plane.run("kubectl", "apply --server-side -f -", &stream(objects)).ok();
     if let Some((earlier, text)) = &story.earlier {
-        plane.apply(&stream(&web_server(namespace, &[earlier]))).ok();
+        apply(&web_server(namespace, &[earlier]));
         let pods = || plane.get(&format!("/api/v1/namespaces/{namespace}/pods"))["items"].to_string();
         eventually(&format!("{namespace} has its earlier revision"), || pods().contains(text).then_some(()));
     }
-    plane.apply(&stream(&objects)).ok();
+    apply(&objects);
     let trial = std::thread::scope(|scope| {
         if let Some((seconds, later)) = &story.later {
             scope.spawn(move || {
@@ -158,10 +160,12 @@ fn every_broken_application_fails_with_its_cause_and_no_working_one_fails() {
 
     let plane = &plane;
     let mut jobs: Vec<Box<dyn FnOnce() -> Option<String> + Send>> = Vec::new();
-    for story in &stories {
+    let only = std::env::var("FOREGATE_ONLY").unwrap_or_default();
+    let is_wanted = |name: &str| only.is_empty() || only.split(',').any(|each| each == name);
+    for story in stories.iter().filter(|each| is_wanted(&each.name)) {
         jobs.push(Box::new(move || try_story(story, plane)));
     }
-    for application in &applications {
+    for application in applications.iter().filter(|each| is_wanted(&each.namespace)) {
         jobs.push(Box::new(move || try_case(application, plane)));
     }
     let wrong = in_parallel(jobs);

@@ -22,14 +22,17 @@
             metadata: {labels: {app: database}}
             spec:
               terminationGracePeriodSeconds: 0
+              volumes: [{name: socket, hostPath: {path: /run/database, type: DirectoryOrCreate}}]
               containers:
                 - name: main
                   image: localhost/web:1
-                  command: [sh, -c, "sleep 50; exec httpd -f -p 5432 -h /www"]
+                  command: [sh, -c, "sleep 50; echo > /socket/open; exec httpd -f -p 5432 -h /www"]
+                  volumeMounts: [{name: socket, mountPath: /socket}]
                   readinessProbe: {tcpSocket: {port: 5432}, periodSeconds: 2}
-      - {apiVersion: v1, kind: Service, metadata: {name: database}, spec: {selector: {app: database}, ports: [{port: 5432}]}}
+    pod: {volumes: [{name: socket, hostPath: {path: /run/database, type: DirectoryOrCreate}}]}
     container:
-      command: [sh, -c, "/bin/busybox wget -T 2 -qO- http://$DATABASE_SERVICE_HOST:5432/ || exit 1; exec httpd -f -p 8080 -h /www"]
+      command: [sh, -c, "cat /socket/open || exit 1; exec httpd -f -p 8080 -h /www"]
+      volumeMounts: [{name: socket, mountPath: /socket}]
 - name: crashes-twice
   now:
     pod: {volumes: [{name: tries, emptyDir: {}}]}
@@ -44,6 +47,24 @@
     - 55
     - - {apiVersion: v1, kind: Secret, metadata: {name: late}}
       - {apiVersion: external-secrets.io/v1, kind: ExternalSecret, metadata: {name: late}, status: {conditions: [{type: Ready, status: "True"}]}}
+- name: secret-from-an-installer
+  now:
+    objects:
+      - {apiVersion: v1, kind: ServiceAccount, metadata: {name: installer}}
+      - {apiVersion: rbac.authorization.k8s.io/v1, kind: Role, metadata: {name: installer}, rules: [{apiGroups: [""], resources: [secrets], verbs: [create]}]}
+      - apiVersion: rbac.authorization.k8s.io/v1
+        kind: RoleBinding
+        metadata: {name: installer}
+        roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: installer}
+        subjects: [{kind: ServiceAccount, name: installer}]
+      - apiVersion: batch/v1
+        kind: Job
+        metadata: {name: installer}
+        spec:
+          template:
+            spec: {serviceAccountName: installer, restartPolicy: Never, containers: [{name: main, image: "localhost/web:1", command: [sleep, "40"]}]}
+    container: {envFrom: [{secretRef: {name: generated}}]}
+  later: [35, [{apiVersion: v1, kind: Secret, metadata: {name: generated}}]]
 - name: cures-a-crash-with-a-variable
   earlier:
     - container: {command: [sh, -c, 'exec httpd -f -p 8080 -h "$SITE"'], env: [{name: SITE, value: /absent}]}

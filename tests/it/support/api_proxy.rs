@@ -19,6 +19,8 @@ pub enum Fate {
     Cut,
     /// An empty answer with this status.
     Answered(u16),
+    /// A watch is told that its resource version is too old.
+    Expired,
 }
 
 /// Is given a path with its query: for each request, and again for each piece of a watch.
@@ -119,6 +121,12 @@ impl Shared {
             Fate::Passed => {}
             Fate::Stalled => return stall(stream),
             Fate::Cut => return None,
+            Fate::Expired => {
+                let status = json!({"kind": "Status", "status": "Failure", "reason": "Expired", "code": 410});
+                let event = format!("{}\n", json!({"type": "ERROR", "object": status}));
+                begin(stream, 200)?;
+                return stream.write_all(format!("{:x}\r\n{event}\r\n0\r\n\r\n", event.len()).as_bytes()).ok();
+            }
             Fate::Answered(status) => return begin(stream, status).and_then(|()| stream.write_all(b"0\r\n\r\n").ok()),
         }
         let accepted = head.iter().find_map(|line| line.strip_prefix("accept: ")).unwrap_or("application/json");

@@ -19,6 +19,7 @@ use foregate_model::{Kind, ObjectRef};
 use foregate_report::Report;
 use jiff::{SignedDuration, Timestamp};
 
+use self::subjects::Deployed;
 pub use self::subjects::Subjects;
 use crate::why::Extras;
 use crate::why::inquiry::Inquiry;
@@ -61,17 +62,23 @@ impl Wait {
             None => self.source.namespace(global)?,
         };
         // Rendering may fetch, with a runtime of its own.
-        let mut awaited = match &self.subjects {
-            Subjects::Named(words) => subjects::by_name(words, &namespace, kinds)?,
+        let mut deployed = match &self.subjects {
+            Subjects::Named(words) => {
+                Deployed { awaited: subjects::by_name(words, &namespace, kinds)?, ..Deployed::default() }
+            }
             Subjects::Files(paths) => subjects::in_files(paths, &namespace, global, &engine.config)?,
-            Subjects::Release(_) => Vec::new(),
+            Subjects::Release(_) => Deployed::default(),
         };
         live::block_on(async {
             let (mut cluster, _) = self.source.read_outside(global, kinds, true).await?;
             let api = Arc::new(self.source.connect(global).await?);
             cluster.version = Some(api.version().await?.into());
             if let Subjects::Release(name) = &self.subjects {
-                awaited = subjects::of_release(name, &namespace, &api, kinds).await?;
+                deployed = subjects::of_release(name, &namespace, &api, kinds).await?;
+            }
+            let Deployed { mut awaited, custom_resources } = deployed;
+            for resource in &custom_resources {
+                cluster.add_custom_resource(resource);
             }
             self.resolve(&mut awaited, &api, cluster.clone()).await?;
             let ending = self.watch(&engine, awaited, WatchedParts::new(api.clone(), cluster), started, display).await;

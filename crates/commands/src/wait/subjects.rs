@@ -7,6 +7,7 @@ use foregate_clients::live::{Api, pages};
 use foregate_engine::config::Config;
 use foregate_engine::wait::{Awaited, has_something_to_wait_for};
 use foregate_manifests::helm_record;
+use foregate_model::kinds::custom_resource::CustomResource;
 use foregate_model::kinds::kind::group_of;
 use foregate_model::values::text::or_default;
 use foregate_model::{KindTable, Object};
@@ -21,6 +22,13 @@ pub enum Subjects {
     Named(Vec<String>),
     Files(Vec<PathBuf>),
     Release(String),
+}
+
+#[derive(Default)]
+pub struct Deployed {
+    pub awaited: Vec<Awaited>,
+    /// Their operators may make what the pods are waiting for.
+    pub custom_resources: Vec<CustomResource>,
 }
 
 pub fn by_name(words: &[String], namespace: &str, kinds: &KindTable) -> Result<Vec<Awaited>> {
@@ -44,7 +52,7 @@ pub fn by_name(words: &[String], namespace: &str, kinds: &KindTable) -> Result<V
 }
 
 /// The files are read and rendered as `check` does it. Unless all of them can be, success would mean nothing.
-pub fn in_files(paths: &[PathBuf], namespace: &str, global: &GlobalOptions, config: &Config) -> Result<Vec<Awaited>> {
+pub fn in_files(paths: &[PathBuf], namespace: &str, global: &GlobalOptions, config: &Config) -> Result<Deployed> {
     let options = InputOptions {
         paths: paths.to_vec(),
         source: ClusterSource { cluster: Vec::new(), kubeconfig: None, is_offline: false },
@@ -56,40 +64,44 @@ pub fn in_files(paths: &[PathBuf], namespace: &str, global: &GlobalOptions, conf
         kubernetes_version: None,
     };
     let finder = RootFinder::new(&options, global, config)?;
-    let deployed = finder.discover();
-    let inputs = input::read(deployed.roots, &finder.checkout, &finder);
-    input::expect_objects(&inputs, &deployed.unchecked)?;
-    let mut all = Vec::new();
+    let found = finder.discover();
+    let inputs = input::read(found.roots, &finder.checkout, &finder);
+    input::expect_objects(&inputs, &found.unchecked)?;
+    let mut all = Deployed::default();
     for input in inputs.iter().filter(|input| !input.is_trial()) {
         if let Some(problem) = input.problems.iter().chain(&input.unknown).next() {
             bail!("{problem}");
         }
         ensure!(input.is_whole(), "{} cannot be rendered; `foregate render` says why", input.root.name);
+        all.custom_resources.extend(input.change.custom_resources.iter().cloned());
         for object in input.change.objects() {
             let is_generated = object.meta().name == object.meta().generate_name;
             if is_generated && has_something_to_wait_for(object.kind()) {
                 global.feedback.warn(&format!("{} has only a generateName, so it is not waited for", object.id()));
             } else {
-                all.extend(awaited(object));
+                all.awaited.extend(awaited(object));
             }
         }
     }
-    for unchecked in deployed.unchecked.iter().chain(inputs.iter().flat_map(|input| &input.root.unchecked)) {
+    for unchecked in found.unchecked.iter().chain(inputs.iter().flat_map(|input| &input.root.unchecked)) {
         global.feedback.warn(&format!("not waited for: {unchecked}"));
     }
     Ok(all)
 }
 
 /// The objects of the release's newest revision, whatever its state: an upgrade may still be under way.
-pub async fn of_release(name: &str, namespace: &str, api: &Api, kinds: &KindTable) -> Result<Vec<Awaited>> {
+pub async fn of_release(name: &str, namespace: &str, api: &Api, kinds: &KindTable) -> Result<Deployed> {
     let is_name = name.chars().all(|c| c.is_ascii_alphanumeric() || "-.".contains(c));
     ensure!(is_name && !name.is_empty(), "{name} cannot be the name of a Helm release");
     let keep = |object: &Value| {
-        let kind = kinds.in_group(group_of(object["apiVersion"].as_str()?), object["kind"].as_str()?)?;
+        let [group, kind] = [group_of(object["apiVersion"].as_str()?), object["kind"].as_str()?];
         let own = or_default(object["metadata"]["namespace"].as_str().unwrap_or_default(), namespace);
-        awaited(&Object::from_value(kind, object.clone(), own).ok()?)
+        match kinds.in_group(group, kind) {
+            Some(known) => Some((awaited(&Object::from_value(known, object.clone(), own).ok()?), None)),
+            None => Some((None, Some(CustomResource::new(own, group, kind, object["metadata"]["name"].as_str()?)))),
+        }
     };
-    let mut newest: Option<(u64, Option<Vec<Awaited>>)> = None;
+    let mut newest: Option<(u64, Option<Vec<_>>)> = None;
     let mut refusal = String::new();
     for resource in ["secrets", "configmaps"] {
         let mut compare = |record: Value| {
@@ -111,7 +123,14 @@ pub async fn of_release(name: &str, namespace: &str, api: &Api, kinds: &KindTabl
         }
     }
     let (_, objects) = newest.with_context(|| format!("namespace {namespace} has no Helm release {name}{refusal}"))?;
-    objects.with_context(|| format!("Helm's record of the release {name} cannot be decoded"))
+    let mut all = Deployed::default();
+    for (awaited, custom_resource) in
+        objects.with_context(|| format!("Helm's record of the release {name} cannot be decoded"))?
+    {
+        all.awaited.extend(awaited);
+        all.custom_resources.extend(custom_resource);
+    }
+    Ok(all)
 }
 
 fn awaited(object: &Object) -> Option<Awaited> {

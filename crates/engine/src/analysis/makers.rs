@@ -89,6 +89,14 @@ pub(crate) fn has_installer(kind: Kind, name: &str, needy: &Workload, view: View
         || has_named_writer(kind.resource(), namespace, name, view)
 }
 
+/// Whether any operator of the cluster has the right to make such objects. That is no reason to doubt a finding,
+/// but one to give it a little time.
+pub(crate) fn has_unknown_maker(kind: Kind, view: View) -> bool {
+    let is_built_in = |name: &str| name.starts_with("system:") || matches!(name, "cluster-admin" | "admin" | "edit");
+    let mut roles = view.cluster_roles().watched();
+    roles.any(|role| role.powers.contains(&power_to_create(kind)) && !is_built_in(&role.metadata.name))
+}
+
 /// Whether whatever an object's installer makes may still be on its way.
 pub fn is_new(meta: &Meta, view: View) -> bool {
     meta.creation_timestamp.is_none_or(|created| view.as_of().duration_since(created) < SETTING_UP)

@@ -6,10 +6,10 @@ use foregate_model::{Kind, Object, ObjectRef};
 use jiff::SignedDuration;
 
 use super::{Line, Round, Unfinished};
-use crate::Engine;
 use crate::analysis::health::warnings::RecentWarnings;
 use crate::command::Command;
 use crate::why::{Answer, Link, State, cause_of};
+use crate::{Engine, Judged};
 
 impl Round {
     pub fn is_done(&self) -> bool {
@@ -41,13 +41,12 @@ impl Round {
     pub fn at_timeout(&self, waited: SignedDuration) -> Vec<Unfinished> {
         let of_line = |line: &Line| {
             let obstacle = line.obstacles.iter().map(|(obstacle, _)| obstacle).min_by_key(|each| each.patience);
-            let said =
-                obstacle.map(|each| format!("it {}", each.what)).or_else(|| last_warning(&line.object, &self.cluster));
+            let what = obstacle.map_or(&line.text, |each| &each.what);
             let cure = obstacle.map_or("start with `kubectl describe`", |each| &each.cure);
             Unfinished {
                 object: line.object.clone(),
-                outcome: format!("is not done after {}: it {}", span(waited), line.text),
-                evidence: Vec::from_iter(said),
+                outcome: format!("is not done after {}: it {what}", span(waited)),
+                evidence: Vec::from_iter(last_warning(&line.object, &self.cluster).filter(|_| obstacle.is_none())),
                 cure: format!("if it only needs more time, raise --timeout; if not, {cure}"),
                 is_cause: obstacle.is_some_and(|each| each.is_cause),
             }
@@ -102,6 +101,10 @@ impl Engine {
                 findings.retain(|judged| judged.object != each.object);
             } else if findings.iter().any(|judged| judged.object == each.object && judged.is_error()) {
                 continue;
+            } else if answer.cause.is_none() {
+                // A warning that foretold this is the likeliest cause.
+                let foretold = |judged: &&Judged| judged.object == each.object && judged.finding.stops_pods;
+                answer.cause = findings.iter().find(foretold).map(cause_of);
             }
             for mut judged in
                 self.review(cluster, Command::Wait(each)).judge(&Object::stand_in(&each.object), None).findings

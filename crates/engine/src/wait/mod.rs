@@ -19,10 +19,10 @@ use self::crashes::Crashes;
 use self::obstacle::{Obstacle, Patience};
 pub use self::other_kinds::has_something_to_wait_for;
 use self::pod_obstacles::Examined;
-use crate::Engine;
 use crate::analysis::health::Health;
 pub use crate::analysis::health::unfinished::Unfinished;
 use crate::why::{Question, unknown_kinds};
+use crate::{Engine, Outcome};
 
 /// A workload that takes longer is examined with all that its rules read. Most need far less to be watched.
 const USUAL_START: SignedDuration = SignedDuration::from_secs(5);
@@ -164,7 +164,7 @@ impl<'a> Waiter<'a> {
         };
         let Object::Workload(workload) = object else {
             want(&other_kinds::needed_for(object));
-            let outcome = self.engine.examine(object, cluster);
+            let outcome = self.examine(object, cluster);
             want(&unknown_kinds(object, &outcome));
             return other_kinds::standing_of(object, awaited.is_needed, &outcome.findings, view);
         };
@@ -177,11 +177,23 @@ impl<'a> Waiter<'a> {
         }
         if standing.must_hold_for.is_none() && workload.is_observed() && (is_slow || !health.problems.is_empty()) {
             wanted.extend(self.engine.follow(&Question::Awaited(vec![id.clone()]), cluster).wanted);
-            let findings = self.engine.examine(object, cluster).findings;
+            let findings = self.examine(object, cluster).findings;
             let examined = Examined { health: &health, findings: &findings, cluster, view };
             standing.obstacles.extend(examined.obstacles(&mut self.crashes));
         }
         standing
+    }
+
+    /// Other namespaces are left unread on purpose, so only a kind that cannot be read at all casts a doubt.
+    fn examine(&self, object: &Object, cluster: &Cluster) -> Outcome {
+        let mut outcome = self.engine.examine(object, cluster);
+        let unreadable = cluster.knowledge.unreadable();
+        for judged in &mut outcome.findings {
+            if !judged.reads.iter().any(|read| unreadable.has(read.kind)) {
+                judged.finding.doubts.retain(|doubt| !doubt.is_our_trouble());
+            }
+        }
+        outcome
     }
 
     /// Also notes since when each part of the standing has held.
@@ -206,7 +218,7 @@ impl<'a> Waiter<'a> {
             None => drop(age_of(WAITING)),
         }
         let aged = |obstacle: Obstacle| {
-            let age = age_of(&obstacle.key);
+            let age = age_of(&format!("{} {:?}", obstacle.key, obstacle.patience));
             (obstacle, age)
         };
         let obstacles = standing.obstacles.into_iter().map(aged).collect();

@@ -32,7 +32,7 @@ impl Patience {
 
 #[derive(Clone, Debug)]
 pub struct Obstacle {
-    /// Its time starts again when this changes.
+    /// Its time starts again when this or the patience changes.
     pub key: String,
     pub patience: Patience,
     /// Worded to follow the object's name.

@@ -14,7 +14,7 @@ use crate::analysis::health::conditions::failure_of;
 use crate::analysis::health::problem::{PodProblem, PodProblemKind};
 use crate::analysis::health::refusal::refusal_of;
 use crate::analysis::health::{Health, PATIENCE, node_pools, state_of};
-use crate::analysis::makers::{has_installer, is_awaited, is_promised, unless_made};
+use crate::analysis::makers::{has_installer, has_unknown_maker, is_awaited, is_promised, unless_made};
 use crate::analysis::rights::has_named_writer;
 use crate::{Judged, rules};
 
@@ -140,6 +140,7 @@ impl Examined<'_> {
             return Patience::UntilTimeout;
         }
         let is_own_fault = problem.kind != PodProblemKind::CrashLoop
+            || self.explanations().next().is_some()
             || container.last_end().is_some_and(|end| OWN_FAULTS.contains(&end.exit_code));
         let has_had_its_chance = crashes.has_had_its_chance(workload, self.cluster, self.view);
         if has_had_its_chance && runs >= if is_own_fault { 3 } else { 4 } {
@@ -154,6 +155,7 @@ impl Examined<'_> {
         let workload = self.health.workload;
         let namespace = workload.namespace();
         let view = self.view;
+        let sure = || self.explanations().filter(|judged| is_undoubted(judged));
         let mut patience = Patience::Short;
         for kind in [Kind::Secret, Kind::ConfigMap] {
             let is_named = |name: &str| problem.names(name);
@@ -166,13 +168,14 @@ impl Examined<'_> {
                 patience = patience.max(match maker {
                     Some(maker) if failure_of(maker, view).is_some() => Patience::Medium,
                     // A rule has seen that the maker leaves the key out, or that a like name is there.
-                    _ if self.explanations().any(is_undoubted) => Patience::Short,
+                    _ if sure().any(|judged| maker.is_some() || judged.finding.repair.is_some()) => Patience::Short,
                     Some(_) => Patience::UntilTimeout,
                     None if kind == Kind::Secret && is_promised(namespace, name, view) => Patience::UntilTimeout,
                     None if is_awaited(kind, namespace, name, &workload.metadata, view) => Patience::UntilTimeout,
                     None if has_installer(kind, name, workload, view) => Patience::UntilTimeout,
                     None if has_named_writer(kind.resource(), namespace, name, view) => Patience::Long,
                     None if may_be_made.doubts.contains(&Doubt::MayBeMade) => Patience::Long,
+                    None if has_unknown_maker(kind, view) => Patience::Medium,
                     None => Patience::Short,
                 });
             }

@@ -9,7 +9,16 @@ use super::trace::{SHOWN, Trace};
 use crate::analysis::health::conditions::{failure_of, has_succeeded};
 use crate::analysis::health::{node_pools, secrets};
 
+pub const RIGHTS: [Kind; 4] = [Kind::Role, Kind::RoleBinding, Kind::ClusterRole, Kind::ClusterRoleBinding];
+
 impl<'a> Trace<'a> {
+    /// Asks for all that may make a Secret or a ConfigMap. Rules look among these without saying that they need them.
+    pub fn need_makers(&mut self, namespace: &str) {
+        let is_maker = |kind: &Kind| kind.row().is_some_and(|row| !row.makes.is_empty());
+        let makers: Vec<Kind> = self.cluster.kinds.listed().filter(is_maker).collect();
+        self.need(&[&makers[..], &RIGHTS, &[Kind::Ingress, Kind::Gateway]].concat(), namespace);
+    }
+
     /// For a workload with pods that have no node. One pool that works is enough, so the others are then left out.
     pub fn pools_of(&mut self, workload: &'a Workload) {
         self.need(&node_pools::KINDS, "");

@@ -1,3 +1,6 @@
+mod platform;
+mod ports;
+
 use foregate_model::{Kind, ObjectRef};
 use foregate_testing::EditText;
 

@@ -4,10 +4,12 @@ use foregate_cluster::Lookup;
 use foregate_model::kinds::network_policy::Direction;
 use foregate_model::kinds::node::{Node, describe_not_ready};
 use foregate_model::kinds::workload::Workload;
+use foregate_model::values::remark::Cause;
 use foregate_model::values::text::list;
 use foregate_model::{Kind, ObjectRef};
 
 use super::link::{Link, Part, Precision, State};
+use super::platform::RIGHTS;
 use super::trace::{SHOWN, Trace};
 use crate::analysis::controller::ALB_CONTROLLER;
 use crate::analysis::health::problem::{PodProblem, PodProblemKind};
@@ -82,6 +84,14 @@ impl<'a> Trace<'a> {
         }
         if !health.problems.is_empty() {
             self.need(&[Kind::DaemonSet], "");
+            self.need(&Kind::WORKLOADS, workload.namespace());
+        }
+        if health.problems.iter().any(|each| each.has(Cause::AbsentSetting)) {
+            self.need_makers(workload.namespace());
+        }
+        // Whoever opens a readiness gate has the right to write the status of pods.
+        if health.with(PodProblemKind::Gate).next().is_some() {
+            self.need(&RIGHTS, "");
         }
         self.under(edit(link_of(&health, state).judged(Part::default())), |trace| {
             trace.pods(&health);

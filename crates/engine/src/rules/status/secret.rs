@@ -63,10 +63,10 @@ mod tests {
     #[test]
     fn a_certificate_has_time_to_be_issued() {
         let certificate = |since: &str, issuing: &str| {
-            let ready =
+            let unready =
                 format!("{{type: Ready, status: 'False', reason: DoesNotExist, lastTransitionTime: {}}}", at(since));
             let rest =
-                format!("spec: {{secretName: tls}}, status: {{conditions: [{ready}, {{type: Issuing, {issuing}}}]}}");
+                format!("spec: {{secretName: tls}}, status: {{conditions: [{unready}, {{type: Issuing, {issuing}}}]}}");
             object("cert-manager.io/v1", "Certificate", "shop", &rest)
         };
         assert_no_symptom(&certificate("11:58", "status: 'True'"));

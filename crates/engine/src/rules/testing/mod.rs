@@ -21,6 +21,7 @@ pub use foregate_testing::*;
 use foregate_validation::Completeness;
 use foregate_validation::custom::Definition;
 
+pub use self::pinning::pin;
 use crate::change::{Change, Write};
 use crate::config::Config;
 use crate::{Engine, Judged, Outcome};
