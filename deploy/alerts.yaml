@@ -81,3 +81,13 @@ groups:
         for: 15m
         labels: {severity: warning}
         annotations: {summary: "The periodic audit has stopped, so its Events and reports are out of date. The log says why."}
+      - alert: ForegateNamespaceHasErrors
+        # Only the newest audit counts. The label `namespace` lets Alertmanager route the alert to the team.
+        expr: >-
+          max without (instance, pod, severity) (
+          foregate_audit_namespace_findings{severity="error"}
+          and ignoring (object_namespace, severity) topk without (instance, pod) (1, foregate_audit_timestamp_seconds)
+          ) > 0
+        for: 30m
+        labels: {severity: info, namespace: "{{ $labels.object_namespace }}"}
+        annotations: {summary: "The audit found errors in the namespace {{ $labels.object_namespace }}. foregate audit shows them, with their cures."}

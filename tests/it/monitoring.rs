@@ -83,6 +83,8 @@ fn every_metric_that_is_named_is_served_and_every_panel_has_data() {
 
     // Both replicas come to report the same finding, and a counter's first event is no increase.
     eventually("both have audited", || (prometheus.values("foregate_audit_findings").len() == 2).then_some(()));
+    let of_team = r#"foregate_audit_namespace_findings{object_namespace="default",severity="error"}"#;
+    eventually("both count it for its namespace", || (prometheus.values(of_team) == ["1", "1"]).then_some(()));
     for wanted in ["Findings", "Would be denied or patched", "Decisions", "Decisions on dry runs"] {
         let (_, query) = queries().into_iter().find(|(title, _)| title == wanted).unwrap();
         assert_eq!(prometheus.values(&query), ["1"], "{wanted}");

@@ -124,6 +124,30 @@ const CASES: &[Case] = &[
             [r#"foregate_audit_timestamp_seconds{instance="b"}"#, "60x180", "0+60x180"],
         ],
     },
+    // Where it is quiet, the newer audit of replica b has seen the cure.
+    Case {
+        alert: "ForegateNamespaceHasErrors",
+        at: "40m",
+        series: &[
+            [r#"foregate_audit_timestamp_seconds{instance="a"}"#, "0+120x40", "0x40"],
+            [r#"foregate_audit_timestamp_seconds{instance="b"}"#, "2400x40", "2400x40"],
+            [
+                r#"foregate_audit_namespace_findings{instance="a",object_namespace="shop",severity="error"}"#,
+                "2x40",
+                "2x40",
+            ],
+            [
+                r#"foregate_audit_namespace_findings{instance="b",object_namespace="shop",severity="error"}"#,
+                "1x40",
+                "0x40",
+            ],
+            [
+                r#"foregate_audit_namespace_findings{instance="b",object_namespace="shop",severity="warning"}"#,
+                "1x40",
+                "1x40",
+            ],
+        ],
+    },
 ];
 
 pub fn names<'a>() -> impl Iterator<Item = &'a str> {
@@ -140,6 +164,10 @@ fn assert_cases(rules: &str, cases: &[Case]) {
         })
     };
     let tests = Value::from_iter(cases.iter().flat_map(|case| [test(case, true), test(case, false)]));
+    run_promtool(rules, &tests);
+}
+
+fn run_promtool(rules: &str, tests: &Value) {
     let folder = tempfile::tempdir().unwrap();
     std::fs::write(folder.path().join("rules.yaml"), rules).unwrap();
     std::fs::write(folder.path().join("tests.yaml"), json!({"rule_files": ["rules.yaml"], "tests": tests}).to_string())
@@ -153,6 +181,21 @@ fn assert_cases(rules: &str, cases: &[Case]) {
 fn every_alert_fires_when_it_should_and_not_otherwise() {
     assert_eq!(CASES.iter().map(|case| case.alert).collect::<BTreeSet<_>>(), names().collect());
     assert_cases(ALERTS, CASES);
+}
+
+#[test]
+fn a_teams_alert_has_the_teams_namespace_and_not_foregates() {
+    let target = r#"namespace="foregate",instance="a""#;
+    let input = [
+        format!("foregate_audit_timestamp_seconds{{{target}}}"),
+        format!(r#"foregate_audit_namespace_findings{{{target},object_namespace="shop",severity="error"}}"#),
+    ];
+    let query = r#"count by (namespace) (ALERTS{alertname="ForegateNamespaceHasErrors",alertstate="firing"})"#;
+    let test = json!({
+        "interval": "1m", "input_series": input.map(|series| json!({"series": series, "values": "1x40"})),
+        "promql_expr_test": [{"expr": query, "eval_time": "40m", "exp_samples": [{"labels": r#"{namespace="shop"}"#, "value": 1}]}],
+    });
+    run_promtool(ALERTS, &json!([test]));
 }
 
 #[test]

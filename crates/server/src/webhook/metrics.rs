@@ -17,6 +17,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::registry::{Metric, Registry};
 
 use super::latency::Latency;
+use super::namespace_findings::{self, NamespaceFindings};
 use super::registration::Registration;
 
 type Labels<const N: usize> = [(&'static str, &'static str); N];
@@ -51,6 +52,7 @@ pub struct Metrics {
     pub(crate) validate_called: Gauge,
     pub(crate) mutate_called: Gauge,
     audit_findings: Family<Labels<3>, Gauge>,
+    audit_namespace_findings: NamespaceFindings,
     audit_suppressed: Family<Labels<1>, Gauge>,
     audit_time: Optional,
 }
@@ -79,6 +81,11 @@ impl Default for Metrics {
             registered: add(all, "webhook_registered", "Whether a webhook configuration names this installation"),
             trusted: add(all, "webhook_trusted", "Whether its CA bundle vouches for the served certificate"),
             audit_findings: add(all, "audit_findings", "Findings of this replica's latest periodic audit"),
+            audit_namespace_findings: add(
+                all,
+                "audit_namespace_findings",
+                "Findings of the latest audit, by namespace",
+            ),
             audit_suppressed: add(all, "audit_suppressed", "Findings that were suppressed in that audit"),
             audit_time: add(all, "audit_timestamp_seconds", "When this replica last audited the cluster"),
             decisions: add(all, "decisions", "Findings at admission, by rule and action"),
@@ -140,6 +147,8 @@ impl Metrics {
                 [("rule", entry.judged.rule), ("severity", entry.level()), ("action", entry.judged.action().name())];
             self.audit_findings.get_or_create(&labels).inc();
         }
+        let findings = report.entries.iter().map(|entry| (&*entry.judged.object.namespace, entry.judged.severity()));
+        namespace_findings::observe(&self.audit_namespace_findings, findings);
         for by in [SuppressedBy::Annotation, SuppressedBy::Configuration] {
             let count = report.suppressed.iter().filter(|each| each.by == by).count();
             self.audit_suppressed.get_or_create(&[("by", by.name())]).set(count.try_into().unwrap_or(i64::MAX));
@@ -194,9 +203,13 @@ impl Metrics {
     }
 }
 
-/// The library does not escape a value, and a name from a cluster's file may hold anything.
 fn mutator_label(name: &str) -> MutatorLabel {
-    [("mutator", name.replace(['"', '\\', '\n'], "?"))]
+    [("mutator", label_value(name))]
+}
+
+/// The library does not escape a value, and a name from a cluster's file may hold anything.
+pub(super) fn label_value(name: &str) -> String {
+    name.replace(['"', '\\', '\n'], "?")
 }
 
 fn count(decisions: &Decisions, rule: &'static str, action: &'static str, is_dry_run: bool) {

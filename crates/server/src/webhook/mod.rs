@@ -10,6 +10,7 @@ mod latency;
 mod ledger;
 pub(crate) mod metrics;
 mod mutation;
+mod namespace_findings;
 mod omitted;
 mod registration;
 mod removal;
