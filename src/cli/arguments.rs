@@ -15,9 +15,9 @@ pub struct GlobalArgs {
     /// Configuration file: actions, exemptions and patches
     #[arg(long, global = true, value_name = "FILE")]
     config: Option<PathBuf>,
-    /// The kubeconfig context to use
+    /// The kubeconfig context to use; `audit` takes several
     #[arg(long, global = true, value_name = "NAME")]
-    context: Option<String>,
+    pub context: Vec<String>,
     /// Take Fargate profiles and node groups from an eksctl file
     #[arg(long, global = true, value_name = "FILE")]
     eksctl: Option<PathBuf>,
@@ -32,7 +32,7 @@ pub struct GlobalArgs {
 impl From<GlobalArgs> for GlobalOptions {
     fn from(GlobalArgs { config, context, eksctl, eks_cluster, images }: GlobalArgs) -> Self {
         let feedback = Feedback { warn: output::warn, show_progress: progress::show };
-        Self { config, context, eksctl, eks_cluster, images, feedback }
+        Self { config, context: context.into_iter().next(), eksctl, eks_cluster, images, feedback }
     }
 }
 

@@ -16,7 +16,7 @@ mod why;
 
 use std::process::ExitCode;
 
-use anyhow::Result;
+use anyhow::{Result, anyhow};
 use clap::{CommandFactory, Parser, Subcommand};
 use foregate_commands::GlobalOptions;
 use foregate_engine::config::expect_one_of;
@@ -75,6 +75,7 @@ enum Command {
 /// Runs the command in the process's arguments. The status is 0 if clean, 1 on findings, and 2 if the job could not be done.
 pub fn run() -> ExitCode {
     let Cli { command, global } = Cli::parse();
+    let contexts = global.context.clone();
     let global = GlobalOptions::from(global);
     let _ = foregate_server::crypto_provider().install_default();
     // The server shuts down in its own way.
@@ -84,11 +85,12 @@ pub fn run() -> ExitCode {
         output::warn(&format!("temporary files will stay if a signal ends this run: {error}"));
     }
     let status = match command {
+        Command::Audit(audit) => audit.run(&global, contexts),
+        _ if contexts.len() > 1 => Err(anyhow!("--context is given more than once, and only `audit` takes several")),
         Command::Serve(serve) => serve.run(&global),
         Command::Check(check) => check.run(&global),
         Command::Fix(fix) => fix.run(&global),
         Command::Render(render) => render.run(&global),
-        Command::Audit(audit) => audit.run(&global),
         Command::Wait(wait) => wait.run(&global),
         Command::Why(why) => why.run(&global),
         Command::Whatif(whatif) => whatif.run(&global),

@@ -9,7 +9,8 @@ use anyhow::{Context, Result};
 use clap::{Args, ValueEnum};
 use foregate_engine::Severity;
 use foregate_model::values::text::printable;
-use foregate_report::baseline::Baseline;
+use foregate_report::baseline::{Baseline, FleetBaseline};
+use foregate_report::fleet::{Fleet, FleetFormat};
 use foregate_report::{Entry, Format, Report};
 
 use super::{FAILED, FOUND};
@@ -39,11 +40,7 @@ impl OutputArgs {
         if let Some(path) = &self.baseline {
             Baseline::load(path)?.apply(&mut report);
         }
-        let fails = |entry: &Entry| match self.fail_on {
-            FailOn::Error => entry.judged.severity() == Severity::Error,
-            FailOn::Warning => true,
-            FailOn::Never => false,
-        };
+        let fails = |entry: &Entry| self.fails(entry);
         to_stdout(|out| report.write(self.format, fails, out))?;
         for problem in report.problems.iter() {
             complain(&printable(problem.to_string()));
@@ -53,6 +50,34 @@ impl OutputArgs {
         }
         let has_unchecked = report.fails_on_unchecked && !report.unchecked.is_empty();
         Ok(if has_unchecked || report.entries.iter().any(fails) { FOUND.into() } else { ExitCode::SUCCESS })
+    }
+
+    /// The audits may take minutes, so they begin only when the format and the baseline are known to be good.
+    pub fn finish_fleet(&self, audit: impl FnOnce() -> Result<Fleet>) -> Result<ExitCode> {
+        let format = FleetFormat::try_from(self.format)?;
+        let baseline = self.baseline.as_deref().map(FleetBaseline::load).transpose()?;
+        let mut fleet = audit()?;
+        if let Some(baseline) = baseline {
+            baseline.apply(&mut fleet);
+        }
+        let fails = |entry: &Entry| self.fails(entry);
+        to_stdout(|out| fleet.write(format, fails, out))?;
+        for failure in fleet.failures() {
+            complain(&failure);
+        }
+        if fleet.failures().next().is_some() {
+            return Ok(FAILED.into());
+        }
+        let has_findings = fleet.reports().any(|(_, report)| report.entries.iter().any(fails));
+        Ok(if has_findings { FOUND.into() } else { ExitCode::SUCCESS })
+    }
+
+    fn fails(&self, entry: &Entry) -> bool {
+        match self.fail_on {
+            FailOn::Error => entry.judged.severity() == Severity::Error,
+            FailOn::Warning => true,
+            FailOn::Never => false,
+        }
     }
 }
 

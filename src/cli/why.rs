@@ -34,6 +34,7 @@ pub struct WhyArgs {
 enum WhyFormat {
     Text,
     Json,
+    Html,
 }
 
 impl WhyArgs {
@@ -43,6 +44,7 @@ impl WhyArgs {
         let format = match format {
             WhyFormat::Text => Format::Text,
             WhyFormat::Json => Format::Json,
+            WhyFormat::Html => Format::Html,
         };
         output::to_stdout(|out| report.write(format, |_| false, out))?;
         Ok(if report.chain.is_some_and(|chain| chain.is_broken()) { FOUND.into() } else { ExitCode::SUCCESS })

@@ -183,7 +183,7 @@ fn planted_secrets_reach_no_snapshot_report_or_log() {
     assert_says(&snapshot, &["\"TOKEN\"", "\"keys\""]);
     let mut outputs = vec![snapshot, denial.stderr, webhook.daemon.log(), webhook.admin("/metrics").body];
     let broken = manifests + &stream([&with(holder("ConfigMap", "data"), json!({"data": secret}))]);
-    for format in ["text", "json", "sarif", "junit", "github", "markdown", "gitlab"] {
+    for format in ["text", "json", "sarif", "junit", "github", "markdown", "gitlab", "html"] {
         for command in [&["audit"][..], &["check", "-", "--live"]] {
             let run = foregate(&[command, &["--kubeconfig", kubeconfig, "--format", format]].concat(), &broken);
             assert_says(&run.stdout, &["schedule/too-large"]);

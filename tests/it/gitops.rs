@@ -185,7 +185,7 @@ fn what_is_no_manifest_is_silent_and_what_is_not_judged_is_in_every_format() {
         ("more/built/settings.yaml", SETTINGS),
         ("more/built/forgotten.yaml", &api("1")),
     ]);
-    for format in ["text", "json", "sarif", "junit", "github", "markdown", "gitlab"] {
+    for format in ["text", "json", "sarif", "junit", "github", "markdown", "gitlab", "html"] {
         let check = |flag: &str| repository.run(&format!("check . --format {format} {flag}"));
         assert_says(
             &check("").ok().stdout,

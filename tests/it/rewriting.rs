@@ -132,7 +132,7 @@ fn a_secret_on_the_line_of_a_fault_is_in_no_output() {
         Folder::with((line + &mistyped + &broken.map(|data| format!("\n---\n{secret}{data}")).concat()).as_bytes());
     let shown = folder.run(&["fix", "--unsafe", "--diff"]);
     assert_says(&shown.stdout, &["the diff is not shown"]);
-    let formats = ["text", "json", "sarif", "junit", "github", "markdown", "gitlab"];
+    let formats = ["text", "json", "sarif", "junit", "github", "markdown", "gitlab", "html"];
     for run in formats.map(|format| folder.run(&["check", "--format", format])).into_iter().chain([shown]) {
         assert!(
             run.stderr.matches("error: ").count() == broken.len() && !format!("{run:?}").contains("hunter2"),

@@ -238,7 +238,7 @@ fn the_reports_account_for_each_suppression_and_each_idle_exception() {
             ]
         );
         assert_eq!(listed("lapsed", &["/object/name", "/why"]), [json!(["cured", "unused"])]);
-        for format in ["text", "markdown", "github", "junit", "sarif"] {
+        for format in ["text", "markdown", "github", "junit", "sarif", "html"] {
             let text = run(&["--format", format]).stdout;
             assert_says(&text, &["nodes are on order", "Suppressed by the configuration", "no longer suppresses"]);
             assert!(!text.contains("would deny nothing"), "{text}");

@@ -33,6 +33,8 @@ pub struct Snapshot {
 #[derive(Clone, Default)]
 pub struct Knowledge {
     pub snapshot: Option<Snapshot>,
+    /// The kubeconfig's name for a cluster that was read live.
+    pub live_name: Option<String>,
     /// The snapshot was taken before the statuses of containers, endpoints and routes were read.
     pub lacks_statuses: bool,
     /// Read in full, though perhaps a while ago.

@@ -55,8 +55,11 @@ impl Audit {
         let mut report = Report::of_audit(batch, total, &cluster.knowledge);
         report.webhooks = webhooks::states(&cluster, self.probe(global, &cluster)?.as_ref());
         report.notes = notes;
+        report.subject = self.source.describe(&cluster);
         if namespace.is_empty() {
             report.weakening.extend(engine.weakening_mutators(&cluster));
+        } else {
+            report.subject = format!("namespace {namespace} · {}", report.subject);
         }
         Ok(report)
     }

@@ -87,6 +87,7 @@ impl Check {
             global.feedback.warn(&warning);
             report.notes.push(warning);
         }
+        report.subject = list(self.input.paths.iter().map(|path| path.display()));
         report.fails_on_unchecked = self.fail_on_unchecked;
         // A branch may well change only what is out of reach.
         let has_result = base.is_some() || report.objects + report.problems.len() + report.entries.len() > 0;

@@ -9,6 +9,7 @@ mod dry_run;
 mod feedback;
 mod finder;
 pub mod fix;
+pub mod fleet;
 mod images;
 mod input;
 mod installed;

@@ -8,10 +8,12 @@ use foregate_clients::aws::Account;
 use foregate_clients::live::{Api, SharedCluster};
 use foregate_clients::{download, live};
 use foregate_cluster::Cluster;
+use foregate_cluster::knowledge::Snapshot;
 use foregate_manifests::custom::Documents;
 use foregate_manifests::{files, gitops};
 use foregate_model::kinds::aws::TargetGroup;
 use foregate_model::kinds::kind::KindSource;
+use foregate_model::values::text::list;
 use foregate_model::{Kind, KindTable};
 
 use crate::GlobalOptions;
@@ -89,7 +91,9 @@ impl ClusterSource {
         live::block_on(async {
             let (mut cluster, documents) = self.read_outside(global, kinds, is_live).await?;
             if is_live {
-                live::load(&self.connect(global).await?, &mut cluster).await?;
+                let api = self.connect(global).await?;
+                live::load(&api, &mut cluster).await?;
+                cluster.knowledge.live_name = Some(api.cluster_name);
             }
             Ok((cluster, documents))
         })
@@ -108,6 +112,17 @@ impl ClusterSource {
             live::load_within(&self.connect(global).await?, namespaces, cluster).await;
             Ok(())
         })
+    }
+
+    /// Names the cluster for a reader who has not seen the command.
+    pub(crate) fn describe(&self, cluster: &Cluster) -> String {
+        match (&cluster.knowledge.live_name, &cluster.knowledge.snapshot) {
+            (Some(name), _) => format!("cluster {name}"),
+            (None, Some(Snapshot { cluster: Some(name), taken: Some(taken), .. })) => {
+                format!("snapshot of {name} from {}", taken.strftime("%F %H:%M UTC"))
+            }
+            _ => list(self.cluster.iter().map(|path| path.display())),
+        }
     }
 
     /// The namespace of the kubeconfig's context.

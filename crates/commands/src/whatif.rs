@@ -56,6 +56,7 @@ impl Whatif {
         };
         drop(reading);
         let mut report = Report::of_forecast(forecast, &cluster.knowledge);
+        report.subject = format!("{} · {}", self.changes().join(", "), self.source.describe(&cluster));
         report.notes.extend(cluster.knowledge.confinement());
         report.notes.extend(
             Kind::served()
@@ -63,6 +64,18 @@ impl Whatif {
                 .filter_map(|kind| cluster.knowledge.why_unknown(kind)),
         );
         Ok(report)
+    }
+
+    /// Such as "drain node-1".
+    fn changes(&self) -> Vec<String> {
+        let mut changes = Vec::new();
+        for (verb, targets) in
+            [("drain", &self.drain), ("roll", &self.roll), ("lose", &self.lose), ("delete", &self.delete)]
+        {
+            changes.extend(targets.iter().map(|target| format!("{verb} {target}")));
+        }
+        changes.extend(self.upgrade.map(|minor| format!("upgrade to 1.{minor}")));
+        changes
     }
 
     fn scenario(&self, namespace: &str, cluster: &Cluster) -> Result<Scenario> {

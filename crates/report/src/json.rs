@@ -18,7 +18,7 @@ use crate::{Entry, Report, readiness, weakened, write_json};
 pub const VERSION: u32 = 1;
 
 #[derive(Serialize)]
-struct Output<'a> {
+pub struct Output<'a> {
     version: u32,
     findings: Vec<Finding<'a>>,
     suppressed: Vec<Suppression<'a>>,
@@ -189,6 +189,10 @@ struct Problem<'a> {
 }
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
+    write_json(&output(report), out)
+}
+
+pub fn output(report: &Report) -> Output<'_> {
     let finding = |entry| finding(entry, report.roots > 1);
     let known = report.known.iter().map(|entry| Finding { baseline: true, ..finding(entry) });
     let unchecked = report.unchecked.iter().map(|each| {
@@ -211,7 +215,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
         why: each.lapse,
         message: each.message(),
     });
-    let output = Output {
+    Output {
         version: VERSION,
         findings: report.entries.iter().map(finding).chain(known).collect(),
         suppressed: suppressed.chain(in_baseline).collect(),
@@ -251,8 +255,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             message: &cause.message,
             fix: &cause.fix,
         }),
-    };
-    write_json(&output, out)
+    }
 }
 
 fn revision_change(change: &chain::RevisionChange) -> RevisionChange<'_> {

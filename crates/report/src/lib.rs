@@ -4,8 +4,10 @@ pub mod baseline;
 mod causes;
 pub mod chain;
 mod exceptions;
+pub mod fleet;
 mod github;
 mod gitlab;
+mod html;
 mod json;
 mod junit;
 mod markdown;
@@ -55,6 +57,8 @@ pub enum Format {
     Markdown,
     /// GitLab Code Quality
     Gitlab,
+    /// One page for a browser, which loads nothing from outside
+    Html,
 }
 
 pub struct Entry {
@@ -118,6 +122,8 @@ pub enum RootChange {
 
 #[derive(Default)]
 pub struct Report {
+    /// What was asked about, such as a cluster or a change. A page is read far from its command, so it shows this.
+    pub subject: String,
     /// Worst first.
     pub entries: Vec<Entry>,
     /// Findings that the baseline already has.
@@ -238,6 +244,7 @@ impl Report {
             Format::Github => github::write(self, out),
             Format::Markdown => markdown::write(self, fails, out),
             Format::Gitlab => gitlab::write(self, out),
+            Format::Html => html::write(self, fails, out),
         }
     }
 

@@ -60,7 +60,7 @@ pub fn write(report: &Report, fails: impl Fn(&Entry) -> bool, out: &mut dyn Writ
     Ok(())
 }
 
-fn verdict(report: &Report, fails: impl Fn(&Entry) -> bool) -> &'static str {
+pub fn verdict(report: &Report, fails: impl Fn(&Entry) -> bool) -> &'static str {
     if !report.problems.is_empty() {
         "Could not check everything."
     } else if report.entries.iter().any(fails) || report.fails_on_unchecked && !report.unchecked.is_empty() {
