@@ -120,7 +120,11 @@ fn readiness_cells(readiness: &Readiness) -> Markup {
         }
         @for (label, number) in counts {
             // Enforcement does not reach a namespace that has no mode.
-            @if readiness.mode.is_some() { (number_cell(label, number, Tone::Plain)) } @else { td.number.zero { "–" } }
+            @if readiness.mode.is_some() {
+                (number_cell(label, number, Tone::Plain))
+            } @else {
+                td.number.zero { "–" }
+            }
         }
     }
 }

@@ -22,7 +22,8 @@
     const words = search.value.toLowerCase().split(/\s+/);
     let shown = 0;
     for (const { element, data, text } of findings) {
-      const matches = chosen.every(([name, value]) => data[name] === value) && words.every((word) => text.includes(word));
+      const matches =
+        chosen.every(([name, value]) => data[name] === value) && words.every((word) => text.includes(word));
       element.toggleAttribute("hidden", !matches);
       if (matches) shown += 1;
     }

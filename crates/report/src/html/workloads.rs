@@ -41,7 +41,7 @@ fn row(Row { object: workload, ready_before, ready_after, harm, why, .. }: &Row)
     }
 }
 
-/// Of `whole` pods, `least` are surely ready and `most` may be. It is SVG, since the policy allows no `style` attribute.
+/// Of `whole` pods, `least` are surely ready and `most` may be. It is SVG, since `style` attributes are blocked.
 fn bar(least: usize, most: usize, whole: usize) -> Markup {
     html! {
         svg.bar viewBox={ "0 0 " (whole.max(1)) " 1" } preserveAspectRatio="none" aria-hidden="true" {
