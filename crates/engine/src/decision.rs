@@ -169,7 +169,7 @@ fn has_unread_input(finding: &Finding) -> bool {
     finding.doubts.iter().any(|doubt| doubt.is_our_trouble())
 }
 
-fn is_denied_by_default(finding: &Finding) -> bool {
+pub(crate) fn is_denied_by_default(finding: &Finding) -> bool {
     (finding.verdict == Verdict::Fails || finding.effect == Effect::DeadPort)
         && finding.doubts.iter().all(|doubt| doubt.is_our_trouble())
 }

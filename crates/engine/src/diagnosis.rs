@@ -49,7 +49,9 @@ fn rank(cause: &Judged, symptom: &Judged, explanation: &Explanation) -> Option<u
 fn confirm(cause: &mut Judged, symptom: Judged) {
     let subject = if cause.object == symptom.object { "it".to_owned() } else { symptom.object.to_string() };
     let finding = &mut cause.finding;
+    let is_raw = symptom.finding.explanation.is_some_and(|explanation| explanation.is_raw);
     let details = symptom.finding.evidence.into_iter().filter(|line| !finding.evidence.contains(line));
+    let details = details.map(|line| if is_raw { Evidence::detail(line.to_string()) } else { line });
     let seen: Vec<Evidence> =
         [Evidence::fact(format!("seen: {subject} {}", symptom.finding.outcome))].into_iter().chain(details).collect();
     finding.evidence.extend(seen);
@@ -80,6 +82,17 @@ mod tests {
         let found = audited(&spec(&pod("a", &crashed("exitCode: 2"))));
         assert_eq!(rules_of(&spec(&pod("a", &crashed("exitCode: 2")))), ["Error container/variable"]);
         assert_says(&describe(&found[0]), &["Fails Warn", "seen: it keeps crashing", "exits with 2"]);
+    }
+
+    #[test]
+    fn the_schedulers_message_is_a_detail_only_beside_its_cause() {
+        let refused = "phase: Pending, conditions: [{type: PodScheduled, status: 'False', reason: Unschedulable, message: 0/1 nodes are available}]";
+        let pending = pod("a", refused).edit("nodeName: a, ", "");
+        for (container, is_detail) in [("resources: {requests: {cpu: 64}}", true), ("", false)] {
+            let found = audited(&(app(container, "") + &pending));
+            let message = found[0].finding.evidence.iter().find(|line| line.to_string().contains("0/1 nodes"));
+            assert_eq!(message.unwrap().is_detail(), is_detail, "{found:#?}");
+        }
     }
 
     #[test]

@@ -213,7 +213,7 @@ impl Review<'_> {
             let mut withheld = None;
             if let Some((doubt, kind)) = unconfirmed {
                 finding.doubts.push(doubt);
-                if decision.is_withheld() && self.is_about_a_write(check) {
+                if decision.is_withheld() && check.on.is_about_a_write() {
                     let why = self.cluster.knowledge.why_unsure(kind);
                     finding
                         .evidence
@@ -325,18 +325,13 @@ impl Review<'_> {
     fn delivery(&self, check: &Check, object: &Object) -> Delivery {
         if self.command.admission().is_some() {
             Delivery::Object
-        } else if !self.is_about_a_write(check) || self.cluster.is_kept_from_foregate(object.meta()) {
+        } else if !check.on.is_about_a_write() || self.cluster.is_kept_from_foregate(object.meta()) {
             Delivery::Nothing
         } else if object.kind().is_admitted() {
             Delivery::Object
         } else {
             Delivery::PodsOnly
         }
-    }
-
-    /// False for the rules about statuses, evictions and upgrades, which no webhook runs.
-    fn is_about_a_write(&self, check: &Check) -> bool {
-        !check.on.needs_status() && !check.on.needs_eviction_results() && !check.on.needs_upgrade()
     }
 
     fn step<'s>(&'s self, object: &'s Object) -> Step<'s> {

@@ -8,7 +8,7 @@ use foregate_model::kinds::node::Node;
 use super::filter_state::FilterState;
 use super::filters::node::{matches_labels, untolerated};
 use super::pending_pod::{PendingPod, REPLICA_LIMIT};
-use super::reason::ReasonKind;
+use super::reason::{Reason, ReasonKind};
 use super::rejection::{NodeRejection, record, room};
 use super::supply::Supply;
 use super::{removed_nodes, supply};
@@ -31,6 +31,15 @@ pub struct FitError {
 impl FitError {
     pub fn nearest(&self) -> Option<&NodeRejection> {
         self.rejections.first()
+    }
+
+    /// Whether every node is short of the same thing, and none has more of it than `reason` says.
+    pub fn no_node_has_more(&self, reason: &Reason) -> bool {
+        self.rejections.iter().all(|rejection| {
+            let same =
+                rejection.reasons.iter().find(|own| (own.obstacle, own.index) == (reason.obstacle, reason.index));
+            same.is_some_and(|same| rejection.amounts(same).1 <= reason.available)
+        })
     }
 
     /// Whether no node could take even one pod, whatever else leaves or recovers.

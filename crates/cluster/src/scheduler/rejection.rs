@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
-use foregate_model::ObjectRef;
 use foregate_model::kinds::node::Node;
+use foregate_model::{ObjectRef, Quantity};
 
 use super::reason::{Reason, ReasonKind};
 
@@ -27,12 +27,45 @@ pub struct NodeRejection {
     /// The one that comes nearest. For a pool or a group it is a template node.
     pub node: Arc<Node>,
     pub reasons: Vec<Reason>,
-    pub count: usize,
+    /// The rest of the group. They may differ from `node` in their labels and in how much they have.
+    pub others: Vec<Arc<Node>>,
+    /// For each reason, the least and the most that a node of the group has.
+    amounts: Vec<(Quantity, Quantity)>,
     /// What a pool's own settings have to do with it.
     pub remark: Option<String>,
 }
 
 impl NodeRejection {
+    pub fn new(source: Source, node: Arc<Node>, reasons: Vec<Reason>) -> Self {
+        Self { source, node, reasons, others: Vec::new(), amounts: Vec::new(), remark: None }
+    }
+
+    pub fn count(&self) -> usize {
+        1 + self.others.len()
+    }
+
+    /// The least and the most that a node of the group has of what one of its reasons is about.
+    pub fn amounts(&self, reason: &Reason) -> (Quantity, Quantity) {
+        let of_group = self.reasons.iter().zip(&self.amounts).find(|(own, _)| *own == reason);
+        of_group.map_or((reason.available, reason.available), |(_, amounts)| *amounts)
+    }
+
+    fn add(&mut self, node: &Arc<Node>, reasons: &[Reason]) {
+        if self.others.is_empty() {
+            self.amounts = self.reasons.iter().map(|reason| (reason.available, reason.available)).collect();
+        }
+        for ((least, most), reason) in self.amounts.iter_mut().zip(reasons) {
+            *least = reason.available.min(*least);
+            *most = reason.available.max(*most);
+        }
+        let mut other = node.clone();
+        if room(reasons).gt(room(&self.reasons)) {
+            std::mem::swap(&mut self.node, &mut other);
+            self.reasons = reasons.to_vec();
+        }
+        self.others.push(other);
+    }
+
     pub fn has(&self, obstacle: ReasonKind) -> bool {
         self.reason(obstacle).is_some()
     }
@@ -66,18 +99,9 @@ pub fn room(reasons: &[Reason]) -> impl Iterator<Item = i128> {
 
 pub fn record(rejections: &mut Vec<NodeRejection>, node: &Arc<Node>, reasons: &[Reason]) {
     let is_full = rejections.len() >= MISS_LIMIT;
-    let new = || NodeRejection {
-        source: Source::Existing,
-        node: node.clone(),
-        reasons: reasons.to_vec(),
-        count: 1,
-        remark: None,
-    };
+    let new = || NodeRejection::new(Source::Existing, node.clone(), reasons.to_vec());
     if let Some(rejection) = rejections.iter_mut().find(|rejection| rejection.is_like(node, reasons)) {
-        rejection.count += 1;
-        if room(reasons).gt(room(&rejection.reasons)) {
-            *rejection = NodeRejection { count: rejection.count, ..new() };
-        }
+        rejection.add(node, reasons);
     } else if let Some(farthest) =
         rejections.iter_mut().filter(|_| is_full).max_by_key(|rejection| rejection.distance())
     {

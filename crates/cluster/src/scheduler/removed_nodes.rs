@@ -18,11 +18,8 @@ pub fn rejection(pod: &PendingPod, cluster: &Cluster) -> Option<NodeRejection> {
         filter_state.check(node, &empty, &mut reasons);
         !reasons.iter().any(|reason| reason.obstacle.is_permanent()) && cluster.pods.node_info(node.name()).is_none()
     })?;
-    Some(NodeRejection {
-        source: Source::RemovedNode,
-        node: node.clone(),
-        reasons: vec![Reason::new(ReasonKind::RemovedNode, 0)],
-        count: 1,
-        remark: Some(format!("left the cluster {} min ago", cluster.as_of.duration_since(left).as_mins())),
-    })
+    let mut rejection =
+        NodeRejection::new(Source::RemovedNode, node.clone(), vec![Reason::new(ReasonKind::RemovedNode, 0)]);
+    rejection.remark = Some(format!("left the cluster {} min ago", cluster.as_of.duration_since(left).as_mins()));
+    Some(rejection)
 }

@@ -1,5 +1,6 @@
 //! The rules. Each is a pure function of an object and the cluster, in a file with its documentation and tests.
 
+mod abilities;
 mod alb;
 mod api;
 mod aws;

@@ -155,6 +155,11 @@ impl On {
         matches!(self, Self::Workload(_) | Self::Backends(_))
     }
 
+    /// False for the rules about statuses, evictions and upgrades, which no webhook runs.
+    pub(crate) fn is_about_a_write(&self) -> bool {
+        !self.needs_status() && !self.needs_eviction_results() && !self.needs_upgrade()
+    }
+
     pub(crate) fn needs_file(&self) -> bool {
         matches!(self, Self::Manifest(_) | Self::Source(..))
     }

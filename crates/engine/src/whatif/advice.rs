@@ -8,6 +8,7 @@ use foregate_cluster::scheduler::eviction::{Advisor, Eviction, Refusal};
 use foregate_cluster::scheduler::filters::node::untolerated;
 use foregate_cluster::scheduler::pending_pod::PendingPod;
 use foregate_cluster::scheduler::placement::FitError;
+use foregate_model::findings::sentence::Evidence;
 use foregate_model::kinds::node::Node;
 use foregate_model::kinds::pod::Toleration;
 use foregate_model::kinds::workload::Workload;
@@ -85,7 +86,7 @@ impl Advisor for Advice<'_> {
         if added.is_empty() || can_be_given() { added } else { Vec::new() }
     }
 
-    fn explain(&self, fit_error: &FitError, pod: &PendingPod) -> Vec<String> {
+    fn explain(&self, fit_error: &FitError, pod: &PendingPod) -> Vec<Evidence> {
         self.cluster.with_view(|view| describe::rejections(fit_error, pod, view))
     }
 }

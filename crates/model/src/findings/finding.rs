@@ -171,6 +171,8 @@ pub struct Explanation {
     pub weight: Weight,
     /// It does not name a cause, so a fault further down the path is the likelier one.
     pub is_vague: bool,
+    /// Its evidence is a controller's raw message. Beside a rule that explains it, that is only a detail.
+    pub is_raw: bool,
 }
 
 /// How much an observation proves.
@@ -246,8 +248,8 @@ impl Finding {
         self
     }
 
-    pub fn all_evidence(mut self, lines: impl IntoIterator<Item = String>) -> Self {
-        self.evidence.extend(lines.into_iter().map(Evidence::fact));
+    pub fn all_evidence(mut self, lines: impl IntoIterator<Item = impl Into<Evidence>>) -> Self {
+        self.evidence.extend(lines.into_iter().map(Into::into));
         self
     }
 
@@ -357,6 +359,11 @@ impl Finding {
 
     pub fn vague(mut self) -> Self {
         self.explanation.get_or_insert_default().is_vague = true;
+        self
+    }
+
+    pub fn raw(mut self) -> Self {
+        self.explanation.get_or_insert_default().is_raw = true;
         self
     }
 

@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use foregate_model::findings::sentence::Evidence;
 use foregate_model::kinds::workload::Workload;
 use foregate_model::{Kind, ObjectRef};
 
@@ -70,7 +71,7 @@ pub struct EvictionResult {
     /// What its replacements wait for in vain.
     pub outage: Option<Outage>,
     /// What keeps its replacements off each set of nodes, nearest first.
-    pub obstacles: Vec<String>,
+    pub obstacles: Vec<Evidence>,
     /// Why there may be capacity that cannot be seen.
     pub doubt: Option<String>,
     /// Pods that will not be evicted, why, and the node of one.

@@ -17,6 +17,7 @@ mod uncounted;
 use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
+use foregate_model::findings::sentence::Evidence;
 use foregate_model::kinds::pod::Toleration;
 use foregate_model::kinds::workload::Workload;
 use foregate_model::{Kind, Object, ObjectRef};
@@ -53,7 +54,7 @@ pub trait Advisor {
     fn refusal(&self, workload: &Arc<Workload>) -> Option<Refusal>;
     /// Those that a webhook is known to add.
     fn tolerations(&self, pod: &PendingPod) -> Vec<Toleration>;
-    fn explain(&self, fit_error: &FitError, pod: &PendingPod) -> Vec<String>;
+    fn explain(&self, fit_error: &FitError, pod: &PendingPod) -> Vec<Evidence>;
 }
 
 /// Of the workloads that lose a pod, or may.

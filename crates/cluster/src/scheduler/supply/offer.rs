@@ -24,9 +24,5 @@ pub fn offer(node_template: &mut NodeTemplate, source: Source, pod: &PendingPod,
         node_template.best_for(pod, cluster).is_some_and(|generous| generous.reasons.is_empty())
     };
     let pods = if best.reasons.is_empty() { u32::MAX } else { 0 };
-    Some(Offer {
-        rejection: NodeRejection { source, node: best.node, reasons: best.reasons, count: 1, remark: None },
-        pods,
-        is_borderline,
-    })
+    Some(Offer { rejection: NodeRejection::new(source, best.node, best.reasons), pods, is_borderline })
 }

@@ -5,7 +5,8 @@ use foregate_cluster::scheduler::pending_pod::PendingPod;
 use foregate_cluster::scheduler::placement::FitError;
 use foregate_cluster::scheduler::reason::{Reason, ReasonKind};
 use foregate_cluster::scheduler::rejection::{NodeRejection, Source};
-use foregate_model::kinds::node::{INSTANCE_TYPE, Node};
+use foregate_model::findings::sentence::Evidence;
+use foregate_model::kinds::node::{INSTANCE_TYPE, Node, describe_not_ready};
 use foregate_model::kinds::pod::PodTerm;
 use foregate_model::values::selector::Requirement;
 use foregate_model::values::text::{count, list};
@@ -13,38 +14,63 @@ use foregate_model::{FieldPath, Quantity};
 
 use super::scheduling::reaches;
 
-/// How many sets of nodes an explanation lists.
+/// How many groups of nodes an explanation lists.
 const LISTED: usize = 4;
 
-/// One line for each set of nodes, nearest first.
-pub(crate) fn rejections(fit_error: &FitError, pod: &PendingPod, view: View) -> Vec<String> {
-    let mut lines: Vec<String> =
-        fit_error.rejections.iter().take(LISTED).map(|rejection| line(rejection, pod, view)).collect();
-    match fit_error.rejections.iter().skip(LISTED).map(|rejection| rejection.count).sum() {
-        0 => {}
-        rest => lines.push(format!("and {} further off", count(rest, "other"))),
+/// One line for each group of nodes, nearest first. At most two are facts, and the others are details.
+pub(crate) fn rejections(fit_error: &FitError, pod: &PendingPod, view: View) -> Vec<Evidence> {
+    let (listed, rest) = fit_error.rejections.split_at(fit_error.rejections.len().min(LISTED));
+    // In a drain the nearest node is the one that the pod must leave, and the next says why it cannot.
+    let must_leave = fit_error.nearest().is_some_and(|nearest| nearest.has(ReasonKind::Cordoned));
+    let mut lines = Vec::new();
+    for (position, rejection) in listed.iter().enumerate() {
+        let text = line(rejection, pod, view);
+        let is_fact = position == 0 || (position == 1 && (must_leave || is_asked_for(rejection)));
+        lines.push(if is_fact { Evidence::fact(text) } else { Evidence::detail(text) });
+    }
+    if !rest.is_empty() {
+        let (to_come, present): (Vec<_>, Vec<_>) = rest.iter().partition(|rejection| is_to_come(rejection));
+        let nodes = present.iter().map(|rejection| rejection.count()).sum();
+        let counts = [(nodes, "other node"), (to_come.len(), "other node group")];
+        let counts = counts.into_iter().filter(|(number, _)| *number > 0).map(|(number, noun)| count(number, noun));
+        lines.push(Evidence::detail(format!("{} cannot take it either", list(counts))));
     }
     lines
 }
 
-pub fn line(rejection: &NodeRejection, pod: &PendingPod, view: View) -> String {
-    let mut phrases: Vec<String> =
-        rejection.reasons.iter().filter_map(|each| reason(each, &rejection.node, pod, view)).collect();
-    phrases.dedup();
-    phrases.extend(rejection.remark.clone());
-    format!("{}: {}", nodes(rejection), phrases.join("; "))
+/// Whether the pod's selectors, tolerations and devices let it onto these nodes.
+fn is_asked_for(rejection: &NodeRejection) -> bool {
+    ![ReasonKind::Selector, ReasonKind::Taint, ReasonKind::MissingResource].into_iter().any(|kind| rejection.has(kind))
 }
 
-/// "node a (m5.large)", "3 nodes, such as a (m5.large)" or "NodePool general (at best m5.24xlarge)".
+/// Whether its node is only one sample of those that a pool or a group could add.
+fn is_to_come(rejection: &NodeRejection) -> bool {
+    matches!(rejection.source, Source::Pool(_) | Source::Group(_))
+}
+
+pub fn line(rejection: &NodeRejection, pod: &PendingPod, view: View) -> String {
+    format!("{}: {}", nodes(rejection), obstacles(rejection, pod, view))
+}
+
+/// What keeps the pod off a group of nodes. It says only what is true of every one of them.
+pub(crate) fn obstacles(rejection: &NodeRejection, pod: &PendingPod, view: View) -> String {
+    let mut phrases: Vec<String> =
+        rejection.reasons.iter().filter_map(|each| reason(each, rejection, pod, view)).collect();
+    phrases.dedup();
+    phrases.extend(rejection.remark.clone());
+    phrases.join("; ")
+}
+
+/// "node a (m5.large)", "3 nodes, such as a (m5.large)" or "NodePool general".
 pub fn nodes(rejection: &NodeRejection) -> String {
-    let instance = |prefix: &str| {
-        rejection.node.labels().value(INSTANCE_TYPE).map(|name| format!(" ({prefix}{name})")).unwrap_or_default()
-    };
-    match (&rejection.source, rejection.count) {
-        (Source::Existing, 1) | (Source::RemovedNode, _) => format!("node {}{}", rejection.node.name(), instance("")),
-        (Source::Existing, many) => format!("{many} nodes, such as {}{}", rejection.node.name(), instance("")),
-        (Source::Pool(pool), _) => format!("{pool}{}", instance("at best ")),
-        (Source::Group(name), _) => format!("node group {name}{}", instance("at best ")),
+    let node = &rejection.node;
+    let instance = node.labels().value(INSTANCE_TYPE).map(|name| format!(" ({name})")).unwrap_or_default();
+    match (&rejection.source, rejection.count()) {
+        (Source::Existing, 1) | (Source::RemovedNode, _) => format!("node {}{instance}", node.name()),
+        (Source::Existing, many) => format!("{many} nodes, such as {}{instance}", node.name()),
+        // The sample's instance type is the first in the catalogue that would do, and often an obsolete one.
+        (Source::Pool(pool), _) => pool.to_string(),
+        (Source::Group(name), _) => format!("node group {name}"),
     }
 }
 
@@ -121,37 +147,73 @@ pub fn selected_by(term: &PodTerm) -> String {
     term.label_selector.as_ref().map_or_else(|| "a missing labelSelector".to_owned(), ToString::to_string)
 }
 
-pub fn reason(reason: &Reason, node: &Node, pod: &PendingPod, view: View) -> Option<String> {
-    let domain = |key: &str| format!("{key}={}", node.labels().value(key).unwrap_or_default());
-    Some(match reason.obstacle {
-        ReasonKind::Selector => {
-            let actual = |(_, wanted): (_, Requirement)| match node.labels().value(&wanted.key) {
-                Some(value) => format!("{} is {value}", wanted.key),
-                None if wanted.key == "metadata.name" => "not the node that is named".to_owned(),
-                None => format!("no label {}", wanted.key),
-            };
-            Some(list(unmet(pod, node).into_iter().map(actual)))
-                .filter(|text| !text.is_empty())
-                .unwrap_or_else(|| "not among the nodes asked for".to_owned())
+/// Whether all nodes of the group have one value for a label, or all lack it.
+fn agree_on(key: &str, rejection: &NodeRejection) -> bool {
+    let value = rejection.node.labels().value(key);
+    !is_to_come(rejection) && rejection.others.iter().all(|other| other.labels().value(key) == value)
+}
+
+fn missed_labels(rejection: &NodeRejection, pod: &PendingPod) -> String {
+    let unmet: Vec<Requirement> = unmet(pod, &rejection.node).into_iter().map(|(_, wanted)| wanted).collect();
+    if is_to_come(rejection) && !unmet.is_empty() {
+        return format!("it can add no suitable node with {}", list(&unmet));
+    }
+    let mut phrases = Vec::new();
+    for wanted in unmet {
+        let key = &wanted.key;
+        if key == "metadata.name" {
+            if rejection.others.iter().all(|other| !wanted.allows(Some(other.name()))) {
+                phrases.push("not the node that is named".to_owned());
+            }
+        } else if agree_on(key, rejection) {
+            let value = rejection.node.labels().value(key);
+            phrases.push(value.map_or_else(|| format!("no label {key}"), |value| format!("{key} is {value}")));
+        } else if rejection.others.iter().all(|other| !wanted.holds_for(other.labels())) {
+            phrases.push(format!("none has {wanted}"));
         }
+    }
+    if phrases.is_empty() { "not among the nodes asked for".to_owned() } else { list(phrases) }
+}
+
+fn not_ready(reason: &Reason, node: &Node, pod: &PendingPod) -> Option<String> {
+    match node.spec.taints.get(reason.index) {
+        Some(taint) if !pod.tolerates(taint) => Some(format!("not taking pods for now ({taint})")),
+        _ => node.not_ready().map(describe_not_ready),
+    }
+}
+
+fn reason(reason: &Reason, rejection: &NodeRejection, pod: &PendingPod, view: View) -> Option<String> {
+    let node = &rejection.node;
+    let domain = |key: &str| match node.labels().value(key) {
+        Some(value) if agree_on(key, rejection) => format!("{key}={value}"),
+        _ => format!("the same {key}"),
+    };
+    let (least, most) = rejection.amounts(reason);
+    let is_even = least == most && !is_to_come(rejection);
+    let only = if is_even { "only" } else { "at most" };
+    Some(match reason.obstacle {
+        ReasonKind::Selector => missed_labels(rejection, pod),
         ReasonKind::Taint => format!("taint {}", node.spec.taints.get(reason.index)?),
         ReasonKind::NotReady => {
-            match (node.spec.taints.get(reason.index).filter(|taint| !pod.tolerates(taint)), node.not_ready()) {
-                (Some(taint), _) => format!("not taking pods for now ({taint})"),
-                (None, condition) => condition.map(foregate_model::kinds::node::describe_not_ready)?,
+            let state = not_ready(reason, node, pod);
+            if rejection.others.iter().all(|other| not_ready(reason, other, pod) == state) {
+                state?
+            } else {
+                "not taking pods for now".to_owned()
             }
         }
         ReasonKind::PoolLimit | ReasonKind::PoolUsedUp | ReasonKind::RemovedNode => return None,
         ReasonKind::Cordoned => "cordoned".to_owned(),
         ReasonKind::MissingResource => format!("no {}", request(reason, pod)?.0),
-        ReasonKind::NotYetOffered if reason.available.is_positive() => {
-            format!("only {} healthy", amount(request(reason, pod)?.0, reason.available))
+        ReasonKind::NotYetOffered if most.is_positive() => {
+            format!("{only} {} healthy", amount(request(reason, pod)?.0, most))
         }
         ReasonKind::NotYetOffered => format!("no {} on offer for now", request(reason, pod)?.0),
         ReasonKind::TooLarge | ReasonKind::Full => match (request(reason, pod)?.0, reason.obstacle) {
             ("pods", _) => "no room for another pod".to_owned(),
-            (name, ReasonKind::Full) => format!("only {} free", amount(name, reason.available.tidy(name))),
-            (name, _) => format!("{} allocatable", amount(name, reason.available.tidy(name))),
+            (name, ReasonKind::Full) => format!("{only} {} free", amount(name, most.tidy(name))),
+            (name, _) if is_even => format!("{} allocatable", amount(name, most.tidy(name))),
+            (name, _) => format!("at most {} allocatable", amount(name, most.tidy(name))),
         },
         ReasonKind::Volume => {
             format!("out of reach of claim {}", reaches(pod, view).get(reason.index)?.claim.metadata.name)
@@ -160,7 +222,8 @@ pub fn reason(reason: &Reason, node: &Node, pod: &PendingPod, view: View) -> Opt
             "claim {} is in use",
             pod.spec.volumes.get(reason.index)?.persistent_volume_claim.as_ref()?.claim_name
         ),
-        ReasonKind::AttachLimit => format!("no room for its volumes under the limit of {}", reason.available.units()),
+        ReasonKind::AttachLimit if is_even => format!("no room for its volumes under the limit of {}", most.units()),
+        ReasonKind::AttachLimit => format!("no room for its volumes under limits of at most {}", most.units()),
         ReasonKind::TopologyLabel => format!("no label {}", topology_key(reason, pod)?.1),
         ReasonKind::HostPort => format!("host port {} is taken", pod.pod_info.host_ports.get(reason.index)?.number),
         ReasonKind::PodAffinity => {
@@ -182,3 +245,6 @@ pub fn reason(reason: &Reason, node: &Node, pod: &PendingPod, view: View) -> Opt
         }
     })
 }
+
+#[cfg(test)]
+mod tests;

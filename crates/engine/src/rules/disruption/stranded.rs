@@ -61,13 +61,9 @@ fn check(eviction_result: &EvictionResult, context: &mut Context) {
     )
     .evidence(format!("{} ready now, and {} afterwards", eviction_result.ready_before, eviction_result.ready_after))
     .all_evidence(eviction_result.preempted.is_possible().then(|| "pods of a higher priority take its room".to_owned()))
-    .all_evidence(
-        refusal
-            .into_iter()
-            .chain(cause)
-            .chain(eviction_result.obstacles.iter().cloned())
-            .chain(chance.map(str::to_owned)),
-    )
+    .all_evidence(refusal.into_iter().chain(cause))
+    .all_evidence(eviction_result.obstacles.iter().cloned())
+    .all_evidence(chance.map(str::to_owned))
     .doubt(Doubt::Unseen, eviction_result.doubt.clone())
     .doubted_if(!stranded.is_sure() && !eviction_result.is_one_of_the_stranded, Doubt::Harmless);
     context.report(finding.key("").effect(Effect::Foreseen).fix(fix));

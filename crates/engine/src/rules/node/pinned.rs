@@ -1,5 +1,6 @@
 use foregate_cluster::Lookup;
 use foregate_cluster::scheduler::reason::{Reason, ReasonKind};
+use foregate_cluster::scheduler::rejection::{NodeRejection, Source};
 use foregate_model::values::text::nearest;
 use foregate_model::{Aspect, Finding, Kind, Verdict};
 
@@ -56,10 +57,10 @@ fn check(pods: &Pods, context: &mut Context) {
     }
     let verdict =
         if reasons.iter().any(|reason| reason.obstacle.is_permanent()) { Verdict::Fails } else { Verdict::Waits };
-    let why: Vec<String> = reasons.iter().filter_map(|reason| describe::reason(reason, node, pod, view)).collect();
+    let rejection = NodeRejection::new(Source::Existing, node.clone().into(), reasons);
+    let why = describe::obstacles(&rejection, pod, view);
 
-    let finding =
-        Finding::new(verdict, field, format!("will be rejected by the kubelet of node {name}: {}", why.join("; ")));
+    let finding = Finding::new(verdict, field, format!("will be rejected by the kubelet of node {name}: {why}"));
     context.report(finding.fix(fix).stops_pods().depends_on(Aspect::Placement));
 }
 

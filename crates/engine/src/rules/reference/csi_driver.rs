@@ -195,6 +195,8 @@ fn elsewhere(
         (None, None) => return None,
     };
     let (why, fix) = agents.obstacle(node, view)?;
+    let is_same = |other: &&Node| agents.obstacle(other, view).is_some_and(|(other_why, _)| other_why == why);
+    let why = if nodes.iter().all(is_same) { why } else { format!("on some of them, {why}") };
     let finding = if is_everywhere {
         Finding::waits(need.field.clone(), format!("will not get its volume: {what} does not run on {place}"))
             .stops_pods()

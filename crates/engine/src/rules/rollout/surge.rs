@@ -1,4 +1,5 @@
 use foregate_cluster::scheduler::reason::ReasonKind;
+use foregate_model::findings::sentence::Evidence;
 use foregate_model::{FieldPath, Finding, Verdict};
 
 use super::update::{MAKE_WAY, SurgeOnly};
@@ -44,7 +45,7 @@ fn check(pods: &Pods, context: &mut Context) {
     );
 }
 
-fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<String>)> {
+fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<Evidence>)> {
     let pod = pods.pending_pod();
     let view = context.view;
     let is_own_obstacle = !(pod.pod_info.anti_affinity.is_empty()
@@ -71,7 +72,7 @@ fn no_node(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String
     Some((because.to_owned(), describe::rejections(&fit_error, pod, view)))
 }
 
-fn no_quota(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<String>)> {
+fn no_quota(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(String, Vec<Evidence>)> {
     let workload = pods.workload;
     let view = context.view;
     let before = context.before();
@@ -90,7 +91,7 @@ fn no_quota(update: &SurgeOnly, pods: &Pods, context: &Context) -> Option<(Strin
             let [each, used, hard] = [each, used, hard].map(|amount| amount.of(key));
             Some((
                 format!("ResourceQuota {} has no room for the extra pod", quota.metadata.name),
-                vec![format!("{key}: {used} of {hard} is used, and the pod needs {each}")],
+                vec![format!("{key}: {used} of {hard} is used, and the pod needs {each}").into()],
             ))
         })
     })

@@ -74,7 +74,7 @@ fn a_selector_that_no_node_or_pool_can_meet_is_denied() {
 fn above_the_largest_instance_that_a_pool_allows_is_denied() {
     assert_says(&verdict(&pool(""), &requests("cpu: 5000"), ""), &["Fails Deny", "write 5000m"]);
     let small = pool_of("node.kubernetes.io/instance-type", "m5.large, m5.xlarge");
-    assert_says(&verdict(&small, &requests("cpu: 4"), ""), &["Fails Deny", "at best m5.xlarge", "3920m"]);
+    assert_says(&verdict(&small, &requests("cpu: 4"), ""), &["Fails Deny", "NodePool general: at most 3920m"]);
     assert_eq!(verdict(&small, &requests("cpu: 3920m"), ""), "");
     assert_says(&verdict(&small, &requests("memory: 14900Mi"), ""), &["Suspect Warn", "near thing"]);
     assert_says(

@@ -36,8 +36,9 @@ fn check(pods: &Pods, context: &mut Context) {
     }
     let origin = origin(resource, pods);
     let free = blocked.reason.available.tidy(resource);
-    let because =
-        format!("each requests {} and no node has more than {} free", amount(resource, wanted), free.of(resource));
+    let is_most = blocked.fit_error.no_node_has_more(blocked.reason);
+    let which = if is_most { "no node has more than" } else { "the nearest node that suits it has" };
+    let because = format!("each requests {} and {which} {} free", amount(resource, wanted), free.of(resource));
     let fix = match blocked.fit_error.placed {
         0 if free.is_positive() => format!("request at most {}, or add nodes", amount(resource, free)),
         0 => "add nodes, or free some room".to_owned(),

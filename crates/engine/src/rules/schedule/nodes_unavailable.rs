@@ -25,10 +25,13 @@ fn check(pods: &Pods, context: &mut Context) {
     };
     let node = &blocked.rejection.node;
     let view = context.view;
-    let every = if blocked.fit_error.rejections.iter().all(|rejection| rejection.has(blocked.reason.obstacle)) {
+    let others = || blocked.fit_error.rejections.iter().filter(|rejection| !rejection.has(blocked.reason.obstacle));
+    let every = if others().next().is_none() {
         "every node"
-    } else {
+    } else if others().all(|rejection| rejection.is_permanent()) {
         "every node left for it"
+    } else {
+        "the nearest node that suits it"
     };
     let skew = skew::of(node, view);
     let (state, fix) = match (&blocked.rejection.source, blocked.reason.obstacle, &skew) {

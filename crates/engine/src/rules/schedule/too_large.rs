@@ -30,11 +30,7 @@ fn check(pods: &Pods, context: &mut Context) {
     for reason in blocked.rejection.reasons.iter().filter(|reason| reason.obstacle == ReasonKind::TooLarge) {
         let Some((resource, wanted)) = request(reason, pods.pending_pod()) else { continue };
         let offered = reason.available.tidy(resource);
-        let is_largest = blocked.fit_error.rejections.iter().all(|rejection| {
-            rejection.reasons.iter().any(|other| {
-                (other.obstacle, other.index) == (reason.obstacle, reason.index) && other.available <= reason.available
-            })
-        });
+        let is_largest = blocked.fit_error.no_node_has_more(reason);
         let which = if is_largest { "largest node" } else { "nearest node that suits it" };
         let because =
             format!("it requests {} and the {which} offers {}", amount(resource, wanted), offered.of(resource));

@@ -43,7 +43,7 @@ fn check(health: &Health, context: &mut Context) {
             of_pods(health, problem, "has pods that are Pending, with no node".to_owned()).evidence(&problem.said);
         let fix =
             "make room, or see why no node is added, in the Events of Karpenter's NodeClaims or the autoscaler's log";
-        context.report(finding.fix(fix).explained_by(CAUSES).vague());
+        context.report(finding.fix(fix).explained_by(CAUSES).vague().raw());
     }
 }
 

@@ -5,12 +5,17 @@
 use foregate_testing::golden::{self, Case};
 use serde_json::{Value, json};
 
-use crate::Judged;
+use crate::decision::is_denied_by_default;
+use crate::{Action, Judged, rules};
 
 /// `findings` are those of one rule.
 #[track_caller]
 pub fn pin(manifest: &str, findings: &[Judged]) {
     let Some(first) = findings.first() else { return };
+    if findings.iter().any(|judged| judged.action() == Action::Deny && is_denied_by_default(&judged.finding)) {
+        let is_listed = rules::all().any(|rule| rule.id == first.rule && rule.can_deny());
+        assert!(is_listed, "{} denies, so add it to the list in rules/abilities.rs", first.rule);
+    }
     let mut entries = Vec::new();
     for (position, judged) in findings.iter().enumerate() {
         let repeat = findings[..position].iter().filter(|earlier| earlier.fault() == judged.fault()).count();

@@ -57,7 +57,9 @@ impl<'a> SimulationRun<'_, 'a> {
                 eviction_result.obstacles = advisor.explain(&fit_error, &new);
                 if matches!(setback, Some(Setback::PoolsUsedUp)) {
                     let pools = list(&offer.pools);
-                    eviction_result.obstacles.push(format!("other replacements use up the limits of NodePool {pools}"));
+                    eviction_result
+                        .obstacles
+                        .push(format!("other replacements use up the limits of NodePool {pools}").into());
                 }
                 eviction_result.has_rejections = true;
                 let foreign = if !new.has_default_scheduler() {
@@ -70,13 +72,13 @@ impl<'a> SimulationRun<'_, 'a> {
             _ if !eviction_result.obstacles.is_empty() => {}
             (Some(name), ..) => {
                 eviction_result.obstacles =
-                    vec![format!("its StatefulSet makes {} only once {name} is ready", pod.name)]
+                    vec![format!("its StatefulSet makes {} only once {name} is ready", pod.name).into()]
             }
             _ if !new.workload.node_name().is_empty() => {
-                eviction_result.obstacles = vec![format!("its template names node {}", new.workload.node_name())]
+                eviction_result.obstacles = vec![format!("its template names node {}", new.workload.node_name()).into()]
             }
             _ if new.workload.kind == Kind::DaemonSet && !pod.node.is_empty() && eviction_result.refusal.is_none() => {
-                eviction_result.obstacles = vec![format!("its selector does not match node {}", pod.node)]
+                eviction_result.obstacles = vec![format!("its selector does not match node {}", pod.node).into()]
             }
             _ => {}
         }
