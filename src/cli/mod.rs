@@ -3,10 +3,13 @@
 mod arguments;
 mod audit;
 mod check;
+mod examples;
+mod explain;
 mod fix;
 mod output;
 mod progress;
 mod render;
+mod rules;
 mod serve;
 mod snapshot;
 mod whatif;
@@ -17,10 +20,7 @@ use std::process::ExitCode;
 use anyhow::Result;
 use clap::{CommandFactory, Parser, Subcommand};
 use foregate_commands::GlobalOptions;
-use foregate_engine::config::expect_one_of;
-use foregate_engine::rules;
 use foregate_model::values::text::printable;
-use foregate_report::reference;
 
 use self::arguments::GlobalArgs;
 
@@ -31,7 +31,7 @@ const FAILED: u8 = 2;
 
 /// Stops Kubernetes specs that can never work, and explains the cause and the cure
 #[derive(Parser)]
-#[command(version)]
+#[command(version, after_help = examples::FOREGATE)]
 struct Cli {
     #[command(subcommand)]
     command: Command,
@@ -42,29 +42,37 @@ struct Cli {
 #[derive(Subcommand)]
 enum Command {
     /// Run the admission webhook
+    #[command(after_help = examples::SERVE)]
     Serve(Box<serve::ServeArgs>),
     /// Check manifests before they are applied
+    #[command(after_help = examples::CHECK)]
     Check(check::CheckArgs),
     /// Write repairs into manifests
+    #[command(after_help = examples::FIX)]
     Fix(fix::FixArgs),
     /// Print the objects that `check` judges, without their secrets
+    #[command(after_help = examples::RENDER)]
     Render(render::RenderArgs),
     /// Report on what a cluster already runs, and on what enforcement would deny
+    #[command(after_help = examples::AUDIT)]
     Audit(audit::AuditArgs),
     /// Follow a URL or an object down to the reason why it does not work
+    #[command(after_help = examples::WHY)]
     Why(why::WhyArgs),
     /// Foresee what a drain, the loss of nodes, a deletion or an upgrade would break
+    #[command(after_help = examples::WHATIF)]
     Whatif(whatif::WhatifArgs),
     /// Save what the rules need of a cluster, without secret values, for `--cluster`
+    #[command(after_help = examples::SNAPSHOT)]
     Snapshot(snapshot::SnapshotArgs),
-    /// List the rules
-    Rules,
+    /// List the rules, and what each can do
+    #[command(after_help = examples::RULES)]
+    Rules(rules::RulesArgs),
     /// Say what a rule finds and how to cure it
-    Explain {
-        /// A rule id such as schedule/too-large, or a family
-        rule: String,
-    },
+    #[command(after_help = examples::EXPLAIN)]
+    Explain(explain::ExplainArgs),
     /// Print a completion script for a shell
+    #[command(after_help = examples::COMPLETIONS)]
     Completions { shell: clap_complete::Shell },
 }
 
@@ -89,19 +97,13 @@ pub fn run() -> ExitCode {
         Command::Whatif(whatif) => whatif.run(&global),
         Command::Snapshot(snapshot) => snapshot.run(&global),
         Command::Completions { shell } => completions(shell),
-        Command::Rules => global.engine().and_then(|_| output::print(&reference::table())),
-        Command::Explain { rule } => explain(&rule),
+        Command::Rules(rules) => rules.run(&global),
+        Command::Explain(explain) => explain.run(),
     };
     status.unwrap_or_else(|error| {
         output::complain(&printable(format!("{error:#}")));
         ExitCode::from(FAILED)
     })
-}
-
-fn explain(name: &str) -> Result<ExitCode> {
-    expect_one_of("rule", name, rules::names())?;
-    let named = rules::all().filter(|rule| rules::is_named(rule.id, name));
-    output::print(&named.map(reference::section).collect::<Vec<_>>().join("\n"))
 }
 
 fn completions(shell: clap_complete::Shell) -> Result<ExitCode> {

@@ -2,6 +2,7 @@
 
 use std::io;
 use std::io::{BufWriter, ErrorKind, IsTerminal, Write};
+use std::num::NonZeroU16;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -10,7 +11,7 @@ use clap::{Args, ValueEnum};
 use foregate_engine::Severity;
 use foregate_model::values::text::printable;
 use foregate_report::baseline::Baseline;
-use foregate_report::{Entry, Format, Report};
+use foregate_report::{Entry, Format, Layout, Report};
 
 use super::{FAILED, FOUND};
 
@@ -25,6 +26,25 @@ pub struct OutputArgs {
     /// An earlier `--format json` report; only findings that it lacks fail the run
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
+    #[command(flatten)]
+    layout: LayoutArgs,
+}
+
+#[derive(Args, Default)]
+pub struct LayoutArgs {
+    /// Show all the evidence, such as the nodes that a pod never asked for
+    #[arg(short, long)]
+    verbose: bool,
+}
+
+impl LayoutArgs {
+    /// Text for a pipe or a file is not wrapped unless `COLUMNS` asks for it, so that `grep` finds whole sentences.
+    pub fn layout(&self) -> Layout {
+        let asked = std::env::var("COLUMNS").ok().and_then(|text| text.parse::<NonZeroU16>().ok());
+        let of_terminal = || terminal_size::terminal_size_of(io::stdout()).map(|(width, _)| width.0);
+        let width = asked.map(NonZeroU16::get).or_else(of_terminal);
+        Layout { is_verbose: self.verbose, width: width.map(usize::from) }
+    }
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,6 +56,7 @@ enum FailOn {
 
 impl OutputArgs {
     pub fn finish(&self, mut report: Report) -> Result<ExitCode> {
+        report.layout = self.layout.layout();
         if let Some(path) = &self.baseline {
             Baseline::load(path)?.apply(&mut report);
         }

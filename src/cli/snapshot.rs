@@ -25,7 +25,11 @@ impl SnapshotArgs {
     pub fn run(self, global: &GlobalOptions) -> Result<ExitCode> {
         let file = Snapshot { source: self.source.into() }.run(global)?;
         match self.output {
-            Some(path) if path != Path::new("-") => file.save(&path)?,
+            Some(path) if path != Path::new("-") => {
+                let summary = file.summary(&path);
+                file.save(&path)?;
+                summary.iter().for_each(|line| output::say(line));
+            }
             _ => output::to_stdout(|out| file.write(out))?,
         }
         Ok(ExitCode::SUCCESS)

@@ -26,6 +26,8 @@ pub struct WhyArgs {
     /// Output format
     #[arg(long, value_enum, default_value = "text")]
     format: WhyFormat,
+    #[command(flatten)]
+    layout: output::LayoutArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,8 +38,9 @@ enum WhyFormat {
 
 impl WhyArgs {
     pub fn run(self, global: &GlobalOptions) -> Result<ExitCode> {
-        let Self { subject, name, source, namespace, format } = self;
-        let report = Why { subject, name, source: source.into(), namespace }.run(global)?;
+        let Self { subject, name, source, namespace, format, layout } = self;
+        let mut report = Why { subject, name, source: source.into(), namespace }.run(global)?;
+        report.layout = layout.layout();
         let format = match format {
             WhyFormat::Text => Format::Text,
             WhyFormat::Json => Format::Json,

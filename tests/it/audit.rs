@@ -115,7 +115,10 @@ fn ten_faults_among_twenty_healthy_applications_are_found_live_and_in_a_snapshot
     assert_eq!((live.code, live.stderr.as_str()), (1, ""));
     let found = findings(&live.json());
     assert_eq!((found.len(), found.into_iter().collect()), (10, expected), "{}", live.stdout);
-    foregate(&["snapshot", "--kubeconfig", kubeconfig, "-o", &snapshot], "").ok();
+    let saved = foregate(&["snapshot", "--kubeconfig", kubeconfig, "-o", &snapshot], "").ok().stderr;
+    // Two lines open the list, and one closes it.
+    let objects = std::fs::read_to_string(&snapshot).unwrap().lines().count() - 3;
+    assert_says(&saved, &[&format!("Saved {objects} objects of cluster test to {snapshot}"), "Deployment ("]);
     assert_eq!(foregate(&["audit", "--cluster", &snapshot, "--format", "json"], "").json(), live.json());
 
     let text = foregate(&["audit", "--cluster", &snapshot, "-n", "default"], "").stdout;

@@ -3,6 +3,7 @@
 use serde_json::json;
 
 use crate::support::manifests::*;
+use crate::support::process::{foregate_command, run};
 use crate::support::{ControlPlane, assert_says, foregate};
 
 const SHOP: [&str; 4] = ["check", "examples/shop", "--cluster", "examples/cluster.yaml"];
@@ -74,6 +75,8 @@ fn what_cannot_be_done_is_status_2_with_the_cause() {
         (&["check", "examples/shop", "--config", "-"], "rule: {}", "did you mean `rules`?"),
         (&["audit", "--cluster", "-"], "# nothing\n", "no workload, Service, Ingress or Node"),
         (&["explain", "schedule/tant"], "", "did you mean `schedule/taint`?"),
+        (&["explain", "target-prot"], "", "did you mean `target-port`?"),
+        (&["rules", "--family", "shedule"], "", "unknown family `shedule`; did you mean `schedule`?"),
     ] {
         let run = foregate(arguments, input);
         assert_eq!(run.code, 2, "{run:?}");
@@ -85,4 +88,65 @@ fn what_cannot_be_done_is_status_2_with_the_cause() {
 fn rules_are_listed_and_explained() {
     assert_says(&foregate(&["rules"], "").ok().stdout, &["schedule/taint ", "fargate/no-profile "]);
     assert_says(&foregate(&["explain", "schedule/taint"], "").ok().stdout, &["tolerableTaints"]);
+}
+
+#[test]
+fn rules_say_what_they_can_do_and_are_filtered() {
+    let rows = |flags: &[&str]| -> Vec<String> {
+        let table = foregate(&[&["rules"], flags].concat(), "").ok().stdout;
+        table.lines().skip(1).map(|line| Vec::from_iter(line.split_whitespace()).join(" ")).collect()
+    };
+    assert_says(
+        &rows(&[]).join("\n"),
+        &[
+            "schedule/taint deny, patch ",
+            "reference/secret warn ",
+            "traffic/outage warn ",
+            "api/field reports only ",
+            "status/crash-loop reports only ",
+            "reference/monitor reports only ",
+        ],
+    );
+    let patching = rows(&["--family", "schedule", "--action", "patch"]);
+    assert!(patching.len() == 1 && patching[0].starts_with("schedule/taint "), "{patching:?}");
+    assert_eq!(rows(&["--action=deny", "--action=warn", "--action=report"]), rows(&[]));
+}
+
+#[test]
+fn a_name_without_its_family_explains_every_rule_of_that_name() {
+    let pages = foregate(&["explain", "too-large"], "").ok().stdout;
+    assert_says(&pages, &["2 rules match too-large", "schedule/too-large: A pod", "fargate/too-large: "]);
+}
+
+#[test]
+fn details_come_with_verbose_and_are_always_in_json() {
+    let output = |flags: &[&str]| foregate(&[&SHOP[..], flags].concat(), "").stdout;
+    let detail = "node batch-a (c5.large): taint dedicated=batch:NoSchedule; 1930m cpu allocatable";
+    for format in ["--format=text", "--format=markdown", "--format=github"] {
+        assert!(!output(&[format]).contains(detail), "{format}");
+        assert_says(&output(&[format, "--verbose"]), &[detail]);
+    }
+    assert_says(&output(&["--format=json"]), &[detail]);
+    assert!(!output(&["--verbose"]).contains("--verbose shows"));
+}
+
+#[test]
+fn text_fits_the_terminal_and_loses_no_word() {
+    let audit = ["audit", "--cluster", "examples/cluster.yaml", "--cluster", "examples/shop"];
+    for arguments in [&SHOP[..], &audit, &["rules"], &["explain", "schedule"]] {
+        let narrow = run(foregate_command().args(arguments).env("COLUMNS", "80"), "").stdout;
+        assert_eq!(narrow.lines().find(|line| line.chars().count() > 80), None);
+        let whole = foregate(arguments, "").stdout;
+        assert!(whole.split_whitespace().eq(narrow.split_whitespace()), "{narrow}");
+    }
+}
+
+#[test]
+fn the_audits_table_counts_findings_beside_the_state() {
+    let settings = json!({"envFrom": [{"configMapRef": {"name": "absent"}}]});
+    let cluster = two_pools() + &stream(&[deployment("api", settings, json!({}))]);
+    let audit = |format: &str| foregate(&["audit", "--cluster", "-", "--format", format], &cluster);
+    let words = Vec::from_iter(audit("text").stdout.split_whitespace()).join(" ");
+    assert_says(&words, &["NAMESPACE STATE ERRORS WARNINGS WOULD DENY default ready to enforce 1 0 0"]);
+    assert_eq!(audit("json").json()["namespaces"][0]["state"], "ready");
 }

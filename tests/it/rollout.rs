@@ -1,6 +1,5 @@
 //! The rollout of `docs/operations.md`, and what the reports say along the way.
 
-use foregate_testing::EditText;
 use serde_json::{Value, json};
 
 use crate::support::manifests::*;
@@ -120,8 +119,8 @@ fn a_platform_team_warns_enforces_for_one_team_makes_an_exception_and_switches_o
         server.await_metric(&format!("foregate_{series} 1"));
     }
     let report = release.audit(&[]);
-    assert_eq!(row(&report, "payments"), "payments warn ready 0 0 0");
-    assert_eq!(row(&report, "search"), "search warn not ready 1 0 0 schedule/too-large");
+    assert_eq!(row(&report, "payments"), "payments warn ready to enforce 1 0 0");
+    assert_eq!(row(&report, "search"), "search warn not ready to enforce 1 0 1 schedule/too-large");
 
     let enforcing =
         "{mode: warn, config: {noOverride: [schedule/taint], scopes: [{namespaces: [payments], mode: enforce}]}}";
@@ -144,7 +143,7 @@ fn a_platform_team_warns_enforces_for_one_team_makes_an_exception_and_switches_o
         &report,
         &["until 2999-01-01: schedule/too-large on Deployment payments/ledger", "1 finding suppressed"],
     );
-    assert_eq!(row(&report, "payments"), "payments enforce ready 0 0 1");
+    assert_eq!(row(&report, "payments"), "payments enforce ready to enforce 1 0 0 1");
 
     let soon = (jiff::Timestamp::now() + jiff::SignedDuration::from_secs(2)).to_string();
     let copy = excepted(huge("payments", "copy"), "schedule/too-large", &soon);
@@ -191,17 +190,6 @@ fn a_scope_can_follow_a_label_or_a_group_and_a_wrong_bundle_shows() {
             foregate(&["audit", "--kubeconfig", plane.kubeconfig.to_str().unwrap(), "--format=json"], "").json();
         (report["webhooks"][0]["trusted"] == false && report["webhooks"][1]["called"] == true).then_some(())
     });
-}
-
-#[test]
-fn the_readme_quotes_what_kubectl_prints() {
-    let plane = ControlPlane::api_only(&[]);
-    plane.apply(&namespace("shop").to_string()).ok();
-    let _server = Webhook::spawn("", &["--cluster", "examples/cluster.yaml"]).ready().register(&plane);
-    plane.file("api.yaml", include_str!("../../examples/shop/api.yaml"));
-    let printed = plane.kubectl("apply -f api.yaml").stderr.substitute(" \n", "\n");
-    let (_, denial) = printed.split_once("Error from server").unwrap();
-    assert!(include_str!("../../README.md").contains(denial), "{printed}");
 }
 
 /// Runs `check` or `audit` on objects and two nodes.

@@ -1,5 +1,6 @@
 //! `foregate snapshot`.
 
+use std::cmp::Reverse;
 use std::collections::BTreeSet;
 use std::io;
 use std::io::Write;
@@ -13,6 +14,7 @@ use foregate_engine::rules::redaction::redacted;
 use foregate_manifests::rewrite::save;
 use foregate_manifests::snapshot::{Header, Items};
 use foregate_model::kinds::image::Image;
+use foregate_model::values::text::{count, list};
 use foregate_model::{Kind, Object};
 use parking_lot::Mutex;
 
@@ -32,6 +34,19 @@ pub struct SnapshotFile {
 impl SnapshotFile {
     pub fn write(self, out: &mut dyn Write) -> io::Result<()> {
         self.items.write(&self.header, out)
+    }
+
+    /// What it holds, for the person who saves it to `path`.
+    pub fn summary(&self, path: &Path) -> [String; 2] {
+        let mut counts = Vec::from_iter(self.items.counts());
+        counts.sort_by_key(|(_, number)| Reverse(*number));
+        let objects = count(counts.iter().map(|(_, number)| number).sum(), "object");
+        let cluster = self.header.cluster.as_deref().unwrap_or_default();
+        let kinds = list(counts.iter().map(|(kind, number)| format!("{kind} ({number})")));
+        [
+            format!("Saved {objects} of cluster {cluster} to {}, without secret values.", path.display()),
+            format!("Kinds: {kinds}."),
+        ]
     }
 
     /// Replaces a file only when the new one is whole.

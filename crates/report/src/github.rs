@@ -11,7 +11,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     let alone = report.entries.iter().filter(|_| report.is_audit).map(|entry| (entry, &[][..]));
     for (entry, others) in report.groups().filter(|_| !report.is_audit).filter_map(<[Entry]>::split_first).chain(alone)
     {
-        let lines: Vec<String> = [entry.explanation()]
+        let lines: Vec<String> = [entry.explanation_in(report.layout)]
             .into_iter()
             .chain(causes::other_victims(others).map(|line| printable(&line)))
             .collect();

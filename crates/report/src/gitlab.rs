@@ -18,7 +18,7 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             (Severity::Warning, _) => "minor",
         };
         let (path, line) = entry.place_or_identity();
-        let description = format!("{}; fix: {}", entry.judged.message(), entry.judged.finding.fix);
+        let description = format!("{}; help: {}", entry.judged.message(), entry.judged.finding.fix);
         issue(entry.judged.rule, severity, &description, &entry.fingerprint, (path, line))
     });
     let problems = report.problems.iter().map(|problem| {

@@ -3,15 +3,20 @@
 pub mod baseline;
 mod causes;
 mod chain;
+mod concise;
 mod exceptions;
+pub mod explain;
 mod github;
 mod gitlab;
 mod json;
 mod junit;
+mod layout;
 mod markdown;
 mod merging;
 mod readiness;
-pub mod reference;
+#[cfg(test)]
+mod reference;
+pub mod rule_list;
 mod sarif;
 mod snapshots;
 mod summary;
@@ -40,11 +45,14 @@ use foregate_model::values::text::{is_unprintable, printable};
 use foregate_model::{Kind, KindSet, ObjectRef, Sentence};
 
 use self::chain::Chain;
+pub use self::layout::Layout;
 use self::webhooks::WebhookState;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
+    /// One line for each finding
+    Concise,
     Json,
     /// SARIF 2.1.0, for code scanning
     Sarif,
@@ -74,13 +82,18 @@ impl Entry {
 
     /// The message, the evidence and the cure, as lines without control characters.
     pub fn explanation(&self) -> String {
+        self.explanation_in(Layout { is_verbose: true, width: None })
+    }
+
+    /// The same for people, who get the details only if they ask.
+    fn explanation_in(&self, layout: Layout) -> String {
         let finding = &self.judged.finding;
         let mut lines = vec![self.judged.message()];
-        lines.extend(finding.evidence.iter().map(|line| format!("- {line}")));
+        lines.extend(layout.evidence(finding).map(|line| format!("- {line}")));
         if !finding.field.steps().is_empty() {
             lines.push(format!("at: {}", finding.field));
         }
-        lines.push(format!("fix: {}", finding.fix));
+        lines.push(format!("help: {}", finding.fix));
         lines.iter().map(printable).collect::<Vec<_>>().join("\n")
     }
 
@@ -154,6 +167,7 @@ pub struct Report {
     unreadable: Vec<(Kind, String)>,
     /// Those of them without which something went unjudged.
     missed: KindSet,
+    pub layout: Layout,
     /// Of `why`.
     pub chain: Option<Chain>,
     /// Of `whatif`.
@@ -226,6 +240,7 @@ impl Report {
     pub fn write(&self, format: Format, fails: impl Fn(&Entry) -> bool, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Text => text::write(self, out),
+            Format::Concise => concise::write(self, out),
             Format::Json => json::write(self, out),
             Format::Sarif => sarif::write(self, out),
             Format::Junit => junit::write(self, fails, out),

@@ -111,7 +111,7 @@ fn difference(root: &ChangedRoot) -> String {
 
 fn section(group: &[Entry], report: &Report) -> Option<String> {
     let (entry, others) = group.split_first()?;
-    let mut lines = vec![entry.explanation()];
+    let mut lines = vec![entry.explanation_in(report.layout)];
     lines.extend(entry.location.as_ref().map(|at| format!("in: {}:{}", printable(&at.file), at.line)));
     lines.extend(causes::other_victims(others).map(|line| printable(&line)));
     let link = match (&report.web_address, entry.place()) {

@@ -6,11 +6,14 @@ use foregate_engine::batch::NamespaceMode;
 use foregate_engine::config::Mode;
 use foregate_engine::{Action, SuppressedBy};
 use foregate_model::ObjectRef;
-use foregate_model::values::text::{list, printable};
+use foregate_model::values::text::list;
 use serde::Serialize;
 
 use crate::Report;
 use crate::table::aligned;
+
+const READY: &str = "ready";
+const NOT_READY: &str = "not ready";
 
 #[derive(Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -19,6 +22,11 @@ pub struct Row<'a> {
     state: &'static str,
     #[serde(skip_serializing_if = "Option::is_none")]
     mode: Option<Mode>,
+    /// These count findings. JSON lists the findings themselves.
+    #[serde(skip)]
+    errors: usize,
+    #[serde(skip)]
+    warnings: usize,
     /// These count objects.
     would_deny: usize,
     would_patch: usize,
@@ -32,6 +40,8 @@ pub struct Row<'a> {
 
 #[derive(Default)]
 struct Tally<'a> {
+    errors: usize,
+    warnings: usize,
     denied: BTreeSet<&'a ObjectRef>,
     patched: BTreeSet<&'a ObjectRef>,
     excepted: BTreeSet<&'a ObjectRef>,
@@ -40,6 +50,14 @@ struct Tally<'a> {
 
 pub fn rows(report: &Report) -> Vec<Row<'_>> {
     let mut tallies: BTreeMap<&str, Tally> = BTreeMap::new();
+    for entry in &report.entries {
+        let tally = tallies.entry(&entry.judged.object.namespace).or_default();
+        if entry.judged.is_error() {
+            tally.errors += 1;
+        } else {
+            tally.warnings += 1;
+        }
+    }
     for judged in report.judged().filter(|judged| judged.enforced() != Action::Warn) {
         let tally = tallies.entry(&judged.object.namespace).or_default();
         if judged.enforced() == Action::Deny {
@@ -53,13 +71,14 @@ pub fn rows(report: &Report) -> Vec<Row<'_>> {
         tallies.entry(&each.judged.object.namespace).or_default().excepted.insert(&each.judged.object);
     }
     let rows = report.namespaces.iter().filter(|_| report.is_audit).map(|(namespace, standing)| {
-        let Tally { denied, patched, excepted, rules } = tallies.remove(namespace.as_str()).unwrap_or_default();
+        let Tally { errors, warnings, denied, patched, excepted, rules } =
+            tallies.remove(namespace.as_str()).unwrap_or_default();
         let (state, mode) = match *standing {
             NamespaceMode::Exempt => ("exempt", None),
             NamespaceMode::Excluded => ("excluded", None),
-            NamespaceMode::Judged(mode) if !denied.is_empty() => ("not ready", Some(mode)),
+            NamespaceMode::Judged(mode) if !denied.is_empty() => (NOT_READY, Some(mode)),
             NamespaceMode::Judged(mode) if !report.missed.is_empty() => ("partly judged", Some(mode)),
-            NamespaceMode::Judged(mode) => ("ready", Some(mode)),
+            NamespaceMode::Judged(mode) => (READY, Some(mode)),
         };
         let weakening = report.weakened.get(namespace).filter(|_| mode.is_some());
         Row {
@@ -67,6 +86,8 @@ pub fn rows(report: &Report) -> Vec<Row<'_>> {
             namespace,
             state,
             mode,
+            errors,
+            warnings,
             would_deny: denied.len(),
             would_patch: patched.len(),
             exceptions: excepted.len(),
@@ -81,19 +102,43 @@ pub fn table(report: &Report) -> Vec<String> {
     if rows.is_empty() {
         return Vec::new();
     }
-    // Without a configuration, the mode is only our default and says nothing of the cluster.
-    let shows_mode = rows.iter().any(|row| row.mode == Some(Mode::Warn));
-    let shows_weakened = rows.iter().any(|row| !row.weakened_by.is_empty());
     let cells = |row: &Row| {
         let number = |number: usize| if row.mode.is_some() { number.to_string() } else { "-".to_owned() };
-        let mode = row.mode.map_or("-", Mode::name).to_owned();
-        let [denied, patched, excepted] = [row.would_deny, row.would_patch, row.exceptions].map(number);
-        let weakened = if row.weakened_by.is_empty() { "-".to_owned() } else { printable(list(&row.weakened_by)) };
-        [printable(row.namespace), mode, row.state.to_owned(), denied, patched, excepted, weakened, list(&row.rules)]
+        // JSON keeps the short names, which scripts read.
+        let state = match row.state {
+            READY | NOT_READY => format!("{} to enforce", row.state),
+            other => other.to_owned(),
+        };
+        [
+            row.namespace.to_owned(),
+            row.mode.map_or("-", Mode::name).to_owned(),
+            state,
+            row.errors.to_string(),
+            row.warnings.to_string(),
+            number(row.would_deny),
+            number(row.would_patch),
+            number(row.exceptions),
+            if row.weakened_by.is_empty() { "-".to_owned() } else { list(&row.weakened_by) },
+            list(&row.rules),
+        ]
     };
-    let heading = ["NAMESPACE", "MODE", "STATE", "WOULD DENY", "WOULD PATCH", "EXCEPTIONS", "WEAKENED BY", "RULES"];
-    let is_shown = heading.map(|title| (shows_mode || title != "MODE") && (shows_weakened || title != "WEAKENED BY"));
-    let shown =
-        |row: [String; 8]| row.into_iter().zip(is_shown).filter(|(_, shows)| *shows).map(|(cell, _)| cell).collect();
-    aligned([heading.map(str::to_owned)].into_iter().chain(rows.iter().map(cells)).map(shown).collect())
+    // A column that has nothing to say is left out, so that the table fits a terminal.
+    let columns = [
+        ("NAMESPACE", true),
+        // Without a configuration, the mode is only our default and says nothing of the cluster.
+        ("MODE", rows.iter().any(|row| row.mode == Some(Mode::Warn))),
+        ("STATE", true),
+        ("ERRORS", true),
+        ("WARNINGS", true),
+        ("WOULD DENY", true),
+        ("WOULD PATCH", rows.iter().any(|row| row.would_patch > 0)),
+        ("EXCEPTIONS", rows.iter().any(|row| row.exceptions > 0)),
+        ("WEAKENED BY", rows.iter().any(|row| !row.weakened_by.is_empty())),
+        ("RULES", rows.iter().any(|row| !row.rules.is_empty())),
+    ];
+    let shown = |row: [String; 10]| {
+        row.into_iter().zip(columns).filter(|(_, (_, is_shown))| *is_shown).map(|(cell, _)| cell).collect()
+    };
+    let heading = columns.map(|(title, _)| title.to_owned());
+    aligned([heading].into_iter().chain(rows.iter().map(cells)).map(shown).collect(), report.layout)
 }

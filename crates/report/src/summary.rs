@@ -7,7 +7,7 @@ use foregate_manifests::Unchecked;
 use foregate_model::Kind;
 use foregate_model::values::text::{count, list, printable};
 
-use crate::{Report, exceptions, snapshots, topics, weakened, webhooks};
+use crate::{Report, exceptions, snapshots, topics, verdict, weakened, webhooks};
 
 /// What was not checked, and why.
 pub fn omissions(report: &Report) -> Vec<String> {
@@ -83,6 +83,14 @@ fn blind_spots(report: &Report) -> Vec<String> {
         None
     };
     exempt.into_iter().chain(missed).collect()
+}
+
+/// The last lines of a report for people.
+pub fn conclusion(report: &Report) -> Vec<String> {
+    let mut lines = enforcement(report);
+    lines.push(totals(report));
+    lines.extend(verdict::of(report).map(|verdict| format!("Verdict: {verdict}.")));
+    lines
 }
 
 pub fn totals(report: &Report) -> String {

@@ -3,20 +3,25 @@
 use std::io;
 use std::io::Write;
 
+use annotate_snippets::renderer::AnsiColor;
 use annotate_snippets::{AnnotationKind, Group, Level, Origin, Renderer, Snippet};
-use foregate_model::values::text::{list, printable};
+use foregate_model::values::text::{count, list, printable};
 
-use crate::{Entry, Report, causes, readiness, summary, verdict, workloads};
+use crate::{Entry, Report, causes, readiness, summary, workloads};
 
 pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
     if let Some(chain) = &report.chain {
         writeln!(out, "{}\n", chain.tree().join("\n"))?;
     }
+    let layout = report.layout;
     if let Some(rows) = &report.workloads {
-        writeln!(out, "{}\n", workloads::table(rows).join("\n"))?;
+        writeln!(out, "{}\n", workloads::table(rows, layout).join("\n"))?;
     }
     for (entry, others) in report.groups().filter_map(<[Entry]>::split_first) {
-        writeln!(out, "{}\n", render(entry, others, report.roots > 1))?;
+        writeln!(out, "{}\n", render(entry, others, report))?;
+    }
+    if let Some(line) = hidden_details(report) {
+        writeln!(out, "{line}")?;
     }
     if let Some(chain) = &report.chain {
         return [summary::remarks(report), vec![String::new()], chain.conclusion()]
@@ -24,25 +29,29 @@ pub fn write(report: &Report, out: &mut dyn Write) -> io::Result<()> {
             .iter()
             .try_for_each(|line| writeln!(out, "{line}"));
     }
-    let remarks = [summary::remarks(report), summary::unchecked(report)].concat();
+    let wrapped = |lines: Vec<String>| Vec::from_iter(lines.iter().map(|line| layout.paragraph(line, "", "  ")));
+    let remarks = wrapped([summary::remarks(report), summary::unchecked(report)].concat());
     let table = readiness::table(report);
-    let gap = vec![String::new(); usize::from(!table.is_empty())];
-    let verdict = Vec::from_iter(verdict::of(report).map(|verdict| format!("Verdict: {verdict}.")));
-    let ending =
-        [remarks, gap.clone(), table, gap, summary::enforcement(report), vec![summary::totals(report)], verdict];
+    let gap = |is_needed: bool| vec![String::new(); usize::from(is_needed)];
+    let before_table = gap(!table.is_empty() && (!remarks.is_empty() || hidden_details(report).is_some()));
+    let after_table = gap(!table.is_empty());
+    let ending = [remarks, before_table, table, after_table, wrapped(summary::conclusion(report))];
     ending.iter().flatten().try_for_each(|line| writeln!(out, "{line}"))
 }
 
-fn render(Entry { judged, location, roots, .. }: &Entry, others: &[Entry], names_roots: bool) -> String {
+fn render(entry: &Entry, others: &[Entry], report: &Report) -> String {
+    let Entry { judged, location, roots, .. } = entry;
     let finding = &judged.finding;
+    let layout = report.layout;
     let level = if judged.is_error() { Level::ERROR } else { Level::WARNING };
-    let mut group = Group::with_title(level.primary_title(printable(judged.message())).id(judged.rule));
-    let mut notes: Vec<String> = finding.evidence.iter().map(printable).collect();
+    let title = layout.after(format!("{}[{}]: ", entry.level(), judged.rule).len(), &printable(judged.message()));
+    let mut group = Group::with_title(level.primary_title(title).id(judged.rule));
+    let mut notes: Vec<String> = layout.evidence(finding).map(printable).collect();
     match location {
         Some(at) if at.excerpt.is_empty() => {
             group = group.element(Origin::path(printable(&at.file)).line(at.line));
             if !finding.field.steps().is_empty() {
-                notes.insert(0, format!("at {}", printable(finding.field.to_string())));
+                notes.insert(0, format!("at {}", printable(&finding.field)));
             }
         }
         Some(at) => {
@@ -55,13 +64,32 @@ fn render(Entry { judged, location, roots, .. }: &Entry, others: &[Entry], names
             );
         }
         None if finding.field.steps().is_empty() => {}
-        None => notes.insert(0, format!("at {}", printable(finding.field.to_string()))),
+        None => group = group.element(Origin::path(printable(&finding.field))),
     }
-    notes.push(format!("fix: {}", printable(&finding.fix)));
     let roots = roots.iter().chain(others.iter().flat_map(|other| &other.roots));
-    if names_roots {
+    if report.roots > 1 {
         notes.push(printable(format!("in {}", list(roots))));
     }
     notes.extend(causes::other_victims(others).map(|line| printable(&line)));
-    Renderer::styled().render(&[group.elements(notes.into_iter().map(|note| Level::NOTE.no_name().message(note)))])
+
+    // A note follows the column of line numbers and " = ".
+    let margin = location.as_ref().map_or(1, |at| at.line.to_string().len()) + " = ".len();
+    let notes = notes.iter().map(|note| Level::NOTE.no_name().message(layout.after(margin, note)));
+    let mut renderer = Renderer::styled();
+    if let Some(width) = layout.width {
+        renderer = renderer.term_width(width);
+    }
+    let style = AnsiColor::BrightCyan.on_default().bold();
+    let help = layout.paragraph(&printable(&finding.fix), &format!("{style}help{style:#}: "), "      ");
+    format!("{}\n{help}", renderer.render(&[group.elements(notes)]))
+}
+
+/// Says what `--verbose` would add.
+fn hidden_details(report: &Report) -> Option<String> {
+    let shown = report.groups().filter_map(<[Entry]>::first);
+    let details = shown.flat_map(|entry| &entry.judged.finding.evidence).filter(|line| line.is_detail()).count();
+    if report.layout.is_verbose || details == 0 {
+        return None;
+    }
+    Some(format!("--verbose shows {} of evidence.", count(details, "more line")))
 }

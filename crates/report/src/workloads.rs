@@ -3,11 +3,12 @@
 use foregate_engine::whatif::{Harm, Row};
 use foregate_model::values::text::count;
 
+use crate::Layout;
 use crate::table::aligned;
 
 const SHOWN: usize = 20;
 
-pub fn table(rows: &[Row]) -> Vec<String> {
+pub fn table(rows: &[Row], layout: Layout) -> Vec<String> {
     if rows.is_empty() {
         return vec!["No workload is touched.".to_owned()];
     }
@@ -31,5 +32,5 @@ pub fn table(rows: &[Row]) -> Vec<String> {
     } else {
         None
     };
-    aligned([heading].into_iter().chain(shown.iter().map(cells)).collect()).into_iter().chain(more).collect()
+    aligned([heading].into_iter().chain(shown.iter().map(cells)).collect(), layout).into_iter().chain(more).collect()
 }

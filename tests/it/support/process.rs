@@ -103,6 +103,7 @@ pub fn foregate_command() -> Command {
         .env("KUBECONFIG", "/nonexistent")
         .env("DOCKER_CONFIG", "/nonexistent")
         .env_remove("KUBERNETES_SERVICE_HOST")
+        .env_remove("COLUMNS")
         .env_remove("CLICOLOR_FORCE");
     command
 }

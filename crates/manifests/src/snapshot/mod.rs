@@ -168,6 +168,18 @@ impl Items {
         self.crds.insert(crd["metadata"]["name"].to_string(), without_prose(crd).to_string());
     }
 
+    /// How many objects there are of each kind, by its name.
+    pub fn counts(&self) -> BTreeMap<&str, usize> {
+        let mut counts = BTreeMap::new();
+        for id in self.lines.keys() {
+            *counts.entry(id.kind_name()).or_default() += 1;
+        }
+        if !self.crds.is_empty() {
+            counts.insert("CustomResourceDefinition", self.crds.len());
+        }
+        counts
+    }
+
     /// One object on a line, so that two snapshots can be compared with `diff`.
     pub fn write(self, header: &Header, out: &mut dyn Write) -> io::Result<()> {
         write!(out, "{{\"apiVersion\":\"v1\",\"kind\":\"List\",\"items\":[\n{}", serde_json::to_string(header)?)?;

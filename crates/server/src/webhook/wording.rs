@@ -12,20 +12,19 @@ const WARNINGS_LIMIT: usize = 3_000;
 /// A denial lists this many faults in full.
 const DENIAL_LIMIT: usize = 20;
 
-/// Every fault at once, each with its evidence and cure.
+/// Every fault at once, each in the shape that `check` gives it without `--verbose`.
 pub fn denial(denied: &[&Judged], may_override: impl Fn(&str) -> bool) -> String {
     let mut text = String::new();
     for judged in denied.iter().take(DENIAL_LIMIT) {
         let _ = write!(text, "\n[{}] {}", judged.rule, printable(judged.message()));
-        for line in &judged.finding.evidence {
-            let _ = write!(text, "\n  - {}", printable(line));
+        let finding = &judged.finding;
+        if !finding.field.steps().is_empty() {
+            let _ = write!(text, "\n --> {}", printable(&finding.field));
         }
-        let _ = write!(
-            text,
-            "\n  at: {}\n  fix: {}",
-            printable(judged.finding.field.to_string()),
-            printable(&judged.finding.fix)
-        );
+        for line in finding.evidence.iter().filter(|line| !line.is_detail()) {
+            let _ = write!(text, "\n  = {}", printable(line));
+        }
+        let _ = write!(text, "\nhelp: {}", printable(&finding.fix));
     }
     if denied.len() > DENIAL_LIMIT {
         let _ = write!(text, "\nand {} more; `foregate check --live` lists them all", denied.len() - DENIAL_LIMIT);
@@ -53,9 +52,9 @@ pub fn warning(judged: &Judged) -> Vec<String> {
     let would = judged.would().map(|action| format!("would {}: ", action.name())).unwrap_or_default();
     let message = would + &judged.message();
     let fix = &judged.finding.fix;
-    match line(judged.rule, &format!("{message}; fix: {fix}")) {
+    match line(judged.rule, &format!("{message}; help: {fix}")) {
         whole if !whole.ends_with('…') => vec![whole],
-        _ => vec![line(judged.rule, &message), line(judged.rule, &format!("fix: {fix}"))],
+        _ => vec![line(judged.rule, &message), line(judged.rule, &format!("help: {fix}"))],
     }
 }
 
