@@ -24,6 +24,7 @@ mod kubectl;
 mod kubelet;
 mod layers;
 mod limits;
+mod manual;
 mod monitoring;
 mod mutators;
 mod operations;
