@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Runs tests/it/kubelet.rs: each rule's broken case and its nearest healthy one on a real node, then `wait` on those and more,
 # `why --probe`, and `why` and outages behind Traefik.
-# With FOREGATE_TEST=kubelet::edits and FOREGATE_ROUND=N it runs one round of tests/it/kubelet/edits instead.
+# With FOREGATE_TEST=kubelet::edits::TEST and FOREGATE_ROUND=N it runs one round of tests/it/kubelet/edits instead.
 # Needs root and Debian.
 set -euo pipefail
 cd "$(dirname "$0")/.."

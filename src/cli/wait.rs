@@ -40,6 +40,8 @@ pub struct WaitArgs {
     /// Output format
     #[arg(long, value_enum, default_value = "text")]
     format: Format,
+    #[command(flatten)]
+    layout: output::LayoutArgs,
 }
 
 fn duration(written: &str) -> Result<Duration, String> {
@@ -49,7 +51,7 @@ fn duration(written: &str) -> Result<Duration, String> {
 
 impl WaitArgs {
     pub fn run(self, global: &GlobalOptions) -> Result<ExitCode> {
-        let Self { objects, files, release, namespace, kubeconfig, timeout, extras, format } = self;
+        let Self { objects, files, release, namespace, kubeconfig, timeout, extras, format, layout } = self;
         let subjects = match release {
             Some(name) => Subjects::Release(name),
             None if files.is_empty() => Subjects::Named(objects),
@@ -58,12 +60,10 @@ impl WaitArgs {
         let source = ClusterSource { cluster: Vec::new(), kubeconfig, is_offline: false };
         let wait = Wait { subjects, source, namespace, timeout, extras: extras.into() };
         let result = wait.run(global, &mut Display::new())?;
-        let report = result.report;
+        let mut report = result.report;
+        report.layout = layout.layout();
         output::to_stdout(|out| report.write(format, |entry| entry.judged.is_error(), out))?;
-        // The other formats are made to be published, so their logs go where the progress went.
-        if !matches!(format, Format::Text | Format::Json) {
-            report.chain.iter().flat_map(|chain| chain.logs()).for_each(|line| output::say(&line));
-        }
+        output::say_logs(&report, format);
         Ok(if result.has_succeeded { ExitCode::SUCCESS } else { FOUND.into() })
     }
 }

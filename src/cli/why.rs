@@ -28,6 +28,8 @@ pub struct WhyArgs {
     /// Output format
     #[arg(long, value_enum, default_value = "text")]
     format: WhyFormat,
+    #[command(flatten)]
+    layout: output::LayoutArgs,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -39,14 +41,16 @@ enum WhyFormat {
 
 impl WhyArgs {
     pub fn run(self, global: &GlobalOptions) -> Result<ExitCode> {
-        let Self { subject, name, source, namespace, extras, format } = self;
-        let report = Why { subject, name, source: source.into(), namespace, extras: extras.into() }.run(global)?;
+        let Self { subject, name, source, namespace, extras, format, layout } = self;
+        let mut report = Why { subject, name, source: source.into(), namespace, extras: extras.into() }.run(global)?;
+        report.layout = layout.layout();
         let format = match format {
             WhyFormat::Text => Format::Text,
             WhyFormat::Json => Format::Json,
             WhyFormat::Html => Format::Html,
         };
         output::to_stdout(|out| report.write(format, |_| false, out))?;
+        output::say_logs(&report, format);
         Ok(if report.chain.is_some_and(|chain| chain.is_broken()) { FOUND.into() } else { ExitCode::SUCCESS })
     }
 }

@@ -119,7 +119,7 @@ fn the_periodic_audit_publishes_findings_and_clears_them_when_cured() {
     let hourly = [replica("1h"), replica("1h")];
     let events = || plane.get("/api/v1/events?fieldSelector=reason%3DForegate")["items"].as_array().unwrap().clone();
     eventually("one has audited", || hourly.iter().any(|replica| audits(replica) > 0).then_some(()));
-    assert_says(&plane.kubectl("describe deployment huge").ok().stdout, &["Warning", "[schedule/too-large]", "fix: "]);
+    assert_says(&plane.kubectl("describe deployment huge").ok().stdout, &["Warning", "[schedule/too-large]", "help: "]);
 
     let _frequent = replica("1s");
     plane

@@ -9,7 +9,7 @@ use foregate_model::ObjectRef;
 use foregate_model::values::text::{count, printable};
 use serde::Serialize;
 
-use crate::{Entry, Report};
+use crate::{Entry, Layout, Report};
 
 /// How many changed fields of one template are listed.
 const FIELDS_SHOWN: usize = 15;
@@ -17,6 +17,8 @@ const FIELDS_SHOWN: usize = 15;
 /// It has no links after a `wait` that has succeeded.
 #[derive(Default)]
 pub struct Chain {
+    /// Its trees are those of the objects that `wait` gave up on.
+    pub(crate) is_of_wait: bool,
     pub(crate) links: Vec<Link>,
     pub(crate) cause: Option<Cause>,
     pub(crate) background: Background,
@@ -73,7 +75,7 @@ impl Chain {
         self.links.iter().any(|link| link.state == State::Broken)
     }
 
-    pub(crate) fn tree(&self) -> Vec<String> {
+    pub(crate) fn tree(&self, layout: Layout) -> Vec<String> {
         // For each depth above a link, whether more links follow there.
         let mut open: Vec<bool> = Vec::new();
         let line = |(at, link): (usize, &Link)| {
@@ -93,7 +95,12 @@ impl Chain {
                 State::Broken => ("broken", AnsiColor::Red),
             };
             let style = colour.on_default().bold();
-            format!("{style}{word:7}{style:#} {branches}{}", printable(format!("{} {}", link.object, link.detail)))
+            // A line that is too long goes on beside the stems of the links below it.
+            let stems: String = open.iter().skip(1).map(|is_open| if *is_open { "│  " } else { "   " }).collect();
+            let has_children = self.links.get(at + 1).is_some_and(|next| next.depth > link.depth);
+            let rest = format!("{:7} {stems}{} ", "", if has_children { '│' } else { ' ' });
+            let text = printable(format!("{} {}", link.object, link.detail));
+            layout.paragraph(&text, &format!("{style}{word:7}{style:#} {branches}"), &rest)
         };
         self.links.iter().enumerate().map(line).collect()
     }
@@ -149,7 +156,7 @@ impl Chain {
 
     /// The tree without colour, and what changed, for formats that list the findings in their own way.
     pub(crate) fn plain(&self) -> Vec<String> {
-        let tree = self.tree().into_iter().map(|line| anstream::adapter::strip_str(&line).to_string());
+        let tree = self.tree(Layout::default()).into_iter().map(|line| anstream::adapter::strip_str(&line).to_string());
         tree.chain(self.changes()).collect()
     }
 }

@@ -9,7 +9,7 @@ use foregate_model::values::text::{count, printable};
 use serde::Serialize;
 
 use crate::table::aligned;
-use crate::{Entry, Format, Report, html, json, write_json};
+use crate::{Entry, Format, Layout, Report, html, json, write_json};
 
 pub struct Fleet {
     pub clusters: Vec<AuditedCluster>,
@@ -71,6 +71,12 @@ impl Fleet {
         })
     }
 
+    pub fn set_layout(&mut self, layout: Layout) {
+        for report in self.clusters.iter_mut().filter_map(|cluster| cluster.report.as_mut().ok()) {
+            report.layout = layout;
+        }
+    }
+
     pub(crate) fn totals(&self) -> String {
         let sum = |severity| self.reports().map(|(_, report)| report.count(severity)).sum();
         let errors = count(sum(Severity::Error), "error");
@@ -113,7 +119,7 @@ impl Fleet {
             writeln!(out)?;
             table.push(vec![name.clone(), errors, warnings]);
         }
-        writeln!(out, "==> Fleet\n\n{}\n\n{}", aligned(table).join("\n"), self.totals())
+        writeln!(out, "==> Fleet\n\n{}\n\n{}", aligned(table, Layout::default()).join("\n"), self.totals())
     }
 
     fn write_json(&self, out: &mut dyn Write) -> io::Result<()> {

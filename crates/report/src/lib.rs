@@ -3,17 +3,22 @@
 pub mod baseline;
 mod causes;
 pub mod chain;
+mod concise;
 mod exceptions;
+pub mod explain;
 pub mod fleet;
 mod github;
 mod gitlab;
 mod html;
 mod json;
 mod junit;
+mod layout;
 mod markdown;
 mod merging;
 mod readiness;
-pub mod reference;
+#[cfg(test)]
+mod reference;
+pub mod rule_list;
 mod sarif;
 mod snapshots;
 mod summary;
@@ -42,11 +47,14 @@ use foregate_model::values::text::{is_unprintable, printable};
 use foregate_model::{Kind, KindSet, ObjectRef, Sentence};
 
 use self::chain::{Background, Chain};
+pub use self::layout::Layout;
 use self::webhooks::WebhookState;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
+    /// One line for each finding
+    Concise,
     Json,
     /// SARIF 2.1.0, for code scanning
     Sarif,
@@ -78,13 +86,18 @@ impl Entry {
 
     /// The message, the evidence and the cure, as lines without control characters.
     pub fn explanation(&self) -> String {
+        self.explanation_in(Layout { is_verbose: true, width: None })
+    }
+
+    /// The same for people, who get the details only if they ask.
+    fn explanation_in(&self, layout: Layout) -> String {
         let finding = &self.judged.finding;
         let mut lines = vec![self.judged.message()];
-        lines.extend(finding.evidence.iter().map(|line| format!("- {line}")));
+        lines.extend(layout.evidence(finding).map(|line| format!("- {line}")));
         if !finding.field.steps().is_empty() {
             lines.push(format!("at: {}", finding.field));
         }
-        lines.push(format!("fix: {}", finding.fix));
+        lines.push(format!("help: {}", finding.fix));
         lines.iter().map(printable).collect::<Vec<_>>().join("\n")
     }
 
@@ -160,6 +173,7 @@ pub struct Report {
     unreadable: Vec<(Kind, String)>,
     /// Those of them without which something went unjudged.
     missed: KindSet,
+    pub layout: Layout,
     /// Of `why` and `wait`.
     pub chain: Option<Chain>,
     /// Of `whatif`.
@@ -217,12 +231,13 @@ impl Report {
         let mut report = Self::of_audit(batch, 0, knowledge);
         (report.namespaces, report.lapsed) = Default::default();
         report.entries.sort_by_key(|entry| cause.as_ref().is_none_or(|root| root.message != entry.judged.message()));
-        Self { chain: Some(Chain { links, cause, background }), notes, ..report }
+        Self { chain: Some(Chain { is_of_wait: false, links, cause, background }), notes, ..report }
     }
 
-    /// Of a `wait` after which every object is done.
-    pub fn of_finished_wait(objects: usize) -> Self {
-        Self { objects, is_audit: true, chain: Some(Chain::default()), ..Self::default() }
+    /// Makes the report of `wait` from that of an answer, or from an empty one if every object is done.
+    pub fn after_wait(self, objects: usize) -> Self {
+        let chain = Chain { is_of_wait: true, ..self.chain.unwrap_or_default() };
+        Self { objects, is_audit: true, chain: Some(chain), ..self }
     }
 
     pub fn of_forecast(Forecast { batch, rows, notes }: Forecast, knowledge: &Knowledge) -> Self {
@@ -238,6 +253,7 @@ impl Report {
     pub fn write(&self, format: Format, fails: impl Fn(&Entry) -> bool, out: &mut dyn Write) -> io::Result<()> {
         match format {
             Format::Text => text::write(self, out),
+            Format::Concise => concise::write(self, out),
             Format::Json => json::write(self, out),
             Format::Sarif => sarif::write(self, out),
             Format::Junit => junit::write(self, fails, out),

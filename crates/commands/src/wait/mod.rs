@@ -171,7 +171,7 @@ impl Wait {
         unfinished: &[Unfinished],
     ) -> Result<WaitResult> {
         let objects = round.lines.len();
-        let success = || WaitResult { report: Report::of_finished_wait(objects), has_succeeded: true };
+        let success = || WaitResult { report: Report::default().after_wait(objects), has_succeeded: true };
         let ids: Vec<ObjectRef> = if !unfinished.is_empty() {
             unfinished.iter().map(|each| each.object.clone()).collect()
         } else if self.extras.probe {
@@ -191,8 +191,7 @@ impl Wait {
             return Ok(success());
         }
         engine.add_unfinished(&unfinished, &cluster, &mut answer);
-        let mut report = inquiry.report(answer, &cluster).await;
-        report.objects = objects;
+        let report = inquiry.report(answer, &cluster).await.after_wait(objects);
         Ok(WaitResult { report, has_succeeded: false })
     }
 }

@@ -81,8 +81,17 @@ impl Inquiry<'_> {
 
     pub async fn report(&self, mut answer: Answer, cluster: &Cluster) -> Report {
         let mut background = Background::default();
-        let Some(api) = &self.api else { return Report::of_answer(answer, background, &cluster.knowledge) };
-        if !answer.is_cause_precise && !cluster.knowledge.knows(Kind::Node) {
+        if let Some(api) = &self.api {
+            background = self.read_background(api, &mut answer, cluster).await;
+        }
+        let mut report = Report::of_answer(answer, background, &cluster.knowledge);
+        report.subject = self.question.to_string();
+        report
+    }
+
+    async fn read_background(&self, api: &Api, answer: &mut Answer, cluster: &Cluster) -> Background {
+        let mut background = Background::default();
+        if !answer.is_cause_precise() && !cluster.knowledge.knows(Kind::Node) {
             for workload in answer.pending_workloads(cluster) {
                 if let Some(cause) = periodic_report::why_pending(api, workload).await {
                     answer.cause = Some(cause);
@@ -106,6 +115,6 @@ impl Inquiry<'_> {
                 }
             }
         }
-        Report::of_answer(answer, background, &cluster.knowledge)
+        background
     }
 }

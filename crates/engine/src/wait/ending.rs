@@ -92,14 +92,19 @@ impl Answer {
 impl Engine {
     /// Gives each unfinished object that has no error a finding, so that every format shows the failure.
     pub fn add_unfinished(&self, unfinished: &[Unfinished], cluster: &Cluster, answer: &mut Answer) {
-        for each in unfinished {
+        answer.forget_mere_consequence();
+        // A Service or a route is most often waiting for a workload.
+        let (workloads, others): (Vec<_>, Vec<_>) = unfinished.iter().partition(|each| each.object.kind.is_workload());
+        for each in workloads.into_iter().chain(others) {
             for link in answer.links.iter_mut().filter(|link| link.object == each.object) {
                 link.state = State::Broken;
             }
             let findings = &mut answer.batch.findings;
             if each.is_cause {
                 findings.retain(|judged| judged.object != each.object);
-            } else if findings.iter().any(|judged| judged.object == each.object && judged.is_error()) {
+            } else if let Some(error) = findings.iter().find(|judged| judged.object == each.object && judged.is_error())
+            {
+                answer.cause.get_or_insert_with(|| cause_of(error));
                 continue;
             } else if answer.cause.is_none() {
                 // A warning that foretold this is the likeliest cause.

@@ -26,6 +26,7 @@ use foregate_cluster::work_limit::WorkLimit;
 use foregate_cluster::{Cluster, View};
 use foregate_model::kinds::aws::TargetGroup;
 use foregate_model::values::reply::ProxyRequest;
+use foregate_model::values::text::list;
 use foregate_model::{Doubt, Kind, Object, ObjectRef, Verdict};
 
 use self::link::Precision;
@@ -49,6 +50,16 @@ pub enum Question {
     Awaited(Vec<ObjectRef>),
 }
 
+impl std::fmt::Display for Question {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        match self {
+            Self::Url { request, .. } => request.fmt(out),
+            Self::Object(id) => id.fmt(out),
+            Self::Awaited(ids) => out.write_str(&list(ids)),
+        }
+    }
+}
+
 /// The way as far as the cluster is known.
 pub struct Path {
     /// The error says what was not found.
@@ -66,8 +77,8 @@ pub struct Answer {
     /// Only those on the way.
     pub batch: Batch,
     pub cause: Option<Cause>,
-    /// It accounts for the fault, and is no mere symptom.
-    pub is_cause_precise: bool,
+    /// That of the cause.
+    precision: Option<Precision>,
     /// What could not be seen.
     pub notes: Vec<String>,
 }
@@ -78,6 +89,20 @@ pub struct Cause {
     pub rule: Option<&'static str>,
     pub message: String,
     pub fix: String,
+}
+
+impl Answer {
+    /// Whether the cause accounts for the fault, and is no mere symptom.
+    pub fn is_cause_precise(&self) -> bool {
+        self.precision == Some(Precision::Cause)
+    }
+
+    /// Drops a cause that only says that something follows from another fault.
+    pub(crate) fn forget_mere_consequence(&mut self) {
+        if self.precision == Some(Precision::Consequence) {
+            self.cause = None;
+        }
+    }
 }
 
 impl Path {
@@ -144,7 +169,7 @@ impl Engine {
         let precision = rank.map(|(precision, ..)| precision);
         let has_cause = precision.is_some_and(|precision| precision != Precision::Consequence);
         let notes = [unread, unseen::limits(&links, path.is_cut_short, has_cause, cluster)].concat();
-        Ok(Answer { links, batch, cause, is_cause_precise: precision == Some(Precision::Cause), notes })
+        Ok(Answer { links, batch, cause, precision, notes })
     }
 }
 

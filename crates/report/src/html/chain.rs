@@ -16,6 +16,14 @@ pub fn section(chain: &Chain, shown: ShownReport) -> Markup {
                 ol.trees { (trees(&chain.links, chain, shown)) }
             }
         }
+        @for change in &chain.background.changes {
+            section.changes {
+                h2 { "What changed" }
+                p { (object(&change.object)) (printable(format!(", from revision {} to {}:", change.from, change.to))) }
+                ul { @for field in &change.fields { li { code { (printable(field)) } } } }
+                p { "To go back: " code { (printable(&change.undo)) } }
+            }
+        }
     }
 }
 

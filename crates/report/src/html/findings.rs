@@ -15,9 +15,6 @@ use super::ShownReport;
 use super::widgets::{Tone, badge, help, namespace_label, object};
 use crate::Entry;
 
-/// Further facts are folded away, so that the cure stays in sight.
-const FACTS_SHOWN: usize = 3;
-
 pub fn section(reports: &[ShownReport]) -> Markup {
     let mut all = Vec::new();
     for shown in reports {
@@ -153,13 +150,12 @@ fn place(location: Option<&Location>, entry: &Entry) -> Markup {
     }
 }
 
-/// Only facts are folded away, and never their consequences.
+/// What the text shows only with `--verbose` is folded away.
 fn evidence(all: &[Evidence]) -> Markup {
-    let (facts, others): (Vec<_>, Vec<_>) = all.iter().partition(|line| matches!(line, Evidence::Fact(_)));
-    let (first, folded) = facts.split_at(facts.len().min(FACTS_SHOWN));
+    let (folded, shown): (Vec<_>, Vec<_>) = all.iter().partition(|line| line.is_detail());
     html! {
-        @if !all.is_empty() {
-            ul { @for line in first.iter().chain(&others) { li { (printable(line)) } } }
+        @if !shown.is_empty() {
+            ul { @for line in shown { li { (printable(line)) } } }
         }
         @if !folded.is_empty() {
             details {

@@ -55,8 +55,8 @@ pub fn write_fleet(fleet: &Fleet, out: &mut dyn Write) -> io::Result<()> {
 }
 
 fn title(report: &Report) -> &'static str {
-    if report.chain.is_some() {
-        "Why"
+    if let Some(chain) = &report.chain {
+        if chain.is_of_wait { "Wait" } else { "Why" }
     } else if report.workloads.is_some() {
         "What if"
     } else if report.is_audit {

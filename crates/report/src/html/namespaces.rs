@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use foregate_engine::config::Mode;
 use foregate_model::values::text::{list, printable};
 use maud::{Markup, html};
-use serde::Deserialize;
 
 use super::widgets::{Tone, badge, number_cell, table};
 use super::{ShownReport, findings};
@@ -19,21 +18,7 @@ struct Row<'a> {
     warnings: usize,
     worst_finding: Option<&'a Entry>,
     /// Only an audit has it.
-    readiness: Option<Readiness>,
-}
-
-/// An item of the JSON report's `namespaces`.
-#[derive(Deserialize)]
-#[serde(rename_all = "camelCase")]
-struct Readiness {
-    namespace: String,
-    state: String,
-    mode: Option<Mode>,
-    would_deny: usize,
-    would_patch: usize,
-    exceptions: usize,
-    #[serde(default)]
-    weakened_by: Vec<String>,
+    readiness: Option<readiness::Row<'a>>,
 }
 
 pub fn section(reports: &[ShownReport]) -> Markup {
@@ -90,20 +75,19 @@ fn rows_of(shown: ShownReport) -> impl Iterator<Item = Row> {
             row.warnings += 1;
         }
     }
-    let as_json = serde_json::to_value(readiness::rows(shown.report));
-    for readiness in as_json.and_then(Vec::<Readiness>::deserialize).unwrap_or_default() {
-        let row = rows.entry(readiness.namespace.clone()).or_insert_with_key(new_row);
+    for readiness in readiness::rows(shown.report) {
+        let row = rows.entry(readiness.namespace.to_owned()).or_insert_with_key(new_row);
         row.readiness = Some(readiness);
     }
     rows.into_values()
 }
 
-fn readiness_cells(readiness: &Readiness) -> Markup {
-    let state = match readiness.state.as_str() {
-        "ready" => badge(Tone::Good, "ready to enforce"),
-        "not ready" => badge(Tone::Bad, "not ready to enforce"),
-        "partly judged" => badge(Tone::Caution, "partly judged"),
-        other => badge(Tone::Plain, other),
+fn readiness_cells(readiness: &readiness::Row) -> Markup {
+    let tone = match readiness.state {
+        readiness::READY => Tone::Good,
+        readiness::NOT_READY => Tone::Bad,
+        readiness::PARTLY_JUDGED => Tone::Caution,
+        _ => Tone::Plain,
     };
     let counts = [
         ("would deny", readiness.would_deny),
@@ -112,7 +96,7 @@ fn readiness_cells(readiness: &Readiness) -> Markup {
     ];
     html! {
         td {
-            (state)
+            (badge(tone, &readiness.state_for_people()))
             @if readiness.mode == Some(Mode::Warn) { p.detail { "in warn mode" } }
             @if !readiness.weakened_by.is_empty() {
                 p.detail { "weakened by " (printable(list(&readiness.weakened_by))) }

@@ -37,7 +37,7 @@ pub async fn publish(api: &Api, entries: &[Entry], coverage: &Coverage) -> Resul
             }
         };
         let earlier = |field| published.existing.get(&key)?.get(field);
-        let mut message = printable(format!("[{}] {}; fix: {}", judged.rule, judged.message(), judged.finding.fix));
+        let mut message = printable(format!("[{}] {}; help: {}", judged.rule, judged.message(), judged.finding.fix));
         message.truncate(message.floor_char_boundary(MESSAGE_LIMIT));
         let mut object = reference(&judged.object);
         json_patch::merge(&mut object, &json!({"uid": uid}));

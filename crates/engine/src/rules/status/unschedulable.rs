@@ -41,7 +41,7 @@ fn check(health: &Health, context: &mut Context) {
     for problem in health.with(PodProblemKind::Unschedulable) {
         let finding =
             of_pods(health, problem, "has pods that are Pending, with no node".to_owned()).evidence(&problem.said);
-        context.report(finding.fix(problem.cure_from_scheduler()).explained_by(CAUSES).vague());
+        context.report(finding.fix(problem.cure_from_scheduler()).explained_by(CAUSES).vague().raw());
     }
 }
 
