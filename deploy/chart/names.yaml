@@ -305,6 +305,7 @@ rules:
   - status/load-balancer
   - status/mount
   - status/no-endpoints
+  - status/node-pool
   - status/not-ready
   - status/out-of-memory
   - status/probe
@@ -313,7 +314,9 @@ rules:
   - status/route
   - status/sandbox
   - status/scaler
+  - status/secret
   - status/target-health
+  - status/unfinished
   - status/unschedulable
   - traefik
   - traefik/certificate
@@ -408,6 +411,7 @@ kindsWithRules:
   - NamespacedMutatingPolicy.policies.kyverno.io
   - NetworkPolicy.networking.k8s.io
   - Node.
+  - NodeClaim.karpenter.sh
   - NodeClass.eks.amazonaws.com
   - NodeOverlay.karpenter.sh
   - NodePool.karpenter.sh
