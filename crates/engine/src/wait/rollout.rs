@@ -16,6 +16,8 @@ use crate::analysis::health::{Health, state_of};
 /// A container without a readiness probe is ready as soon as it runs, and a liveness probe fails only later.
 const PROVING_TIME: SignedDuration = SignedDuration::from_secs(10);
 const PROVING_TIME_WITH_PROBES: SignedDuration = SignedDuration::from_secs(2);
+/// A busy kubelet reports late, so a container that has ended once may have ended again already.
+const PROVING_TIME_AFTER_A_RESTART: SignedDuration = SignedDuration::from_secs(30);
 /// A run that lasted longer did not end because of how it started.
 const SHORT_RUN: SignedDuration = SignedDuration::from_mins(2);
 
@@ -88,8 +90,8 @@ pub fn standing_of(health: &Health, cluster: &Cluster, view: View) -> Standing {
     if workload.is_finished() || health.present == 0 || workload.kind == Kind::Job {
         return standing;
     }
-    let containers = pods.iter().filter(|pod| !pod.is_finished).flat_map(|pod| &pod.status.container_statuses);
-    let doubt = if containers.into_iter().any(|each| may_end_again(each, view)) {
+    let containers = || pods.iter().filter(|pod| !pod.is_finished).flat_map(|pod| &pod.status.container_statuses);
+    let doubt = if containers().any(|each| may_end_again(each, view)) {
         "a container has just been restarted"
     } else if fails_liveness(workload, cluster, view) {
         "a liveness probe fails"
@@ -99,7 +101,14 @@ pub fn standing_of(health: &Health, cluster: &Cluster, view: View) -> Standing {
             .containers
             .iter()
             .all(|each| each.readiness_probe.is_some() && each.liveness_probe.is_none());
-        let time = if is_probed { PROVING_TIME_WITH_PROBES } else { PROVING_TIME };
+        let is_new_run = |each: &ContainerStatus| view.clock().since(each.running_since()) < SHORT_RUN;
+        let time = if containers().any(|each| each.last_end().is_some() && is_new_run(each)) {
+            PROVING_TIME_AFTER_A_RESTART
+        } else if is_probed {
+            PROVING_TIME_WITH_PROBES
+        } else {
+            PROVING_TIME
+        };
         return Standing { must_hold_for: Some(time), ..standing };
     };
     Standing::waiting(format!("{}, but {doubt}", standing.text))

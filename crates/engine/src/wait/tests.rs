@@ -65,6 +65,15 @@ fn a_rollout_is_done_when_its_own_generation_is_available_and_stays_so() {
 }
 
 #[test]
+fn a_container_that_has_just_been_restarted_must_stay_up_for_longer() {
+    let after_run = |times| {
+        let status = ready(&restarted(1, times, "exitCode: 1"));
+        end(&(with_status(AVAILABLE, &app("", "")) + &pod("api-1", &status)))
+    };
+    assert_eq!([after_run(("11:59", "11:59")), after_run(("11:30", "11:30"))], [End::Done(30), End::Done(10)]);
+}
+
+#[test]
 fn a_stateful_set_leaves_the_pods_below_its_partition() {
     let set = |strategy: &str| {
         let status = AVAILABLE.edit("updatedReplicas: 1", "updatedReplicas: 0");
