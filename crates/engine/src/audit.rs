@@ -20,9 +20,10 @@ impl Engine {
         let mut batch = Batch::default();
         let mut audited: HashSet<ObjectRef> = HashSet::new();
         // What an earlier run needed may be gone by now, and its pods show whatever went wrong.
-        for object in objects.filter(|object| object.kind().row().is_none_or(|row| !row.one_run)) {
+        let objects = objects.filter(|object| object.kind().row().is_none_or(|row| !row.one_run));
+        for (object, outcome) in self.judge_all(objects, |object| self.examine(object, cluster)) {
             let start = batch.findings.len();
-            self.collect(&object, self.examine(&object, cluster), cluster, &mut batch);
+            self.collect(&object, outcome, cluster, &mut batch);
             if batch.findings.len() > start
                 && let Some(workload) = object.workloads().first()
             {

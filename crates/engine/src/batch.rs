@@ -63,15 +63,8 @@ impl Engine {
             change.incomplete.withhold(review, &write.object, &mut outcome);
             outcome
         };
-        for writes in change.written.chunks(OBJECTS_AT_ONCE) {
-            let outcomes: Vec<Outcome> = if writes.len() > FEW_OBJECTS {
-                writes.par_iter().map(judge).collect()
-            } else {
-                writes.iter().map(judge).collect()
-            };
-            for (write, outcome) in writes.iter().zip(outcomes) {
-                self.collect(&write.object, outcome, &after, &mut batch);
-            }
+        for (write, outcome) in self.judge_all(change.written.iter(), |write| judge(write)) {
+            self.collect(&write.object, outcome, &after, &mut batch);
         }
         self.add_impact(change, before, &after, &mut batch);
         self.add_outages(change, before, &after, &mut batch);
@@ -86,6 +79,25 @@ impl Engine {
             }
         }
         batch
+    }
+
+    /// Each item with its outcome, in the items' order.
+    pub(crate) fn judge_all<T: Sync>(
+        &self,
+        mut items: impl Iterator<Item = T>,
+        judge: impl Fn(&T) -> Outcome + Sync,
+    ) -> impl Iterator<Item = (T, Outcome)> {
+        let next_chunk = move || {
+            let chunk: Vec<T> = items.by_ref().take(OBJECTS_AT_ONCE).collect();
+            // The server leaves its other cores to the reviews.
+            let outcomes: Vec<Outcome> = if chunk.len() <= FEW_OBJECTS || self.is_for_tenants {
+                chunk.iter().map(&judge).collect()
+            } else {
+                chunk.par_iter().map(&judge).collect()
+            };
+            if chunk.is_empty() { None } else { Some(chunk.into_iter().zip(outcomes)) }
+        };
+        std::iter::from_fn(next_chunk).flatten()
     }
 
     pub(crate) fn add_impact(&self, change: &Change, before: &Cluster, after: &Cluster, batch: &mut Batch) {

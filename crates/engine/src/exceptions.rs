@@ -108,13 +108,15 @@ pub(crate) fn apply(
     object: &Object,
     config: &Config,
     cluster: &Cluster,
-    can_run: impl Fn(&rules::On) -> bool,
+    phases: &[rules::Phase],
 ) {
     for exception in Exception::all_of(object) {
         for name in exception.names().take(NAME_LIMIT) {
             let Some((lapse, why)) = lapse(exception, name, outcome, config, cluster.as_of) else { continue };
             // It may be there for a rule that sees only files, or only statuses.
-            let has_not_run = |rule: &rules::Rule| rules::is_named(rule.id, name) && !rule.on.iter().all(&can_run);
+            let has_not_run = |rule: &rules::Rule| {
+                rules::is_named(rule.id, name) && rule.on.iter().any(|on| !phases.contains(&on.phase()))
+            };
             if lapse == Lapse::Unused && rules::all().any(has_not_run) {
                 continue;
             }

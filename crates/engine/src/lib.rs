@@ -43,7 +43,7 @@ pub use self::outcome::{Fault, Judged, Outcome, OverLimit, Suppressed, Suppresse
 pub use self::releases::Apply;
 use self::review::Review;
 pub use self::safeguards::is_judged;
-use crate::rules::{On, Rule};
+use crate::rules::{On, Phase, Rule};
 
 pub struct Engine {
     pub config: Config,
@@ -57,6 +57,7 @@ pub struct Engine {
 struct Check {
     rule: &'static Rule,
     on: &'static On,
+    phase: Phase,
     configured: Option<RuleAction>,
 }
 
@@ -70,7 +71,7 @@ impl Engine {
         let by_kind = |scope: Option<&Scope>| {
             let each = |&rule: &&'static Rule| {
                 let configured = config.action(scope, rule.id);
-                rule.on.iter().map(move |on| Check { rule, on, configured })
+                rule.on.iter().map(move |on| Check { rule, on, phase: on.phase(), configured })
             };
             let all: Vec<Check> = rules.iter().flat_map(each).collect();
             Kind::ALL.iter().map(|kind| all.iter().copied().filter(|check| check.on.judges(*kind)).collect()).collect()
@@ -102,7 +103,9 @@ impl Engine {
 
     /// Whether the mutating webhook has any use for objects of a kind. It never edits a custom resource by its row.
     pub fn may_patch(&self, kind: Kind) -> bool {
-        self.checks_of(None, kind).iter().any(|check| !check.rule.patches.is_empty() && !check.on.needs_file())
+        self.checks_of(None, kind)
+            .iter()
+            .any(|check| !check.rule.patches.is_empty() && check.phase.is_run_by_webhooks())
     }
 
     fn review<'a>(&'a self, cluster: &'a Cluster, command: Command<'a>) -> Review<'a> {

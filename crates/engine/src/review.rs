@@ -17,7 +17,7 @@ use crate::command::{Command, Webhook};
 use crate::config::{Mode, RuleAction};
 use crate::decision::{DecisionInput, Delivery, decide};
 use crate::releases::Step;
-use crate::rules::{Context, On, Subject};
+use crate::rules::{Context, Phase, Subject};
 use crate::{
     Check, Engine, Judged, Outcome, OverLimit, Suppressed, SuppressedBy, dry_run, exceptions, limits, pod_groups,
     repository, safeguards,
@@ -58,38 +58,23 @@ impl Review<'_> {
     pub fn judge(&self, object: &Object, old: Option<&Object>) -> Outcome {
         let config = &self.engine.config;
         let namespace = object.meta().namespace.as_str();
-        let spec_counts = self.command.webhook() == Some(Webhook::Mutating) || safeguards::is_judged(object);
-        let status_counts =
-            matches!(self.command, Command::Audit | Command::Whatif { .. }) && safeguards::is_observed(object);
-        if !spec_counts && !status_counts {
+        let phases = self.phases_for(object);
+        if phases.is_empty() {
             return Outcome::default();
         }
-        let has_source_faults = object.meta().manifest.as_ref().is_some_and(|it| !it.source_faults.is_empty());
-        let can_run = |on: &On| match self.command {
-            _ if has_source_faults != matches!(on, On::Source(..)) => false,
-            Command::Wait(_) => matches!(on, On::Awaited(_)),
-            Command::Outage { .. } => matches!(on, On::Changed(_)),
-            _ if matches!(on, On::Changed(_)) => false,
-            Command::Whatif { .. } => on.needs_eviction_results(),
-            _ if on.needs_eviction_results() => false,
-            Command::Upgrade(_) => on.needs_upgrade() && spec_counts,
-            _ if on.needs_upgrade() => false,
-            _ if on.needs_status() => status_counts,
-            Command::Check { .. } => spec_counts,
-            _ => spec_counts && !on.needs_file(),
-        };
         let scope = self.engine.scope_of(namespace, self.command.sender(), self.cluster);
         let mode = config.mode_in(scope);
-        let checks = self.engine.checks_of(scope, object.kind()).iter().filter(|check| can_run(check.on));
         let of_pods =
             if object.meta().pod_groups().is_empty() { &[] } else { self.engine.checks_of(scope, Kind::Deployment) };
-        let checks = checks.chain(of_pods.iter().filter(|check| check.on.judges_pod_groups() && can_run(check.on)));
+        let checks = (self.engine.checks_of(scope, object.kind()).iter())
+            .chain(of_pods.iter().filter(|check| check.on.judges_pod_groups()))
+            .filter(|check| phases.contains(&check.phase));
         let is_exempt = config.exempts(namespace);
         let is_on = |check: &&Check| !is_exempt && check.configured != Some(RuleAction::Off);
 
         let mut outcome = self.judge_with(checks.clone().filter(is_on), object, old, mode);
         if !is_exempt && checks.clone().next().is_some() && outcome.over_limit.is_none() {
-            exceptions::apply(&mut outcome, object, config, self.cluster, can_run);
+            exceptions::apply(&mut outcome, object, config, self.cluster, phases);
         }
         // A report accounts for what the configuration hides. These rules can fail without harm to the others.
         if self.command.admission().is_none() {
@@ -100,6 +85,27 @@ impl Review<'_> {
             }
         }
         Outcome { mode, ..outcome }
+    }
+
+    /// The phases whose checks this command runs on an object.
+    fn phases_for(&self, object: &Object) -> &'static [Phase] {
+        let spec_counts = self.command.webhook() == Some(Webhook::Mutating) || safeguards::is_judged(object);
+        let status_counts = || safeguards::is_observed(object);
+        // Such an object only stands in for a file that could not be used.
+        let has_source_faults = object.meta().manifest.as_ref().is_some_and(|it| !it.source_faults.is_empty());
+        match self.command {
+            Command::Check { .. } if has_source_faults && spec_counts => &[Phase::Source],
+            _ if has_source_faults => &[],
+            Command::Audit if spec_counts && status_counts() => &[Phase::Spec, Phase::Status],
+            Command::Audit if status_counts() => &[Phase::Status],
+            Command::Whatif { .. } if spec_counts || status_counts() => &[Phase::Eviction],
+            _ if !spec_counts => &[],
+            Command::Check { .. } => &[Phase::Spec, Phase::File],
+            Command::Outage { .. } => &[Phase::Change],
+            Command::Upgrade(_) => &[Phase::Upgrade],
+            Command::Wait(_) => &[Phase::Wait],
+            _ => &[Phase::Spec],
+        }
     }
 
     fn judge_with<'c>(
@@ -215,7 +221,7 @@ impl Review<'_> {
             let mut withheld = None;
             if let Some((doubt, kind)) = unconfirmed {
                 finding.doubts.push(doubt);
-                if decision.is_withheld() && check.on.is_about_a_write() {
+                if decision.is_withheld() && check.phase.is_about_a_write() {
                     let why = self.cluster.knowledge.why_unsure(kind);
                     finding
                         .evidence
@@ -327,7 +333,7 @@ impl Review<'_> {
     fn delivery(&self, check: &Check, object: &Object) -> Delivery {
         if self.command.admission().is_some() {
             Delivery::Object
-        } else if !check.on.is_about_a_write() || self.cluster.is_kept_from_foregate(object.meta()) {
+        } else if !check.phase.is_about_a_write() || self.cluster.is_kept_from_foregate(object.meta()) {
             Delivery::Nothing
         } else if object.kind().is_admitted() {
             Delivery::Object

@@ -96,7 +96,7 @@ impl Rule {
     pub fn runs_at_admission(&self) -> bool {
         let kinds = KindTable::default();
         let is_sent = |on: &On| kinds.all().any(|kind| kind.is_admitted() && on.judges(kind));
-        self.on.iter().any(|on| on.is_about_a_write() && !on.needs_file() && is_sent(on))
+        self.on.iter().any(|on| on.phase().is_run_by_webhooks() && is_sent(on))
     }
 
     /// Whether the webhook denies some of its findings.

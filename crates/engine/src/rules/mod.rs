@@ -19,6 +19,7 @@ mod names;
 mod network;
 mod nlb;
 mod node;
+mod phase;
 mod probe;
 mod quota;
 pub mod redaction;
@@ -42,6 +43,7 @@ pub use context::Context;
 use foregate_model::findings::repair::Patch;
 pub(crate) use names::rule_names;
 pub use names::{exists, family_of, is_named, names};
+pub(crate) use phase::Phase;
 pub use subject::{On, Subject};
 
 const FAMILIES: &[&[&Rule]] = &[

@@ -9,7 +9,7 @@ use foregate_model::kinds::source_fault::{SourceFault, SourceFaultKind};
 use foregate_model::kinds::upgrade::Upgrade;
 use foregate_model::{Kind, Object};
 
-use super::Context;
+use super::{Context, Phase};
 use crate::analysis::alb::group::Group;
 use crate::analysis::alb::owner::Alb;
 use crate::analysis::alb::targets::Target;
@@ -158,25 +158,17 @@ impl On {
         matches!(self, Self::Workload(_) | Self::Backends(_))
     }
 
-    /// False for the rules about statuses, evictions and upgrades, which no webhook runs.
-    pub(crate) fn is_about_a_write(&self) -> bool {
-        !self.needs_status() && !self.needs_eviction_results() && !self.needs_upgrade()
-    }
-
-    pub(crate) fn needs_file(&self) -> bool {
-        matches!(self, Self::Manifest(_) | Self::Source(..))
-    }
-
-    pub(crate) fn needs_eviction_results(&self) -> bool {
-        matches!(self, Self::Evicted(_) | Self::Unserved(_))
-    }
-
-    pub(crate) fn needs_upgrade(&self) -> bool {
-        matches!(self, Self::Upgrade(..))
-    }
-
-    pub(crate) fn needs_status(&self) -> bool {
-        matches!(self, Self::Running(_) | Self::Status(..) | Self::Awaited(_))
+    pub(crate) fn phase(&self) -> Phase {
+        match self {
+            Self::Manifest(_) => Phase::File,
+            Self::Source(..) => Phase::Source,
+            Self::Running(_) | Self::Status(..) => Phase::Status,
+            Self::Awaited(_) => Phase::Wait,
+            Self::Changed(_) => Phase::Change,
+            Self::Upgrade(..) => Phase::Upgrade,
+            Self::Evicted(_) | Self::Unserved(_) => Phase::Eviction,
+            _ => Phase::Spec,
+        }
     }
 
     pub fn check(&self, subject: &Subject, context: &mut Context) {

@@ -41,9 +41,9 @@ const ON_AN_ALB: &[(&str, &str)] = &[
 
 fn check(ingress: &Ingress, context: &mut Context) {
     let view = context.view;
-    let own = match (Alb::of(ingress, view), Nginx::of(ingress, view)) {
-        (Some(alb), _) if ingress.class_name().is_some() || !alb.is_assumed => owner::PREFIX,
-        (_, Some(_)) => nginx::PREFIX,
+    let own = match Alb::of(ingress, view) {
+        Some(alb) if ingress.class_name().is_some() || !alb.is_assumed => owner::PREFIX,
+        _ if Nginx::of(ingress, view).is_some() => nginx::PREFIX,
         _ => return,
     };
     // F5's controller also calls its class nginx.

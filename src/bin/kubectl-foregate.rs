@@ -1,8 +1,0 @@
-//! The same command under the name by which kubectl finds it: `kubectl foregate`.
-
-#[path = "../main.rs"]
-mod command;
-
-fn main() -> std::process::ExitCode {
-    command::main()
-}
