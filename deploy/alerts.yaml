@@ -67,13 +67,14 @@ groups:
         labels: {severity: warning}
         annotations: {summary: "The caBundle of the {{ $labels.webhook }} webhook does not vouch for this replica's certificate."}
       - alert: ForegateNotCalled
-        # A new replica reports 0, so most of the day is counted by `for`, which outlasts restarts.
+        # A new replica reports 0, so most of the time is counted by `for`, which outlasts restarts.
+        # Controllers' pods are not sent, so a long weekend may pass without a review.
         expr: >-
           time() - max without (instance, pod) (foregate_webhook_last_call_timestamp_seconds{webhook="validate"}) > 3600
           and max without (instance, pod) (foregate_webhook_registered) == 1
-        for: 23h
+        for: 95h
         labels: {severity: info}
-        annotations: {summary: No replica has been sent a review for a day. Check security groups and the webhook's selectors.}
+        annotations: {summary: No replica has been sent a review for four days. Check security groups and the webhook's selectors.}
       - alert: ForegateAuditStopped
         # Replicas take turns, so the newest counts. The limit is twice the interval, and ten minutes.
         expr: >-

@@ -13,7 +13,8 @@ write() {
   { echo "# Generated from deploy/chart by deploy/generate.sh." && cat; } >"$root/$1"
 }
 
-render | write deploy/plain/foregate.yaml
+# Users of the plain manifests edit the configuration in them, so their webhooks must suit any.
+render --set webhook.followsValues=false | write deploy/plain/foregate.yaml
 render --set tls.source=certManager --show-only templates/cert-manager.yaml | write certs/cert-manager.yaml
 # A PrometheusRule's spec is a rule file.
 render --set prometheusRule.enabled=true --show-only templates/prometheus-rule.yaml |

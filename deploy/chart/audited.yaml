@@ -4,5 +4,6 @@
 "elbv2.k8s.aws": [targetgroupbindings]
 "external-secrets.io": [clustersecretstores, secretstores]
 "gateway.networking.k8s.io": [backendtlspolicies]
+"karpenter.sh": [nodeclaims]
 "monitoring.coreos.com": [podmonitors, prometheusagents, prometheuses, servicemonitors]
 "snapshot.storage.k8s.io": [volumesnapshots]

@@ -53,6 +53,8 @@ webhook:
   # Label selectors that narrow it further. Whoever writes an object can evade objectSelector by its labels.
   namespaceSelector: {}
   objectSelector: {}
+  # The mutating webhook is sent only what mode, config and eks let it patch. Use false if you change those without Helm.
+  followsValues: true
   # Warnings on deletions, and on writes that strand what runs. These always fail open.
   impact:
     enabled: true

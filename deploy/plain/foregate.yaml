@@ -352,13 +352,6 @@ webhooks:
     sideEffects: None
     failurePolicy: Ignore
     timeoutSeconds: 3
-    reinvocationPolicy: IfNeeded
-    # An update only ever gets back a patch that is on record.
-    matchConditions:
-      - name: created-or-patched
-        expression: >-
-          request.operation == 'CREATE' ||
-          (has(oldObject.metadata.annotations) && 'foregate.dev/patched' in oldObject.metadata.annotations)
     clientConfig:
       service:
         name: foregate
@@ -369,12 +362,71 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
+    reinvocationPolicy: IfNeeded
+    matchConditions:
+      # An update only ever gets back a patch that is on record.
+      - name: created-or-patched
+        expression: >-
+          request.operation == 'CREATE' ||
+          (has(oldObject.metadata.annotations) && 'foregate.dev/patched' in oldObject.metadata.annotations)
+      - name: deployment-may-be-patched
+        expression: >-
+          request.kind.kind != 'Deployment' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.metadata.labels) && (size(object.metadata.labels) > 64 || !(has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.labels)) || object.metadata.labels.exists(key, !(key in object.spec.template.metadata.labels)))
+      - name: statefulset-may-be-patched
+        expression: >-
+          request.kind.kind != 'StatefulSet' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.metadata.labels) && (size(object.metadata.labels) > 64 || !(has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.labels)) || object.metadata.labels.exists(key, !(key in object.spec.template.metadata.labels)))
+      - name: daemonset-may-be-patched
+        expression: >-
+          request.kind.kind != 'DaemonSet' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.metadata.labels) && (size(object.metadata.labels) > 64 || !(has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.labels)) || object.metadata.labels.exists(key, !(key in object.spec.template.metadata.labels)))
+      - name: replicaset-may-be-patched
+        expression: >-
+          request.kind.kind != 'ReplicaSet' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.metadata.labels) && (size(object.metadata.labels) > 64 || !(has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.labels)) || object.metadata.labels.exists(key, !(key in object.spec.template.metadata.labels)))
+      - name: replicationcontroller-may-be-patched
+        expression: >-
+          request.kind.kind != 'ReplicationController' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.metadata.labels) && (size(object.metadata.labels) > 64 || !(has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.labels)) || object.metadata.labels.exists(key, !(key in object.spec.template.metadata.labels)))
+      - name: job-may-be-patched
+        expression: >-
+          request.kind.kind != 'Job' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.metadata.labels) && (size(object.metadata.labels) > 64 || !(has(object.spec) && has(object.spec.template) && has(object.spec.template.metadata) && has(object.spec.template.metadata.labels)) || object.metadata.labels.exists(key, !(key in object.spec.template.metadata.labels)))
+      - name: cronjob-may-be-patched
+        expression: >-
+          request.kind.kind != 'CronJob' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.metadata.labels) && (size(object.metadata.labels) > 64 || !(has(object.spec) && has(object.spec.jobTemplate) && has(object.spec.jobTemplate.spec) && has(object.spec.jobTemplate.spec.template) && has(object.spec.jobTemplate.spec.template.metadata) && has(object.spec.jobTemplate.spec.template.metadata.labels)) || object.metadata.labels.exists(key, !(key in object.spec.jobTemplate.spec.template.metadata.labels)))
+      - name: pod-may-be-patched
+        expression: >-
+          request.kind.kind != 'Pod' || request.operation != 'CREATE'
+          || has(object.spec) && (has(object.spec.runtimeClassName) || has(object.spec.containers) && object.spec.containers != null && (size(object.spec.containers) > 64 || object.spec.containers.exists(c, has(c.resources) && has(c.resources.requests) && (size(c.resources.requests) > 16 || c.resources.requests.exists(name, name.contains('/'))))) || has(object.spec.initContainers) && object.spec.initContainers != null && (size(object.spec.initContainers) > 64 || object.spec.initContainers.exists(c, has(c.resources) && has(c.resources.requests) && (size(c.resources.requests) > 16 || c.resources.requests.exists(name, name.contains('/'))))))
+          || has(object.spec) && has(object.spec.runtimeClassName) || has(object.spec) && has(object.spec.nodeSelector) && object.spec.nodeSelector.exists(key, key != 'kubernetes.io/os') || has(object.spec) && has(object.spec.affinity) && has(object.spec.affinity.nodeAffinity) && has(object.spec.affinity.nodeAffinity.requiredDuringSchedulingIgnoredDuringExecution)
+      - name: rollout-may-be-patched
+        expression: >-
+          request.kind.kind != 'Rollout' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.metadata.labels)
+      - name: service-may-be-patched
+        expression: >-
+          request.kind.kind != 'Service' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && has(object.spec) && has(object.spec.ports) && size(object.spec.ports) == 1 && object.spec.ports.all(p, !has(p.port) || !has(p.targetPort) || p.targetPort == p.port)
+          || !has(object.metadata.ownerReferences) && has(object.spec) && has(object.spec.type) && object.spec.type == 'LoadBalancer'
+          || has(object.metadata.name) && object.metadata.name == 'foregate-probe'
+      - name: ingress-may-be-patched
+        expression: >-
+          request.kind.kind != 'Ingress' || request.operation != 'CREATE'
+          || !has(object.metadata.ownerReferences) && !(has(object.metadata.annotations) && 'alb.ingress.kubernetes.io/target-type' in object.metadata.annotations)
     rules:
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
-      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: ["v1"], scope: Namespaced, resources: [replicationcontrollers, services]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: ["v1"], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: ["v1"], scope: Namespaced, resources: [deployments]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: ["v1"], scope: Namespaced, resources: [statefulsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: ["v1"], scope: Namespaced, resources: [daemonsets]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: ["v1"], scope: Namespaced, resources: [replicasets]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: ["v1"], scope: Namespaced, resources: [replicationcontrollers]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: ["v1"], scope: Namespaced, resources: [jobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: ["v1"], scope: Namespaced, resources: [cronjobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: ["v1"], scope: Namespaced, resources: [pods]}
       - {operations: [CREATE, UPDATE], apiGroups: ["argoproj.io"], apiVersions: ["*"], scope: Namespaced, resources: [rollouts]}
-      - {operations: [CREATE, UPDATE], apiGroups: ["batch"], apiVersions: ["v1"], scope: Namespaced, resources: [cronjobs, jobs]}
+      - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: ["v1"], scope: Namespaced, resources: [services]}
       - {operations: [CREATE, UPDATE], apiGroups: ["networking.k8s.io"], apiVersions: ["v1"], scope: Namespaced, resources: [ingresses]}
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -403,8 +455,17 @@ webhooks:
         - key: kubernetes.io/metadata.name
           operator: NotIn
           values: ["kube-system","kube-public","kube-node-lease","foregate"]
+    # The owner of each of these is judged instead.
+    matchConditions:
+      - name: not-a-copy-of-a-template
+        expression: >-
+          !has(object.metadata.ownerReferences) ||
+          !(request.kind.kind == 'Pod' && request.kind.group == '' || size(object.metadata.ownerReferences) == 1 &&
+          object.metadata.ownerReferences.all(owner,
+          request.kind.kind == 'ReplicaSet' && request.kind.group == 'apps' && owner.kind == 'Deployment' && owner.apiVersion == 'apps/v1' ||
+          request.kind.kind == 'Job' && request.kind.group == 'batch' && owner.kind == 'CronJob' && owner.apiVersion == 'batch/v1'))
     rules:
-      - {operations: [CREATE], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
+      - {operations: [CREATE], apiGroups: [""], apiVersions: ["v1"], scope: Namespaced, resources: [pods]}
       - {operations: [CREATE, UPDATE], apiGroups: [""], apiVersions: ["v1"], scope: Namespaced, resources: [replicationcontrollers, services]}
       - {operations: [CREATE, UPDATE], apiGroups: ["apps"], apiVersions: ["v1"], scope: Namespaced, resources: [daemonsets, deployments, replicasets, statefulsets]}
       - {operations: [CREATE], apiGroups: ["apps.kruise.io"], apiVersions: ["*"], scope: Namespaced, resources: [broadcastjobs]}

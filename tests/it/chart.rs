@@ -1,5 +1,6 @@
 //! What the chart renders. `install.rs` runs it.
 
+mod calls;
 mod configuration;
 mod options;
 mod secret_path;

@@ -32,6 +32,7 @@ pub mod why;
 
 use foregate_cluster::Cluster;
 use foregate_model::Kind;
+use foregate_model::findings::repair::Patch;
 
 use self::change::Write;
 use self::command::Command;
@@ -100,9 +101,10 @@ impl Engine {
         self.review(cluster, Command::Forecast).judge(&write.object, write.replaces.as_ref())
     }
 
-    /// Whether the mutating webhook has any use for objects of a kind. It never edits a custom resource by its row.
-    pub fn may_patch(&self, kind: Kind) -> bool {
-        self.checks_of(None, kind).iter().any(|check| !check.rule.patches.is_empty() && !check.on.needs_file())
+    /// The patches that the rules of a kind offer at admission. No custom resource is edited by its row.
+    pub fn patches_for(&self, kind: Kind) -> impl Iterator<Item = Patch> {
+        let checks = self.checks_of(None, kind).iter().filter(|check| !check.on.needs_file());
+        checks.flat_map(|check| check.rule.patches.iter().copied())
     }
 
     fn review<'a>(&'a self, cluster: &'a Cluster, command: Command<'a>) -> Review<'a> {

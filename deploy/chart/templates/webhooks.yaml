@@ -31,26 +31,30 @@ webhooks:
     sideEffects: None
     failurePolicy: {{ $.Values.webhook.failurePolicy }}
     timeoutSeconds: {{ $.Values.webhook.timeoutSeconds }}
+    {{- include "foregate.webhookTarget" (dict "root" $ "path" $path "isPlain" $isPlain) | nindent 4 }}
     {{- if eq $path "mutate" }}
     reinvocationPolicy: IfNeeded
-    # An update only ever gets back a patch that is on record.
+    {{- include "foregate.mutatingCalls" $ | nindent 4 }}
+    {{- else }}
+    # The owner of each of these is judged instead.
     matchConditions:
-      - name: created-or-patched
+      - name: not-a-copy-of-a-template
         expression: >-
-          request.operation == 'CREATE' ||
-          (has(oldObject.metadata.annotations) && 'foregate.dev/patched' in oldObject.metadata.annotations)
-    {{- end }}
-    {{- include "foregate.webhookTarget" (dict "root" $ "path" $path "isPlain" $isPlain) | nindent 4 }}
+          !has(object.metadata.ownerReferences) ||
+          !(request.kind.kind == 'Pod' && request.kind.group == '' || size(object.metadata.ownerReferences) == 1 &&
+          object.metadata.ownerReferences.all(owner,
+          request.kind.kind == 'ReplicaSet' && request.kind.group == 'apps' && owner.kind == 'Deployment' && owner.apiVersion == 'apps/v1' ||
+          request.kind.kind == 'Job' && request.kind.group == 'batch' && owner.kind == 'CronJob' && owner.apiVersion == 'batch/v1'))
     rules:
-      - {operations: [CREATE{{ if eq $path "mutate" }}, UPDATE{{ end }}], apiGroups: [""], apiVersions: [v1], scope: Namespaced, resources: [pods]}
-      {{- range get $rules $path }}
+      {{- range $rules.validate }}
       - {{ . }}
       {{- end }}
       {{- range (include "foregate.kinds" $ | fromYaml).kinds }}
-      {{- if and (eq $path "validate") .isJudged }}
+      {{- if .isJudged }}
       - {operations: [CREATE{{ if not .oneRun }}, UPDATE{{ end }}], apiGroups: [{{ quote .group }}], apiVersions: ["*"], scope: {{ .scope }}, resources: [{{ quote .resource }}]}
       {{- end }}
       {{- end }}
+    {{- end }}
   {{- $impact := $.Values.webhook.impact | default dict }}
   {{- if and (eq $path "validate") (dig "enabled" true $impact) }}
   - name: impact.foregate.dev

@@ -101,19 +101,19 @@ const CASES: &[Case] = &[
     // Where it is quiet, both replicas were called until they restarted two hours ago.
     Case {
         alert: "ForegateNotCalled",
-        at: "25h",
+        at: "97h",
         series: &[
             [
                 r#"foregate_webhook_last_call_timestamp_seconds{webhook="validate",instance="a"}"#,
-                "60x1500",
-                "0+60x1380 0x120",
+                "60x5820",
+                "0+60x5700 0x120",
             ],
             [
                 r#"foregate_webhook_last_call_timestamp_seconds{webhook="validate",instance="b"}"#,
-                "0x1500",
-                "0+60x1380 0x120",
+                "0x5820",
+                "0+60x5700 0x120",
             ],
-            [r#"foregate_webhook_registered{webhook="validate",instance="a"}"#, "1x1500", "1x1500"],
+            [r#"foregate_webhook_registered{webhook="validate",instance="a"}"#, "1x5820", "1x5820"],
         ],
     },
     Case {

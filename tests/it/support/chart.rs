@@ -4,12 +4,12 @@ use foregate_testing::EditText;
 use std::process::Command;
 
 use base64::Engine;
-use serde_json::Value;
+use serde_json::{Value, json};
 
-use super::manifests::{definition, stream};
+use super::manifests::{definition, stream, with};
 use super::process::{Run, run, tool};
 use super::tls::{Answer, client};
-use super::{ControlPlane, Webhook};
+use super::{ControlPlane, Webhook, eventually};
 
 pub const PATH: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/deploy/chart");
 /// The chart as it was first released.
@@ -43,6 +43,25 @@ pub fn on_loopback(values: &str, server: &Webhook) -> String {
         let lines = ["service:", "name: foregate", "namespace: \"foregate\"", &format!("path: /{path}"), "port: 443"];
         manifests.edit(&lines.join("\n        "), &format!("url: {}/{path}", server.url))
     })
+}
+
+/// The chart's two webhook configurations, for a server on loopback that has a certificate of its own.
+pub fn webhooks(values: Value, server: &Webhook) -> Vec<Value> {
+    let tls = json!({"tls": {"source": "secret", "secretName": "own", "caBundle": server.identity.ca_pem}});
+    let rendered = on_loopback(&with(values, tls).to_string(), server);
+    let documents = rendered.split("\n---\n").filter(|text| text.contains("\nwebhooks:"));
+    documents.map(|text| foregate_manifests::single_value(text).unwrap()).collect()
+}
+
+/// Applies webhook configurations, and waits until both answer the probe.
+pub fn register(plane: &ControlPlane, configurations: &[Value]) {
+    plane.apply(&stream(configurations)).ok();
+    let spec = json!({"type": "ExternalName", "externalName": "probe.invalid"});
+    let probe = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "foregate-probe"}, "spec": spec});
+    eventually("both webhooks answer the probe", || {
+        let answer = plane.call("POST", "/api/v1/namespaces/default/services?dryRun=All", &probe);
+        (answer.warnings.len() == 2).then_some(())
+    });
 }
 
 /// The block of YAML below a line, without its indentation.

@@ -29,7 +29,7 @@ pinned there.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
-    // Every Pod of the cluster passes the mutating webhook, so those that it cannot help are let go at once.
+    // The mutating webhook may be sent any Pod, so those that it cannot help are let go at once.
     if context.only_patches && !TolerationPatch::is_conceivable(pods.pending_pod(), context.settings) {
         return;
     }
