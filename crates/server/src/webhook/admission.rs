@@ -17,7 +17,7 @@ use super::context::{AdmissionContext, Operation};
 use super::dry_runs::DryRuns;
 use super::images::{ImageLookups, Images};
 use super::metrics::Metrics;
-use super::request::Request;
+use super::request::{Request, Version};
 use super::response::Response;
 use super::{confirm, context, ledger, mutation, omitted, wording};
 
@@ -99,7 +99,8 @@ impl Admission {
             return answer;
         } else if !self.engine.load().config.has_mode(Mode::Enforce) {
             return Response::default();
-        } else if let (Some(old), Some(new), "Pod") = (request.old_object, request.object(), request.kind.kind.as_ref())
+        } else if let (Some(old), Some(new), "Pod") =
+            (request.json(Version::Old), request.object(), request.kind.kind.as_ref())
         {
             let patch =
                 mutation::restore_tolerations(old.get(), new.get()).filter(|_| self.mode_for(request) == Mode::Enforce);
@@ -115,7 +116,7 @@ impl Admission {
         let (mut outcome, mut response) = self.judge(&context, request, arrived).await;
         outcome.findings.retain(|judged| judged.action() == Action::Patch);
         (outcome.suppressed, outcome.lapsed) = Default::default();
-        if let (Some(old), Some(json)) = (replaces, request.old_object) {
+        if let (Some(old), Some(json)) = (replaces, request.json(Version::Old)) {
             mutation::keep_restorations(&mut outcome.findings, old, json.get());
         }
         if let Some(json) = request.object()
@@ -167,12 +168,11 @@ impl Admission {
         let is_write =
             (is_update || request.operation == "CREATE") && kind.is_admitted() && !request.is_for_subresource();
         // A Pod's spec is all but fixed, so its updates are labels and finalizers.
-        let projected = request.take_projected();
-        if !is_write || is_update && kind == Kind::Pod || projected.is_none() && request.object().is_none() {
+        if !is_write || is_update && kind == Kind::Pod {
             return Err(Response::default());
         }
         let is_large = request.unread_size() > LARGE;
-        let read = || self.read(request, kind, projected, webhook, is_large);
+        let read = || self.read(request, kind, webhook, is_large);
         if !is_large {
             return read();
         }
@@ -183,20 +183,17 @@ impl Admission {
         &self,
         request: &Request,
         kind: Kind,
-        projected: Option<Object>,
         webhook: Webhook,
         is_large: bool,
     ) -> Result<AdmissionContext, Response> {
         let engine = self.engine.load_full();
         let cluster = self.cluster.current();
-        let namespace = request.namespace();
-        let read = |json: &str| {
-            self.parse(kind, json, namespace)
+        let read = |version| {
+            self.parse(request, kind, version)
                 .map_err(|(reason, why)| self.trouble(reason, &format!("the object was not checked: {why}")))
         };
         let json = || request.object().map_or("", RawValue::get);
-        let mut object =
-            projected.map_or_else(|| read(json()), |object| Ok(object.placed_in(or_default(namespace))))?;
+        let Some(mut object) = read(Version::New)? else { return Err(Response::default()) };
         let namespace = object.meta().namespace.as_str();
         if self.is_exempt(namespace, &engine) {
             return Err(Response { audit: vec![("exempt", "namespace".to_owned())], ..Response::default() });
@@ -204,9 +201,10 @@ impl Admission {
             return Err(self.trouble("unsynced", "the object was not checked: Foregate is still reading the cluster"));
         }
         // An update without its old object cannot be shown to introduce anything.
-        let old = (request.operation == "UPDATE")
-            .then(|| read(request.old_object.map_or_else(json, RawValue::get)))
-            .transpose()?;
+        let old = match &*request.operation {
+            "UPDATE" => Some(read(Version::Old)?.unwrap_or_else(|| object.clone())),
+            _ => None,
+        };
         // In warn mode, validation tells what would have been patched.
         if webhook == Webhook::Mutating || engine.config.has_mode(Mode::Warn) {
             omitted::undo_defaults(&mut object, json, old.as_ref());
@@ -223,13 +221,24 @@ impl Admission {
         Ok(AdmissionContext { reviewed, engine, cluster, webhook, sender, apply, is_large })
     }
 
-    /// The error has the trouble's reason, and its words.
-    pub(super) fn parse(&self, kind: Kind, json: &str, namespace: &str) -> Result<Object, (&'static str, String)> {
+    /// `None` if the request has no such object. The error has the trouble's reason, and its words.
+    pub(super) fn parse(
+        &self,
+        request: &Request,
+        kind: Kind,
+        version: Version,
+    ) -> Result<Option<Object>, (&'static str, String)> {
+        if let Some(object) = request.projected(version)
+            && object.kind() == kind
+        {
+            return Ok(Some(object.clone()));
+        }
+        let Some(json) = request.json(version).map(RawValue::get) else { return Ok(None) };
         if json.len() > 2 * MAP_LIMIT && json.bytes().filter(|byte| *byte == b'{').count() > MAP_LIMIT {
             return Err(("limit", format!("it has over the limit of {MAP_LIMIT} maps")));
         }
-        let object = Object::from_json(kind, json, or_default(namespace));
-        object.map_err(|error| ("unreadable", error.to_string()))
+        let object = Object::from_json(kind, json, request.namespace_or_default());
+        object.map(Some).map_err(|error| ("unreadable", error.to_string()))
     }
 
     /// The confirmed outcome, and an answer that so far holds only warnings of our own trouble.
@@ -283,8 +292,4 @@ impl Admission {
         response.warnings = wording::within_budget(response.warnings);
         response
     }
-}
-
-fn or_default(namespace: &str) -> &str {
-    if namespace.is_empty() { "default" } else { namespace }
 }

@@ -9,7 +9,7 @@ use serde::Deserialize;
 
 use super::admission::{Admission, LARGE};
 use super::context::{AdmissionContext, Operation};
-use super::request::Request;
+use super::request::{Request, Version};
 use super::response::Response;
 use super::victims::CLEANERS;
 use super::{confirm, context};
@@ -60,7 +60,7 @@ impl Admission {
             }
             Removal::ScaleToZero(ObjectRef::new(kind, namespace, request.name.as_deref()?))
         } else {
-            let old = self.parse(kind, request.old_object?.get(), namespace).ok()?;
+            let old = self.parse(request, kind, Version::Old).ok()??;
             apply.is_from_a_tool = request.is_from_a_tool(old.meta());
             Removal::Deletion(old)
         };

@@ -7,7 +7,6 @@ use std::sync::OnceLock;
 use foregate_engine::config::Sender;
 use foregate_model::kinds::meta::HELM_RELEASE;
 use foregate_model::{Kind, Meta, Object};
-use parking_lot::Mutex;
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, de};
 use serde_json::value::RawValue;
@@ -38,11 +37,23 @@ pub struct Request<'a> {
     sub_resource: Option<String>,
     options: Option<&'a RawValue>,
     dry_run: Option<bool>,
-    /// The object, if it was projected as the body was read. Its text is then looked for only on demand.
-    projected: Mutex<Option<Object>>,
-    object: OnceLock<Option<&'a RawValue>>,
-    pub(crate) old_object: Option<&'a RawValue>,
+    /// In the order of `Version`.
+    objects: [Sent<'a>; 2],
     body: &'a str,
+}
+
+/// One of a request's two objects.
+#[derive(Clone, Copy)]
+pub enum Version {
+    New,
+    Old,
+}
+
+#[derive(Default)]
+struct Sent<'a> {
+    /// Set if it was projected as the body was read. Its text is then looked for only on demand.
+    projected: Option<Object>,
+    json: OnceLock<Option<&'a RawValue>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -54,7 +65,7 @@ pub struct GroupKind<'a> {
 }
 
 impl<'a> Request<'a> {
-    /// `projects` saves a pass over an object that is created, and is for a body that is small enough to judge at once.
+    /// `projects` saves a pass over each object, and is for a body that is small enough to judge at once.
     /// The error says why the body is no AdmissionReview, without quoting it.
     pub fn parse(body: &'a [u8], projects: bool) -> Result<Self, String> {
         let body = std::str::from_utf8(body).map_err(|_| "the body is not UTF-8")?;
@@ -76,22 +87,33 @@ impl<'a> Request<'a> {
         Ok(Self { body, ..review.request.0 })
     }
 
-    pub(crate) fn take_projected(&self) -> Option<Object> {
-        self.projected.lock().take()
+    /// The object, if it was projected as the body was read.
+    pub(crate) fn projected(&self, version: Version) -> Option<&Object> {
+        self.objects[version as usize].projected.as_ref()
+    }
+
+    pub(crate) fn json(&self, version: Version) -> Option<&'a RawValue> {
+        let read_again = || *Self::read::<false>(self.body).ok()?.objects[version as usize].json.get()?;
+        *self.objects[version as usize].json.get_or_init(read_again)
     }
 
     pub fn object(&self) -> Option<&'a RawValue> {
-        *self.object.get_or_init(|| Self::read::<false>(self.body).ok()?.object.into_inner()?)
+        self.json(Version::New)
     }
 
     /// The bytes of its two objects, unless they were few enough to project.
     pub(crate) fn unread_size(&self) -> usize {
-        [self.object.get().copied().flatten(), self.old_object].iter().flatten().map(|json| json.get().len()).sum()
+        self.objects.iter().filter_map(|sent| *sent.json.get()?).map(|json| json.get().len()).sum()
     }
 
     /// Most reviews have no use for it, so it is parsed on demand.
     pub(crate) fn sender(&self) -> Sender {
         self.user_info.and_then(|json| serde_json::from_str(json.get()).ok()).unwrap_or_default()
+    }
+
+    /// Where an object belongs that names no namespace.
+    pub(crate) fn namespace_or_default(&self) -> &str {
+        if self.namespace().is_empty() { "default" } else { self.namespace() }
     }
 
     pub(crate) fn is_for_subresource(&self) -> bool {
@@ -136,7 +158,7 @@ impl<'a> Request<'a> {
     }
 }
 
-/// The API server sends the kind and the operation before the object.
+/// The API server sends the kind before the objects.
 #[derive(Default)]
 struct Reading<'a, const PROJECTS: bool>(Request<'a>);
 
@@ -162,13 +184,30 @@ enum Field {
 #[derive(Deserialize)]
 struct Text<'a>(#[serde(borrow)] Cow<'a, str>);
 
+/// Reads an object of a kind, or `null`.
 struct Projection(Kind);
 
 impl<'de> DeserializeSeed<'de> for Projection {
-    type Value = Object;
+    type Value = Option<Object>;
 
-    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Object, D::Error> {
-        Object::read(self.0, input)
+    fn deserialize<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
+        input.deserialize_option(self)
+    }
+}
+
+impl<'de> Visitor<'de> for Projection {
+    type Value = Option<Object>;
+
+    fn expecting(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.write_str("an object")
+    }
+
+    fn visit_none<E: de::Error>(self) -> Result<Self::Value, E> {
+        Ok(None)
+    }
+
+    fn visit_some<D: Deserializer<'de>>(self, input: D) -> Result<Self::Value, D::Error> {
+        Object::read(self.0, input).map(Some)
     }
 }
 
@@ -190,7 +229,7 @@ impl<'de: 'a, 'a, const PROJECTS: bool> Visitor<'de> for Reading<'a, PROJECTS> {
         let mut uid = None;
         let mut kind = None::<GroupKind>;
         let mut operation = None::<Text>;
-        let mut object = None;
+        let mut objects = [(None, None), (None, None)];
         while let Some(field) = map.next_key()? {
             match field {
                 Field::Uid => uid = Some(map.next_value::<Text>()?),
@@ -203,15 +242,15 @@ impl<'de: 'a, 'a, const PROJECTS: bool> Visitor<'de> for Reading<'a, PROJECTS> {
                 Field::SubResource => request.sub_resource = map.next_value()?,
                 Field::Options => request.options = map.next_value()?,
                 Field::DryRun => request.dry_run = map.next_value()?,
-                Field::OldObject => request.old_object = map.next_value()?,
-                Field::Object => {
-                    let may_be_new = PROJECTS && operation.as_ref().is_none_or(|name| name.0 == "CREATE");
-                    let known =
-                        kind.as_ref().filter(|_| may_be_new).and_then(|each| Kind::in_group(&each.group, &each.kind));
-                    match known.filter(|kind| kind.is_admitted() && kind.row().is_none()) {
-                        Some(kind) => *request.projected.get_mut() = Some(map.next_value_seed(Projection(kind))?),
-                        None => object = map.next_value()?,
-                    }
+                Field::Object | Field::OldObject => {
+                    let version = if matches!(field, Field::Object) { Version::New } else { Version::Old };
+                    let known = kind.as_ref().and_then(|each| Kind::in_group(&each.group, &each.kind));
+                    objects[version as usize] = match known {
+                        Some(kind) if PROJECTS && kind.is_admitted() && kind.row().is_none() => {
+                            (map.next_value_seed(Projection(kind))?, None)
+                        }
+                        _ => (None, map.next_value()?),
+                    };
                 }
                 Field::Other => drop(map.next_value::<IgnoredAny>()?),
             }
@@ -220,10 +259,12 @@ impl<'de: 'a, 'a, const PROJECTS: bool> Visitor<'de> for Reading<'a, PROJECTS> {
         request.kind = kind.ok_or_else(|| de::Error::missing_field("kind"))?;
         request.operation = operation.ok_or_else(|| de::Error::missing_field("operation"))?.0;
         let known = Kind::in_group(&request.kind.group, &request.kind.kind);
-        request.projected.get_mut().take_if(|object| Some(object.kind()) != known);
-        if request.projected.get_mut().is_none() {
-            request.object = object.into();
-        }
+        request.objects = objects.map(|(projected, json): (Option<Object>, _)| match projected {
+            Some(object) if Some(object.kind()) == known => {
+                Sent { projected: Some(object.placed_in(request.namespace_or_default())), json: OnceLock::new() }
+            }
+            _ => Sent { projected: None, json: OnceLock::from(json) },
+        });
         Ok(self)
     }
 }

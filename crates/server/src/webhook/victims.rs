@@ -11,7 +11,7 @@ use foregate_model::{Kind, Object, ObjectRef};
 
 use super::admission::{Admission, LARGE};
 use super::context::{AdmissionContext, Operation};
-use super::request::Request;
+use super::request::{Request, Version};
 use super::response::Response;
 use super::{confirm, context, ledger, wording};
 
@@ -40,7 +40,7 @@ impl Admission {
         if !is_foreseen || request.is_for_subresource() || response.denial.is_some() || !self.is_ready() {
             return;
         }
-        let is_large = [request.object(), request.old_object].iter().flatten().any(|json| json.get().len() > LARGE);
+        let is_large = request.unread_size() > LARGE;
         let open = || self.open_object_change(request, kind);
         let Some(context) = (if is_large { context::aside(open).await.flatten() } else { open() }) else { return };
         let mut outcome = confirm::judge(&context, self.reads.as_ref(), None, None, &self.cluster, arrived).await;
@@ -64,11 +64,8 @@ impl Admission {
     fn open_object_change(&self, request: &Request, kind: Kind) -> Option<AdmissionContext> {
         let engine = self.engine.load_full();
         let sender = request.sender();
-        let read = |json: Option<&serde_json::value::RawValue>| {
-            json.map(|json| self.parse(kind, json.get(), request.namespace())).transpose()
-        };
-        let old = read(request.old_object).ok()?;
-        let new = read(request.object()).ok()?;
+        let old = self.parse(request, kind, Version::Old).ok()?;
+        let new = self.parse(request, kind, Version::New).ok()?;
         let is_from_a_tool = request.is_from_a_tool(new.as_ref().or(old.as_ref())?.meta());
         let object_change = ObjectChange { old, new, is_from_a_tool };
         let namespace = home(object_change.object()?);
