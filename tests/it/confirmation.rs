@@ -164,3 +164,41 @@ fn a_review_in_a_crowded_namespace_reads_little() {
     let answer = plane.create(&service("app-7", json!([{"port": 80, "targetPort": "web"}]))).ok();
     assert_says(&answer.warnings.concat(), &["could not be confirmed", "over 500"]);
 }
+
+#[test]
+fn a_warning_reads_only_the_kinds_that_are_in_use() {
+    let plane = ControlPlane::api_only(&[]);
+    plane.apply(&(two_pools() + &stream([&deployment("other", json!({}), json!({}))]))).ok();
+    let (proxy, webhook) = install_behind_proxy(&plane);
+    // The watches look for absent CRDs now and then, so this gives what every one of some reviews asks for.
+    let requests = |object: &Value, rule: &str| {
+        let rounds = (0..5).map(|_| {
+            proxy.take_paths();
+            assert_says(&webhook.review("/validate", object)["warnings"].to_string(), &[rule]);
+            let paths = proxy.take_paths().into_iter().filter(|path| !is_watch(path));
+            Vec::from_iter(paths.map(|path| path.split('?').next().unwrap().rsplit('/').next().unwrap().to_owned()))
+        });
+        let mut fewest = rounds.min_by_key(Vec::len).unwrap();
+        fewest.sort();
+        fewest.join(" ")
+    };
+    let early = service("api", json!([{"port": 80, "targetPort": "http"}]));
+    let needy = deployment("api", json!({"envFrom": [{"secretRef": {"name": "login"}}]}), json!({}));
+    let asked = [requests(&early, "service/selector"), requests(&needy, "reference/secret")];
+    assert_eq!(asked, ["daemonsets deployments statefulsets", "ingresses secrets"]);
+
+    let by_hand = |name| with(deployment(name, json!({}), json!({})), json!({"kind": "ReplicaSet"}));
+    plane.create(&by_hand("first")).ok();
+    eventually("ReplicaSets are read too", || {
+        requests(&early, "service/selector").contains("replicasets").then_some(())
+    });
+
+    // No watch tells of what is applied from now on.
+    proxy.treat(Fate::Stalled, is_watch);
+    for kind in ["Deployment", "StatefulSet", "DaemonSet", "ReplicaSet"] {
+        let name = kind.to_lowercase();
+        plane.create(&with(deployment(&name, json!({}), json!({})), json!({"kind": kind}))).ok();
+        let answer = webhook.review("/validate", &service(&name, json!([{"port": 80, "targetPort": "http"}])));
+        assert_eq!(answer["warnings"], Value::Null, "{kind}");
+    }
+}

@@ -74,10 +74,13 @@ impl Api {
         Ok(version)
     }
 
+    pub(crate) fn is_known_to_serve(&self, kind: Kind) -> bool {
+        kind.origin() != KindSource::Optional || self.served.lock().contains_key(&kind)
+    }
+
     /// Whether a kind was not served a moment ago. All kinds that wait for a CRD share the requests.
     pub(crate) async fn lacks(&self, kind: Kind, within: Duration) -> bool {
-        let is_in_doubt = kind.origin() == KindSource::Optional && !self.served.lock().contains_key(&kind);
-        is_in_doubt
+        !self.is_known_to_serve(kind)
             && tokio::time::timeout(PATIENCE, self.discovery.lacks(&self.client, kind, within)).await == Ok(true)
     }
 

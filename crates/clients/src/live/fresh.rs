@@ -41,6 +41,11 @@ impl FreshReads {
         Self { api, objects: SharedReads(Mutex::default()), sets: SharedReads(Mutex::default()) }
     }
 
+    /// Whether the API server had the kind when it was last asked. This sends no request.
+    pub fn is_served(&self, kind: Kind) -> bool {
+        self.api.is_known_to_serve(kind)
+    }
+
     /// Brings what each read covers up to what existed at `since` or later, in a private version of the cluster.
     /// A kind for which that fails becomes stale there. Returns whether anything changed.
     pub async fn refresh(

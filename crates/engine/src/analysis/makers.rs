@@ -8,7 +8,9 @@ use foregate_model::kinds::workload::Workload;
 use foregate_model::{Doubt, Finding, Kind, KindSet, Labels, Meta, ObjectRef};
 
 use super::near_miss::has_unused_near_miss;
-use super::rights::{SEARCHED, empowered_account, has_named_writer, has_operator_that_creates, has_power};
+use super::rights::{
+    SEARCHED, empowered_account, has_named_writer, has_operator_that_creates, has_power, is_granted_in,
+};
 
 /// An installer has done its work by the time that a workload is this old.
 const SETTING_UP: jiff::SignedDuration = jiff::SignedDuration::from_mins(10);
@@ -85,7 +87,8 @@ pub(crate) fn has_installer(kind: Kind, name: &str, needy: &Workload, view: View
         let sets_up = each.kind == Kind::Job && !each.is_finished() || !each.pod().init_containers.is_empty();
         (sets_up || is_sibling) && has_power(namespace, each.pod().account(), power_to_create(kind), view)
     };
-    view.workloads_in(namespace).take(SEARCHED).any(may_make_it)
+    is_granted_in(namespace, power_to_create(kind), view)
+        && view.workloads_in(namespace).take(SEARCHED).any(may_make_it)
         || has_named_writer(kind.resource(), namespace, name, view)
 }
 

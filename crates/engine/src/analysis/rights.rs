@@ -9,6 +9,9 @@ pub(crate) const SEARCHED: usize = 200;
 
 /// An account with a power, under which some workload of the namespace runs.
 pub(crate) fn empowered_account<'a>(namespace: &str, power: Permission, view: View<'a>) -> Option<&'a str> {
+    if !is_granted_in(namespace, power, view) {
+        return None;
+    }
     let accounts = view.workloads_in(namespace).take(SEARCHED).map(|each| each.pod().account());
     let mut accounts: Vec<&str> = accounts.collect();
     accounts.sort_unstable();
@@ -16,18 +19,29 @@ pub(crate) fn empowered_account<'a>(namespace: &str, power: Permission, view: Vi
     accounts.into_iter().find(|account| has_power(namespace, account, power, view))
 }
 
+/// Whether any ServiceAccount of a namespace may have a power there. If none does, its workloads need not be read, and
+/// so the webhook need not read them again.
+pub(crate) fn is_granted_in(namespace: &str, power: Permission, view: View) -> bool {
+    let is_for_namespace = |binding: &&Binding| {
+        binding.subjects.iter().any(|subject| subject.namespace == namespace) || binding.metadata.namespace == namespace
+    };
+    let bindings = view.role_bindings().watched_in(namespace).chain(view.cluster_role_bindings().watched());
+    bindings.filter(is_for_namespace).any(|binding| grants(binding, power, view))
+}
+
+fn grants(binding: &Binding, power: Permission, view: View) -> bool {
+    let name = binding.role_ref.name.as_str();
+    // A cluster file need not list the roles that Kubernetes makes.
+    role_of(binding, view)
+        .map_or(matches!(name, "cluster-admin" | "admin" | "edit"), |role| role.powers.contains(&power))
+}
+
 /// Whether a ServiceAccount has a power in its own namespace.
 pub(crate) fn has_power(namespace: &str, account: &str, power: Permission, view: View) -> bool {
-    let grants = |binding: &Binding| {
-        let name = binding.role_ref.name.as_str();
-        let role = role_of(binding, view);
-        // A cluster file need not list the roles that Kubernetes makes.
-        role.map_or(matches!(name, "cluster-admin" | "admin" | "edit"), |role| role.powers.contains(&power))
-    };
     let [named, implied] = [namespace, ""].map(|written| IndexKey::new("subject", written, account));
     let local = [named, implied].into_iter().flat_map(|index_key| view.role_bindings().indexed(index_key));
     let local = local.filter(|binding| binding.metadata.namespace == namespace);
-    local.chain(view.cluster_role_bindings().indexed(named)).any(grants)
+    local.chain(view.cluster_role_bindings().indexed(named)).any(|binding| grants(binding, power, view))
 }
 
 pub(crate) fn role_of<'a>(binding: &Binding, view: View<'a>) -> Option<&'a Role> {

@@ -8,7 +8,7 @@ use foregate_clients::live::SharedCluster;
 use foregate_clients::live::fresh::FreshReads;
 use foregate_cluster::Cluster;
 use foregate_cluster::record::{Read, ReadScope};
-use foregate_engine::Outcome;
+use foregate_engine::{Action, Outcome};
 use foregate_model::Kind;
 use foregate_model::kinds::kind::When;
 use jiff::SignedDuration;
@@ -81,10 +81,21 @@ struct Confirmation<'a> {
 impl Confirmation<'_> {
     /// Returns whether the cluster has changed. A kind that cannot be had fresh is stale for this review.
     async fn read_again(&mut self, fresh: &FreshReads, outcome: &Outcome, cluster: &mut Cow<'_, Cluster>) -> bool {
-        let needed = unconfirmed(outcome, cluster, &mut self.done);
-        if needed.is_empty() {
-            return false;
+        // While the first reads are under way, a watch may bring the first object of a kind that was passed over.
+        for _ in 0..2 {
+            let latest = self.shared.current();
+            let needed = unconfirmed(outcome, cluster, |read| is_in_use(read, fresh, &latest), &mut self.done);
+            if needed.is_empty() {
+                break;
+            }
+            if self.read(fresh, &needed, cluster).await {
+                return true;
+            }
         }
+        false
+    }
+
+    async fn read(&mut self, fresh: &FreshReads, needed: &[Read], cluster: &mut Cow<'_, Cluster>) -> bool {
         self.round += 1;
         if self.round > ROUNDS || self.done.len() > READ_LIMIT {
             let knowledge = &mut cluster.to_mut().knowledge;
@@ -93,7 +104,7 @@ impl Confirmation<'_> {
             }
             return true;
         }
-        let has_changed = fresh.refresh(&needed, self.arrived, self.arrived + DEADLINE, cluster).await;
+        let has_changed = fresh.refresh(needed, self.arrived, self.arrived + DEADLINE, cluster).await;
         // Few findings read the mutating webhooks again, but the other reads have given their watch time to catch up.
         let hooks = Kind::MutatingWebhookConfiguration;
         let has_new_hooks = cluster.knowledge.is_current(hooks)
@@ -106,8 +117,26 @@ impl Confirmation<'_> {
     }
 }
 
-/// The reads that are still needed, which are added to `done`.
-fn unconfirmed(outcome: &Outcome, cluster: &Cluster, done: &mut BTreeSet<Read>) -> Vec<Read> {
+/// False where an apply is very unlikely to have just brought an object: its CRD is absent, or it would be the first
+/// ReplicaSet or ReplicationController that someone writes by hand in its namespace.
+fn is_in_use(read: &Read, fresh: &FreshReads, latest: &Cluster) -> bool {
+    match (read.kind, &read.scope) {
+        (Kind::ReplicaSet | Kind::ReplicationController, ReadScope::Namespace(namespace)) => {
+            latest.stored_in(read.kind, namespace).any(|object| object.meta().owner().is_none())
+        }
+        (kind, ReadScope::Namespace(_)) => fresh.is_served(kind),
+        _ => true,
+    }
+}
+
+/// The reads that are still needed, which are added to `done`. A denial or a patch needs all that it rests on, and a
+/// warning only those that `is_in_use` accepts.
+fn unconfirmed(
+    outcome: &Outcome,
+    cluster: &Cluster,
+    is_in_use: impl Fn(&Read) -> bool,
+    done: &mut BTreeSet<Read>,
+) -> Vec<Read> {
     let is_confirmable = |read: &&Read| {
         // Their sets are too busy, but a victim that has just been deleted must not be warned of.
         let is_one_job = matches!((read.kind, &read.scope), (Kind::Job | Kind::CronJob, ReadScope::Named(..)));
@@ -115,8 +144,13 @@ fn unconfirmed(outcome: &Outcome, cluster: &Cluster, done: &mut BTreeSet<Read>) 
             && read.scope != ReadScope::Anywhere
             && cluster.knowledge.is_current(read.kind)
     };
-    let wanted: BTreeSet<&Read> =
-        outcome.findings.iter().flat_map(|judged| judged.reads.iter()).filter(is_confirmable).collect();
+    let mut wanted = BTreeSet::new();
+    let mut for_warnings = BTreeSet::new();
+    for judged in &outcome.findings {
+        let reads = if judged.enforced() == Action::Warn { &mut for_warnings } else { &mut wanted };
+        reads.extend(judged.reads.iter().filter(is_confirmable));
+    }
+    wanted.extend(for_warnings.into_iter().filter(|read| is_in_use(read)));
     let set_of = |read: &Read| match &read.scope {
         ReadScope::Named(namespace, _) => Read { kind: read.kind, scope: ReadScope::Namespace(namespace.clone()) },
         _ => read.clone(),
