@@ -2,3 +2,5 @@
 
 #[path = "../tests/it/robustness/exercise.rs"]
 pub mod exercise;
+#[path = "../tests/it/robustness/languages.rs"]
+pub mod languages;

@@ -6,6 +6,7 @@ mod editing;
 pub mod golden;
 mod objects;
 mod reading;
+mod splicing;
 pub mod statuses;
 
 use std::path::Path;
@@ -14,6 +15,7 @@ pub use self::assertions::*;
 pub use self::editing::EditText;
 pub use self::objects::*;
 pub use self::reading::*;
+pub use self::splicing::spliced;
 
 /// The top of the repository.
 pub fn top() -> &'static Path {

@@ -1,6 +1,7 @@
 //! Seeded property tests: no input makes a parser or a rule panic or overflow.
 
 mod exercise;
+mod languages;
 
 use foregate_engine::analysis::request::Request;
 use foregate_manifests::location::SourceFile;
@@ -14,6 +15,19 @@ use serde_json::{Value, json};
 const EVERYTHING: &str = include_str!("everything.yaml");
 /// A rendering, its kustomization, its base and some values.
 const RENDERING: &str = include_str!("rendering.txt");
+
+/// A language's check, and a sample that is also the fuzzer's first input.
+type Language = (fn(&str), &'static str);
+
+const LANGUAGES: [Language; 7] = [
+    (languages::scripts, include_str!("samples/scripts.txt")),
+    (languages::matchers, include_str!("samples/matchers.txt")),
+    (languages::rows, include_str!("samples/rows.txt")),
+    (languages::schemas, include_str!("samples/schemas.txt")),
+    (languages::expressions, include_str!("samples/expressions.txt")),
+    (languages::policies, include_str!("samples/policies.txt")),
+    (languages::remarks, include_str!("samples/remarks.txt")),
+];
 
 fn documents() -> Vec<Value> {
     let trees = split::documents(EVERYTHING, 0).into_iter().map(|range| yaml::tree(EVERYTHING, range).unwrap());
@@ -99,6 +113,14 @@ fn inputs_that_once_failed_stay_fixed() {
         exercise::values(text);
         exercise::names(text);
         exercise::source_maps(text);
+        LANGUAGES.iter().for_each(|(check, _)| check(text));
+    }
+}
+
+#[test]
+fn each_language_survives_damaged_text() {
+    for (check, sample) in LANGUAGES {
+        foregate_testing::spliced(sample, 300).for_each(|text| check(&text));
     }
 }
 

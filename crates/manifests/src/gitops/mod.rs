@@ -26,6 +26,8 @@ mod complaint;
 pub mod dormant;
 mod environments;
 mod error;
+#[cfg(any(test, feature = "fuzzing"))]
+pub mod exercise;
 pub mod fault;
 mod fixtures;
 mod flux;

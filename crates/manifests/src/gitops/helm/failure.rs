@@ -111,7 +111,7 @@ fn may_need_a_cluster(complaint: &str, staged: &Staged) -> bool {
 }
 
 /// Each `CHART/templates/FILE:LINE` in a complaint, without the chart's name.
-pub(super) fn templates_named(complaint: &str) -> impl DoubleEndedIterator<Item = (&str, Option<usize>)> {
+pub fn templates_named(complaint: &str) -> impl DoubleEndedIterator<Item = (&str, Option<usize>)> {
     let words = complaint.split(|c: char| c.is_whitespace() || "()\"".contains(c));
     words.filter(|word| word.contains("/templates/") && !word.contains("..")).filter_map(|word| {
         let mut parts = word.split_once('/')?.1.split(':');

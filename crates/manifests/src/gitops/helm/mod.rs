@@ -1,7 +1,7 @@
 //! Renders a chart with `helm template`.
 
 mod chart_keys;
-mod failure;
+pub(super) mod failure;
 mod needed_values;
 pub mod switches;
 mod unused_values;

@@ -140,7 +140,7 @@ fn outline(state: &str) -> Vec<Line<'_>> {
 }
 
 /// The paths under `helmfiles` and `bases`.
-pub(super) fn paths_included(state: &str) -> Vec<String> {
+pub fn paths_included(state: &str) -> Vec<String> {
     let mut paths = Vec::new();
     for line in outline(state).iter().filter(|line| matches!(line.parents[..], ["helmfiles" | "bases"])) {
         let entry = line.text.trim_start_matches([' ', '-']);
@@ -152,7 +152,7 @@ pub(super) fn paths_included(state: &str) -> Vec<String> {
 }
 
 /// A hook would fail in the confinement, and so would the decryption of a secret. Without them the rest can be built.
-fn without_hooks_and_secrets(text: &str) -> String {
+pub fn without_hooks_and_secrets(text: &str) -> String {
     let lines = outline(text);
     let is_state_key = |line: &Line| line.parents.is_empty() && line.key.is_some_and(|key| STATE_KEYS.contains(&key));
     if !lines.iter().any(is_state_key) {

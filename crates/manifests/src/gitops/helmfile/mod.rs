@@ -3,7 +3,7 @@
 //! A state without templates is read as it stands. For any other, `helmfile build` gives the same in plain YAML. Either
 //! way, Foregate then runs helm itself.
 
-mod build;
+pub(super) mod build;
 mod release;
 
 use std::path::{Path, PathBuf};
