@@ -74,6 +74,16 @@ impl Size {
         )
     }
 
+    /// It has no owner, and one container with only an image and requests.
+    pub fn plain_pod(self, index: usize) -> Value {
+        let mut pod = with(self.pod(index, 0), json!({"metadata": {"ownerReferences": null}}));
+        let usual = &pod["spec"]["containers"][0];
+        let container =
+            json!({"name": "main", "image": usual["image"], "resources": {"requests": usual["resources"]["requests"]}});
+        pod["spec"] = json!({"nodeName": pod["spec"]["nodeName"], "containers": [container]});
+        pod
+    }
+
     /// Such a pod is a workload of its own, and is kept whole. Its variables' names are its application's own.
     pub fn unowned_pod(self, index: usize) -> Value {
         let (mut pod, app) = (self.pod(index, 0), index / (self.pods / self.apps));

@@ -1,6 +1,9 @@
 //! Generates clusters, loads the real server, and prints tables. Linux only, since memory is read from `/proc`.
 //!
-//! usage: cargo bench --bench scale -- [reviews] [memory] [growth] [files] [shapes]
+//! usage: cargo bench --bench scale -- [reviews] [writes] [memory] [growth] [files] [shapes]
+//!
+//! - `FOREGATE_EARLIER=PROGRAM` makes `reviews` compare with an earlier build.
+//! - `FOREGATE_SHAPES=TEXT,...` runs only the shapes whose names have one of those texts.
 #![allow(clippy::unwrap_used, clippy::expect_used, clippy::panic)]
 
 mod baseline;
@@ -13,6 +16,7 @@ mod simulated_api;
 #[allow(dead_code, unused_imports)]
 #[path = "../../tests/it/support/mod.rs"]
 mod support;
+mod writes;
 
 use crate::generate::Size;
 
@@ -24,8 +28,9 @@ const USUAL: Size = Size { nodes: 500, pods: 10_000, apps: 1_000, namespaces: 20
 const TENFOLD: Size = Size { nodes: 5_000, pods: 100_000, apps: 10_000, namespaces: 200 };
 const LARGE: Size = Size { nodes: 5_000, pods: 150_000, apps: 5_000, namespaces: 100 };
 const ROUNDS: usize = 3;
-const PARTS: [(&str, fn()); 5] = [
+const PARTS: [(&str, fn()); 6] = [
     ("reviews", server::reviews),
+    ("writes", writes::all),
     ("memory", server::memory),
     ("files", files::commands),
     ("growth", growth),
@@ -66,9 +71,11 @@ fn median(measure: impl FnMut(()) -> f64) -> f64 {
 }
 
 fn peak_mib(pid: u32) -> Option<u64> {
+    status_mib(pid, "VmHWM:")
+}
+
+fn status_mib(pid: u32, field: &str) -> Option<u64> {
     let status = std::fs::read_to_string(format!("/proc/{pid}/status")).ok()?;
-    Some(
-        status.lines().find_map(|line| line.strip_prefix("VmHWM:"))?.trim().strip_suffix(" kB")?.parse::<u64>().ok()?
-            / 1024,
-    )
+    let amount = status.lines().find_map(|line| line.strip_prefix(field))?;
+    Some(amount.trim().strip_suffix(" kB")?.parse::<u64>().ok()? / 1024)
 }

@@ -1,5 +1,6 @@
 //! The server's rates, latency and memory.
 
+use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
@@ -11,7 +12,7 @@ use crate::support::manifests::{gateway_definitions, with};
 use crate::support::process::{Daemon, free_port};
 use crate::support::webhook::review;
 use crate::support::{ControlPlane, Webhook, assert_says, eventually, foregate};
-use crate::{Cost, LARGE, ROUNDS, USUAL, median, peak_mib, simulated_api};
+use crate::{Cost, LARGE, ROUNDS, USUAL, median, peak_mib, simulated_api, status_mib};
 
 const CHANGES_PER_SECOND: usize = 500;
 const CONNECTIONS: usize = 8;
@@ -33,7 +34,39 @@ fn peak(webhook: &Webhook) -> u64 {
     peak_mib(webhook.daemon.child.id()).unwrap()
 }
 
-fn plane_with(objects: impl Iterator<Item = Value>) -> ControlPlane {
+/// The kernel keeps no peak of anonymous memory, so that is the present amount. The rest is the program's own file.
+fn memory_of(webhook: &Webhook) -> String {
+    format!("{} MiB; now anonymous: {} MiB", peak(webhook), anonymous(webhook))
+}
+
+fn anonymous(webhook: &Webhook) -> u64 {
+    status_mib(webhook.daemon.child.id(), "RssAnon:").unwrap()
+}
+
+/// The rates of two servers in the round whose ratio is the median. They take turns, so that a busy moment hits both.
+fn side_by_side(body: &str, servers: [(&Target, bool); 2]) -> [f64; 2] {
+    let round = |()| servers.map(|(target, is_allowed)| target.load(body, is_allowed, CONNECTIONS, RUN).rate());
+    let mut rounds = [(); ROUNDS].map(round);
+    rounds.sort_by(|a, b| (a[0] / a[1]).total_cmp(&(b[0] / b[1])));
+    rounds[ROUNDS / 2]
+}
+
+fn against_earlier(program: &Path, ours: &Webhook, kubeconfig: &str) {
+    println!("\n| Review | Per second | The earlier build's | Ratio |\n|---|---|---|---|");
+    let earlier = Webhook::of_program(program, &["--kubeconfig", kubeconfig]).ready();
+    let app = USUAL.app(7);
+    for (name, object, is_allowed) in [
+        ("Healthy Deployment", app.deployment(), true),
+        ("Healthy Ingress", app.ingress(), true),
+        ("Deployment that fits no node", app.too_large(), false),
+    ] {
+        let body = body(&earlier, &object, is_allowed);
+        let [now, then] = side_by_side(&body, [(&target(ours), is_allowed), (&target(&earlier), is_allowed)]);
+        println!("| {name} | {now:.0} | {then:.0} | {:.2} |", now / then);
+    }
+}
+
+pub fn plane_with(objects: impl Iterator<Item = Value>) -> ControlPlane {
     let plane = ControlPlane::api_only(&[]);
     let (namespaces, others): (Vec<Value>, Vec<Value>) = objects.partition(|object| object["kind"] == "Namespace");
     namespaces.iter().chain(&gateway_definitions()).for_each(|object| drop(plane.create(object).ok()));
@@ -68,11 +101,7 @@ pub fn reviews() {
     eventually("the do-nothing server listens", || std::net::TcpStream::connect(("127.0.0.1", port)).ok());
     let do_nothing = Target::new(&format!("https://127.0.0.1:{port}"), &plane.identity.ca_pem);
     let row = |name: &str, ours: &Webhook, body: &str, is_allowed: bool| {
-        // The two take turns, so that a busy moment on the machine hits both.
-        let rate = |target: &Target, is_allowed| target.load(body, is_allowed, CONNECTIONS, RUN).rate();
-        let mut rounds = [(); ROUNDS].map(|()| (rate(&target(ours), is_allowed), rate(&do_nothing, true)));
-        rounds.sort_by(|a, b| (a.0 / a.1).total_cmp(&(b.0 / b.1)));
-        let (rate, ceiling) = rounds[ROUNDS / 2];
+        let [rate, ceiling] = side_by_side(body, [(&target(ours), is_allowed), (&do_nothing, true)]);
         println!("| {name} | {rate:.0} | {:.0}% of {ceiling:.0} |", 100.0 * rate / ceiling);
     };
 
@@ -98,17 +127,21 @@ pub fn reviews() {
         assert!(answer.contains(victims) && answer.contains("warnings") != victims.is_empty(), "{answer}");
         row(&format!("Deletion of {what}"), &webhook, &body, true);
     }
-    let memory = peak(&webhook);
-    drop(webhook);
+    let memory = memory_of(&webhook);
 
     // It takes connections, and never reads them.
     let stalled = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let registry = stalled.local_addr().unwrap().to_string();
     let config = json!({"registries": [{"host": registry}]}).to_string();
-    let webhook = Webhook::spawn(&config, &["--kubeconfig", kubeconfig, "--images"]).ready();
+    let with_images = Webhook::spawn(&config, &["--kubeconfig", kubeconfig, "--images"]).ready();
     let body = review(&app.deployment()).to_string().replace("registry.example.com", &registry);
-    assert_says(&webhook.post("/validate", &body).body, &["did not answer in time"]);
-    row("Healthy Deployment with `--images`, while its registry stalls", &webhook, &body, true);
+    assert_says(&with_images.post("/validate", &body).body, &["did not answer in time"]);
+    row("Healthy Deployment with `--images`, while its registry stalls", &with_images, &body, true);
+    drop(with_images);
+    if let Some(program) = std::env::var_os("FOREGATE_EARLIER") {
+        against_earlier(program.as_ref(), &webhook, kubeconfig);
+    }
+    drop(webhook);
 
     let url = format!("https://{}/", app.ingress()["spec"]["rules"][0]["host"].as_str().unwrap());
     let why = median(|()| {
@@ -116,20 +149,27 @@ pub fn reviews() {
         assert_says(&foregate(&["why", &url, "--kubeconfig", kubeconfig], "").stdout, &["Pod team-7/app-7-"]);
         started.elapsed().as_secs_f64()
     });
-    println!("\nPeak memory at {USUAL}: {memory} MiB. `why` of a URL there: {why:.2} s.");
+    println!("\nPeak memory at {USUAL}: {memory}. `why` of a URL there: {why:.2} s.");
 }
 
 /// With pods that share nothing through an owner, and at Kubernetes' largest size while pods change.
 pub fn memory() {
     println!("| What | Result |\n|---|---|");
+    let row = |what: &str, plane: ControlPlane, reviewed: &[Value]| {
+        let webhook = Webhook::spawn("", &["--kubeconfig", plane.kubeconfig.to_str().unwrap()]).ready();
+        for object in reviewed {
+            target(&webhook).load(&body(&webhook, object, true), true, CONNECTIONS, RUN);
+        }
+        println!("| Peak memory at {what} | {} |", memory_of(&webhook));
+    };
+    let app = USUAL.app(7);
+    let plain = (0..USUAL.pods).map(|index| USUAL.plain_pod(index));
+    let plane = plane_with(Size { apps: 0, pods: 0, ..USUAL }.objects().chain(plain));
+    row(&format!("{} nodes and {} plain pods that have no owner", USUAL.nodes, USUAL.pods), plane, &[app.deployment()]);
     let bare = (0..USUAL.pods).map(|index| USUAL.unowned_pod(index));
     let plane = plane_with(USUAL.objects().filter(|object| object["kind"] != "Pod").chain(bare));
-    let webhook = Webhook::spawn("", &["--kubeconfig", plane.kubeconfig.to_str().unwrap()]).ready();
-    for object in [USUAL.app(7).deployment(), USUAL.app(7).service(), USUAL.app(7).ingress()] {
-        target(&webhook).load(&body(&webhook, &object, true), true, CONNECTIONS, RUN);
-    }
-    println!("| Peak memory at {USUAL}, where the pods have no owner and 15 variables | {} MiB |", peak(&webhook));
-    drop((webhook, plane));
+    let what = format!("{USUAL}, where the pods have no owner and 15 variables");
+    row(&what, plane, &[app.deployment(), app.service(), app.ingress()]);
 
     let api = simulated_api::start(LARGE, CHANGES_PER_SECOND);
     let webhook = Webhook::spawn("", &["--kubeconfig", api.kubeconfig.path().to_str().unwrap()]).ready();
@@ -137,7 +177,7 @@ pub fn memory() {
     let (changes_before, loaded_at) = (api.changes(), Instant::now());
     let result = target(&webhook).load(&body, true, 1, 5 * RUN);
     let change_rate = (api.changes() - changes_before) as f64 / loaded_at.elapsed().as_secs_f64();
-    println!("| Peak memory at {LARGE} | {} MiB |", peak(&webhook));
+    println!("| Peak memory at {LARGE} | {} |", memory_of(&webhook));
     let (p50, p99) = (result.percentile(50), result.percentile(99));
     println!("| Latency there, while {change_rate:.0} pods/s change | p50 {p50:.2?}, p99 {p99:.2?} |");
 }
@@ -156,5 +196,6 @@ pub fn costs(size: Size) -> Vec<Cost> {
         latency("Review of a Service", size.app(7).service(), true),
         latency("Review of an Ingress", size.app(7).ingress(), true),
         ("The server's peak memory", "MiB", peak(&webhook) as f64),
+        ("Its anonymous memory after these reviews", "MiB", anonymous(&webhook) as f64),
     ]
 }

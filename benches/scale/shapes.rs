@@ -1,10 +1,15 @@
 //! Shapes of one namespace that invite quadratic work, each at its size and at four times that.
 
+mod files;
+mod objects;
+
 use std::process::Command;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
-use crate::files::{write, write_cluster, write_manifests};
+use self::files::Files;
+use self::objects::*;
+use crate::files::write;
 use crate::generate::{self, App, Size};
 use crate::median;
 use crate::support::assert_says;
@@ -16,7 +21,7 @@ const CLEAN: &str = "0 errors and 0 warnings";
 /// Its name, its size, what its output must say, and what writes its files and gives its arguments.
 type Shape = (&'static str, usize, &'static str, fn(&Files) -> String);
 
-const SHAPES: [Shape; 19] = [
+const SHAPES: [Shape; 27] = [
     ("`check`: applications, each with a NetworkPolicy that selects by `matchExpressions`", 200, CLEAN, |files| {
         files.check([], files.each(|app| vec![app.deployment(), app.service(), policy(app, "In")]))
     }),
@@ -109,19 +114,57 @@ const SHAPES: [Shape; 19] = [
     ("`whatif`: a ConfigMap that every Deployment reads is deleted", 500, "reference/config-map", |files| {
         format!("whatif --delete configmap/settings -n team-0 {}", files.cluster(files.each(|app| files.running(app))))
     }),
+    ("`check`: custom resources, with a CRD schema for every ten", 1_000, CLEAN, |files| {
+        let kind = |index: usize| format!("Pipeline{}", index / 10);
+        let definitions = (0..files.size.apps).step_by(10).map(|index| pipeline_definition(&kind(index)));
+        files.check([], definitions.chain(files.each(|app| vec![pipeline(app, &kind(app.index), 5)])).collect())
+    }),
+    ("`check`: items of one list with keys, under a CRD schema", 2_000, CLEAN, |files| {
+        files
+            .check([], vec![pipeline_definition("Pipeline"), pipeline(&files.size.app(1), "Pipeline", files.size.apps)])
+    }),
+    ("`check`: declared kinds, of which one has pods and needs what the other makes", 250, CLEAN, |files| {
+        let config = write(&files.name("config.json"), [rows().to_string()]);
+        format!("{} --config {config}", files.check([], files.each(declared)))
+    }),
+    ("`check`: Istio's VirtualServices on one Gateway, each with a DestinationRule", 250, CLEAN, |files| {
+        files.check([istio_gateway(&files.size.app(0))], files.each(in_mesh))
+    }),
+    ("`check --base`: every Deployment changes", 250, CLEAN, |files| {
+        let all = |image: &str| {
+            files.each(|app| {
+                vec![with_container(app.deployment(), json!({"image": image})), app.service(), app.ingress()]
+            })
+        };
+        files.branch(all("example.com/app:1"), all("example.com/app:2"))
+    }),
+    ("`check --base`: every Service goes, and its Ingress stays", 250, "team-0/app-", |files| {
+        let before = files.each(|app| vec![app.deployment(), app.service(), app.ingress()]);
+        files.branch(before, files.each(|app| vec![app.deployment(), app.ingress()]))
+    }),
+    ("`whatif --roll`: all nodes, and each application has a budget", 500, "", |files| {
+        let apps = files.each(|app| [files.running(app), vec![budget(app)]].concat());
+        format!("whatif --roll nodegroup/general {}", files.cluster(apps))
+    }),
+    ("`whatif --roll`: all nodes, and the StatefulSets have anti-affinity", 500, "", |files| {
+        format!("whatif --roll nodegroup/general {}", files.cluster(files.each(|app| files.stateful(app))))
+    }),
 ];
 
 pub fn all() {
     println!("| Shape | Size | CPU time | At four times the size | Factor |\n|---|---|---|---|---|");
+    let wanted = std::env::var("FOREGATE_SHAPES").unwrap_or_default();
     for (number, (what, apps, says, prepare)) in SHAPES.into_iter().enumerate() {
+        if !wanted.split(',').any(|text| what.contains(text)) {
+            continue;
+        }
         let [small, large] = [apps, 4 * apps].map(|apps| {
             let size = Size { nodes: (apps / 10).next_multiple_of(3), pods: 2 * apps, apps, namespaces: 1 };
             let files = Files { number, size };
-            let arguments = prepare(&files);
-            let saved = write(&files.name("arguments"), [arguments.clone()]);
             // `fix` searches the whole checkout for other users of a file, so each shape is a checkout of its own.
-            let folder = std::path::Path::new(&saved).parent().unwrap();
-            run(Command::new("git").args(["init", "--quiet"]).arg(folder), "").ok();
+            files.git("init --quiet");
+            let arguments = prepare(&files);
+            write(&files.name("arguments"), [arguments.clone()]);
             median(|()| cpu_milliseconds(&arguments, says))
         });
         println!("| {what} | {apps} | {small:.0} ms | {large:.0} ms | {:.1} |", large / small);
@@ -135,132 +178,4 @@ fn cpu_milliseconds(arguments: &str, says: &str) -> f64 {
     assert!(!done.stdout.contains("over the limit"), "{arguments}");
     assert_says(&done.stdout, &[says]);
     done.stderr.split_whitespace().map(|seconds| seconds.parse::<f64>().unwrap() * 1e3).sum()
-}
-
-struct Files {
-    number: usize,
-    size: Size,
-}
-
-impl Files {
-    fn name(&self, ending: &str) -> String {
-        format!("shape-{}-{}/{ending}", self.number, self.size.apps)
-    }
-
-    fn each(&self, objects: impl Fn(&App) -> Vec<Value>) -> Vec<Value> {
-        (0..self.size.apps).flat_map(|index| objects(&self.size.app(index))).collect()
-    }
-
-    /// The flag for a cluster of the nodes and these objects.
-    fn cluster(&self, objects: impl IntoIterator<Item = Value>) -> String {
-        let base = Size { apps: 0, pods: 0, ..self.size }.objects();
-        format!("--cluster {}", write_cluster(&self.name("cluster.json"), base.chain(objects)))
-    }
-
-    fn check(&self, stored: impl IntoIterator<Item = Value>, checked: Vec<Value>) -> String {
-        format!("check {} {}", write_manifests(&self.name("manifests.yaml"), checked), self.cluster(stored))
-    }
-
-    fn pods(&self, app: &App) -> [Value; 2] {
-        [0, 1].map(|replica| self.size.pod(2 * app.index + replica, 0))
-    }
-
-    fn running(&self, app: &App) -> Vec<Value> {
-        [[app.deployment(), app.service()], self.pods(app)].concat()
-    }
-
-    fn crashing(&self, app: &App) -> Vec<Value> {
-        let crashed = json!({
-            "name": "main", "restartCount": 5, "state": {"waiting": {"reason": "CrashLoopBackOff"}},
-            "lastState": {"terminated": {"exitCode": 1, "reason": "Error"}},
-        });
-        let status =
-            json!({"status": {"conditions": [{"type": "Ready", "status": "False"}], "containerStatuses": [crashed]}});
-        let pods = self.pods(app).map(|pod| with(pod, status.clone()));
-        let events = pods.clone().map(|pod| {
-            let (name, namespace) = (&pod["metadata"]["name"], &pod["metadata"]["namespace"]);
-            json!({
-                "apiVersion": "v1", "kind": "Event", "metadata": {"name": name, "namespace": namespace}, "type": "Warning",
-                "involvedObject": {"kind": "Pod", "name": name, "namespace": namespace}, "reason": "BackOff", "message": "Back-off restarting",
-            })
-        });
-        [[app.deployment(), app.service()], pods, events].concat()
-    }
-
-    /// The StatefulSet and its Service, and then its pods.
-    fn stateful(&self, app: &App) -> Vec<Value> {
-        let term = json!({"labelSelector": {"matchLabels": app.selector()}, "topologyKey": "kubernetes.io/hostname"});
-        let apart =
-            json!({"affinity": {"podAntiAffinity": {"requiredDuringSchedulingIgnoredDuringExecution": [term]}}});
-        let set = with(
-            app.deployment(),
-            json!({"kind": "StatefulSet", "spec": {"serviceName": app.name, "template": {"spec": apart}}}),
-        );
-        let owner =
-            json!([{"apiVersion": "apps/v1", "kind": "StatefulSet", "name": app.name, "uid": "0", "controller": true}]);
-        let pods = self.pods(app).into_iter().enumerate().map(|(ordinal, pod)| {
-            let name = format!("{}-{ordinal}", app.name);
-            let labels = json!({"pod-template-hash": null, "statefulset.kubernetes.io/pod-name": name});
-            with(pod, json!({"metadata": {"name": name, "labels": labels, "ownerReferences": owner}, "spec": apart}))
-        });
-        [set, with(app.service(), json!({"spec": {"clusterIP": "None"}}))].into_iter().chain(pods).collect()
-    }
-}
-
-fn with_container(mut workload: Value, changes: Value) -> Value {
-    json_patch::merge(&mut workload["spec"]["template"]["spec"]["containers"][0], &changes);
-    workload
-}
-
-fn policy(app: &App, operator: &str) -> Value {
-    let requirement = match operator {
-        "In" => json!({"key": "app.kubernetes.io/name", "operator": operator, "values": [app.name]}),
-        _ => json!({"key": app.name, "operator": operator}),
-    };
-    let ingress = json!([{"ports": [{"port": 8080}]}]);
-    app.object(
-        "networking.k8s.io/v1",
-        "NetworkPolicy",
-        json!({"podSelector": {"matchExpressions": [requirement]}, "ingress": ingress}),
-    )
-}
-
-fn scaler(app: &App) -> Value {
-    let target = json!({"apiVersion": "apps/v1", "kind": "Deployment", "name": app.name});
-    app.object(
-        "autoscaling/v2",
-        "HorizontalPodAutoscaler",
-        json!({"scaleTargetRef": target, "minReplicas": 2, "maxReplicas": 3}),
-    )
-}
-
-fn budget(app: &App) -> Value {
-    app.object(
-        "policy/v1",
-        "PodDisruptionBudget",
-        json!({"selector": {"matchLabels": app.selector()}, "maxUnavailable": 1}),
-    )
-}
-
-fn image(app: &App) -> Value {
-    let name = app.bare_pod()["spec"]["containers"][0]["image"].take();
-    let build = json!({"platform": {"os": "linux", "architecture": "amd64"}, "config": {"entrypoint": "Program", "command": "Program"}});
-    json!({"apiVersion": "foregate.dev/v1", "kind": "Image", "metadata": {"name": name}, "digest": "sha256:0", "isIndex": true, "builds": [build]})
-}
-
-fn claiming(app: &App) -> Vec<Value> {
-    let claim = json!({"storageClassName": "local", "accessModes": ["ReadWriteOnce"], "resources": {"requests": {"storage": "1Gi"}}});
-    let volumes = json!([{"name": "data", "persistentVolumeClaim": {"claimName": app.name}}]);
-    let alone = json!({"replicas": 1, "strategy": {"type": "Recreate"}, "template": {"spec": {"volumes": volumes}}});
-    let mounted = with_container(app.deployment(), json!({"volumeMounts": [{"name": "data", "mountPath": "/data"}]}));
-    vec![with(mounted, json!({"spec": alone})), app.object("v1", "PersistentVolumeClaim", claim)]
-}
-
-fn local_volume(index: usize, node: usize) -> Value {
-    let here = json!({"key": "kubernetes.io/hostname", "operator": "In", "values": [format!("node-{node}")]});
-    let spec = json!({
-        "storageClassName": "local", "accessModes": ["ReadWriteOnce"], "capacity": {"storage": "10Gi"}, "local": {"path": format!("/disks/{index}")},
-        "nodeAffinity": {"required": {"nodeSelectorTerms": [{"matchExpressions": [here]}]}},
-    });
-    json!({"apiVersion": "v1", "kind": "PersistentVolume", "metadata": {"name": format!("disk-{index}")}, "spec": spec, "status": {"phase": "Available"}})
 }

@@ -1,6 +1,6 @@
 //! A running `foregate serve`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use serde_json::{Value, json};
@@ -24,6 +24,17 @@ impl Webhook {
     pub fn spawn(config: &str, arguments: &[&str]) -> Self {
         Self::launch(config, arguments, |command, identity| {
             command.arg("--tls-cert").arg(&identity.cert_file).arg("--tls-key").arg(&identity.key_file);
+        })
+    }
+
+    /// Another build of the program.
+    #[allow(dead_code, reason = "only the benchmark uses it")]
+    pub fn of_program(program: &Path, arguments: &[&str]) -> Self {
+        Self::launch("", arguments, |command, identity| {
+            let mut other = Command::new(program);
+            other.args(command.get_args());
+            other.arg("--tls-cert").arg(&identity.cert_file).arg("--tls-key").arg(&identity.key_file);
+            *command = other;
         })
     }
 
