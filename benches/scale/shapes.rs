@@ -138,7 +138,7 @@ const SHAPES: [Shape; 27] = [
         };
         files.branch(all("example.com/app:1"), all("example.com/app:2"))
     }),
-    ("`check --base`: every Service goes, and its Ingress stays", 250, "team-0/app-", |files| {
+    ("`check --base`: every Service goes, and its Ingress stays", 100, "team-0/app-", |files| {
         let before = files.each(|app| vec![app.deployment(), app.service(), app.ingress()]);
         files.branch(before, files.each(|app| vec![app.deployment(), app.ingress()]))
     }),

@@ -1,6 +1,6 @@
 //! Points a finding at a line that the branch has changed, since that is what its author has at hand.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
 
@@ -16,9 +16,40 @@ use crate::input::Input;
 
 pub struct ChangedLines<'a> {
     /// By paths from the repository's top. A file is compared only when a finding needs it.
-    files: BTreeMap<&'a Path, OnceLock<Vec<ChangedLine>>>,
+    files: BTreeMap<&'a Path, OnceLock<ChangedFile>>,
     branch: &'a Checkout,
     base: &'a Checkout,
+}
+
+/// The changed lines of one file, which are split into words once for all findings.
+struct ChangedFile {
+    /// Each number, with whether it has more than comments.
+    lines: Vec<(usize, bool)>,
+    /// Places in `lines`.
+    by_word: HashMap<String, Vec<usize>>,
+}
+
+impl ChangedFile {
+    fn new(changed: Vec<ChangedLine>) -> Self {
+        let mut file = Self { lines: Vec::new(), by_word: HashMap::new() };
+        for (at, line) in changed.into_iter().enumerate() {
+            let is_content = line.text.lines().any(|it| !it.trim().is_empty() && !it.trim().starts_with('#'));
+            file.lines.push((line.number, is_content));
+            for word in words(&line.text).collect::<HashSet<_>>() {
+                file.by_word.entry(word).or_default().push(at);
+            }
+        }
+        file
+    }
+
+    /// For each line, how many of these words it has.
+    fn shared_words(&self, wanted: &HashSet<String>) -> Vec<usize> {
+        let mut counts = vec![0; self.lines.len()];
+        for at in wanted.iter().filter_map(|word| self.by_word.get(word)).flatten() {
+            counts[*at] += 1;
+        }
+        counts
+    }
 }
 
 /// Where the report would put a finding.
@@ -37,9 +68,9 @@ impl<'a> ChangedLines<'a> {
         Self { files: changes.files.iter().map(|file| (file.as_path(), OnceLock::new())).collect(), branch, base }
     }
 
-    fn of(&self, file: &Path) -> &[ChangedLine] {
-        let compare = || changed_lines(&self.base.top.join(file), &self.branch.top.join(file));
-        self.files.get(file).map_or(&[], |lines| lines.get_or_init(compare))
+    fn of(&self, file: &Path) -> Option<&ChangedFile> {
+        let compare = || ChangedFile::new(changed_lines(&self.base.top.join(file), &self.branch.top.join(file)));
+        Some(self.files.get(file)?.get_or_init(compare))
     }
 
     fn file_of(&self, line: &FileLine) -> PathBuf {
@@ -47,7 +78,7 @@ impl<'a> ChangedLines<'a> {
     }
 
     pub fn have(&self, line: &FileLine) -> bool {
-        self.of(&self.file_of(line)).iter().any(|changed| changed.number == line.number)
+        self.of(&self.file_of(line)).is_some_and(|file| file.lines.iter().any(|(number, _)| *number == line.number))
     }
 
     /// Of the changed lines in the root's files, takes the one that shares the most words with the fault.
@@ -65,14 +96,14 @@ impl<'a> ChangedLines<'a> {
         let wanted = words_of_fault(judged, input);
         let mut best = None;
         for file in files {
-            for changed in self.of(file) {
-                let shared = words(&changed.text).filter(|word| wanted.contains(word)).collect::<HashSet<_>>().len();
-                let is_content = changed.text.lines().any(|it| !it.trim().is_empty() && !it.trim().starts_with('#'));
-                let score = (is_content, shared, own_file.as_deref() == Some(file));
+            let Some(changed) = self.of(file) else { continue };
+            let is_own = own_file.as_deref() == Some(file);
+            for (&(number, is_content), shared) in changed.lines.iter().zip(changed.shared_words(&wanted)) {
+                let score = (is_content, shared, is_own);
                 if (shared > 0 || !is_indirect || is_alone)
                     && best.as_ref().is_none_or(|(highest, _, _)| score > *highest)
                 {
-                    best = Some((score, file, changed.number));
+                    best = Some((score, file, number));
                 }
             }
         }
