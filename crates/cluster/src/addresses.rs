@@ -50,7 +50,7 @@ impl Addresses {
 
     pub(crate) fn insert_pod(&mut self, pod: &Workload) {
         self.remove_pod(pod.namespace(), &pod.metadata.name);
-        if let Some(address) = pod.status.pod_ip.parse().ok()
+        if let Some(address) = pod.pod_ip().parse().ok()
             && !pod.is_finished()
         {
             let name = hash_of((pod.namespace(), pod.metadata.name.as_str()));

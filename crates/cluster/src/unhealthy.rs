@@ -6,7 +6,7 @@ use std::sync::Arc;
 use foregate_model::kinds::container::status::ContainerStatus;
 use foregate_model::kinds::pod::ReadinessGate;
 use foregate_model::kinds::workload::{Workload, WorkloadStatus, revision_hash};
-use foregate_model::{Kind, Labels, ObjectRef, hash_of};
+use foregate_model::{Kind, Labels, ObjectRef, Shared, hash_of};
 use imbl::OrdMap;
 use jiff::Timestamp;
 
@@ -26,7 +26,7 @@ pub struct PodOrJob {
     pub is_finished: bool,
     pub gates: Vec<ReadinessGate>,
     pub claims: Vec<String>,
-    pub status: WorkloadStatus,
+    pub status: Shared<WorkloadStatus>,
 }
 
 impl PodOrJob {

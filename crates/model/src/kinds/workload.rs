@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use compact_str::CompactString;
 use serde::{Deserialize, Serialize};
 
 use super::access::ServiceAccount;
@@ -19,11 +20,13 @@ pub struct Workload {
     pub kind: Kind,
     pub metadata: Meta,
     pub spec: Shared<WorkloadSpec>,
-    pub status: WorkloadStatus,
+    pub status: Shared<WorkloadStatus>,
     /// Set if it is one group of pods of a custom resource.
     pub source: Option<Arc<PodSource>>,
     /// A Pod's `nodeName`, without which alike Pods have one spec.
     node: String,
+    /// A Pod's `podIP`, without which alike Pods have one status.
+    pod_ip: CompactString,
 }
 
 /// The union of the workload kinds' specs.
@@ -106,7 +109,7 @@ pub struct WorkloadStatus {
     pub number_ready: i32,
     pub succeeded: i32,
     #[serde(rename = "podIP")]
-    pub pod_ip: String,
+    pod_ip: CompactString,
     /// Not kept of a Pod that is well.
     pub container_statuses: Vec<ContainerStatus>,
     pub init_container_statuses: Vec<ContainerStatus>,
@@ -213,9 +216,10 @@ impl Workload {
             kind,
             metadata,
             spec: Shared::default(),
-            status: WorkloadStatus::default(),
+            status: Shared::default(),
             source: None,
             node: String::new(),
+            pod_ip: CompactString::default(),
         }
     }
 
@@ -226,7 +230,7 @@ impl Workload {
 
     pub fn read<'de, D: serde::Deserializer<'de>>(kind: Kind, input: D) -> Result<Self, D::Error> {
         let mut node = String::new();
-        let (metadata, spec, status) = match kind {
+        let (metadata, spec, mut status) = match kind {
             Kind::Pod => {
                 let WorkloadInput::<Shared<PodSpec>> { metadata, mut spec, mut status } =
                     WorkloadInput::deserialize(input)?;
@@ -251,11 +255,13 @@ impl Workload {
             _ => WorkloadInput::deserialize(input)
                 .map(|WorkloadInput { metadata, spec, status }| (metadata, spec, status))?,
         };
-        Ok(Self { kind, metadata, spec: spec.into(), status, source: None, node })
+        let pod_ip = std::mem::take(&mut status.pod_ip);
+        Ok(Self { kind, metadata, spec: spec.into(), status: status.into(), source: None, node, pod_ip })
     }
 
     pub fn to_json(&self) -> serde_json::Result<serde_json::Value> {
-        let Self { kind, metadata, status, node, .. } = self.clone();
+        let Self { kind, metadata, node, pod_ip, .. } = self.clone();
+        let status = WorkloadStatus { pod_ip, ..WorkloadStatus::clone(&self.status) };
         let mut spec = WorkloadSpec::clone(&self.spec);
         match kind {
             Kind::Pod => {
@@ -288,6 +294,10 @@ impl Workload {
         if self.kind == Kind::Pod { &self.node } else { &self.pod().node_name }
     }
 
+    pub fn pod_ip(&self) -> &str {
+        &self.pod_ip
+    }
+
     /// Takes a Pod off its node. A template keeps the one that it names.
     pub fn unbind(&mut self) {
         self.node.clear();
@@ -304,6 +314,7 @@ impl Workload {
         template.spec.intern();
         self.spec.intern();
         self.status.conditions.intern();
+        self.status.intern();
     }
 
     pub fn pod(&self) -> &PodSpec {
