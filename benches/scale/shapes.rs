@@ -142,11 +142,11 @@ const SHAPES: [Shape; 27] = [
         let before = files.each(|app| vec![app.deployment(), app.service(), app.ingress()]);
         files.branch(before, files.each(|app| vec![app.deployment(), app.ingress()]))
     }),
-    ("`whatif --roll`: all nodes, and each application has a budget", 500, "", |files| {
+    ("`whatif --roll`: all nodes, and each application has a budget", 500, "team-0/app-", |files| {
         let apps = files.each(|app| [files.running(app), vec![budget(app)]].concat());
         format!("whatif --roll nodegroup/general {}", files.cluster(apps))
     }),
-    ("`whatif --roll`: all nodes, and the StatefulSets have anti-affinity", 500, "", |files| {
+    ("`whatif --roll`: all nodes, and the StatefulSets have anti-affinity", 500, "team-0/app-", |files| {
         format!("whatif --roll nodegroup/general {}", files.cluster(files.each(|app| files.stateful(app))))
     }),
 ];
