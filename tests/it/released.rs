@@ -98,8 +98,9 @@ fn an_upgrade_that_reuses_the_released_values_changes_only_the_fixed_user_and_wh
             "deployment,service,poddisruptionbudget,rolebinding,clusterrolebinding,validatingwebhookconfiguration";
         let all = plane.kubectl(&format!("get {kinds} foregate -n foregate -o json")).ok().json();
         let of = |each: &Value| {
-            // The webhook is sent more kinds than it was.
-            let webhook = crate::support::manifests::with(each["webhooks"][0].clone(), json!({"rules": null}));
+            // The webhook is sent more kinds than it was, and fewer pods.
+            let sent = json!({"rules": null, "matchConditions": null});
+            let webhook = crate::support::manifests::with(each["webhooks"][0].clone(), sent);
             json!([each["metadata"]["labels"], each["spec"], each["subjects"], webhook])
         };
         Value::from_iter(all["items"].as_array().unwrap().iter().map(of)).to_string()
