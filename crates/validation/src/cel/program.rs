@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::Arc;
 
+use foregate_model::Quantity;
 use kube_cel::KubeCelExt;
 use kube_cel::cel::common::ast::{CallExpr, EntryExpr, Expr, LiteralValue, operators};
 use kube_cel::cel::extractors::This;
@@ -241,6 +242,8 @@ fn functions(patterns: BTreeMap<String, Arc<Pattern>>) -> Context<'static> {
         };
         Ok(size as i64)
     });
+    // It wants a digit, where the server reads `-` or `Gi` as 0. Its `quantity` fails for those, which skips the rule.
+    context.add_function("isQuantity", |text: Arc<String>| text.trim() == *text && text.parse::<Quantity>().is_ok());
     // It has no `type()`, by which rules tell a number from a percentage.
     context.add_function("type", |value: cel::Value| match value {
         cel::Value::Int(_) => Ok(cel::Value::from("int")),

@@ -104,6 +104,9 @@ fn rules_mean_what_they_mean_on_the_server() {
         ("has(self.none)", Some(false)),
         ("self.tls.mode == 'on'", Some(false)),
         ("self.ports.all(port, port.n > 0)", None),
+        ("isQuantity('-') && isQuantity('Gi') && isQuantity('1.5Gi')", Some(true)),
+        ("isQuantity('1 Gi') || isQuantity(' 1') || isQuantity('')", Some(false)),
+        ("quantity('-').isLessThan(quantity('1'))", None),
         ("cel.bind(a, 1, a == 2)", None),
         ("Worker{a: 1} == self", None),
     ] {
