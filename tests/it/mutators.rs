@@ -49,7 +49,8 @@ fn add_usual_mutators(plane: &ControlPlane) {
 fn install(plane: &ControlPlane, values: &str) -> Webhook {
     let profile = json!({"name": "apps", "selectors": [{"namespace": "default", "labels": {"compute": "fargate"}}]});
     let eksctl = json!({"apiVersion": "eksctl.io/v1alpha5", "kind": "ClusterConfig", "metadata": {"name": "demo"}, "fargateProfiles": [profile]});
-    let eksctl = plane.file("eksctl.json", &eksctl.to_string());
+    let text = eksctl.to_string();
+    let eksctl = plane.file("eksctl.json", &text);
     let mut flags = vec!["--eksctl", &eksctl];
     if chart::render_with(values, &[]).ok().stdout.contains("--dry-run-pods") {
         flags.push("--dry-run-pods");
@@ -57,13 +58,10 @@ fn install(plane: &ControlPlane, values: &str) -> Webhook {
     let values_file = plane.file("values.yaml", values);
     let account = chart::apply(plane, &["--values", &values_file, "--set", "webhook.enabled=false"]);
     let server = Webhook::in_pod(&account, &flags).ready();
-    plane.apply(&chart::on_loopback(values, &server)).ok();
-    eventually("the API server calls both webhooks", || {
-        try_out(plane, &deployment("probe", json!({}), json!({})));
-        let metrics = server.admin("/metrics").body;
-        let is_called = |path| !metrics.contains(&format!("foregate_{path}_duration_seconds_count 0"));
-        (is_called("validate") && is_called("mutate")).then_some(())
-    });
+    // The chart must know of the Fargate profiles too, or it sends no workload to the mutating webhook.
+    let values = with(foregate_manifests::single_value(values).unwrap(), json!({"eks": {"eksctl": text}}));
+    plane.apply(&chart::on_loopback(&values.to_string(), &server)).ok();
+    chart::await_probe(plane);
     server
 }
 

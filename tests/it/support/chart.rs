@@ -56,6 +56,10 @@ pub fn webhooks(values: Value, server: &Webhook) -> Vec<Value> {
 /// Applies webhook configurations, and waits until both answer the probe.
 pub fn register(plane: &ControlPlane, configurations: &[Value]) {
     plane.apply(&stream(configurations)).ok();
+    await_probe(plane);
+}
+
+pub fn await_probe(plane: &ControlPlane) {
     let spec = json!({"type": "ExternalName", "externalName": "probe.invalid"});
     let probe = json!({"apiVersion": "v1", "kind": "Service", "metadata": {"name": "foregate-probe"}, "spec": spec});
     eventually("both webhooks answer the probe", || {
