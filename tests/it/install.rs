@@ -67,10 +67,7 @@ impl Cluster {
         let url = format!("http://{}:8080/metrics", pod["status"]["podIP"].as_str().unwrap_or(node::ADDRESS));
         let request =
             self.plane.identity.client().get(url).config().timeout_global(Some(Duration::from_secs(5))).build();
-        let is_blind = |line: &str| {
-            line.starts_with("foregate_kind_known") && line.ends_with(" 0") && !line.contains("\"Secret\"")
-        };
-        Answer::of(request.call()).is_some_and(|metrics| !metrics.body.lines().any(is_blind))
+        Answer::of(request.call()).is_some_and(|metrics| chart::watches_every_kind(&metrics.body))
     }
 
     /// Waits until there are just two pods, both ready and watching, and a run of bad applies is denied.

@@ -62,6 +62,8 @@ fn install(plane: &ControlPlane, values: &str) -> Webhook {
     let values = with(foregate_manifests::single_value(values).unwrap(), json!({"eks": {"eksctl": text}}));
     plane.apply(&chart::on_loopback(&values.to_string(), &server)).ok();
     chart::await_probe(plane);
+    // The API server answers 429 for a new CRD until it has filled its own cache, and the kind is stale meanwhile.
+    eventually("every watch works", || chart::watches_every_kind(&server.admin("/metrics").body).then_some(()));
     server
 }
 

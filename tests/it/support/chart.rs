@@ -68,6 +68,12 @@ pub fn await_probe(plane: &ControlPlane) {
     });
 }
 
+/// Whether a server's metrics say that it watches every kind that the chart lets it.
+pub fn watches_every_kind(metrics: &str) -> bool {
+    let is_blind = |line: &&str| line.starts_with("foregate_kind_known") && line.ends_with(" 0");
+    metrics.lines().filter(is_blind).all(|line| line.contains("\"Secret\""))
+}
+
 /// The block of YAML below a line, without its indentation.
 pub fn block_under(text: &str, head: &str, indent: &str) -> String {
     let below = text.lines().skip_while(|line| line.trim() != head).skip(1);
