@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use crate::support::chart::SECRET;
+use crate::support::chart::{SECRET, watches_every_kind};
 use crate::support::control_plane::collection;
 use crate::support::manifests::*;
 use crate::support::node::{self, Node};
@@ -67,7 +67,7 @@ impl Cluster {
         let url = format!("http://{}:8080/metrics", pod["status"]["podIP"].as_str().unwrap_or(node::ADDRESS));
         let request =
             self.plane.identity.client().get(url).config().timeout_global(Some(Duration::from_secs(5))).build();
-        Answer::of(request.call()).is_some_and(|metrics| chart::watches_every_kind(&metrics.body))
+        Answer::of(request.call()).is_some_and(|metrics| watches_every_kind(&metrics.body))
     }
 
     /// Waits until there are just two pods, both ready and watching, and a run of bad applies is denied.
