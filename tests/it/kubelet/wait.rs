@@ -75,7 +75,7 @@ impl Trial {
     }
 
     fn complaint(&self) -> String {
-        format!("{}: exit {}\n{}{:.2000}", self.name, self.run.code, self.run.stderr, self.cause().to_string())
+        format!("{}: exit {}\n{}{:.6000}", self.name, self.run.code, self.run.stderr, self.run.stdout)
     }
 }
 
@@ -142,7 +142,7 @@ fn try_story(story: &Story, plane: &ControlPlane) -> Option<String> {
         && trial.cause()["rule"] == json!(story.cause)
         && story.says.iter().all(|words| text.contains(words))
         && !story.hides.iter().any(|words| text.contains(words) || trial.run.stderr.contains(words));
-    (!is_right).then(|| format!("{}\n{text:.6000}", trial.complaint()))
+    (!is_right).then(|| trial.complaint())
 }
 
 #[test]

@@ -104,7 +104,9 @@ fn kubelet_config(plane: &ControlPlane) -> String {
         "authentication": {"anonymous": {"enabled": true}, "webhook": {"enabled": false}}, "authorization": {"mode": "AlwaysAllow"},
         "cgroupDriver": "cgroupfs", "cgroupsPerQOS": false, "enforceNodeAllocatable": [],
         "failSwapOn": false, "resolvConf": "", "oomScoreAdj": 0, "syncFrequency": "5s", "maxPods": 250,
-        "clusterDNS": ["10.96.0.10"], "clusterDomain": "cluster.local", "eventRecordQPS": 0, "registryPullQPS": 0,
+        "clusterDNS": ["10.96.0.10"], "clusterDomain": "cluster.local", "registryPullQPS": 0,
+        // With 0, the kubelet's client writes only five a second, and Events fall minutes behind.
+        "eventRecordQPS": 200, "eventBurst": 400,
         // The machine's disk may be nearly full, and the pause image cannot be pulled again.
         "evictionHard": {"memory.available": "1Mi"}, "imageGCHighThresholdPercent": 100,
     });
