@@ -34,8 +34,9 @@ const CAUSES: &[&str] = rule_names![
     "resources/unit-slip",
     "container/resource-field",
     "container/volume-mode",
-    "probe/tcp-hook",
 ];
+const CAUSES_IN_A_HOOK: &[&str] =
+    rule_names!["container/joined-command", "container/script", "container/variable", "probe/tcp-hook"];
 
 fn check(health: &Health, context: &mut Context) {
     for problem in health.with(PodProblemKind::CannotStart) {
@@ -50,8 +51,9 @@ fn check(health: &Health, context: &mut Context) {
         } else {
             "correct what the kubelet names"
         };
+        let causes = if problem.has(Cause::PostStartHook) { CAUSES_IN_A_HOOK } else { CAUSES };
         let outcome = format!("cannot start container {}", problem.container_name());
-        context.report(of_pods(health, problem, outcome).evidence(&problem.said).fix(fix).explained_by(CAUSES));
+        context.report(of_pods(health, problem, outcome).evidence(&problem.said).fix(fix).explained_by(causes));
     }
 }
 
