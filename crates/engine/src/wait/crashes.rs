@@ -8,6 +8,7 @@ use foregate_model::kinds::container::status::ContainerStatus;
 use foregate_model::kinds::workload::Workload;
 use foregate_model::values::remark::Cause;
 use foregate_model::{Kind, ObjectRef};
+use jiff::{SignedDuration, Timestamp};
 
 use crate::analysis::health::problem::{PodProblem, PodProblemKind};
 use crate::analysis::health::{Health, LONG};
@@ -15,6 +16,8 @@ use crate::analysis::service_calls::ServiceCall;
 
 /// After this many restarts the kubelet pauses for minutes, so a further run is not waited for.
 const MANY_RESTARTS: u32 = 5;
+/// A run that is reported this soon after a neighbour came up may have begun before the neighbour's Service worked.
+const SETTLING: SignedDuration = SignedDuration::from_secs(10);
 
 /// Of a workload and of each neighbour that crashes: its restarts when something last got better.
 type Restarts = BTreeMap<ObjectRef, u32>;
@@ -23,6 +26,8 @@ type Restarts = BTreeMap<ObjectRef, u32>;
 pub struct Crashes {
     /// For each crashing workload.
     seen: BTreeMap<ObjectRef, Restarts>,
+    /// For each of them, when a neighbour was last seen to start or to recover.
+    improved: BTreeMap<ObjectRef, Timestamp>,
 }
 
 impl Crashes {
@@ -42,6 +47,9 @@ impl Crashes {
         let seen = self.seen.entry(workload.id()).or_default();
         let has_any_recovered = seen.keys().any(|id| !crashing.contains_key(id));
         if is_any_starting || has_any_recovered {
+            self.improved.insert(workload.id(), cluster.as_of);
+        }
+        if self.improved.get(&workload.id()).is_some_and(|at| cluster.as_of.duration_since(*at) <= SETTLING) {
             *seen = crashing.iter().map(|(id, container)| (id.clone(), container.restart_count)).collect();
             return false;
         }
@@ -88,7 +96,7 @@ fn called_by<'a>(client: &'a Workload, view: View<'a>) -> Vec<&'a Workload> {
 /// Whether it has a new pod that may yet become ready, or is a new Job that is still running.
 fn is_starting(health: &Health, cluster: &Cluster) -> bool {
     let workload = health.workload;
-    let is_new = |created: Option<jiff::Timestamp>| created.is_some_and(|at| cluster.as_of.duration_since(at) < LONG);
+    let is_new = |created: Option<Timestamp>| created.is_some_and(|at| cluster.as_of.duration_since(at) < LONG);
     let is_hopeless = |problem: &PodProblem| {
         matches!(problem.kind, PodProblemKind::ImagePull | PodProblemKind::CannotStart | PodProblemKind::Rejected)
     };

@@ -116,6 +116,8 @@ fn a_crash_counts_only_in_a_run_that_began_after_its_neighbours_were_up() {
         deployment("db", "", "") + &young(&pod("db-1", "phase: Pending")).edit("name: api-5d", "name: db-5d");
     let with = |restarts: u32, neighbour: &str| app("", "") + &crashed_after(restarts) + neighbour;
     assert_eq!(play(API, &[(0, &with(1, "")), (15, &with(2, "")), (35, &with(3, ""))]).0, End::Failed(40));
+    // The status of a run that began too early comes a moment after the database is up.
+    assert_eq!(play(API, &[(0, &with(2, &database)), (50, &with(2, "")), (55, &with(3, ""))]).0, End::Timeout);
     assert_eq!(
         play(API, &[(0, &with(1, &database)), (35, &with(3, &database)), (50, &with(3, "")), (75, &with(4, ""))]).0,
         End::Failed(80)
