@@ -21,7 +21,7 @@ const CLEAN: &str = "0 errors and 0 warnings";
 /// Its name, its size, what its output must say, and what writes its files and gives its arguments.
 type Shape = (&'static str, usize, &'static str, fn(&Files) -> String);
 
-const SHAPES: [Shape; 27] = [
+const SHAPES: [Shape; 28] = [
     ("`check`: applications, each with a NetworkPolicy that selects by `matchExpressions`", 200, CLEAN, |files| {
         files.check([], files.each(|app| vec![app.deployment(), app.service(), policy(app, "In")]))
     }),
@@ -138,9 +138,14 @@ const SHAPES: [Shape; 27] = [
         };
         files.branch(all("example.com/app:1"), all("example.com/app:2"))
     }),
-    ("`check --base`: every Service goes, and its Ingress stays", 100, "team-0/app-", |files| {
+    ("`check --base`: every Service goes, and its Ingress stays", 250, "team-0/app-", |files| {
         let before = files.each(|app| vec![app.deployment(), app.service(), app.ingress()]);
         files.branch(before, files.each(|app| vec![app.deployment(), app.ingress()]))
+    }),
+    ("`check --base`: every Service goes, and its HTTPRoute stays", 250, "team-0/app-", |files| {
+        let with_gateway = |objects| [generate::gateway().to_vec(), objects].concat();
+        let before = files.each(|app| vec![app.deployment(), app.service(), app.route()]);
+        files.branch(with_gateway(before), with_gateway(files.each(|app| vec![app.deployment(), app.route()])))
     }),
     ("`whatif --roll`: all nodes, and each application has a budget", 500, "team-0/app-", |files| {
         let apps = files.each(|app| [files.running(app), vec![budget(app)]].concat());

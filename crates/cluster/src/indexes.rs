@@ -79,6 +79,11 @@ impl IndexKey {
         Self::new("istio host", "", if host.starts_with('*') { "*" } else { host })
     }
 
+    /// For the Ingresses and the Gateway API's routes that have a host. All that have a wildcard or no host share one key.
+    pub fn of_host(host: &str) -> Self {
+        Self::new("host", "", if host.starts_with('*') { "" } else { host })
+    }
+
     /// For the workloads that a Gateway of Istio may select.
     pub fn of_istio_proxies() -> Self {
         Self::new("istio proxy", "", "")
@@ -219,6 +224,10 @@ fn by_name(meta: &Meta) -> Vec<IndexKey> {
 fn ingress_index_keys(ingress: &Ingress) -> Vec<IndexKey> {
     let mut index_keys: Vec<IndexKey> =
         ingress.paths().map(|route| IndexKey::new("route", route.host, route.path)).collect();
+    index_keys.extend(ingress.spec.rules.iter().map(|rule| IndexKey::of_host(&rule.host)));
+    if ingress.spec.default_backend.is_some() {
+        index_keys.push(IndexKey::of_host(""));
+    }
     if let Some(group) = ingress.metadata.annotation(GROUP_ANNOTATION) {
         index_keys.push(IndexKey::new("group", "", group));
     }
@@ -232,7 +241,7 @@ fn route_index_keys(route: &GatewayRoute) -> Vec<IndexKey> {
     let matches = route.spec.parent_refs.iter().flat_map(|parent| {
         route.hostnames().flat_map(move |host| paths().map(move |path| IndexKey::of_match(&parent.name, host, path)))
     });
-    matches.take(MATCHES).collect()
+    matches.take(MATCHES).chain(route.hostnames().map(IndexKey::of_host)).collect()
 }
 
 fn workload_index_keys(workload: &Workload) -> Vec<IndexKey> {

@@ -10,6 +10,7 @@ use foregate_model::kinds::disruption::PodDisruptionBudget;
 use foregate_model::kinds::eksctl::FargateProfile;
 use foregate_model::kinds::gateway_route::GatewayRoute;
 use foregate_model::kinds::ingress::Ingress;
+use foregate_model::kinds::kind::Trait;
 use foregate_model::kinds::node::Node;
 use foregate_model::kinds::service::Service;
 use foregate_model::kinds::storage::{PersistentVolume, PersistentVolumeClaim, StorageClass};
@@ -236,6 +237,21 @@ impl<'a> View<'a> {
         let stores = Kind::CUSTOM_ROUTES.into_iter().flat_map(|kind| self.cluster.indexed(kind, index_key));
         let mut found: Vec<&Object> = self.set(KindSet::NONE, ReadScope::Anywhere, || stores).collect();
         found.sort_by_key(|route| (&route.meta().namespace, &route.meta().name, route.kind()));
+        found
+    }
+
+    /// The routes of a kind that may have a host, in one namespace or (if empty) in all.
+    pub fn routes_for_host(self, kind: Kind, namespace: &str, host: &str) -> Vec<&'a Object> {
+        if kind.has(Trait::CustomRoute) {
+            // Only some of their hosts are known.
+            return self.objects_in(kind, namespace).collect();
+        }
+        let indexed = |host: &str| self.cluster.indexed(kind, IndexKey::of_host(host));
+        let all = self.set(kind, ReadScope::Namespace(namespace), || indexed(host).iter().chain(indexed("")));
+        let mut found: Vec<&Object> =
+            all.filter(|route| namespace.is_empty() || route.meta().namespace == namespace).collect();
+        found.sort_by_key(|route| (&route.meta().namespace, &route.meta().name));
+        found.dedup_by_key(|route| route.id());
         found
     }
 

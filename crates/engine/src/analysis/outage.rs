@@ -155,10 +155,10 @@ impl<'a> Sides<'a> {
             Kind::ALL.iter().copied().filter(|kind| is_route(*kind) && view.holds_any(*kind) || *kind == entry.kind)
         {
             // Only the route's own namespace is read again before a denial.
-            let near = view.objects_in(kind, &entry.owner.namespace);
-            let far = view.hints().objects_in(kind, "").filter(|each| each.meta().namespace != entry.owner.namespace);
-            for object in near.chain(far).filter(|each| may_have_host(each, &entry.url.host) && each.id() != entry.id())
-            {
+            let near = view.routes_for_host(kind, &entry.owner.namespace, &entry.url.host);
+            let mut far = view.hints().routes_for_host(kind, "", &entry.url.host);
+            far.retain(|each| each.meta().namespace != entry.owner.namespace);
+            for object in near.into_iter().chain(far).filter(|each| each.id() != entry.id()) {
                 let is_near = object.meta().namespace == entry.owner.namespace;
                 let entries = Entry::all_of(object, view.hints()).into_iter();
                 // A route of another team that has no host is a fallback, and no successor.
@@ -171,11 +171,4 @@ impl<'a> Sides<'a> {
         }
         all
     }
-}
-
-/// A quick test, since a branch may lose many hosts and each is looked for in every route. Most Ingresses fail it.
-fn may_have_host(route: &Object, host: &str) -> bool {
-    let Object::Ingress(ingress) = route else { return true };
-    ingress.spec.default_backend.is_some()
-        || ingress.spec.rules.iter().any(|rule| rule.host == host || rule.host.is_empty() || rule.host.starts_with('*'))
 }

@@ -112,6 +112,26 @@ fn a_route_goes_only_once_another_has_its_paths() {
 }
 
 #[test]
+fn a_wildcard_or_a_default_backend_takes_a_host_over() {
+    let whole = ingress(&[("/", "web")]);
+    let other = |host: &str| whole.edit("name: shop", "name: other").edit("host: shop.test", host);
+    let fallback = "spec: {defaultBackend: {service: {name: web, port: {number: 80}}}}";
+    let heirs = [
+        other("host: '*.test'"),
+        other("host: ''"),
+        object("networking.k8s.io/v1", "Ingress", "other", fallback),
+        gateway() + &http_route("").edit("shop.test", "'*.test'"),
+        gateway() + &http_route("").edit("[shop.test]", "[]"),
+    ];
+    for heir in heirs {
+        assert_eq!(deleted(&(site() + &heir), &whole, BY_HAND), None, "{heir}");
+    }
+    for host in ["host: blog.test", "host: '*.example'"] {
+        assert_says(&deleted(&(site() + &other(host)), &whole, BY_HAND).unwrap(), &["no route has it any more"]);
+    }
+}
+
+#[test]
 fn a_release_may_complete_its_change() {
     let release = in_release(&site());
     let switched = in_release(&front("green"));
