@@ -67,6 +67,10 @@ impl Knowledge {
         self.tried.has(kind)
     }
 
+    pub fn has_tried_all(&self, kinds: &KindSet) -> bool {
+        (kinds - &self.tried).is_empty()
+    }
+
     /// The kinds that were asked for in vain.
     pub fn unreadable(&self) -> KindSet {
         &self.tried - &self.known

@@ -42,12 +42,13 @@ pub struct Read {
     pub scope: ReadScope<String>,
 }
 
-#[derive(Clone)]
-struct Entry {
-    kinds: KindSet,
-    unknown: KindSet,
-    /// Places in `Record::names`.
-    scope: ReadScope<(usize, usize)>,
+enum Entry {
+    /// The scope has places in `Record::names`.
+    Read(KindSet, ReadScope<(usize, usize)>),
+    /// The kinds of which the read before it got an unknown or incomplete answer.
+    Unknown(KindSet),
+    /// The use of an analysis, whose reads are these earlier entries.
+    Analysis(Range<usize>),
 }
 
 /// Most rules find nothing, so noting a read allocates nothing.
@@ -62,7 +63,7 @@ pub struct Record {
 
 impl Default for Record {
     fn default() -> Self {
-        let entries = Vec::with_capacity(128).into();
+        let entries = Vec::with_capacity(96).into();
         let names = String::with_capacity(1024).into();
         Self { entries, names, start: Cell::new(0), has_unknown: Cell::new(false) }
     }
@@ -79,26 +80,49 @@ impl Record {
             names.push_str(name);
             (names.len() - name.len(), names.len())
         });
-        self.has_unknown.set(self.has_unknown.get() || !unknown.is_empty());
-        self.entries.borrow_mut().push(Entry { kinds, unknown, scope });
+        let mut entries = self.entries.borrow_mut();
+        entries.push(Entry::Read(kinds, scope));
+        if !unknown.is_empty() {
+            self.has_unknown.set(true);
+            entries.push(Entry::Unknown(unknown));
+        }
     }
 
-    fn gather(&self, part: fn(&Entry) -> &KindSet) -> KindSet {
-        let mut all = KindSet::NONE;
-        for entry in self.entries.borrow().iter().skip(self.start.get()) {
-            all |= part(entry);
+    /// The entries of the present rule, and of the analyses that it has used.
+    fn for_each_entry(&self, mut visit: impl FnMut(&Entry)) {
+        let entries = self.entries.borrow();
+        let own = self.start.get()..entries.len();
+        let mut ranges = vec![own];
+        while let Some(range) = ranges.pop() {
+            for entry in entries.get(range).unwrap_or_default() {
+                match entry {
+                    Entry::Analysis(reads) => ranges.push(reads.clone()),
+                    _ => visit(entry),
+                }
+            }
         }
-        all
     }
 
     /// The kinds that the present rule has read.
     pub fn kinds(&self) -> KindSet {
-        self.gather(|entry| &entry.kinds)
+        let mut all = KindSet::NONE;
+        self.for_each_entry(|entry| {
+            if let Entry::Read(kinds, _) = entry {
+                all |= kinds;
+            }
+        });
+        all
     }
 
     /// The kinds of which it got an unknown or incomplete answer.
     pub fn unknown(&self) -> KindSet {
-        self.gather(|entry| &entry.unknown)
+        let mut all = KindSet::NONE;
+        self.for_each_entry(|entry| {
+            if let Entry::Unknown(kinds) = entry {
+                all |= kinds;
+            }
+        });
+        all
     }
 
     /// Whether the present rule got only whole answers.
@@ -107,13 +131,14 @@ impl Record {
     }
 
     pub fn reads(&self) -> Vec<Read> {
-        let entries = self.entries.borrow();
         let names = self.names.borrow();
-        let each = entries.iter().skip(self.start.get()).flat_map(|entry| {
-            let scope = entry.scope.map(|(from, to)| names.get(from..to).unwrap_or_default());
-            entry.kinds.iter().map(move |kind| (kind, scope))
+        let mut distinct: BTreeSet<(Kind, ReadScope<&str>)> = BTreeSet::new();
+        self.for_each_entry(|entry| {
+            if let Entry::Read(kinds, scope) = entry {
+                let scope = scope.map(|(from, to)| names.get(from..to).unwrap_or_default());
+                distinct.extend(kinds.iter().map(|kind| (kind, scope)));
+            }
         });
-        let distinct: BTreeSet<(Kind, ReadScope<&str>)> = each.collect();
         distinct.into_iter().map(|(kind, scope)| Read { kind, scope: scope.map(str::to_owned) }).collect()
     }
 }
@@ -144,7 +169,7 @@ impl<T> CachedAnalysis<T> {
         });
         if self.noted_at.get() < record.start.get() {
             self.noted_at.set(end());
-            record.entries.borrow_mut().extend_from_within(reads.clone());
+            record.entries.borrow_mut().push(Entry::Analysis(reads.clone()));
         }
         value
     }

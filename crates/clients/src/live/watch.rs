@@ -1,13 +1,13 @@
 //! Keeps a shared cluster current, and marks each kind for which it cannot.
 
 use std::collections::HashSet;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::{Duration, Instant};
 
 use foregate_cluster::Cluster;
 use foregate_cluster::knowledge::SetAside;
 use foregate_model::kinds::kind::KindSource;
-use foregate_model::{Kind, Object, hash_of};
+use foregate_model::{Kind, KindSet, Object, hash_of};
 use futures::StreamExt;
 use kube::runtime::watcher::Event;
 use kube::runtime::{WatchStreamExt, watcher};
@@ -42,7 +42,8 @@ pub fn start(api: &Arc<Api>, cluster: &Arc<SharedCluster>) {
 
 /// Whether every kind with a projection has been listed or refused once.
 pub fn is_synced(cluster: &Cluster) -> bool {
-    cluster.version.is_some() && Kind::watched().all(|kind| cluster.knowledge.has_tried(kind))
+    static WATCHED: LazyLock<KindSet> = LazyLock::new(|| Kind::watched().collect());
+    cluster.version.is_some() && cluster.knowledge.has_tried_all(&WATCHED)
 }
 
 async fn follow_version(api: Arc<Api>, cluster: Arc<SharedCluster>) {

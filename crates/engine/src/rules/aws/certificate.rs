@@ -27,7 +27,7 @@ Name a certificate that is issued in the cluster's region and covers the host.",
 };
 
 fn of_alb(alb: &Alb, context: &mut Context) {
-    let Some(own) = usable(arns_of(alb), &alb::field("certificate-arn"), context) else { return };
+    let Some(own) = usable(arns_of(alb), || alb::field("certificate-arn"), context) else { return };
     // The members of a group share their listeners, and one with no ARN has certificates discovered for it.
     let siblings = alb.siblings(context.view);
     let may_be_covered = siblings.iter().any(|each| arns_of(each).is_empty())
@@ -70,18 +70,26 @@ fn arns_of<'a>(alb: &Alb<'a>) -> Vec<&'a str> {
 }
 
 fn of_nlb(nlb: &Nlb, context: &mut Context) {
-    usable(nlb.annotation("ssl-cert").into_iter().flat_map(comma_items).collect(), &nlb::field("ssl-cert"), context);
+    usable(nlb.annotation("ssl-cert").into_iter().flat_map(comma_items).collect(), || nlb::field("ssl-cert"), context);
 }
 
 fn of_gateway(parent: Parent, context: &mut Context) {
     let Some(aws) = AwsGateway::of(parent, context.view) else { return };
     let configured = parent.listeners().iter().filter_map(|listener| aws.listener_configuration(listener));
     let arns = configured.flat_map(|each| each.certificates.iter().chain([&each.default_certificate]));
-    usable(arns.map(String::as_str).filter(|arn| !arn.is_empty()).collect(), &FieldPath::of("spec.listeners"), context);
+    usable(
+        arns.map(String::as_str).filter(|arn| !arn.is_empty()).collect(),
+        || FieldPath::of("spec.listeners"),
+        context,
+    );
 }
 
 /// Reports each certificate that will not do, and gives them all if each is known to.
-fn usable<'a>(mut arns: Vec<&str>, field: &FieldPath, context: &mut Context<'a>) -> Option<Vec<&'a AcmCertificate>> {
+fn usable<'a>(
+    mut arns: Vec<&str>,
+    field: fn() -> FieldPath,
+    context: &mut Context<'a>,
+) -> Option<Vec<&'a AcmCertificate>> {
     arns.sort_unstable();
     arns.dedup();
     arns.first()?;
@@ -109,7 +117,7 @@ fn usable<'a>(mut arns: Vec<&str>, field: &FieldPath, context: &mut Context<'a>)
             }
         };
         context.report(
-            fault(field.clone(), format!("will not serve TLS: {} {why}", arn.resource))
+            fault(field(), format!("will not serve TLS: {} {why}", arn.resource))
                 .key(*text)
                 .fix(format!("name a certificate that is issued in {}", access.region)),
         );

@@ -40,21 +40,21 @@ fn check(ingress: &Ingress, context: &mut Context) {
         return;
     }
     context.report_all(unwatched(ingress, view));
-    let field = FieldPath::of("spec.ingressClassName");
+    let field = || FieldPath::of("spec.ingressClassName");
     let finding = match (ingress.metadata.annotation(CLASS_ANNOTATION), &ingress.spec.ingress_class_name) {
         (Some(name), _) if is_class_unserved(name, &ingress.metadata.namespace, view) => Finding::suspect(
             FieldPath::annotation(CLASS_ANNOTATION),
             format!("will get no address: no controller serves the ingress class {name}"),
         ),
         (None, Some(name)) if class_of(ingress, view).is_none() => {
-            Finding::waits(field, format!("will get no address: IngressClass {name} does not exist"))
+            Finding::waits(field(), format!("will get no address: IngressClass {name} does not exist"))
         }
         (None, None) => {
             let defaults: Vec<_> = view.ingress_classes().all().filter(|class| class.is_default()).collect();
             if defaults.len() > 1 && defaults.iter().any(|class| class.spec.controller == ALB_CONTROLLER) {
                 let names = list(defaults.iter().map(|class| &class.metadata.name));
                 Finding::suspect(
-                    field,
+                    field(),
                     format!(
                         "has no ingressClassName, and both {names} are the default, so the wrong controller or none may take it"
                     ),
@@ -66,7 +66,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
                     None
                 };
                 Finding::waits(
-                    field,
+                    field(),
                     "will get no address: it has no ingressClassName, and no IngressClass is the default",
                 )
                 .doubt(Doubt::Unseen, unseen)

@@ -59,7 +59,12 @@ const REMOVED: &[(&str, &str)] = &[
 ];
 const PROTOCOLS: [&str; 6] = ["HTTP", "HTTPS", "AUTO_HTTP", "GRPC", "GRPCS", "FCGI"];
 
+const OLD_PREFIX: &str = "ingress.kubernetes.io/";
+
 fn check(ingress: &Ingress, context: &mut Context) {
+    if !ingress.metadata.annotations.keys().any(|key| key.starts_with(PREFIX) || key.starts_with(OLD_PREFIX)) {
+        return;
+    }
     let Some(nginx) = Nginx::of(ingress, context.view) else { return };
     let names = || NAMES.split(' ');
     for (key, value) in ingress.metadata.annotations.iter() {
@@ -68,7 +73,7 @@ fn check(ingress: &Ingress, context: &mut Context) {
         };
         let Some(name) = key.strip_prefix(PREFIX) else {
             let old = key
-                .strip_prefix("ingress.kubernetes.io/")
+                .strip_prefix(OLD_PREFIX)
                 .filter(|name| names().any(|each| each == *name) && nginx.annotation(name).is_none());
             if let Some(name) = old {
                 context.report(

@@ -22,7 +22,7 @@ fn check(pods: &Pods, context: &mut Context) {
     let workload = pods.workload;
     for (at, container) in pods.spec.all_containers() {
         for (role, handler) in container.handlers() {
-            let Some((method, dial)) = handler.dial() else { continue };
+            let Some((method, dial)) = handler.dial().filter(|(_, dial)| !dial.host.is_empty()) else { continue };
             let Some(address) = address::in_value("host", &dial.host).next() else { continue };
             let service = || context.view.services().get(address.namespace_or(workload.namespace()), &address.service);
             if !address.is_qualified && service().found().is_none() {

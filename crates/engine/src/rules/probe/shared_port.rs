@@ -25,6 +25,9 @@ Move one program to another port, or run the two in separate pods.",
 };
 
 fn check(pods: &Pods, context: &mut Context) {
+    if pods.spec.running_containers().count() < 2 {
+        return;
+    }
     let mut taken = BTreeMap::new();
     for (at, container) in pods.spec.running_containers_at() {
         for (number, protocol, field) in ports_of(at, container, pods, context.view) {
