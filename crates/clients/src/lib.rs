@@ -5,3 +5,5 @@ pub mod download;
 pub mod live;
 pub mod registry;
 mod transport;
+
+pub use self::transport::trust::provider as crypto_provider;

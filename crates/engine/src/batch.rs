@@ -89,8 +89,7 @@ impl Engine {
     ) -> impl Iterator<Item = (T, Outcome)> {
         let next_chunk = move || {
             let chunk: Vec<T> = items.by_ref().take(OBJECTS_AT_ONCE).collect();
-            // The server leaves its other cores to the reviews.
-            let outcomes: Vec<Outcome> = if chunk.len() <= FEW_OBJECTS || self.is_for_tenants {
+            let outcomes: Vec<Outcome> = if chunk.len() <= FEW_OBJECTS || self.uses_one_core {
                 chunk.iter().map(&judge).collect()
             } else {
                 chunk.par_iter().map(&judge).collect()

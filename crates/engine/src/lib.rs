@@ -51,6 +51,7 @@ pub struct Engine {
     /// For each scope and then for all else, by kind.
     checks: Vec<Vec<Vec<Check>>>,
     is_for_tenants: bool,
+    uses_one_core: bool,
     has_pod_dry_runs: bool,
 }
 
@@ -78,12 +79,17 @@ impl Engine {
             Kind::ALL.iter().map(|kind| all.iter().copied().filter(|check| check.on.judges(*kind)).collect()).collect()
         };
         let checks = config.scopes.iter().map(Some).chain([None]).map(by_kind).collect();
-        Self { checks, config, is_for_tenants: false, has_pod_dry_runs: false }
+        Self { checks, config, is_for_tenants: false, uses_one_core: false, has_pod_dry_runs: false }
     }
 
     /// For the server, which reads with its own rights: a finding then tells of no namespace but its object's.
     pub fn for_tenants(self) -> Self {
         Self { is_for_tenants: true, ..self }
+    }
+
+    /// For the server, whose audit leaves the other cores to the reviews.
+    pub fn on_one_core(self) -> Self {
+        Self { uses_one_core: true, ..self }
     }
 
     /// Judges the write of an admission request. What it does to others, the rules report on the written object.

@@ -10,7 +10,8 @@ mod start;
 mod webhook;
 mod writes;
 
+pub use foregate_clients::crypto_provider;
+
 pub use self::certificates::start::{CertificateOptions, parse_host};
 pub use self::listen::Address;
 pub use self::start::Server;
-pub use self::webhook::tls::provider as crypto_provider;

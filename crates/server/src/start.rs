@@ -115,7 +115,7 @@ impl Server {
 
 fn engine(mut config: Config, mode: Option<Mode>, has_pod_dry_runs: bool) -> Engine {
     config.mode = mode.unwrap_or(config.mode);
-    Engine::new(config).for_tenants().with_pod_dry_runs(has_pod_dry_runs)
+    Engine::new(config).for_tenants().on_one_core().with_pod_dry_runs(has_pod_dry_runs)
 }
 
 fn follow_config(server: &Server, admission: Arc<Admission>) -> Result<()> {

@@ -19,15 +19,18 @@ const MANY_RESTARTS: u32 = 5;
 /// A run that is reported this soon after a neighbour came up may have begun before the neighbour's Service worked.
 const SETTLING: SignedDuration = SignedDuration::from_secs(10);
 
-/// Of a workload and of each neighbour that crashes: its restarts when something last got better.
-type Restarts = BTreeMap<ObjectRef, u32>;
-
 #[derive(Default)]
 pub struct Crashes {
     /// For each crashing workload.
-    seen: BTreeMap<ObjectRef, Restarts>,
-    /// For each of them, when a neighbour was last seen to start or to recover.
-    improved: BTreeMap<ObjectRef, Timestamp>,
+    seen: BTreeMap<ObjectRef, Seen>,
+}
+
+#[derive(Default)]
+struct Seen {
+    /// When a neighbour was last seen to start or to recover.
+    improved: Option<Timestamp>,
+    /// Of the workload and of each neighbour that crashes: its restarts at that time.
+    restarts: BTreeMap<ObjectRef, u32>,
 }
 
 impl Crashes {
@@ -45,18 +48,18 @@ impl Crashes {
             }
         }
         let seen = self.seen.entry(workload.id()).or_default();
-        let has_any_recovered = seen.keys().any(|id| !crashing.contains_key(id));
+        let has_any_recovered = seen.restarts.keys().any(|id| !crashing.contains_key(id));
         if is_any_starting || has_any_recovered {
-            self.improved.insert(workload.id(), cluster.as_of);
+            seen.improved = Some(cluster.as_of);
         }
-        if self.improved.get(&workload.id()).is_some_and(|at| cluster.as_of.duration_since(*at) <= SETTLING) {
-            *seen = crashing.iter().map(|(id, container)| (id.clone(), container.restart_count)).collect();
+        if seen.improved.is_some_and(|at| cluster.as_of.duration_since(at) <= SETTLING) {
+            seen.restarts = crashing.iter().map(|(id, container)| (id.clone(), container.restart_count)).collect();
             return false;
         }
         let mut have_all_failed = true;
         for (id, container) in crashing {
             let restarts = container.restart_count;
-            let before = *seen.entry(id).or_insert(if restarts < MANY_RESTARTS { restarts } else { 0 });
+            let before = *seen.restarts.entry(id).or_insert(if restarts < MANY_RESTARTS { restarts } else { 0 });
             have_all_failed &= ended_runs(container) > before.saturating_add(1);
         }
         have_all_failed

@@ -6,6 +6,7 @@ use std::sync::OnceLock;
 
 use foregate_engine::config::Sender;
 use foregate_model::kinds::meta::HELM_RELEASE;
+use foregate_model::values::text::or_default;
 use foregate_model::{Kind, Meta, Object};
 use serde::de::{DeserializeSeed, IgnoredAny, MapAccess, Visitor};
 use serde::{Deserialize, Deserializer, de};
@@ -113,7 +114,7 @@ impl<'a> Request<'a> {
 
     /// Where an object belongs that names no namespace.
     pub(crate) fn namespace_or_default(&self) -> &str {
-        if self.namespace().is_empty() { "default" } else { self.namespace() }
+        or_default(self.namespace(), "default")
     }
 
     pub(crate) fn is_for_subresource(&self) -> bool {

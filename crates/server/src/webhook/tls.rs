@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use anyhow::{Context, Result, anyhow, ensure};
 use arc_swap::ArcSwapOption;
+use foregate_clients::crypto_provider;
 use jiff::Timestamp;
 use parking_lot::Mutex;
 use rustls::client::{verify_server_cert_signed_by_trust_anchor, verify_server_name};
@@ -19,11 +20,6 @@ use tokio_rustls::TlsAcceptor;
 use tokio_rustls::server::TlsStream;
 use x509_parser::extensions::GeneralName;
 use x509_parser::x509::X509Name;
-
-#[expect(deprecated, reason = "ring lacks post-quantum key exchange, but builds quickly and without CMake")]
-pub fn provider() -> rustls::crypto::CryptoProvider {
-    rustls::crypto::ring::default_provider()
-}
 
 #[derive(Default)]
 pub struct Tls {
@@ -70,7 +66,7 @@ impl Tls {
             let mut roots = RootCertStore::empty();
             roots.add_parsable_certificates(authorities);
             let parsed = parsed.ok()?;
-            let algorithms = provider().signature_verification_algorithms.all;
+            let algorithms = crypto_provider().signature_verification_algorithms.all;
             verify_server_cert_signed_by_trust_anchor(&parsed, &roots, chain, UnixTime::now(), algorithms).ok()?;
             verify_server_name(&parsed, &name).ok()
         };
@@ -87,7 +83,7 @@ impl Tls {
     pub(crate) fn set_client_authorities(&self, pem: &[u8]) -> Result<()> {
         let mut roots = RootCertStore::empty();
         certificates(pem)?.into_iter().try_for_each(|authority| roots.add(authority))?;
-        let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), provider().into()).build()?;
+        let verifier = WebPkiClientVerifier::builder_with_provider(roots.into(), crypto_provider().into()).build()?;
         self.change(|parts| parts.clients = Some(verifier))
     }
 
@@ -95,7 +91,7 @@ impl Tls {
         let mut parts = self.parts.lock();
         change(&mut parts);
         let Some((identity, _)) = &parts.identity else { return Ok(()) };
-        let mut config = ServerConfig::builder_with_provider(provider().into())
+        let mut config = ServerConfig::builder_with_provider(crypto_provider().into())
             .with_safe_default_protocol_versions()?
             .with_client_cert_verifier(parts.clients.clone().unwrap_or_else(WebPkiClientVerifier::no_client_auth))
             .with_cert_resolver(Arc::new(SingleCertAndKey::from(identity.clone())));
@@ -122,7 +118,8 @@ pub fn identity(chain: &[u8], key: &[u8]) -> Result<(Arc<CertifiedKey>, Facts)> 
     let chain = certificates(chain)?;
     // The parser's errors can quote a line of the key.
     let key = PrivateKeyDer::from_pem_slice(key).map_err(|_| anyhow!("found no PEM private key"))?;
-    let identity = CertifiedKey::from_der(chain, key, &provider()).context("the key does not suit the certificate")?;
+    let identity =
+        CertifiedKey::from_der(chain, key, &crypto_provider()).context("the key does not suit the certificate")?;
     let facts = Facts::of(identity.end_entity_cert()?)?;
     Ok((identity.into(), facts))
 }
