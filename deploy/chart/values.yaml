@@ -110,11 +110,11 @@ hostNetwork: false
 ports:
   webhook: 8443
   admin: 8080
-# There is no memory limit, because the need grows with the cluster.
+# The request covers 500 nodes and 10,000 pods. There is no memory limit, because the need grows with the cluster.
 resources:
   requests:
     cpu: 50m
-    memory: 64Mi
+    memory: 96Mi
 priorityClassName: ""
 nodeSelector:
   kubernetes.io/os: linux

@@ -308,6 +308,9 @@ spec:
           env:
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            # The allocator gives free memory back at once, which lowers the peak during the first lists.
+            - name: MIMALLOC_PURGE_DELAY
+              value: "0"
           ports:
             - name: webhook
               containerPort: 8443
@@ -324,7 +327,7 @@ spec:
           resources:
             requests:
               cpu: 50m
-              memory: 64Mi
+              memory: 96Mi
           securityContext:
             allowPrivilegeEscalation: false
             readOnlyRootFilesystem: true

@@ -113,6 +113,9 @@ spec:
           env:
             - name: POD_NAMESPACE
               valueFrom: {fieldRef: {fieldPath: metadata.namespace}}
+            # The allocator gives free memory back at once, which lowers the peak during the first lists.
+            - name: MIMALLOC_PURGE_DELAY
+              value: "0"
             {{- with .Values.eks.region }}
             - name: AWS_REGION
               value: {{ quote . }}

@@ -68,6 +68,8 @@ impl Webhook {
             .args(arguments)
             .arg("--config")
             .arg(&config_file);
+        // As in the chart.
+        command.env("MIMALLOC_PURGE_DELAY", "0");
         certify(&mut command, &identity);
         let mut daemon = Daemon::start(&mut command, &folder.path().join("foregate.log"));
         let started = daemon.listening();
