@@ -91,16 +91,7 @@ impl Record {
     /// The entries of the present rule, and of the analyses that it has used.
     fn for_each_entry(&self, mut visit: impl FnMut(&Entry)) {
         let entries = self.entries.borrow();
-        let own = self.start.get()..entries.len();
-        let mut ranges = vec![own];
-        while let Some(range) = ranges.pop() {
-            for entry in entries.get(range).unwrap_or_default() {
-                match entry {
-                    Entry::Analysis(reads) => ranges.push(reads.clone()),
-                    _ => visit(entry),
-                }
-            }
-        }
+        visit_range(&entries, self.start.get()..entries.len(), &mut visit);
     }
 
     /// The kinds that the present rule has read.
@@ -140,6 +131,15 @@ impl Record {
             }
         });
         distinct.into_iter().map(|(kind, scope)| Read { kind, scope: scope.map(str::to_owned) }).collect()
+    }
+}
+
+fn visit_range(entries: &[Entry], range: Range<usize>, visit: &mut impl FnMut(&Entry)) {
+    for entry in entries.get(range).unwrap_or_default() {
+        match entry {
+            Entry::Analysis(reads) => visit_range(entries, reads.clone(), visit),
+            _ => visit(entry),
+        }
     }
 }
 
