@@ -91,7 +91,7 @@ fn the_chart_values_and_the_certificate_secret_are_taken_over() {
 }
 
 #[test]
-fn an_upgrade_that_reuses_the_released_values_changes_only_the_fixed_user_and_where_the_mode_is_written() {
+fn an_upgrade_that_reuses_the_released_values_changes_only_the_user_the_allocator_and_the_place_of_the_mode() {
     let plane = chart::plane();
     let specs = || {
         let kinds =
@@ -109,7 +109,8 @@ fn an_upgrade_that_reuses_the_released_values_changes_only_the_fixed_user_and_wh
     let before = specs();
     chart::upgrade(&plane, chart::PATH, "--reuse-values").ok();
     let fixed_user = r#""runAsGroup":65532,"runAsNonRoot":true,"runAsUser":65532"#;
-    assert_eq!(specs(), before.edit("\"--mode=warn\",", "").edit(fixed_user, r#""runAsNonRoot":true"#));
+    let expected = before.edit("\"--mode=warn\",", "").edit(fixed_user, r#""runAsNonRoot":true"#);
+    assert_eq!(specs().edit(r#"{"name":"MIMALLOC_PURGE_DELAY","value":"0"},"#, ""), expected);
     let config = plane.get("/api/v1/namespaces/foregate/configmaps/foregate")["data"]["config.yaml"].take();
     assert_eq!(config, "mode: warn\ntolerableTaints:\n- dedicated\nversion: 1\n");
     plane.kubectl("get serviceaccount foregate -n foregate").ok();
