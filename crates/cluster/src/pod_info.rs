@@ -31,7 +31,8 @@ pub struct PodInfo {
 pub struct QuotaClass {
     pub priority_class: String,
     pub has_deadline: bool,
-    pub is_best_effort: bool,
+    /// `None` if that depends on the version of Kubernetes.
+    pub is_best_effort: Option<bool>,
     pub crosses_namespaces: bool,
 }
 
@@ -44,12 +45,24 @@ impl QuotaClass {
         Self {
             priority_class: priority_class.to_owned(),
             has_deadline: spec.active_deadline_seconds.is_some(),
-            is_best_effort: ["cpu", "memory"]
-                .iter()
-                .all(|name| !requests.amount(name).is_positive() && !limits.amount(name).is_positive()),
+            is_best_effort: is_best_effort(spec, requests, limits),
             crosses_namespaces: terms.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some())
                 || preferred.any(|term| !term.namespaces.is_empty() || term.namespace_selector.is_some()),
         }
+    }
+}
+
+fn is_best_effort(spec: &PodSpec, requests: &Resources, limits: &Resources) -> Option<bool> {
+    let has_amounts = |requests: &Resources, limits: &Resources| {
+        ["cpu", "memory"].iter().any(|name| requests.amount(name).is_positive() || limits.amount(name).is_positive())
+    };
+    if !has_amounts(requests, limits) {
+        return Some(true);
+    }
+    match &spec.resources {
+        // Kubernetes 1.34 then ignores the containers' amounts. Earlier versions do not, and a later one mends that.
+        Some(own) if !has_amounts(&own.requests, &own.limits) => None,
+        _ => Some(false),
     }
 }
 
@@ -77,15 +90,16 @@ impl PodInfo {
         };
         let limits = spec.total(spec.all_containers().map(|(_, container)| &container.resources.limits));
         let requests = spec.total(requested.iter());
+        let own = spec.pod_level_resources();
         let mut asked = requests.clone();
-        asked.raise_to(&spec.resources.requests);
+        asked.raise_to(&own.requests);
         Self {
             quota_class: QuotaClass::new(spec, &spec.priority_class_name, &asked, &limits),
             namespace: pod.metadata.namespace.clone(),
             labels: pod.metadata.labels.clone(),
             workload: workload_of(pod),
-            requests: as_scheduled(with_overhead(spec.resources.requests.clone(), requests)),
-            limits: with_overhead(spec.resources.limits.clone(), limits),
+            requests: as_scheduled(with_overhead(own.requests, requests)),
+            limits: with_overhead(own.limits, limits),
             host_ports: spec.host_ports(),
             anti_affinity: spec.affinity.pod_anti_affinity.required.clone(),
             claims: spec.claim_names().map(str::to_owned).collect(),

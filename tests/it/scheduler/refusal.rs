@@ -131,6 +131,10 @@ fn install(plane: &ControlPlane, dice: &mut Dice, namespace: &str) {
     }
 }
 
+fn has_empty_pod_level_resources(pod: &Value) -> bool {
+    pod["spec"]["resources"].as_object().is_some_and(|lists| lists.values().all(|amounts| *amounts == json!({})))
+}
+
 #[test]
 fn foregate_agrees_with_the_api_servers_admission() {
     let (wanted, seed) = (setting("FOREGATE_PODS", 300) as usize, setting("FOREGATE_SEED", 1));
@@ -171,6 +175,13 @@ fn foregate_agrees_with_the_api_servers_admission() {
                 // The plugins' caches may have been behind.
                 std::thread::sleep(std::time::Duration::from_secs(1));
                 answer = submit(&pod);
+            }
+            if rule.is_none() && answer.body.contains("quota") && has_empty_pod_level_resources(&pod) {
+                // Its QoS class depends on the version, so Foregate holds it to no quota that selects by that.
+                let scopes = plane.get(&own[2])["items"][0]["spec"]["scopes"].to_string();
+                if scopes.contains("BestEffort") {
+                    continue;
+                }
             }
             if (answer.status == 201) != rule.is_none() {
                 let (message, policies) = (

@@ -187,7 +187,7 @@ fn resources(workload: &Workload, cluster: &Cluster) -> (Vec<Requirements>, Requ
     }
 
     let pod_level = |containers: &[Requirements]| {
-        let mut own = spec.resources.clone();
+        let mut own = spec.pod_level_resources();
         if !own.limits.is_empty() {
             let mut from_containers = spec.total(containers.iter().map(|each| &each.requests));
             from_containers.retain(|name, _| name == "cpu" || name == "memory");

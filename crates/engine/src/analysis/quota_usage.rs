@@ -16,8 +16,8 @@ fn covers(quota: &ResourceQuota, class: &QuotaClass) -> bool {
     let holds = |name: &str, selector: Option<&Scope>| match name {
         "Terminating" => class.has_deadline,
         "NotTerminating" => !class.has_deadline,
-        "BestEffort" => class.is_best_effort,
-        "NotBestEffort" => !class.is_best_effort,
+        "BestEffort" => class.is_best_effort == Some(true),
+        "NotBestEffort" => class.is_best_effort == Some(false),
         "CrossNamespacePodAffinity" => class.crosses_namespaces,
         "PriorityClass" => {
             let value = Some(class.priority_class.as_str()).filter(|name| !name.is_empty());

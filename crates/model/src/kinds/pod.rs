@@ -25,7 +25,8 @@ pub struct PodSpec {
     pub containers: Vec<Container>,
     pub init_containers: Vec<Container>,
     pub volumes: Vec<Volume>,
-    pub resources: Requirements,
+    /// Even empty ones can change the QoS class.
+    pub resources: Option<Requirements>,
     pub overhead: Resources,
     pub resource_claims: Vec<PodResourceClaim>,
     /// A Pod's is kept beside its spec, so `Workload::node_name` is the way to it.
@@ -165,6 +166,11 @@ pub struct Toleration {
 pub type ContainerAt = (&'static str, usize);
 
 impl PodSpec {
+    /// Those that it sets for all its containers together.
+    pub fn pod_level_resources(&self) -> Requirements {
+        self.resources.clone().unwrap_or_default()
+    }
+
     /// Every container, init containers last.
     pub fn all_containers(&self) -> impl Iterator<Item = (ContainerAt, &Container)> + Clone {
         [("containers", &self.containers), ("initContainers", &self.init_containers)]

@@ -470,7 +470,7 @@ impl Workload {
             .flat_map(|required| &required.node_selector_terms)
             .map(|term| term.match_expressions.len().max(1));
         let others = [
-            spec.resources.requests.len() + spec.resources.limits.len() + spec.overhead.len(),
+            spec.resources.as_ref().map_or(0, |own| own.requests.len() + own.limits.len()) + spec.overhead.len(),
             spec.volumes.len() + self.spec.volume_claim_templates.len(),
             spec.tolerations.len() + spec.node_selector.len() + spec.topology_spread_constraints.len(),
             affinity.pod_affinity.required.len() + affinity.pod_anti_affinity.required.len(),

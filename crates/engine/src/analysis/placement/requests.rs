@@ -19,7 +19,7 @@ pub struct RequestSource {
 pub fn origin(resource: &str, pods: &Pods) -> RequestSource {
     let workload = pods.workload;
     let pod = pods.pending_pod();
-    if let Some(&amount) = pods.spec.resources.requests.get(resource) {
+    if let Some(&amount) = pods.spec.pod_level_resources().requests.get(resource) {
         return RequestSource { field: workload.field("spec.resources.requests").key(resource), amount, remark: None };
     }
     let all = pods

@@ -22,7 +22,7 @@ Lower the request, or raise the limit.",
 
 fn check(pods: &Pods, context: &mut Context) {
     let of_containers = pods.spec.all_containers().map(|(at, each)| (Some((at, &each.name)), &each.resources));
-    for (container, resources) in of_containers.chain([(None, &pods.spec.resources)]) {
+    for (container, resources) in of_containers.chain(pods.spec.resources.as_ref().map(|own| (None, own))) {
         for (name, &request) in resources.requests.iter() {
             let is_fixed = container.is_some() && (is_extended(name) || name.starts_with("hugepages-"));
             let (fault, fix) = match resources.limits.get(name) {

@@ -21,7 +21,7 @@ const DOUBTFUL: std::ops::Range<Quantity> = Quantity::from_mebibytes(1)..Quantit
 
 fn check(pods: &Pods, context: &mut Context) {
     let of_containers = pods.spec.all_containers().map(|(at, each)| (Some((at, &each.name)), &each.resources));
-    for (container, resources) in of_containers.chain([(None, &pods.spec.resources)]) {
+    for (container, resources) in of_containers.chain(pods.spec.resources.as_ref().map(|own| (None, own))) {
         let Some(limit) = resources.limits.get("memory").filter(|limit| DOUBTFUL.contains(limit)) else { continue };
         let (level, owner) = match container {
             Some((at, name)) => (pods.workload.container_field(at, ""), format!("container {name}")),

@@ -110,6 +110,21 @@ mod tests {
     }
 
     #[test]
+    fn empty_pod_level_resources_leave_the_qos_class_open() {
+        let scoped = |scope: &str| quota(&format!("hard: {{pods: 0}}, scopes: [{scope}]"), 0);
+        let with_own = |resources: &str| deployment("api", ONE_CPU, &format!("resources: {resources}"));
+        for subject in [api(1), with_own("null"), with_own("{limits: {cpu: 2}}")] {
+            assert_says(&caught(RULE.id, &scoped("NotBestEffort"), &subject), &["Fails Deny"]);
+        }
+        for resources in ["{}", "{limits: {}}", "{requests: {memory: 0}}"] {
+            assert_quiet(RULE.id, &scoped("NotBestEffort"), &with_own(resources));
+            assert_quiet(RULE.id, &scoped("BestEffort"), &with_own(resources));
+        }
+        let bare = deployment("api", "", "resources: {}");
+        assert_says(&caught(RULE.id, &scoped("BestEffort"), &bare), &["Fails Deny"]);
+    }
+
+    #[test]
     fn a_release_that_owns_the_quota_may_be_about_to_raise_it() {
         let owned = |object: String, more: &str| {
             object

@@ -66,7 +66,8 @@ fn check(pods: &Pods, context: &mut Context) {
             context.report(finding(range, field, &who, breach));
         }
         if let Some(breach) = beyond_pod_level(range, own, pods) {
-            let is_defaulted = breach.list == "requests" && !pods.spec.resources.requests.has(breach.resource);
+            let is_defaulted =
+                breach.list == "requests" && !pods.spec.pod_level_resources().requests.has(breach.resource);
             let is_cured_later = if is_defaulted && *view.possible_versions().end() >= LATE_POD_DEFAULTS {
                 Some(format!("the cluster may run Kubernetes 1.{LATE_POD_DEFAULTS} or later, which accepts this"))
             } else {

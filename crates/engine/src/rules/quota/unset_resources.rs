@@ -20,7 +20,8 @@ Set it on the container, or add a LimitRange with defaults to the namespace.",
 fn check(pods: &Pods, context: &mut Context) {
     let workload = pods.workload;
     let view = context.view;
-    let has_pod_level = !pods.spec.resources.requests.is_empty() || !pods.spec.resources.limits.is_empty();
+    let has_pod_level =
+        pods.spec.resources.as_ref().is_some_and(|own| !own.requests.is_empty() || !own.limits.is_empty());
     if view.quotas().in_namespace(workload.namespace()).next().is_none()
         || has_pod_level
         || pods.is_past()

@@ -26,7 +26,7 @@ const TOO_LITTLE_TO_START: Quantity = Quantity::from_units(128 << 10);
 const IMPLAUSIBLE_CPU: Quantity = Quantity::from_units(200);
 
 fn check(pods: &Pods, context: &mut Context) {
-    let own = [(None, &pods.spec.resources)].into_iter();
+    let own = pods.spec.resources.iter().map(|own| (None, own));
     for (at, resources) in pods.spec.all_containers().map(|(at, container)| (Some(at), &container.resources)).chain(own)
     {
         for (list, amounts) in [("limits", &resources.limits), ("requests", &resources.requests)] {
