@@ -128,7 +128,9 @@ fn check(backends: &Backends, context: &mut Context) {
 }
 
 fn named_twice(backends: &Backends, (index, port): (usize, &ServicePort), name: &str, view: View) -> Option<Finding> {
-    let (first, second) = backends.workloads.iter().find_map(|workload| {
+    // A workload answers only for its own containers.
+    let judged = if backends.seen_from.is_some() { backends.seen_from.as_slice() } else { &backends.workloads };
+    let (first, second) = judged.iter().find_map(|workload| {
         let mut named = workload.pod().running_containers().filter_map(|container| {
             Some((container, container.ports.iter().find(|each| leads_to(port, each))?.container_port))
         });
@@ -298,5 +300,8 @@ mod tests {
         assert_says(&caught(RULE.id, &deployment("api", ports, ""), &front), &["Suspect Warn", "never to 8080"]);
         assert_quiet(RULE.id, &deployment("api", &ports.edit_first("http", "metrics"), ""), &front);
         assert_quiet(RULE.id, &deployment("api", &ports.edit("sleep, infinity", "serve"), ""), &front);
+        let sibling =
+            deployment("canary", "ports: [{name: http, containerPort: 8080}]", "").edit("app: canary", "app: api");
+        assert_quiet(RULE.id, &(deployment("api", &ports, "") + &front), &sibling);
     }
 }
