@@ -69,7 +69,8 @@ pub fn changed_lines(old: &Path, new: &Path) -> Vec<ChangedLine> {
     let [old, new]: [Vec<&str>; 2] = [old.lines().collect(), new.lines().collect()];
     let mut lines = Vec::new();
     let deadline = Instant::now().checked_add(DIFF_TIME);
-    for operation in similar::capture_diff_slices_deadline(Algorithm::Myers, &old, &new, deadline) {
+    // Manifests repeat most of their lines, which makes the usual algorithm slow where many documents change.
+    for operation in similar::capture_diff_slices_deadline(Algorithm::Patience, &old, &new, deadline) {
         let (tag, removed, added) = operation.as_tag_tuple();
         let removed = old.get(removed).unwrap_or_default();
         match tag {
