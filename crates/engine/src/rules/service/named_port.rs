@@ -302,6 +302,6 @@ mod tests {
         assert_quiet(RULE.id, &deployment("api", &ports.edit("sleep, infinity", "serve"), ""), &front);
         let sibling =
             deployment("canary", "ports: [{name: http, containerPort: 8080}]", "").edit("app: canary", "app: api");
-        assert_quiet(RULE.id, &(deployment("api", &ports, "") + &front), &sibling);
+        assert_quiet(RULE.id, &(deployment("api", ports, "") + &front), &sibling);
     }
 }
