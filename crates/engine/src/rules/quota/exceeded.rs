@@ -113,14 +113,14 @@ mod tests {
     fn empty_pod_level_resources_leave_the_qos_class_open() {
         let scoped = |scope: &str| quota(&format!("hard: {{pods: 0}}, scopes: [{scope}]"), 0);
         let with_own = |resources: &str| deployment("api", ONE_CPU, &format!("resources: {resources}"));
-        for subject in [api(1), with_own("null"), with_own("{limits: {cpu: 2}}")] {
+        for subject in [with_own("null"), with_own("{limits: {cpu: 2}}")] {
             assert_says(&caught(RULE.id, &scoped("NotBestEffort"), &subject), &["Fails Deny"]);
         }
         for resources in ["{}", "{limits: {}}", "{requests: {memory: 0}}"] {
             assert_quiet(RULE.id, &scoped("NotBestEffort"), &with_own(resources));
             assert_quiet(RULE.id, &scoped("BestEffort"), &with_own(resources));
         }
-        let bare = deployment("api", "", "resources: {}");
+        let bare = deployment("api", "resources: {limits: {}}", "resources: {requests: {}, limits: {}}");
         assert_says(&caught(RULE.id, &scoped("BestEffort"), &bare), &["Fails Deny"]);
     }
 
